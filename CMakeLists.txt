@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(kiln VERSION 0.1.0 DESCRIPTION "Runtime-compiled GPU kernels" LANGUAGES CXX)
+
+file(STRINGS include/kiln/version.hpp kiln_version_parts REGEX "^#define KILN_VERSION_")
+list(TRANSFORM kiln_version_parts REPLACE "[^0-9]" "")
+list(JOIN kiln_version_parts . kiln_version_text)
+project(kiln VERSION ${kiln_version_text} DESCRIPTION "Runtime-compiled GPU kernels" LANGUAGES CXX)
 
 option(KILN_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

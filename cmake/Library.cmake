@@ -1,6 +1,9 @@
 # One set of objects makes the shared library, which exports the public API alone, and the static one
 # that kiln's own tools and tests link.
 
+include(GNUInstallDirs)
+file(RELATIVE_PATH kiln_library_to_programs ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+
 set(generated ${kiln_BINARY_DIR}/generated)
 configure_file(cmake/build_config.cpp.in ${generated}/build_config.cpp @ONLY)
 

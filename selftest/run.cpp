@@ -108,7 +108,7 @@ private:
     while (options_.on_step) {
       Step step{"compile", subject.result.name};
       for (const Subject& each : subjects_) {
-        const Progress progress = each.compilation ? each.compilation->progress() : Progress{};
+        const CompileProgress progress = each.compilation ? each.compilation->progress() : CompileProgress{};
         step.done += progress.done;
         step.total += progress.total;
       }

@@ -44,9 +44,9 @@ std::optional<Entry> read_claim(const std::filesystem::path& path) {
   }
 }
 
-std::optional<Outcome> outcome_named(std::string_view name) {
-  for (int outcome = 0; outcome <= static_cast<int>(Outcome::hung); ++outcome)
-    if (name_of(static_cast<Outcome>(outcome)) == name) return static_cast<Outcome>(outcome);
+std::optional<TuneOutcome> outcome_named(std::string_view name) {
+  for (int outcome = 0; outcome <= static_cast<int>(TuneOutcome::hung); ++outcome)
+    if (name_of(static_cast<TuneOutcome>(outcome)) == name) return static_cast<TuneOutcome>(outcome);
   return std::nullopt;
 }
 
@@ -71,7 +71,7 @@ std::optional<Record> read_record(const std::filesystem::path& file) {
   try {
     const auto content = nlohmann::json::parse(*text);
     const auto* const end = std::ranges::find(end_names, content.at("end").get<std::string>());
-    const std::optional<Outcome> outcome = outcome_named(content.at("outcome").get<std::string>());
+    const std::optional<TuneOutcome> outcome = outcome_named(content.at("outcome").get<std::string>());
     if (end == end_names.end() || !outcome) return damaged;
     return Record{.end = static_cast<Record::End>(end - end_names.begin()),
                   .measurement = {*outcome,
@@ -128,9 +128,9 @@ void Journal::close_orphans(std::chrono::seconds patience) const {
     if (entry.is_final || !std::filesystem::exists(running_file(at)))
       record.end = Record::End::returned;
     else if (state == Presence::State::stuck)
-      record.measurement = {.outcome = Outcome::hung, .message = "its process stopped answering while it ran"};
+      record.measurement = {.outcome = TuneOutcome::hung, .message = "its process stopped answering while it ran"};
     else if (died_before)
-      record.measurement = {.outcome = Outcome::crashed, .message = "two processes ended while they ran it"};
+      record.measurement = {.outcome = TuneOutcome::crashed, .message = "two processes ended while they ran it"};
     else
       record.end = Record::End::interrupted;
     publish(result_file(at), record);

@@ -8,7 +8,7 @@ namespace {
 std::size_t evaluation_limit(const TuneOptions& options) {
   constexpr std::size_t by_default = 200;
   if (options.evaluations > 0) return options.evaluations;
-  const bool open_ended = options.time.count() > 0 || options.strategy == Strategy::exhaustive;
+  const bool open_ended = options.time.count() > 0 || options.strategy == TuneStrategy::exhaustive;
   return open_ended ? std::numeric_limits<std::size_t>::max() : by_default;
 }
 
@@ -130,7 +130,7 @@ std::vector<std::size_t> Ledger::finalists(std::size_t count) const {
   };
   std::vector<std::size_t> best = done_;
   std::erase_if(best, [&](std::size_t at) {
-    return at == current_entry_ || !measurement(at).milliseconds || measurement(at).outcome == Outcome::duplicate ||
+    return at == current_entry_ || !measurement(at).milliseconds || measurement(at).outcome == TuneOutcome::duplicate ||
            read_record(journal_.veto_file(at));
   });
   std::ranges::sort(best, {}, [&](std::size_t at) { return std::pair(*measurement(at).milliseconds, at); });
@@ -148,10 +148,10 @@ TuneProgress Ledger::progress() const {
           .best_milliseconds = twins_.empty() ? 0 : best_};
 }
 
-std::vector<Trial> Ledger::trials() const {
+std::vector<TuneTrial> Ledger::trials() const {
   std::vector<std::size_t> order = done_;
   std::ranges::sort(order, {}, [&](std::size_t at) { return std::pair(at != current_entry_, at); });
-  std::vector<Trial> all;
+  std::vector<TuneTrial> all;
   for (const std::size_t at : order) {
     const Entry& entry = journal_.entries()[at];
     const Measurement last = read_record(journal_.veto_file(at)).value_or(*entry.record).measurement;

@@ -38,7 +38,7 @@ public:
   /// The fastest candidates, fastest first, without the current values and those that failed in a final.
   [[nodiscard]] std::vector<std::size_t> finalists(std::size_t count) const;
   [[nodiscard]] TuneProgress progress() const;
-  [[nodiscard]] std::vector<Trial> trials() const;
+  [[nodiscard]] std::vector<TuneTrial> trials() const;
 
 private:
   void catch_up();

@@ -20,10 +20,10 @@ double median_of(std::vector<double> samples) {
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
-bool beats(const std::vector<double>& challenger, const std::vector<double>& holder, double least_gain) {
+bool beats(const std::vector<double>& challenger, const std::vector<double>& holder, double min_gain) {
   std::size_t wins = 0;
   for (std::size_t round = 0; round < holder.size(); ++round) wins += challenger[round] < holder[round] ? 1 : 0;
-  return 5 * wins >= 4 * holder.size() && median_of(challenger) * (1 + least_gain) < median_of(holder);
+  return 5 * wins >= 4 * holder.size() && median_of(challenger) * (1 + min_gain) < median_of(holder);
 }
 
 Stopwatch::Stopwatch(const Device& device, const TuneStep& step, StreamRef stream, std::function<void()> before_run)
@@ -42,16 +42,16 @@ double Stopwatch::once(const Module& module) const {
 Measurement Stopwatch::measure(const Module& module, double best) const {
   const double warm_up = once(module);
   if (step_.check && !step_.check(module))
-    return {.outcome = Outcome::wrong_output, .message = "its output did not pass the check"};
-  if (warm_up > 5 * best + first_use_milliseconds) return {Outcome::abandoned, warm_up};
+    return {.outcome = TuneOutcome::wrong_output, .message = "its output did not pass the check"};
+  if (warm_up > 5 * best + first_use_milliseconds) return {TuneOutcome::abandoned, warm_up};
 
   std::vector<double> samples;
   for (double spent = 0; samples.size() < (spent < enough_milliseconds ? most_runs : least_runs);) {
     spent += samples.emplace_back(once(module));
     const double fastest = std::ranges::min(samples);
-    if (fastest > tolerated_ratio(samples.size()) * best) return {Outcome::abandoned, fastest};
+    if (fastest > tolerated_ratio(samples.size()) * best) return {TuneOutcome::abandoned, fastest};
   }
-  return {Outcome::timed, median_of(samples)};
+  return {TuneOutcome::timed, median_of(samples)};
 }
 
 } // namespace kiln::tuning

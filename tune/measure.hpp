@@ -5,16 +5,16 @@
 namespace kiln::tuning {
 
 struct Measurement {
-  Outcome outcome = Outcome::timed;
+  TuneOutcome outcome = TuneOutcome::timed;
   std::optional<double> milliseconds{};
   std::string message{};
 };
 
 [[nodiscard]] double median_of(std::vector<double> samples);
 
-/// Whether the challenger is faster beyond doubt: by `least_gain` in the median, and in four of five rounds.
+/// Whether the challenger is faster beyond doubt: by `min_gain` in the median, and in four of five rounds.
 /// The two have one time for each round.
-[[nodiscard]] bool beats(const std::vector<double>& challenger, const std::vector<double>& holder, double least_gain);
+[[nodiscard]] bool beats(const std::vector<double>& challenger, const std::vector<double>& holder, double min_gain);
 
 /// Times an application's step with device events. Passes on whatever the step throws.
 class Stopwatch {

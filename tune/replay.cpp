@@ -125,18 +125,19 @@ RecordedSpace::RecordedSpace(std::string_view text, const std::string& file) {
   space_.allows = [this](const Point& point) { return times_.contains(point); };
 }
 
-std::vector<Trial> RecordedSpace::replay(Strategy strategy, std::size_t evaluations, std::uint64_t seed) const {
+std::vector<TuneTrial> RecordedSpace::replay(TuneStrategy strategy, std::size_t evaluations, std::uint64_t seed) const {
   const std::unique_ptr<Search> search = make_search(strategy, space_, seed);
-  std::vector<Trial> trials;
+  std::vector<TuneTrial> trials;
   while (trials.size() < std::min(evaluations, size())) {
     const std::optional<Point> point = search->propose();
     if (!point) break;
     const Time& time = times_.at(*point);
     search->observe(*point, time.milliseconds);
 
-    const Outcome failure = time.failure.starts_with("Compil") ? Outcome::compile_failed : Outcome::launch_failed;
-    Trial& trial =
-        trials.emplace_back(Trial{{}, time.milliseconds ? Outcome::timed : failure, time.milliseconds, time.failure});
+    const TuneOutcome failure =
+        time.failure.starts_with("Compil") ? TuneOutcome::compile_failed : TuneOutcome::launch_failed;
+    TuneTrial& trial = trials.emplace_back(
+        TuneTrial{{}, time.milliseconds ? TuneOutcome::timed : failure, time.milliseconds, time.failure});
     for (std::size_t at = 0; at < point->size(); ++at)
       trial.values[space_.axes[at].name()] = space_.axes[at].value((*point)[at]);
   }

@@ -24,7 +24,7 @@ public:
   [[nodiscard]] double optimum() const { return optimum_; }
 
   /// Runs a search, which sees only the times that it pays for.
-  [[nodiscard]] std::vector<Trial> replay(Strategy strategy, std::size_t evaluations, std::uint64_t seed) const;
+  [[nodiscard]] std::vector<TuneTrial> replay(TuneStrategy strategy, std::size_t evaluations, std::uint64_t seed) const;
 
 private:
   struct Time {

@@ -143,12 +143,13 @@ void Session::evaluate(const Queued& queued) {
   } catch (const UnavailableError&) {
     throw;
   } catch (const Error& error) {
-    return ledger_.finish(queued.entry, {.measurement = {.outcome = Outcome::compile_failed, .message = error.what()}});
+    return ledger_.finish(queued.entry,
+                          {.measurement = {.outcome = TuneOutcome::compile_failed, .message = error.what()}});
   }
 
   Record record{.fingerprint = fingerprint_of(*image)};
   if (const std::optional<double> time = ledger_.time_of_twin(record.fingerprint)) {
-    record.measurement = {Outcome::duplicate, time};
+    record.measurement = {TuneOutcome::duplicate, time};
     return ledger_.finish(queued.entry, record);
   }
   const Marker running(ledger_.journal().running_file(queued.entry));
@@ -171,10 +172,11 @@ bool Session::attempt(std::size_t entry, const std::filesystem::path& failure_fi
       announce(orders_, {});
       throw;
     }
-    result = {.outcome = is_usable(device_) ? Outcome::launch_failed : Outcome::crashed, .message = error.what()};
+    result = {.outcome = is_usable(device_) ? TuneOutcome::launch_failed : TuneOutcome::crashed,
+              .message = error.what()};
   }
   if (!result.milliseconds) publish(failure_file, {.measurement = result, .clock = ledger_.clock()});
-  if (result.outcome == Outcome::crashed) // The announcement stays, and has the supervisor start a new process.
+  if (result.outcome == TuneOutcome::crashed) // The announcement stays, and has the supervisor start a new process.
     throw DeviceError(Diagnostic{
         .message = fmt::format("the candidate {} left the device unusable", what),
         .notes = {
@@ -222,7 +224,7 @@ void Session::hold_final(std::size_t entry) {
     race(field, duel_rounds);
   }
   const Contender& holder = field.front();
-  const Contender& winner = beats(field.back().times, holder.times, options_.least_gain) ? field.back() : holder;
+  const Contender& winner = beats(field.back().times, holder.times, options_.min_gain) ? field.back() : holder;
   ledger_.finish(entry, {.measurement = {.milliseconds = median_of(winner.times)},
                          .winner = winner.entry,
                          .current_milliseconds = median_of(holder.times)});

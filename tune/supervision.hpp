@@ -11,7 +11,7 @@ struct Orders {
   std::optional<std::uint64_t> evaluations{};
   std::optional<std::uint64_t> milliseconds{};
   std::optional<std::uint64_t> seed{};
-  std::optional<Strategy> strategy{};
+  std::optional<TuneStrategy> strategy{};
   std::filesystem::path output{};
   std::filesystem::path report{};
   std::filesystem::path journal{};

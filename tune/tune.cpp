@@ -17,7 +17,7 @@ void notify(const TuneOptions& options, Diagnostic notice) {
 
 void check_request(const Device& device, const Settings& settings, const TuneStep& step, const TuneOptions& options) {
   if (!step.run) throw InputError("the step to tune has no `run` function");
-  if (!(options.least_gain >= 0)) throw InputError("least_gain cannot be negative");
+  if (!(options.min_gain >= 0)) throw InputError("min_gain cannot be negative");
   if (options.time.count() < 0) throw InputError("the time to tune for cannot be negative");
   if (settings.target().name() != device.target().name())
     throw InputError(fmt::format("settings for {} cannot be tuned on a device of target {}", settings.target().name(),

@@ -24,7 +24,7 @@ void tune_blur(const kiln::Device& device) {
       .reset =
           [&](const kiln::Module& module) {
             blur = module.kernel<Blur>("blur");
-            out.fill(0);
+            out.fill_bytes(0);
           },
       .check =
           [&](const kiln::Module&) {

@@ -32,7 +32,9 @@ public:
     return values;
   }
   /// Queues setting every byte.
-  void fill(unsigned char byte, StreamRef stream = {}) { device_.fill(data(), byte, size() * sizeof(T), stream); }
+  void fill_bytes(unsigned char byte, StreamRef stream = {}) {
+    device_.fill_bytes(data(), byte, size() * sizeof(T), stream);
+  }
 
 private:
   static std::size_t bytes_for(std::size_t size) {

@@ -23,7 +23,7 @@ public:
   [[nodiscard]] Image partial() const;
   /// Whether it ended within `time`.
   [[nodiscard]] bool wait_for(std::chrono::milliseconds time) const;
-  [[nodiscard]] Progress progress() const;
+  [[nodiscard]] CompileProgress progress() const;
   /// Ends its running compiles too. What has finished stays in the cache.
   void cancel() noexcept;
 

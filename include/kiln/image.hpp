@@ -14,9 +14,10 @@ struct Resources {
   int scalar_registers = 0; ///< AMD only.
   int spill_bytes = 0;
   int stack_bytes = 0;
-  int shared_bytes = 0; ///< Static.
-  int max_threads = 0;  ///< The bound in the binary; 0 if it has none.
-  int min_blocks = 0;   ///< The second bound as the compiler kept it, on AMD in waves per SIMD; 0 if none.
+  int shared_bytes = 0;   ///< Static.
+  int max_threads = 0;    ///< The bound in the binary; 0 if it has none.
+  int min_blocks = 0;     ///< NVIDIA's second bound, as the compiler kept it; 0 if none.
+  int waves_per_simd = 0; ///< AMD's, likewise.
   int warp_size = 0;
 };
 

@@ -5,3 +5,4 @@
 #include <kiln/buffer.hpp>
 #include <kiln/compile.hpp>
 #include <kiln/runtime.hpp>
+#include <kiln/version.hpp>

@@ -21,7 +21,7 @@ struct CacheOptions {
 };
 
 /// Counted in kernels.
-struct Progress {
+struct CompileProgress {
   std::size_t total = 0;
   std::size_t done = 0;
   std::size_t cached = 0; ///< Of those done.
@@ -43,7 +43,7 @@ struct CompileOptions {
   std::vector<std::filesystem::path> bundles{};
   NoticeHandler on_notice{};
   /// Called like `on_notice`, and never at the same time.
-  std::function<void(const Progress&)> on_progress{};
+  std::function<void(const CompileProgress&)> on_progress{};
 };
 
 } // namespace kiln

@@ -53,7 +53,7 @@ public:
   void download(void* host, const void* from, std::size_t bytes, StreamRef stream = {}) const;
   /// These two are only queued.
   void copy(void* to, const void* from, std::size_t bytes, StreamRef stream = {}) const;
-  void fill(void* to, unsigned char byte, std::size_t bytes, StreamRef stream = {}) const;
+  void fill_bytes(void* to, unsigned char byte, std::size_t bytes, StreamRef stream = {}) const;
 
 private:
   friend struct detail::Access;

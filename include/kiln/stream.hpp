@@ -54,7 +54,7 @@ public:
   void record(StreamRef stream = {}) const;
   void synchronize() const;
   /// Makes the later work of `stream` wait for this event.
-  void block(StreamRef stream) const;
+  void make_wait(StreamRef stream) const;
   /// Waits for both events, which must have been recorded on one device.
   [[nodiscard]] double milliseconds_since(const Event& start) const;
 

@@ -8,7 +8,7 @@
 
 namespace kiln {
 
-enum class Strategy {
+enum class TuneStrategy {
   model, ///< Learns from each time where to look next.
   random,
   exhaustive,
@@ -25,7 +25,7 @@ struct TuneStep {
   std::function<bool(const Module&)> check{};
 };
 
-enum class Outcome {
+enum class TuneOutcome {
   timed,
   abandoned, ///< So slow that its timing was cut short.
   duplicate, ///< The machine code and launch of an earlier candidate, whose time it shares.
@@ -36,12 +36,12 @@ enum class Outcome {
   hung,
 };
 
-[[nodiscard]] KILN_API std::string_view name_of(Outcome outcome) noexcept;
+[[nodiscard]] KILN_API std::string_view name_of(TuneOutcome outcome) noexcept;
 
 /// One candidate, and what became of it.
-struct Trial {
+struct TuneTrial {
   std::map<std::string, Value> values{};
-  Outcome outcome = Outcome::timed;
+  TuneOutcome outcome = TuneOutcome::timed;
   std::optional<double> milliseconds{}; ///< Empty if it failed.
   std::string message{};                ///< Why it failed.
 };
@@ -66,10 +66,10 @@ struct TuneOptions {
   /// or for `exhaustive` the whole space.
   std::size_t evaluations = 0;
   std::chrono::milliseconds time{};
-  Strategy strategy = Strategy::model;
+  TuneStrategy strategy = TuneStrategy::model;
   std::uint64_t seed = 0;
   /// A winner must be faster than the current values by this share.
-  double least_gain = 0.02;
+  double min_gain = 0.02;
 
   /// The override file that the winner is merged into.
   std::filesystem::path output{};
@@ -95,7 +95,7 @@ struct KILN_API TuneResult {
   double current_milliseconds = 0;
   double best_milliseconds = 0;
   /// In the order in which they were proposed, the current values first.
-  std::vector<Trial> trials{};
+  std::vector<TuneTrial> trials{};
   /// The override file that was written, if one was.
   std::filesystem::path output{};
 

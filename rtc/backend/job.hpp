@@ -86,7 +86,7 @@ void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.const
 void fields(auto& io, OutputKernel& k) {
   Resources& r = k.resources;
   io(k.symbol, k.probe_symbol, r.registers, r.scalar_registers, r.spill_bytes, r.stack_bytes, r.shared_bytes,
-     r.max_threads, r.min_blocks, r.warp_size);
+     r.max_threads, r.min_blocks, r.waves_per_simd, r.warp_size);
 }
 void fields(auto& io, Output& o) {
   io(o.ok, o.log, o.compiler, o.extension, o.code, o.assembly, o.kernels, o.variables, o.notices, o.dependencies);

@@ -9,7 +9,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array<std::pair<const char*, int Resources::*>, 8> resource_keys{{
+constexpr std::array<std::pair<const char*, int Resources::*>, 9> resource_keys{{
     {"registers", &Resources::registers},
     {"scalar_registers", &Resources::scalar_registers},
     {"spill_bytes", &Resources::spill_bytes},
@@ -17,6 +17,7 @@ constexpr std::array<std::pair<const char*, int Resources::*>, 8> resource_keys{
     {"shared_bytes", &Resources::shared_bytes},
     {"max_threads", &Resources::max_threads},
     {"min_blocks", &Resources::min_blocks},
+    {"waves_per_simd", &Resources::waves_per_simd},
     {"warp_size", &Resources::warp_size},
 }};
 

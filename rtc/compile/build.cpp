@@ -102,7 +102,7 @@ BuildResult Build::run(rtc::Request request) {
   return assemble();
 }
 
-Progress Build::progress() const {
+CompileProgress Build::progress() const {
   const std::lock_guard lock(mutex_);
   return progress_;
 }

@@ -22,7 +22,7 @@ public:
   [[nodiscard]] BuildResult run(rtc::Request request);
   // These two are for other threads.
   void cancel() noexcept { cancelled_ = true; }
-  [[nodiscard]] Progress progress() const;
+  [[nodiscard]] CompileProgress progress() const;
 
 private:
   struct Item {
@@ -56,7 +56,7 @@ private:
   std::mutex report_mutex_; // Keeps the reports in order.
   mutable std::mutex mutex_;
   std::condition_variable finished_;
-  Progress progress_;
+  CompileProgress progress_;
   std::size_t unfinished_ = 0;
   std::exception_ptr fatal_;
 };

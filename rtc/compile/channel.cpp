@@ -2,6 +2,8 @@
 
 #include "src/support/build_info.hpp"
 
+#include <kiln/version.hpp>
+
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -10,9 +12,7 @@
 
 namespace kiln::rtc {
 
-std::string worker_greeting() {
-  return "kiln " + std::string(build_info::version()) + ", build " + std::string(build_info::id());
-}
+std::string worker_greeting() { return "kiln " + std::string(version()) + ", build " + std::string(build_info::id()); }
 
 bool Channel::transfer(char* bytes, std::size_t count, bool sending, const GiveUp& give_up) const {
   constexpr int patience_ms = 20;

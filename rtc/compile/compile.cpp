@@ -38,7 +38,7 @@ bool Compilation::wait_for(std::chrono::milliseconds time) const {
   return std::shared_future(impl_->result).wait_for(std::min(time, longest)) == std::future_status::ready;
 }
 
-Progress Compilation::progress() const { return impl_->build.progress(); }
+CompileProgress Compilation::progress() const { return impl_->build.progress(); }
 
 void Compilation::cancel() noexcept { impl_->build.cancel(); }
 

@@ -70,7 +70,7 @@ void Scheduler::notify(const Diagnostic& diagnostic) {
   if (options_.on_notice) options_.on_notice(diagnostic);
 }
 
-void Scheduler::report(const Progress& progress) {
+void Scheduler::report(const CompileProgress& progress) {
   const std::lock_guard lock(callback_mutex_);
   if (options_.on_progress) options_.on_progress(progress);
 }

@@ -29,7 +29,7 @@ public:
   std::size_t withdraw(const void* owner);
 
   void notify(const Diagnostic& diagnostic);
-  void report(const Progress& progress);
+  void report(const CompileProgress& progress);
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
   [[nodiscard]] rtc::Cache& cache() { return cache_; }

@@ -3,6 +3,7 @@
 #include "rtc/backend/library.hpp"
 #include "rtc/backend/process.hpp"
 #include "rtc/compile/channel.hpp"
+#include "src/support/build_info.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
@@ -30,7 +31,7 @@ fs::path find_worker(const fs::path& chosen) {
   }
   std::vector<std::string> tried;
   for (const fs::path& file : {own_module_path(), executable_path()}) {
-    for (const char* relative : {".", "../bin", "../../bin"}) {
+    for (const fs::path& relative : {fs::path("."), fs::path("../bin"), fs::path(build_info::library_to_programs())}) {
       const fs::path folder = (file.parent_path() / relative / "").lexically_normal();
       if (!folder.is_absolute() || std::ranges::count(tried, folder.string()) > 0) continue;
       if (runs(folder / "kiln-worker")) return folder / "kiln-worker";

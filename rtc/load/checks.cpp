@@ -99,8 +99,8 @@ struct KernelCheck {
                                                   binary.max_threads == limits_of(target).threads_per_block);
     if (binary.max_threads != 0 && (may_be_larger ? binary.max_threads < threads : binary.max_threads != threads))
       refuse_bound("threads", threads, binary.max_threads);
-    // A compiler may drop the second bound, and AMD's may lower it.
-    const bool comparable = target.backend() == Backend::cuda && !kernel.defines && kernel.min_blocks != 0;
+    // A compiler may drop the second bound. AMD's may also lower it, so `waves_per_simd` is not compared.
+    const bool comparable = !kernel.defines && kernel.min_blocks != 0;
     if (comparable && binary.min_blocks != 0 && binary.min_blocks != kernel.min_blocks)
       refuse_bound("min_blocks", kernel.min_blocks, binary.min_blocks);
   }

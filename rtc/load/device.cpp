@@ -43,7 +43,7 @@ void Device::copy(void* to, const void* from, std::size_t bytes, StreamRef strea
   if (any_bytes(to, from, bytes)) impl_->driver->copy(to, from, bytes, impl_->native(stream));
 }
 
-void Device::fill(void* to, unsigned char byte, std::size_t bytes, StreamRef stream) const {
+void Device::fill_bytes(void* to, unsigned char byte, std::size_t bytes, StreamRef stream) const {
   if (any_bytes(to, &byte, bytes)) impl_->driver->fill(to, byte, bytes, impl_->native(stream));
 }
 

@@ -53,7 +53,7 @@ void Event::synchronize() const {
   if (impl_->recorded) impl_->device->driver->synchronize_event(impl_->handle.get());
 }
 
-void Event::block(StreamRef stream) const {
+void Event::make_wait(StreamRef stream) const {
   void* native = impl_->device->native(stream);
   if (impl_->recorded) impl_->device->driver->wait_event(native, impl_->handle.get());
 }

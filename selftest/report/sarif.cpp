@@ -1,7 +1,8 @@
 #include "selftest/findings.hpp"
 #include "selftest/report/formats.hpp"
-#include "src/support/build_info.hpp"
 #include "src/support/text.hpp"
+
+#include <kiln/version.hpp>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -57,7 +58,7 @@ Sarif sarif_result(const Report& report, const Finding& finding) {
 } // namespace
 
 std::string to_sarif(const Report& report) {
-  Sarif driver{{"name", "kiln"}, {"version", build_info::version()}};
+  Sarif driver{{"name", "kiln"}, {"version", kiln::version()}};
   for (const Rule& rule : rules::all)
     driver["rules"].push_back({{"id", rule.id}, {"shortDescription", {{"text", rule.summary}}}});
   Sarif results = Sarif::array();

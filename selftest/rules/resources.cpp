@@ -57,7 +57,7 @@ bool check_block_size(const BuiltKernel& kernel, Findings& findings) {
 void check_second_bound(const BuiltKernel& kernel, Findings& findings) {
   const bool amd = backend_of(kernel) == Backend::hip;
   const int asked = amd ? kernel.asked.waves_per_simd : kernel.asked.min_blocks;
-  const int kept = kernel.resources.min_blocks;
+  const int kept = amd ? kernel.resources.waves_per_simd : kernel.resources.min_blocks;
   if (asked == 0 || kept == asked) return;
   const std::string name = amd ? "waves_per_simd" : "min_blocks";
   findings.add(rules::min_blocks, kernel.asked.name,

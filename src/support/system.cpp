@@ -105,4 +105,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   }
 }
 
+void update_file(const std::filesystem::path& path, std::string_view bytes) {
+  if (read_file(path) != bytes) write_file(path, bytes);
+}
+
 } // namespace kiln

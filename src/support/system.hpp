@@ -54,5 +54,7 @@ private:
 [[nodiscard]] bool write_all(int fd, std::string_view bytes);
 /// Readers see the old content or the new, never a part. Makes the folder and honours the umask. Throws Error.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+/// The same, but an unchanged file keeps its time, so that a build system has nothing to redo.
+void update_file(const std::filesystem::path& path, std::string_view bytes);
 
 } // namespace kiln

@@ -10,6 +10,6 @@ foreach(target test_cache test_stress)
   add_dependencies(${target} kiln_command kiln_worker)
 endforeach()
 
-set(KILN_PROGRAM_LINKS kiln_internal)
+set(_kiln_program_links kiln_internal)
 kiln_add_program(cache_test_program embedded/farm.json BUNDLE cpu cpu:warp64 CONFIG embedded/site.json)
 target_link_libraries(test_cache PRIVATE cache_test_program)

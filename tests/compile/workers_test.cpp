@@ -98,13 +98,13 @@ TEST_F(Nvrtc, ReportsProgressInOrderAndPassesOnWhatAHandlerThrows) {
       {{"a.cu", "__global__ void a() {}"}, {"b.cu", "__global__ void b() {}"}, {"c.cu", "__global__ void c() {}"}});
   EXPECT_THAT(Compiler().compile(project.settings(), {"b"}).kernels(), SizeIs(1));
   std::vector<std::size_t> done;
-  (void)compile(project.settings(), {.on_progress = [&](const Progress& progress) {
+  (void)compile(project.settings(), {.on_progress = [&](const CompileProgress& progress) {
                   done.push_back(progress.done);
                   EXPECT_EQ(progress.total, 3U);
                   EXPECT_EQ(progress.cached, 1U);
                 }});
   EXPECT_THAT(done, ElementsAre(1, 2, 3));
-  const auto give_up = [](const Progress& progress) {
+  const auto give_up = [](const CompileProgress& progress) {
     if (progress.done > 0) throw std::out_of_range("enough");
   };
   EXPECT_THROW((void)compile(project.settings(), {.cache = {.enabled = false}, .on_progress = give_up}),

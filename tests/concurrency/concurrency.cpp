@@ -41,7 +41,7 @@ TEST_F(Concurrency, ThreadsCompileLoadAndLaunchThroughOneCompiler) {
   int calls = 0; // Unguarded: the two callbacks never overlap.
   options.cache.explain_misses = true;
   options.on_notice = [&](const Diagnostic&) { ++calls; };
-  options.on_progress = [&](const Progress&) { ++calls; };
+  options.on_progress = [&](const CompileProgress&) { ++calls; };
   {
     const Compiler compiler(options);
     const Device device = Device::cpu();

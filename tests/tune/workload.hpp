@@ -19,7 +19,7 @@ public:
                   module.kernel<void(int*)>("work").launch(blocks(1), {}, out_);
                   std::this_thread::sleep_for(std::chrono::milliseconds(out_.download()[1]));
                 },
-            .reset = [this](const Module&) { out_.fill(0); },
+            .reset = [this](const Module&) { out_.fill_bytes(0); },
             .check = [this](const Module&) { return out_.download()[0] == 42; }};
   }
 

@@ -84,10 +84,6 @@ std::string bundle_for(const Program& program, const std::vector<std::string>& f
   return images.empty() ? "" : pack_bundle(images);
 }
 
-void write_if_changed(const fs::path& path, const std::string& text) {
-  if (read_file(path) != text) write_file(path, text);
-}
-
 void embed(const fs::path& defaults, const std::string& shown_as, const fs::path& out,
            const std::vector<std::string>& flags) {
   const Program program = Program::from_file(defaults);
@@ -96,11 +92,11 @@ void embed(const fs::path& defaults, const std::string& shown_as, const fs::path
     (void)tree.closure(use.source, use.declared, use.options);
 
   const std::string& name = program.name();
-  write_if_changed(out / "include" / name / "program.hpp",
-                   fmt::format("// Written by kiln_add_program.\n#pragma once\n\n#include <kiln/program.hpp>\n\n"
-                               "namespace {0} {{\n[[nodiscard]] kiln::Program program();\n}} // namespace {0}\n",
-                               name));
-  write_if_changed(
+  update_file(out / "include" / name / "program.hpp",
+              fmt::format("// Written by kiln_add_program.\n#pragma once\n\n#include <kiln/program.hpp>\n\n"
+                          "namespace {0} {{\n[[nodiscard]] kiln::Program program();\n}} // namespace {0}\n",
+                          name));
+  update_file(
       out / "program.cpp",
       fmt::format("// Written by kiln_add_program.\n#include <{0}/program.hpp>\n\n"
                   "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n\nnamespace {{\n{1}}} // namespace\n\n"

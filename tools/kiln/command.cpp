@@ -1,9 +1,9 @@
 #include "tools/kiln/command.hpp"
 
-#include "src/support/build_info.hpp"
 #include "src/support/text.hpp"
 
 #include <kiln/error.hpp>
+#include <kiln/version.hpp>
 
 #include <CLI/CLI.hpp>
 
@@ -64,7 +64,7 @@ int report_usage(const CLI::App& app, const CLI::ParseError& error, const std::s
 int dispatch(int argc, const char* const* argv) {
   int code = 0;
   CLI::App app("Bakes launch bounds and tuning constants into GPU kernels at start-up.", "kiln");
-  app.set_version_flag("--version", "kiln " + std::string(build_info::version()));
+  app.set_version_flag("--version", "kiln " + std::string(kiln::version()));
   const Command root(app, code);
   for (const auto& [order, entry] : registry()) entry.define(root.subcommand(entry.name, entry.help));
   try {

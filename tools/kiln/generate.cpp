@@ -68,11 +68,6 @@ std::string for_a_shell(Words words) {
   return join(words, " ");
 }
 
-/// An unchanged file keeps its time, so that a build system has nothing to redo.
-void update_file(const fs::path& path, std::string_view text) {
-  if (read_file(path) != text) write_file(path, text);
-}
-
 int generate(const GenerateFlags& flags) {
   const Settings settings = flags.settings(Program::from_file(flags.program), flags.one_target());
   for (const Diagnostic& notice : settings.notices()) print(notice);

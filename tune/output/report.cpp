@@ -28,7 +28,7 @@ std::vector<Chart::Tick> ticks_for(std::size_t count, const std::function<std::s
   return ticks;
 }
 
-std::string history_chart(const std::vector<Trial>& trials) {
+std::string history_chart(const std::vector<TuneTrial>& trials) {
   Chart chart{.title = "evaluations", .width = 880, .height = 320};
   for (std::size_t at = 0; at < trials.size(); ++at) {
     if (!trials[at].milliseconds) continue;
@@ -42,10 +42,10 @@ std::string history_chart(const std::vector<Trial>& trials) {
 }
 
 /// Every time by this parameter's value, with a line through the best at each.
-Chart effect_chart(const std::string& name, const std::vector<Trial>& trials) {
+Chart effect_chart(const std::string& name, const std::vector<TuneTrial>& trials) {
   std::vector<Value> tried;
   std::vector<double> times;
-  for (const Trial& trial : trials)
+  for (const TuneTrial& trial : trials)
     if (const auto value = trial.values.find(name); trial.milliseconds && value != trial.values.end()) {
       tried.push_back(value->second);
       times.push_back(*trial.milliseconds);
@@ -89,17 +89,17 @@ std::string effects_section(const Report& report) {
          "</table></div>\n" + charts;
 }
 
-std::string failures_section(const std::vector<Trial>& trials) {
+std::string failures_section(const std::vector<TuneTrial>& trials) {
   std::string rows;
   for (std::size_t at = 0; at < trials.size(); ++at)
-    if (const Trial& trial = trials[at]; !trial.milliseconds)
+    if (const TuneTrial& trial = trials[at]; !trial.milliseconds)
       rows += fmt::format(R"(<tr><td class="num">{}</td><td class="bad">{}</td><td>{}</td><td>{}</td></tr>)"
                           "\n",
                           at + 1, name_of(trial.outcome), html::escape(describe(trial.values)),
                           replace_all(html::escape(trial.message), "\n", "<br>"));
   if (rows.empty()) return "<h2>Failures</h2>\n<p>None.</p>\n";
   return R"(<h2>Failures</h2>
-<div class="scroll"><table><thead><tr><th class="num">Evaluation</th><th>Outcome</th><th>Values</th><th>Why</th></tr></thead>
+<div class="scroll"><table><thead><tr><th class="num">Evaluation</th><th>TuneOutcome</th><th>Values</th><th>Why</th></tr></thead>
 )" + rows +
          "</table></div>\n";
 }

@@ -10,7 +10,7 @@ struct Report {
   std::vector<std::pair<std::string, std::string>> facts{};
   std::map<std::string, Value> current{}; ///< Empty for a replay.
   std::map<std::string, Value> best{};
-  const std::vector<Trial>& trials; ///< At least one has a time.
+  const std::vector<TuneTrial>& trials; ///< At least one has a time.
 };
 
 /// A page that loads nothing: the best time against evaluations, each parameter's effect, the failures.

@@ -10,9 +10,9 @@ namespace kiln {
 namespace tuning {
 namespace {
 
-std::map<Outcome, std::size_t> count_outcomes(const std::vector<Trial>& trials) {
-  std::map<Outcome, std::size_t> counts;
-  for (const Trial& trial : trials) ++counts[trial.outcome];
+std::map<TuneOutcome, std::size_t> count_outcomes(const std::vector<TuneTrial>& trials) {
+  std::map<TuneOutcome, std::size_t> counts;
+  for (const TuneTrial& trial : trials) ++counts[trial.outcome];
   return counts;
 }
 
@@ -37,15 +37,15 @@ std::string verdict_text(const TuneResult& result) {
                      time_text(result.best_milliseconds), time_text(result.current_milliseconds));
 }
 
-std::string tally_text(const std::vector<Trial>& trials) {
+std::string tally_text(const std::vector<TuneTrial>& trials) {
   std::vector<std::string> parts;
   for (const auto& [outcome, count] : count_outcomes(trials))
     parts.push_back(fmt::format("{} {}", count, replace_all(std::string(name_of(outcome)), "_", " ")));
   return fmt::format("{} evaluation{}: {}", trials.size(), trials.size() == 1 ? "" : "s", join(parts, ", "));
 }
 
-std::string json_summary(const std::map<std::string, Value>& best, double best_time, const std::vector<Trial>& trials,
-                         const std::vector<std::pair<std::string, Value>>& more) {
+std::string json_summary(const std::map<std::string, Value>& best, double best_time,
+                         const std::vector<TuneTrial>& trials, const std::vector<std::pair<std::string, Value>>& more) {
   using Json = nlohmann::ordered_json;
   Json all{
       {"best", Json::object()}, {"best_time", best_time}, {"evaluations", trials.size()}, {"outcomes", Json::object()}};
@@ -63,16 +63,16 @@ std::string json_summary(const TuneResult& result) {
 
 } // namespace tuning
 
-std::string_view name_of(Outcome outcome) noexcept {
+std::string_view name_of(TuneOutcome outcome) noexcept {
   switch (outcome) {
-  case Outcome::timed: return "timed";
-  case Outcome::abandoned: return "abandoned";
-  case Outcome::duplicate: return "duplicate";
-  case Outcome::compile_failed: return "compile_failed";
-  case Outcome::launch_failed: return "launch_failed";
-  case Outcome::wrong_output: return "wrong_output";
-  case Outcome::crashed: return "crashed";
-  case Outcome::hung: return "hung";
+  case TuneOutcome::timed: return "timed";
+  case TuneOutcome::abandoned: return "abandoned";
+  case TuneOutcome::duplicate: return "duplicate";
+  case TuneOutcome::compile_failed: return "compile_failed";
+  case TuneOutcome::launch_failed: return "launch_failed";
+  case TuneOutcome::wrong_output: return "wrong_output";
+  case TuneOutcome::crashed: return "crashed";
+  case TuneOutcome::hung: return "hung";
   }
   return "unknown";
 }

@@ -26,9 +26,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Search> make_search(Strategy strategy, const Space& space, std::uint64_t seed) {
-  if (strategy == Strategy::model) return make_model_search(space, seed);
-  return std::make_unique<BlindSearch>(space, seed, strategy == Strategy::exhaustive);
+std::unique_ptr<Search> make_search(TuneStrategy strategy, const Space& space, std::uint64_t seed) {
+  if (strategy == TuneStrategy::model) return make_model_search(space, seed);
+  return std::make_unique<BlindSearch>(space, seed, strategy == TuneStrategy::exhaustive);
 }
 
 } // namespace kiln::tuning

@@ -23,7 +23,7 @@ public:
 };
 
 /// `space` must outlive the search.
-[[nodiscard]] std::unique_ptr<Search> make_search(Strategy strategy, const Space& space, std::uint64_t seed);
+[[nodiscard]] std::unique_ptr<Search> make_search(TuneStrategy strategy, const Space& space, std::uint64_t seed);
 [[nodiscard]] std::unique_ptr<Search> make_model_search(const Space& space, std::uint64_t seed);
 
 } // namespace kiln::tuning

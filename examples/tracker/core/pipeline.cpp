@@ -29,7 +29,7 @@ void Pipeline::launch_step(std::size_t step, const Kernels& kernels, kiln::Strea
   case 0: kernels.find_neighbours.launch(each_row, stream, sector, neighbours_); break;
   case 1: kernels.clean_links.launch(kiln::cover(hits), stream, neighbours_, links_, hits); break;
   case 2:
-    count_.fill(0, stream);
+    count_.fill_bytes(0, stream);
     kernels.find_starts.launch(each_row, stream, sector, links_, starts_, count_);
     break;
   default: kernels.fit_tracks.launch(kiln::automatic(), stream, sector, links_, starts_, count_, tracks_);
@@ -62,9 +62,9 @@ StepTimes Pipeline::time(const Kernels& kernels, int repeats) {
 }
 
 void Pipeline::clear(kiln::StreamRef stream) {
-  neighbours_.fill(0xff, stream);
-  links_.fill(0xff, stream);
-  tracks_.fill(0, stream);
+  neighbours_.fill_bytes(0xff, stream);
+  links_.fill_bytes(0xff, stream);
+  tracks_.fill_bytes(0, stream);
 }
 
 Reconstruction Pipeline::download(kiln::StreamRef stream) const {

@@ -1,8 +1,9 @@
 #include "rtc/backend/cores.hpp"
 #include "rtc/cpu/driver/shared_object.hpp"
-#include "src/support/build_info.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
+
+#include <kiln/version.hpp>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -30,7 +31,7 @@ DeviceInfo describe_host(int warp_size) {
   const std::string model = system_fact("/proc/cpuinfo", "model name");
   return {.name = model.empty() ? "CPU" : model,
           .target = warp_size == 64 ? "cpu:warp64" : "cpu",
-          .driver = fmt::format("kiln {}", build_info::version()),
+          .driver = fmt::format("kiln {}", kiln::version()),
           .warp_size = warp_size,
           .multiprocessors = usable_cores(),
           .memory_bytes = system_size(_SC_PHYS_PAGES) * system_size(_SC_PAGESIZE),

@@ -7,7 +7,7 @@
 
 namespace kiln::rtc::hip {
 
-/// Each kernel's figures by its symbol, from the metadata note. `min_blocks` is not there, and `max_threads` is
+/// Each kernel's figures by its symbol, from the metadata note. `waves_per_simd` is not there, and `max_threads` is
 /// the hardware's limit for a kernel with no bound.
 [[nodiscard]] std::map<std::string, Resources> kernel_resources(const ElfFile& code);
 

@@ -68,7 +68,7 @@ std::vector<OutputKernel> kernels_of(const Job& job, const Compiled& compiled) {
     kernel.resources = found->second;
     const DeclaredBounds declared = declared_bounds(compiled.log, i);
     if (!declared.present && kernel.resources.max_threads == unbounded_threads) kernel.resources.max_threads = 0;
-    if (!dropped_waves(compiled.log, kernel.symbol)) kernel.resources.min_blocks = declared.waves_per_simd;
+    if (!dropped_waves(compiled.log, kernel.symbol)) kernel.resources.waves_per_simd = declared.waves_per_simd;
     kernels.push_back(std::move(kernel));
   }
   return kernels;

@@ -22,7 +22,7 @@ TEST_P(Running, BuffersAreFilledCopiedAndRead) {
   const Stream stream = device().stream();
   Buffer<int> from(device(), filled(100));
   Buffer<int> to(device(), 101);
-  to.fill(1, stream);
+  to.fill_bytes(1, stream);
   device().copy(to, from, 100 * sizeof(int), stream);
   from.upload(std::vector{-1, -2}, stream);
   std::vector<int> expected = filled(100);
@@ -33,7 +33,7 @@ TEST_P(Running, BuffersAreFilledCopiedAndRead) {
 
 TEST_P(Running, AnEmptyBufferWorks) {
   Buffer<int> empty(device(), 0);
-  empty.fill(0);
+  empty.fill_bytes(0);
   empty.upload({});
   EXPECT_THAT(empty.download(), IsEmpty());
 }
@@ -41,7 +41,7 @@ TEST_P(Running, AnEmptyBufferWorks) {
 TEST_P(Running, BadMemoryRequestsAreErrorsAndTheDeviceGoesOn) {
   Buffer<int> two(device(), 2);
   EXPECT_THROW(two.upload(filled(3)), InputError);
-  EXPECT_THROW(device().fill(nullptr, 0, 4), InputError);
+  EXPECT_THROW(device().fill_bytes(nullptr, 0, 4), InputError);
   EXPECT_THROW(device().copy(two, nullptr, 4), InputError);
   EXPECT_THROW(Buffer<int>(device(), std::size_t{1} << 63U), InputError);
   EXPECT_THAT(thrown<DeviceError>([] { return device().allocate(std::size_t{1} << 50U); }).what(), HasSubstr("alloc"));
@@ -54,11 +54,11 @@ TEST_P(Running, AnEventOrdersTwoStreamsAndTimesTheWork) {
   const Event start = device().event();
   const Event done = device().event();
   Buffer<unsigned> out(device(), 1);
-  out.fill(0, first);
+  out.fill_bytes(0, first);
   start.record(first);
   module().kernel<void(unsigned*, int)>("churn").launch(blocks(1), first, out, long_churn);
   done.record(first);
-  done.block(second);
+  done.make_wait(second);
   EXPECT_EQ(out.download(second).front(), churned(long_churn));
   EXPECT_GT(done.milliseconds_since(start), 0);
 }
@@ -66,7 +66,7 @@ TEST_P(Running, AnEventOrdersTwoStreamsAndTimesTheWork) {
 TEST_P(Running, AnEventThatWasNeverRecordedHoldsNothingUpAndHasNoTime) {
   const Event never = device().event();
   never.synchronize();
-  never.block({});
+  never.make_wait({});
   EXPECT_THAT(thrown<InputError>([&] { return never.milliseconds_since(never); }).what(), HasSubstr("never recorded"));
 }
 

@@ -24,7 +24,7 @@ TEST_P(Running, CoverReachesEveryItemAndNoMore) {
   const Fill fill = module().kernel<void(int*, int)>("fill");
   for (const int count : {1, 63, 64, 65, 10'000}) {
     Buffer<int> out(device(), count + 1);
-    out.fill(0xff);
+    out.fill_bytes(0xff);
     fill.launch(cover(count), {}, out, count);
     std::vector<int> expected = filled(count);
     expected.push_back(-1);
@@ -36,7 +36,7 @@ TEST_P(Running, CoverReachesEveryItemAndNoMore) {
 TEST_P(Running, CoverDividesByThreadsAndItemsInThreeDimensions) {
   const auto visit = module().kernel<void(int*, int, int, int)>("visit");
   Buffer<int> cells(device(), 49 * 17 * 5);
-  cells.fill(0);
+  cells.fill_bytes(0);
   visit.launch(cover(49, 17, 5), {}, cells, 49, 17, 5);
   EXPECT_THAT(cells.download(), Each(1));
   EXPECT_THAT(visit.blocks(cover(49, 17, 5)), ElementsAre(3, 3, 3));

@@ -99,7 +99,7 @@ TEST_F(Hiprtc, ReportsTheBoundsThatTheCompilerKept) {
   for (const char* options : {"", R"("options": {"hip": ["-w"]},)"}) {
     const Image image = compile(settings(source, kernels, "gfx90a", options));
     const auto bounds = [&](const char* name) {
-      return std::pair(image.kernel(name).resources.max_threads, image.kernel(name).resources.min_blocks);
+      return std::pair(image.kernel(name).resources.max_threads, image.kernel(name).resources.waves_per_simd);
     };
     EXPECT_EQ(bounds("none"), std::pair(0, 0));
     EXPECT_EQ(bounds("first_only"), std::pair(1024, 0));

@@ -5,9 +5,9 @@
 namespace kiln::testing {
 namespace {
 
-std::map<int, Outcome> outcomes_by_choice(const TuneResult& result) {
-  std::map<int, Outcome> outcomes;
-  for (const Trial& trial : result.trials) outcomes[trial.values.at("choice").as<int>()] = trial.outcome;
+std::map<int, TuneOutcome> outcomes_by_choice(const TuneResult& result) {
+  std::map<int, TuneOutcome> outcomes;
+  for (const TuneTrial& trial : result.trials) outcomes[trial.values.at("choice").as<int>()] = trial.outcome;
   return outcomes;
 }
 
@@ -28,18 +28,18 @@ TEST(Tune, PicksTheFastestRightCandidateAndWritesItDownWithWhatItWasMeasuredOn) 
   const std::string site = "// ours\n{\n  \"set\": {\"cut\": 3} // keep this\n}\n";
   std::vector<double> fractions;
   const TuneResult result =
-      project.search({.strategy = Strategy::exhaustive,
+      project.search({.strategy = TuneStrategy::exhaustive,
                       .output = project.write("site.json", site),
                       .report = project / "report.html",
                       .on_progress = [&](const TuneProgress& now) { fractions.push_back(now.fraction); }});
 
-  EXPECT_EQ(outcomes_by_choice(result), (std::map<int, Outcome>{{0, Outcome::timed},
-                                                                {1, Outcome::compile_failed},
-                                                                {3, Outcome::wrong_output},
-                                                                {4, Outcome::launch_failed},
-                                                                {5, Outcome::timed},
-                                                                {6, Outcome::duplicate},
-                                                                {7, Outcome::abandoned}}));
+  EXPECT_EQ(outcomes_by_choice(result), (std::map<int, TuneOutcome>{{0, TuneOutcome::timed},
+                                                                    {1, TuneOutcome::compile_failed},
+                                                                    {3, TuneOutcome::wrong_output},
+                                                                    {4, TuneOutcome::launch_failed},
+                                                                    {5, TuneOutcome::timed},
+                                                                    {6, TuneOutcome::duplicate},
+                                                                    {7, TuneOutcome::abandoned}}));
   ASSERT_TRUE(result.improved);
   EXPECT_EQ(result.settings.value<int>("choice"), 5);
   EXPECT_TRUE(std::ranges::is_sorted(fractions) && fractions.back() == 1);

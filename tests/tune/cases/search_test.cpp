@@ -12,7 +12,7 @@ namespace {
 
 using Cost = std::function<std::optional<double>(const Point&)>;
 
-double best_found(Strategy strategy, const Space& space, const Cost& cost, int evaluations, std::uint64_t seed) {
+double best_found(TuneStrategy strategy, const Space& space, const Cost& cost, int evaluations, std::uint64_t seed) {
   const auto search = make_search(strategy, space, seed);
   double best = HUGE_VAL;
   for (; evaluations > 0; --evaluations) {
@@ -27,7 +27,7 @@ double best_found(Strategy strategy, const Space& space, const Cost& cost, int e
 TEST(TuneSearch, EveryStrategyProposesEachAllowedPointOnceAndThenEnds) {
   const Space space{{Axis("a", 1, 6, 1), Axis("b", {"x", "y", "z"})},
                     [](const Point& point) { return point[0] != point[1]; }};
-  for (const Strategy strategy : {Strategy::model, Strategy::random, Strategy::exhaustive}) {
+  for (const TuneStrategy strategy : {TuneStrategy::model, TuneStrategy::random, TuneStrategy::exhaustive}) {
     const auto search = make_search(strategy, space, 3);
     search->reserve({5, 0});
     std::set<Point> seen{{5, 0}};
@@ -51,15 +51,15 @@ TEST(TuneSearch, TheModelBeatsChanceAmongATrillionPoints) {
       time += std::pow((static_cast<double>(point[axis]) - 170.0 * static_cast<double>(axis + 1)) / 300, 2);
     return time;
   };
-  const double by_model = best_found(Strategy::model, space, bowl, 60, 1);
+  const double by_model = best_found(TuneStrategy::model, space, bowl, 60, 1);
   EXPECT_LT(by_model, 1.1);
-  EXPECT_LT(by_model, best_found(Strategy::random, space, bowl, 60, 1));
+  EXPECT_LT(by_model, best_found(TuneStrategy::random, space, bowl, 60, 1));
 }
 
 TEST(TuneSearch, FindsAllowedPointsThatChanceWouldNeverHit) {
   Space space{.allows = [](const Point& point) { return std::ranges::count(point, 50) >= 5; }};
   space.axes.assign(6, Axis("any", 0, 99, 1));
-  const auto search = make_search(Strategy::model, space, 1);
+  const auto search = make_search(TuneStrategy::model, space, 1);
   search->observe(Point(6, 50), 1.0);
   for (int i = 0; i < 3; ++i) EXPECT_TRUE(space.allows(search->propose().value()));
 }

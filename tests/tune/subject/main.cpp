@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
       std::cout << "checked " + module.settings().value("choice").text() + "\n" << std::flush;
       return check(module);
     };
-    const kiln::TuneOptions options{.strategy = kiln::Strategy::exhaustive,
+    const kiln::TuneOptions options{.strategy = kiln::TuneStrategy::exhaustive,
                                     .journal = arguments.size() > 2 ? arguments[2] : "",
                                     .compile = {.jobs = 1}};
     std::cout << kiln::tune(device, settings, step, options).text() + "\n";

@@ -1,5 +1,5 @@
 kiln_add_benchmark(cpu)
-set(KILN_PROGRAM_LINKS kiln_internal)
+set(_kiln_program_links kiln_internal)
 kiln_add_program(bench_cpu_kernels loops.json)
 target_link_libraries(bench_cpu PRIVATE bench_cpu_kernels)
 add_dependencies(bench_cpu kiln_worker)

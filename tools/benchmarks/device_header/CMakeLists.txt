@@ -1,5 +1,5 @@
 kiln_add_benchmark(device_header)
-set(KILN_PROGRAM_LINKS kiln_internal)
+set(_kiln_program_links kiln_internal)
 kiln_add_program(bench_device_header_kernels pairs.json)
 target_link_libraries(bench_device_header PRIVATE bench_device_header_kernels)
 add_dependencies(bench_device_header kiln_worker)

@@ -1,4 +1,4 @@
-set(KILN_PROGRAM_LINKS kiln_internal)
+set(_kiln_program_links kiln_internal)
 kiln_add_program(kiln_memory_program ${kiln_SOURCE_DIR}/params/memory.json)
 kiln_add_program(kiln_spmv_program ${kiln_SOURCE_DIR}/params/spmv.json)
 target_link_libraries(kiln_command PRIVATE kiln_memory_program kiln_spmv_program)

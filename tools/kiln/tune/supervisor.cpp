@@ -100,7 +100,7 @@ Ending run_application(const Supervision& supervision, const rtc::Command& comma
 
 void record_failure(const Activity& activity, const Ending& ending) {
   const tuning::Measurement failure{
-      .outcome = ending.hung ? Outcome::hung : Outcome::crashed,
+      .outcome = ending.hung ? TuneOutcome::hung : TuneOutcome::crashed,
       .message = ending.hung ? fmt::format("it did not end within {:.3g} s", ending.hung_seconds)
                              : "the application ended with " + rtc::describe_status(ending.status)};
   if (activity.failure_file.empty()) throw Error("the current values failed: " + failure.message);

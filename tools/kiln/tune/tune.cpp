@@ -43,9 +43,11 @@ std::optional<double> seconds_in(double value, std::string_view flag) {
   return value;
 }
 
-std::optional<Strategy> strategy_named(const std::string& name) {
+std::optional<TuneStrategy> strategy_named(const std::string& name) {
   if (name.empty()) return std::nullopt;
-  return name == "random" ? Strategy::random : name == "exhaustive" ? Strategy::exhaustive : Strategy::model;
+  return name == "random"       ? TuneStrategy::random
+         : name == "exhaustive" ? TuneStrategy::exhaustive
+                                : TuneStrategy::model;
 }
 
 int replay_recording(const TuneFlags& flags) {
@@ -59,12 +61,12 @@ int replay_recording(const TuneFlags& flags) {
     throw InputError(Diagnostic{.where = {.file = flags.replay}, .message = "cannot read it: " + errno_text(code)});
   const tuning::RecordedSpace space(*text, flags.replay);
 
-  const Strategy strategy = strategy_named(flags.strategy).value_or(Strategy::model);
+  const TuneStrategy strategy = strategy_named(flags.strategy).value_or(TuneStrategy::model);
   const std::uint64_t budget =
-      if_given(flags.budget).value_or(strategy == Strategy::exhaustive ? space.size() : default_budget);
-  const std::vector<Trial> trials = space.replay(strategy, budget, if_given(flags.seed).value_or(0));
-  const Trial& best =
-      *std::ranges::min_element(trials, {}, [](const Trial& trial) { return trial.milliseconds.value_or(HUGE_VAL); });
+      if_given(flags.budget).value_or(strategy == TuneStrategy::exhaustive ? space.size() : default_budget);
+  const std::vector<TuneTrial> trials = space.replay(strategy, budget, if_given(flags.seed).value_or(0));
+  const TuneTrial& best = *std::ranges::min_element(
+      trials, {}, [](const TuneTrial& trial) { return trial.milliseconds.value_or(HUGE_VAL); });
   if (!best.milliseconds) throw Error("no candidate worked in " + tuning::tally_text(trials));
 
   const double score = space.optimum() / *best.milliseconds;

@@ -22,7 +22,7 @@ Arena::Arena(const Device& device, Layout layout, const Module& judges)
       fill_(judges.kernel<void(void*, Index, Index, unsigned)>("fill")),
       check_(judges.kernel<void(const void*, Index, Index, memory::Tally*)>("check")), table_(device, layout_.chunks),
       checksums_(device, memory::checksum_slots), tally_(device, 1), memory_(device.allocate(layout_.bytes)) {
-  checksums_.fill(0, stream_);
+  checksums_.fill_bytes(0, stream_);
 }
 
 Traffic Arena::kernel_traffic(const Module& module, const std::string& test,
@@ -71,7 +71,7 @@ void Arena::prepare(const std::string& test, std::size_t first, std::size_t coun
 }
 
 memory::Tally Arena::check(Chunk part, std::uint64_t origin) const {
-  device_.fill(tally_, 0, sizeof(memory::Tally), stream_);
+  device_.fill_bytes(tally_, 0, sizeof(memory::Tally), stream_);
   check_.launch(automatic(), stream_, at(part.start), part.size / word_bytes, origin / word_bytes, tally_);
   const memory::Tally tally = tally_.download(stream_).front();
   if (tally.seen != part.size / word_bytes)
@@ -91,7 +91,7 @@ std::string Arena::read_fault(const Traffic& read, std::size_t first, std::size_
   unsigned expected = 0;
   for (const Chunk& chunk : std::span(chunks()).subspan(first, count))
     expected += static_cast<unsigned>(check(chunk, chunk.start).checksum);
-  device_.fill(checksums_, 0, checksums_.size() * sizeof(unsigned), stream_);
+  device_.fill_bytes(checksums_, 0, checksums_.size() * sizeof(unsigned), stream_);
   read.queue(first, count, stream_);
   const std::vector<unsigned> sums = checksums_.download(stream_);
   const unsigned found = std::accumulate(sums.begin(), sums.end(), 0U);

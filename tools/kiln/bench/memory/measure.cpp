@@ -27,7 +27,7 @@ Round queue_round(const Arena& arena, const Traffic& traffic, bool single, const
   Round round{Interval(arena.device())};
   while (!single && round.chunks.size() < count) round.chunks.emplace_back(arena.device());
   round.whole.start.record(arena.stream());
-  for (const Stream& stream : streams) round.whole.start.block(stream);
+  for (const Stream& stream : streams) round.whole.start.make_wait(stream);
   if (single) traffic.queue(0, count, arena.stream());
   for (std::size_t index = 0; index < round.chunks.size(); ++index) {
     const Stream& stream = streams.empty() ? arena.stream() : streams[index % streams.size()];
@@ -35,7 +35,8 @@ Round queue_round(const Arena& arena, const Traffic& traffic, bool single, const
     traffic.queue(index, 1, stream);
     round.chunks[index].stop.record(stream);
   }
-  for (std::size_t last = count - streams.size(); last < count; ++last) round.chunks[last].stop.block(arena.stream());
+  for (std::size_t last = count - streams.size(); last < count; ++last)
+    round.chunks[last].stop.make_wait(arena.stream());
   round.whole.stop.record(arena.stream());
   return round;
 }

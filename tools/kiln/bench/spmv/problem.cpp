@@ -71,7 +71,7 @@ std::vector<double> Problem::download_y() const {
 void Problem::reset_y(Scalars scalars) const {
   constexpr unsigned char not_a_number = 0xff;
   if (scalars.beta == 0)
-    device.fill(y.get(), not_a_number, matrix.rows * real_size(), stream);
+    device.fill_bytes(y.get(), not_a_number, matrix.rows * real_size(), stream);
   else
     device.copy(y.get(), first_y_.get(), matrix.rows * real_size(), stream);
   stream.synchronize();
