@@ -116,7 +116,9 @@ TEST(BenchSpmv, ReportsAFilesFactsAndItsRates) {
   EXPECT_EQ(report.at("columns"), 3);
   EXPECT_EQ(report.at("nonzeros"), 3);
   EXPECT_EQ(report.at("abs_sum"), 5.0);
+  EXPECT_EQ(report.at("matrices").at(0).at("results"), report.at("results"));
   const json& own = report.at("results").at(0);
+  EXPECT_EQ(own.at("baseline"), false);
   const double ms = own.at("ms");
   EXPECT_LE(own.at("ms_min"), ms);
   EXPECT_GE(own.at("ms_max"), ms);
@@ -136,7 +138,7 @@ TEST(BenchSpmv, RunsBesideBothOfCusparsesAlgorithms) {
     expect_all_correct(matrix.at("results"), 5);
     EXPECT_EQ(matrix.at("results").back().at("name"), "cuSPARSE ALG2");
   }
-  EXPECT_LE(report.at("speedup").at("lowest"), report.at("speedup").at("geometric_mean"));
+  EXPECT_LE(report.at("lowest_speedup"), report.at("speedup"));
 }
 
 TEST(BenchSpmv, ExitsWithOneIfTheKernelIgnoresBeta) {
@@ -186,7 +188,7 @@ TEST(BenchMemory, ExitsWithOneAndNamesTheChunkIfOneElementIsMissed) {
   ASSERT_THAT(lines, SizeIs(1 + 4 * 3));
   for (const std::string_view line : lines) EXPECT_THAT(split(line, ','), SizeIs(15)) << line;
   EXPECT_THAT(std::string(lines[5]),
-              AllOf(StartsWith("read,sequential,linear,16,all,1,65536,256,"), ::testing::EndsWith(",false")));
+              AllOf(StartsWith("read,sequential,linear,16,,1,65536,256,"), ::testing::EndsWith(",false")));
   EXPECT_THAT(scratch.read("r.html"), AllOf(HasSubstr("<title>chunk 1, 256 B at 64 KiB"),
                                             HasSubstr(R"(<rect class="bad")"), HasSubstr(R"(<rect class="s1")")));
 }
@@ -200,6 +202,9 @@ TEST(BenchCommand, RefusesBadInputWithExitCodeTwo) {
       {"memory --test raed", {}, "did you mean 'read'"},
       {"memory --element 2", {}, "--element takes 1, 4, 8, 16"},
       {"memory --repeats 0", {}, "--repeats"},
+      {"memory --time-limit 0", {}, "above 0"},
+      {"memory", {"--cache", ""}, "--cache: needs a value"},
+      {"memory", {"--cache", "--json"}, "--cache: needs a value"},
       {"memory --set copy.thread=64", {}, "copy.thread"},
       {"spmv --generate stencil9", {}, "stencil7"},
       {"spmv --set rows.lanes=3", {}, "rows.lanes"},

@@ -15,7 +15,7 @@ Ran run_explain(std::vector<std::string> arguments) {
 }
 
 TEST(Explain, JsonHasEveryValueAndItsOrigin) {
-  const Ran ran = run_explain({"--target", "gfx90a", "--json", "--set", "row_x=0.1,inf"});
+  const Ran ran = run_explain({"--target", "gfx90a", "--json", "--set", "row_x=0.1,inf", "--no-cache", "--jobs", "1"});
   ASSERT_EQ(ran.code, 0) << ran.err;
   const auto report = nlohmann::json::parse(ran.out);
   EXPECT_EQ(report.at("target"), "gfx90a");
@@ -40,11 +40,10 @@ TEST(Explain, AppliesFilesAndThenSingleValues) {
 }
 
 TEST(Explain, BadInputExitsWithTwoAndPrintsNoValues) {
-  const std::pair<const char*, const char*> cases[] = {{"--set=unroll=3", "must divide"},
-                                                       {"--set=find.threads=2048", "allows 1024"},
-                                                       {"--set=nope=1", "unknown parameter"},
-                                                       {"--config=none.json", "cannot read"},
-                                                       {"--target=cpu", "one --target"}};
+  const std::pair<const char*, const char*> cases[] = {
+      {"--set=unroll=3", "must divide"},     {"--set=find.threads=2048", "allows 1024"},
+      {"--set=nope=1", "unknown parameter"}, {"--config=none.json", "cannot read"},
+      {"--target=cpu", "one --target"},      {"--explain-misses", "--explain-misses"}};
   for (const auto& [flag, message] : cases) {
     const Ran ran = run_explain({"--target", "sm_90", "--json", flag});
     EXPECT_EQ(ran.code, 2);

@@ -58,7 +58,7 @@ int show_cache(const CacheFlags& flags) {
                 {"entries", tally.entries},
                 {"bytes", tally.bytes},
                 {"max_bytes", limit},
-                {"used", danger.empty()},
+                {"usable", danger.empty()},
                 {"reason", danger},
                 {"sites", sites}},
                text);

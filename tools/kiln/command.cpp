@@ -38,6 +38,10 @@ CLI::Option* add(CLI::App& app, const std::string& name, Command::Variable varia
       variable);
   // Otherwise `--set a=1 P.json` would take the file for a second value.
   if (name.starts_with('-')) option->allow_extra_args(false);
+  // With an unset variable, `cache clear --cache "$DIR"` would otherwise clear the default folder.
+  if (name.starts_with('-') && !std::holds_alternative<bool*>(variable))
+    option->check(
+        [](const std::string& text) { return text.empty() || text.starts_with("--") ? "needs a value" : ""; });
   if (std::holds_alternative<std::uint64_t*>(variable))
     option->check([](const std::string& text) { return text.starts_with('-') ? "cannot be negative" : ""; });
   if (!value.empty()) option->type_name(value);
@@ -87,6 +91,10 @@ void Command::option(const std::string& name, Variable variable, const std::stri
 void Command::required(const std::string& name, Variable variable, const std::string& help,
                        const std::string& value) const {
   add(*app_, name, variable, help, value)->required();
+}
+
+void Command::hidden(const std::string& name, Variable variable) const {
+  add(*app_, name, variable, "", "")->group("");
 }
 
 void Command::choice(const std::string& name, std::string& variable, const std::vector<std::string>& choices,

@@ -29,7 +29,7 @@ int emit_source(const EmitFlags& flags) {
 
 void define_emit(const Command& command) {
   const auto flags = std::make_shared<EmitFlags>();
-  flags->declare_with_program(command);
+  flags->declare_without_compiler(command);
   command.required("--kernel", &flags->kernel, "The kernel whose source to show", "K");
   command.action([flags] { return emit_source(*flags); });
 }

@@ -1,11 +1,11 @@
 #include "src/params/resolved.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/flags.hpp"
+#include "tools/kiln/json_output.hpp"
 
 #include <kiln/runtime.hpp>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <iostream>
@@ -27,8 +27,7 @@ std::vector<Parameter> explained_parameters(const Settings& settings, int sm_cou
   return parameters;
 }
 
-nlohmann::ordered_json parameter_json(const Parameter& parameter) {
-  using Json = nlohmann::ordered_json;
+Json parameter_json(const Parameter& parameter) {
   // Through its text, so that a float shows its own shortest digits and not those of a double.
   const auto json_of = [](const Value& value) { return Json::parse(params::json_text(value)); };
   Json json{{"value", parameter.value ? json_of(*parameter.value) : Json()},
@@ -47,7 +46,6 @@ nlohmann::ordered_json parameter_json(const Parameter& parameter) {
 }
 
 void print_explanation_json(const Settings& settings, const std::vector<Parameter>& parameters) {
-  using Json = nlohmann::ordered_json;
   Json::object_t values;
   values.reserve(parameters.size());
   // The names are unique, and inserting by key would search all the earlier ones.
@@ -56,7 +54,7 @@ void print_explanation_json(const Settings& settings, const std::vector<Paramete
   Json report{{"program", settings.program().name()}, {"target", target.name()}, {"warp_size", target.warp_size()}};
   if (!target.device_name().empty()) report["device"] = target.device_name();
   report["values"] = std::move(values);
-  std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  print_json(report);
 }
 
 std::string explained_value(const Parameter& parameter) {
@@ -101,7 +99,7 @@ int explain(const Flags& flags) {
 const Registration explain_command(20, "explain", "Show every value and where it came from",
                                    [](const Command& command) {
                                      const auto flags = std::make_shared<Flags>();
-                                     flags->declare_with_program(command);
+                                     flags->declare_without_compiler(command);
                                      command.action([flags] { return explain(*flags); });
                                    });
 

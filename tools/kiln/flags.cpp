@@ -22,24 +22,37 @@ Target native_target() {
 
 } // namespace
 
-void Flags::declare(const Command& command) {
+void Flags::declare_values(const Command& command) {
   command.option("--target", &targets,
                  "sm_90, gfx90a, cpu... or native, the detected GPU (the default, except for selftest)", "T");
   command.option("--device-name", &device_name, "The name that `device:` selectors match", "NAME");
   command.option("--config", &configs, "An override file; later ones win", "FILE");
   command.option("--set", &assignments, "One value, applied after the files", "NAME=VALUE");
+  command.option("--json", &json, "Print JSON, and nothing else, on standard output");
+}
+
+void Flags::declare(const Command& command) {
+  declare_values(command);
   command.option("--cache", &cache, "The cache folder", "DIR");
   command.option("--no-cache", &no_cache, "Neither read nor write the cache");
   command.option("--explain-misses", &explain_misses, "Say why each kernel was not in the cache");
   command.option("--from-bundle", &bundles, "Take binaries from this bundle where it has them", "FILE");
   command.option("--jobs", &jobs, "Compile workers (default: the usable cores)", "N");
   command.option("--time-limit", &time_limit, "For compiling one binary (default: 600)", "SECONDS");
-  command.option("--json", &json, "Print JSON, and nothing else, on standard output");
 }
 
 void Flags::declare_with_program(const Command& command) {
   command.required("program", &program, "The defaults file", "P.json");
   declare(command);
+}
+
+void Flags::declare_without_compiler(const Command& command) {
+  command.required("program", &program, "The defaults file", "P.json");
+  declare_values(command);
+  // A script may pass the same flags to every command.
+  command.hidden("--cache", &cache);
+  command.hidden("--no-cache", &no_cache);
+  command.hidden("--jobs", &jobs);
 }
 
 std::vector<Target> Flags::all_targets() const {
@@ -67,14 +80,13 @@ Settings Flags::settings(const Program& defaults, const Target& target) const {
 CompileOptions Flags::compile_options() const {
   constexpr double longest_seconds = 1e9;
   if (jobs < 0) throw InputError("--jobs cannot be negative");
-  if (time_limit < 0 || !(time_limit < longest_seconds)) throw InputError("--time-limit takes a number of seconds");
-  CompileOptions options{.jobs = jobs,
-                         .cache = {.enabled = !no_cache, .directory = cache, .explain_misses = explain_misses},
-                         .bundles = {bundles.begin(), bundles.end()},
-                         .on_notice = print};
-  if (time_limit > 0)
-    options.time_limit = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(time_limit));
-  return options;
+  if (!(time_limit > 0) || time_limit > longest_seconds)
+    throw InputError("--time-limit takes a number of seconds above 0");
+  return {.jobs = jobs,
+          .time_limit = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(time_limit)),
+          .cache = {.enabled = !no_cache, .directory = cache, .explain_misses = explain_misses},
+          .bundles = {bundles.begin(), bundles.end()},
+          .on_notice = print};
 }
 
 void print(const Diagnostic& diagnostic) { std::cerr << diagnostic.text() << '\n'; }

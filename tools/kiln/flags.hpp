@@ -19,12 +19,14 @@ struct Flags {
   bool explain_misses = false;
   std::vector<std::string> bundles{};
   int jobs = 0;
-  double time_limit = 0;
+  double time_limit = std::chrono::duration<double>(CompileOptions().time_limit).count();
   bool json = false;
 
   void declare(const Command& command);
   /// Those, and the defaults file as the first argument.
   void declare_with_program(const Command& command);
+  /// The same for a command that compiles nothing.
+  void declare_without_compiler(const Command& command);
 
   /// The targets given, each once; `native` if there are none.
   [[nodiscard]] std::vector<Target> all_targets() const;
@@ -34,6 +36,9 @@ struct Flags {
   [[nodiscard]] Settings settings(const Program& defaults, const Target& target) const;
   /// Notices go to standard error.
   [[nodiscard]] CompileOptions compile_options() const;
+
+private:
+  void declare_values(const Command& command);
 };
 
 /// On standard error.

@@ -98,7 +98,7 @@ int generate(const GenerateFlags& flags) {
 
 void define_generate(const Command& command) {
   const auto flags = std::make_shared<GenerateFlags>();
-  flags->declare_with_program(command);
+  flags->declare_without_compiler(command);
   command.required("--out", &flags->out, "Gets NAME/params.hpp and kiln/device.hpp", "DIR");
   command.action([flags] { return generate(*flags); });
 }

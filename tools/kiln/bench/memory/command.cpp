@@ -120,7 +120,7 @@ private:
                                                          .mode = mode,
                                                          .order = settings.value("order").text(),
                                                          .element_bytes = element_bytes(settings),
-                                                         .blocks = count ? std::to_string(*count) : "all",
+                                                         .blocks = count,
                                                          .values = baked_values(settings, test)});
   }
 

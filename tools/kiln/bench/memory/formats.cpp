@@ -17,24 +17,24 @@ std::string remarks(bool slow, const std::string& fault) {
 }
 
 Json rate_json(const MemoryReport& report, const std::optional<Spread>& rate) {
-  if (!rate) return {{"gb_per_s", nullptr}};
-  const auto share = report.share_of_peak(rate->median);
-  return {{"gb_per_s", rate->median},
-          {"gb_per_s_min", rate->min},
-          {"gb_per_s_max", rate->max},
-          {"spread", rate->relative()},
+  const auto share = rate ? report.share_of_peak(rate->median) : std::nullopt;
+  return {{"gb_per_s", rate ? Json(rate->median) : Json()},
+          {"gb_per_s_min", rate ? Json(rate->min) : Json()},
+          {"gb_per_s_max", rate ? Json(rate->max) : Json()},
+          {"spread", rate ? Json(rate->relative()) : Json()},
           {"share_of_peak", share ? Json(*share) : Json()}};
 }
 
 Json result_json(const MemoryReport& report, const MemoryResult& result) {
-  Json json{{"test", result.test}, {"mode", result.mode}};
-  if (!result.order.empty())
-    json.update({{"order", result.order},
-                 {"element_bytes", result.element_bytes},
-                 {"blocks", result.blocks},
-                 {"values", json_of(result.values)}});
+  const bool is_kernel = !result.order.empty();
+  Json json{{"test", result.test},
+            {"mode", result.mode},
+            {"order", is_kernel ? Json(result.order) : Json()},
+            {"element_bytes", is_kernel ? Json(result.element_bytes) : Json()},
+            {"blocks", result.blocks ? Json(*result.blocks) : Json()},
+            {"values", json_of(result.values)}};
   json.update(rate_json(report, result.rate));
-  if (result.of_memcpy) json["of_memcpy"] = *result.of_memcpy;
+  json["of_memcpy"] = result.of_memcpy ? Json(*result.of_memcpy) : Json();
   json["correct"] = result.correct();
   for (const ChunkResult& chunk : result.chunks) {
     Json entry{{"start", chunk.chunk.start}, {"bytes", chunk.chunk.size}};
@@ -91,9 +91,9 @@ std::string to_csv(const MemoryReport& report) {
   std::string csv = "test,mode,order,element_bytes,blocks,chunk,start,bytes,gb_per_s,gb_per_s_min,gb_per_s_max,spread,"
                     "share_of_peak,slow,correct\n";
   for (const MemoryResult& result : report.results) {
-    const std::string what =
-        fmt::format("{},{},{},{},{}", result.test, result.mode, result.order,
-                    result.order.empty() ? "" : std::to_string(result.element_bytes), result.blocks);
+    const std::string what = fmt::format("{},{},{},{},{}", result.test, result.mode, result.order,
+                                         result.order.empty() ? "" : std::to_string(result.element_bytes),
+                                         result.blocks ? std::to_string(*result.blocks) : "");
     std::uint64_t total = 0;
     for (std::size_t index = 0; const ChunkResult& chunk : result.chunks) {
       csv += fmt::format("{},{},{},{},{},{},{}\n", what, index++, chunk.chunk.start, chunk.chunk.size,

@@ -12,7 +12,8 @@ bool MemoryResult::correct() const {
 
 std::string MemoryResult::title() const {
   if (order.empty()) return fmt::format("{}, {}", test, mode);
-  return fmt::format("{}, {}-byte elements, {} order, {}, blocks: {}", test, element_bytes, order, mode, blocks);
+  return fmt::format("{}, {}-byte elements, {} order, {}, blocks: {}", test, element_bytes, order, mode,
+                     blocks ? std::to_string(*blocks) : "all");
 }
 
 std::optional<double> MemoryReport::share_of_peak(double gb_per_s) const {

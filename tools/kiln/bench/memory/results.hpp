@@ -19,7 +19,7 @@ struct MemoryResult {
   // The driver's copy has none of these four.
   std::string order{};
   int element_bytes = 0;
-  std::string blocks{};
+  std::optional<std::int64_t> blocks{}; ///< Nothing for as many as cover a chunk.
   NamedValues values{};
 
   std::vector<ChunkResult> chunks{};

@@ -168,15 +168,14 @@ int run_spmv(const SpmvFlags& flags) {
 void define_spmv(const cli::Command& command) {
   const auto flags = std::make_shared<SpmvFlags>();
   flags->repeats = 50;
-  command.option("--matrix", &flags->files, "A Matrix Market file", "FILE");
+  command.option("--matrix", &flags->files, "A Matrix Market file; repeatable", "FILE");
   command.option("--generate", &flags->generators,
-                 "stencil7, stencil27, banded, random, powerlaw or all (the default with no --matrix)", "KINDS");
+                 "stencil7, stencil27, banded, random, powerlaw or all (the default with no --matrix)", "LIST");
   command.option("--nonzeros", &flags->nonzeros, "Of a generated matrix (default: 50M; on the CPU 1M)", "N");
   command.choice("--precision", flags->precision, {"float", "double"}, "Default: the parameter `real`, double");
   command.option("--alpha", &flags->scalars.alpha, "In y = alpha A x + beta y (default: 1)", "X");
   command.option("--beta", &flags->scalars.beta, "Likewise (default: 0)", "X");
-  command.option("--method", &flags->methods, "rows, staged, balanced or all (default: what suits the matrix)",
-                 "KINDS");
+  command.option("--method", &flags->methods, "rows, staged, balanced or all (default: what suits the matrix)", "LIST");
   flags->declare_for_benchmark(command);
   command.action([flags] { return run_spmv(*flags); });
 }

@@ -15,9 +15,8 @@ struct Speedups {
   double lowest = std::numeric_limits<double>::infinity();
 };
 
-/// Nothing unless there are several matrices, and each has one.
+/// Nothing unless each matrix has one.
 std::optional<Speedups> summarise(const SpmvReport& report) {
-  if (report.matrices.size() < 2) return std::nullopt;
   Speedups all;
   double logarithms = 0;
   for (const MatrixReport& matrix : report.matrices) {
@@ -38,6 +37,7 @@ Json matrix_json(const MatrixReport& matrix) {
   Json results = Json::array();
   for (const SpmvResult& result : matrix.results)
     results.push_back({{"name", result.name},
+                       {"baseline", result.baseline},
                        {"ms", result.ms.median},
                        {"ms_min", result.ms.min},
                        {"ms_max", result.ms.max},
@@ -103,7 +103,7 @@ std::string matrix_text(const MatrixReport& matrix) {
 
 std::string summary_text(const SpmvReport& report) {
   const auto all = summarise(report);
-  if (!all) return "";
+  if (!all || report.matrices.size() < 2) return "";
   return fmt::format("\nspeed over the best baseline: geometric mean {:.3f}, lowest {:.3f}\n", all->geometric_mean,
                      all->lowest);
 }
@@ -114,12 +114,11 @@ std::string to_json(const SpmvReport& report) {
             {"precision", report.precision},
             {"alpha", report.scalars.alpha},
             {"beta", report.scalars.beta}};
-  if (report.matrices.size() == 1)
-    json.update(matrix_json(report.matrices.front()));
-  else
-    for (const MatrixReport& matrix : report.matrices) json["matrices"].push_back(matrix_json(matrix));
-  if (const auto all = summarise(report))
-    json["speedup"] = {{"geometric_mean", all->geometric_mean}, {"lowest", all->lowest}};
+  if (report.matrices.size() == 1) json.update(matrix_json(report.matrices.front()));
+  const auto all = summarise(report);
+  json["speedup"] = all ? Json(all->geometric_mean) : Json();
+  json["lowest_speedup"] = all ? Json(all->lowest) : Json();
+  for (const MatrixReport& matrix : report.matrices) json["matrices"].push_back(matrix_json(matrix));
   return json_text(json);
 }
 
