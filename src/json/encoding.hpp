@@ -10,7 +10,7 @@ namespace kiln {
 inline constexpr std::size_t largest_text_file = std::size_t{16} << 20U;
 
 struct Encoding {
-  enum class Form { utf8, utf16_little, utf16_big, windows_1252 };
+  enum class Form { utf8, utf16_little, utf16_big };
   Form form = Form::utf8;
   bool byte_order_mark = false;
 };
@@ -20,9 +20,9 @@ struct DecodedText {
   Encoding encoding{};
 };
 
-/// Bytes that are neither UTF-8 nor UTF-16 are taken as Windows-1252. Throws InputError, naming `file`.
+/// UTF-8, or UTF-16 with a byte-order mark. Throws InputError, naming `file`.
 [[nodiscard]] DecodedText decode_text(std::string_view bytes, const std::string& file);
-/// The inverse, for writing a file back. Text that Windows-1252 cannot hold becomes UTF-8.
+/// The inverse, for writing a file back.
 [[nodiscard]] std::string encode_text(std::string_view text, Encoding encoding);
 /// A file's bytes, for `decode_text`. `what` names its kind in the InputError: "override file".
 [[nodiscard]] std::string read_text_file(const std::filesystem::path& path, std::string_view what);

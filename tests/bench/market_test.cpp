@@ -61,7 +61,8 @@ TEST(MatrixMarket, GivesOneMatrixHoweverTheFileWasSaved) {
   for (const char c : text) utf16 += {c, '\0'};
   for (const std::string& saved :
        {text, replace_all(text, "\n", "\r\n"), replace_all(text, "\n", "\r"), "\xef\xbb\xbf" + text, "\n" + text, utf16,
-        text + "\x1a", replace_all(text, " ", "\xc2\xa0"), replace_all(text, "hand", "h\xe4nd")})
+        "\xef\xbb\xbf" + text + "% caf\xe9" + std::string(17U << 20U, ' '), text + "\x1a",
+        replace_all(text, " ", "\xc2\xa0"), replace_all(text, "hand", "h\xe4nd")})
     EXPECT_EQ(dense(bench::parse_matrix_market(saved, "m.mtx")), (Dense{{3, 0}, {4, 0}})) << saved;
 }
 

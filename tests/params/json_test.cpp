@@ -60,10 +60,8 @@ TEST(Json, NamesThePlaceAndCauseOfBadSyntax) {
 TEST(Encoding, RoundTripsEveryForm) {
   using Form = Encoding::Form;
   const std::string text = "{\"caf\u00e9 \u20ac\": 1}\r\n";
-  for (const Encoding encoding :
-       {Encoding{Form::utf8, false}, Encoding{Form::utf8, true}, Encoding{Form::utf16_little, true},
-        Encoding{Form::utf16_little, false}, Encoding{Form::utf16_big, true}, Encoding{Form::utf16_big, false},
-        Encoding{Form::windows_1252, false}}) {
+  for (const Encoding encoding : {Encoding{Form::utf8, false}, Encoding{Form::utf8, true},
+                                  Encoding{Form::utf16_little, true}, Encoding{Form::utf16_big, true}}) {
     const DecodedText decoded = decode_text(encode_text(text, encoding), "f");
     EXPECT_EQ(decoded.text, text);
     EXPECT_EQ(decoded.encoding.form, encoding.form);
@@ -75,12 +73,12 @@ TEST(Encoding, ReadsBytesAsOtherProgramsWriteThem) {
   using namespace std::string_view_literals;
   EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\x3D\xD8\0\xDE"sv, "f").text, "\u00e9\U0001F600");
   EXPECT_EQ(encode_text("\u00e9\U0001F600", {Encoding::Form::utf16_big, true}), "\xFE\xFF\0\xE9\xD8\x3D\xDE\0"sv);
-  EXPECT_EQ(decode_text("caf\xE9 \x80", "f").text, "caf\u00e9 \u20ac");
 }
 
 TEST(Encoding, SaysWhatAFileIsThatItCannotRead) {
   using namespace std::string_view_literals;
-  EXPECT_THAT(refusal([] { return decode_text("\xFF\xFE\0\0{\0\0\0"sv, "f"); }), HasSubstr("UTF-32"));
+  for (const std::string_view bytes : {"\ncaf\xE9"sv, "\n\0{\0"sv, "\xFF\xFE\n\0\x3D\xD8"sv})
+    EXPECT_THAT(refusal([&] { return decode_text(bytes, "f"); }), AllOf(StartsWith("f:2:"), HasSubstr("as UTF-8")));
   EXPECT_THAT(refusal([] { return decode_text("\xFF\xFE{\0}"sv, "f"); }), HasSubstr("middle of a character"));
   EXPECT_THAT(refusal([] { return decode_text("PK\x03\x04", "f"); }), HasSubstr("spreadsheet"));
 }

@@ -175,8 +175,9 @@ Csr compress(std::vector<Entry> entries, const Header& header, const Lines& line
 Csr parse_matrix_market(std::string_view bytes, const std::string& file, std::int64_t most) {
   if (bytes.starts_with("\x1f\x8b") || bytes.starts_with("PK\x03\x04") || bytes.starts_with("BZh"))
     throw InputError(Diagnostic{.where = {file}, .message = "this file is compressed; unpack it first"});
-  // Nearly all files are plain, and may be too large to copy lightly.
-  const bool plain = bytes.starts_with("%%");
+  // Only UTF-16 is decoded: a matrix may be far larger than other text files, and its comments are never read.
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  const bool plain = !bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF");
   const std::string decoded = plain ? "" : decode_text(bytes, file).text;
   Lines lines(plain ? bytes : std::string_view(decoded), file);
   Header header = read_banner(lines);
