@@ -80,7 +80,8 @@ private:
   int binary(int least_precedence, int depth) {
     int left = unary(depth);
     while (!rest().empty()) {
-      const auto* next = std::ranges::find_if(binary_operators, [&](const Spelling& one) { return sees(one.text); });
+      const auto* next = std::ranges::find_if(
+          binary_operators, [&](const Spelling& one) { return one.text.front() == rest_.front() && sees(one.text); });
       if (next == binary_operators.end() || next->precedence < least_precedence) break;
       refuse_increment();
       take(next->text);
@@ -96,6 +97,7 @@ private:
   int unary(int depth) {
     if (depth > deepest_nesting)
       throw Fault("the nesting is deeper than the limit of " + std::to_string(deepest_nesting));
+    if (!rest().empty() && continues_identifier(rest_.front()) && !sees("not")) return operand(depth);
     refuse_increment();
     if (take("+")) return unary(depth + 1);
     for (const Spelling& one : unary_operators)

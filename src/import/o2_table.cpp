@@ -18,7 +18,7 @@ constexpr std::size_t largest_table = std::size_t{1} << 20U;
 constexpr std::size_t most_rows = 2000;
 
 std::optional<Part> part_named(std::string_view text) {
-  const std::string name = lower_case(trim(text.substr(0, text.size() - (text.ends_with(':') ? 1 : 0))));
+  const std::string name = lower_case(trim(text.substr(0, text.find(':'))));
   if (name == "core") return Part::core;
   if (name == "lb") return Part::launch_bounds;
   if (name == "par") return Part::parameters;
@@ -126,10 +126,9 @@ private:
     }
   }
 
-  void read_record(csv::Record record) {
-    record.resize(std::max(record.size(), names_ + 1), {.line = record[0].line});
+  void read_record(const csv::Record& record) {
     if (std::ranges::equal(record, header_, {}, [](const csv::Field& field) { return column_key(field.text); })) return;
-    const csv::Field& name = record[names_];
+    const csv::Field name = names_ < record.size() ? record[names_] : csv::Field{.line = record[0].line};
     Row row{.name = name.text, .where = at(name)};
     for (std::size_t i = 0; i < record.size(); ++i) {
       if (record[i].unclosed) refuse(at(record[i]), row.name, "this cell has no closing quote on its line");
@@ -147,10 +146,16 @@ private:
       if (!row.name.empty())
         table_.notices.push_back({Level::notice, row.where, quote(row.name) + " has no cells, and is left out"});
     } else {
-      if (!part_) refuse(row.where, row.name, quote(row.name) + " stands above the first of CORE:, LB: and PAR:");
+      if (!part_) refuse_partless(row);
       row.part = *part_;
       add_row(table_, std::move(row));
     }
+  }
+
+  [[noreturn]] void refuse_partless(const Row& row) const {
+    std::vector<Note> notes;
+    if (!table_.notices.empty()) notes.push_back({table_.notices.back().where, "this line names no part"});
+    refuse(row.where, row.name, quote(row.name) + " stands above the first of CORE:, LB: and PAR:", notes);
   }
 
   [[nodiscard]] Cell csv_cell(const csv::Field& field, const std::string& row) const {

@@ -137,6 +137,10 @@ private:
     } else if (peek() == '"') {
       node.kind = Kind::string;
       string(node.text);
+      string_bytes_ += node.text.size();
+      if (string_bytes_ > most_string_bytes)
+        fail(node.begin,
+             "the file's strings hold more than the limit of " + std::to_string(most_string_bytes) + " bytes");
     } else {
       word(node);
     }
@@ -186,14 +190,17 @@ private:
 
   void refuse_duplicates(const Node& object) {
     sorted_.clear();
-    for (const Node& member : object.children) sorted_.push_back(&member);
-    std::ranges::sort(sorted_, [](const Node* a, const Node* b) { return std::tie(a->key, a) < std::tie(b->key, b); });
-    const auto twin = std::ranges::adjacent_find(sorted_, {}, &Node::key);
+    for (const Node& member : object.children) sorted_.emplace_back(std::hash<std::string>()(member.key), &member);
+    // By hash first: in a large object, reaching the keys is most of the cost.
+    std::ranges::sort(sorted_, {}, [](const auto& one) { return std::tie(one.first, one.second->key, one.second); });
+    const auto twin = std::ranges::adjacent_find(
+        sorted_, [](const auto& a, const auto& b) { return a.first == b.first && a.second->key == b.second->key; });
     if (twin == sorted_.end()) return;
-    throw InputError(Diagnostic{.where = twin[1]->key_begin.in(file_),
-                                .message = "duplicate key " + quote(twin[1]->key),
-                                .key = twin[1]->key,
-                                .notes = {{twin[0]->key_begin.in(file_), "it is first given here"}}});
+    const Node& repeat = *twin[1].second;
+    throw InputError(Diagnostic{.where = repeat.key_begin.in(file_),
+                                .message = "duplicate key " + quote(repeat.key),
+                                .key = repeat.key,
+                                .notes = {{twin[0].second->key_begin.in(file_), "it is first given here"}}});
   }
 
   void string(std::string& content) {
@@ -209,6 +216,8 @@ private:
         content += c;
         advance();
       }
+      if (content.size() > longest_string)
+        fail(start, "this string is longer than the limit of " + std::to_string(longest_string) + " bytes");
     }
   }
 
@@ -248,8 +257,9 @@ private:
   int line_ = 1;
   int column_ = 1;
   std::size_t values_ = 0;
+  std::size_t string_bytes_ = 0;
   const std::string* key_ = nullptr; // Of the innermost member being read.
-  std::vector<const Node*> sorted_;
+  std::vector<std::pair<std::size_t, const Node*>> sorted_;
 };
 
 } // namespace

@@ -13,6 +13,9 @@ namespace kiln::json {
 
 inline constexpr int deepest_nesting = 64;
 inline constexpr std::size_t most_values = 1'000'000;
+inline constexpr std::size_t longest_string = 100'000;
+/// In all strings but keys. They are what expressions are made of, and cost the most to read.
+inline constexpr std::size_t most_string_bytes = 2'000'000;
 
 enum class Kind { null, boolean, number, string, array, object };
 

@@ -106,7 +106,8 @@ void Choices::refuse_cycle(std::vector<SlotId> cycle) const {
   // An override that closes the cycle is the likelier fault, so the error starts there.
   const std::vector<Section>& defaults = program_->defaults.sections;
   const auto overridden = std::ranges::find_if(cycle, [&](SlotId slot) {
-    return std::ranges::none_of(defaults, [&](const Section& section) { return &section == chosen_[slot].section; });
+    return std::less{}(chosen_[slot].section, &defaults.front()) ||
+           std::less{}(&defaults.back(), chosen_[slot].section);
   });
   std::ranges::rotate(cycle, overridden);
 

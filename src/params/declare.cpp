@@ -5,6 +5,7 @@
 #include "src/params/keys.hpp"
 #include "src/params/layer.hpp"
 #include "src/params/names.hpp"
+#include "src/params/range.hpp"
 #include "src/params/terms.hpp"
 #include "src/support/text.hpp"
 
@@ -21,6 +22,7 @@ Declaration built_in(Role role) {
   if (role == Role::math) {
     declaration.type = Type::enumeration;
     for (const char* mode : {"default", "fast", "strict"}) declaration.values.push_back({.literal = mode});
+    index_values(declaration, role);
   }
   return declaration;
 }
@@ -37,16 +39,16 @@ bool is_condition(const std::string& text) {
   }
 }
 
+bool looks_floating(const json::Node& value) {
+  const std::optional<Decimal> number = Decimal::parse(trim(value.text));
+  return number ? number->looks_floating() : special_float(trim(value.text)).has_value();
+}
+
 Type implied_type(const json::Node& value) {
-  if (value.kind == json::Kind::array) {
-    const bool floats = std::ranges::count(value.children, Type::f32, implied_type) != 0;
-    return floats ? Type::f32_array : Type::i32_array;
-  }
-  const std::string_view text = trim(value.text);
-  if (const std::optional<Decimal> number = Decimal::parse(text))
-    return number->looks_floating() ? Type::f32 : Type::i32;
-  if (special_float(text)) return Type::f32;
-  return bool_in(value) || is_condition(value.text) ? Type::boolean : Type::i32;
+  if (value.kind == json::Kind::array)
+    return std::ranges::any_of(value.children, looks_floating) ? Type::f32_array : Type::i32_array;
+  if (looks_floating(value)) return Type::f32;
+  return bool_in(value) || (value.kind == json::Kind::string && is_condition(value.text)) ? Type::boolean : Type::i32;
 }
 
 } // namespace
@@ -89,9 +91,7 @@ void Declarer::declare_common(const json::Node& owner, int kernel) {
   const json::Node* constants = owner.find("constants");
   if (constants == nullptr) return;
   constants_ += document_.members(*constants).size();
-  if (constants_ > most_constants)
-    refuse(document_.at(*constants), "constants",
-           "there are more than the limit of " + std::to_string(most_constants) + " constants");
+  document_.limit(*constants, constants_, most_constants, "constants");
   for (const json::Node& constant : constants->children) declare_constant(constant, kernel);
 }
 
@@ -105,6 +105,8 @@ void Declarer::declare_built_in(SlotId slot, const json::Node& node) {
     if (const json::Node* type = node.find("type"); type != nullptr && type_named(type->text) != declaration.type)
       refuse(document_.at(*type), program_.key(slot),
              program_.key(slot) + " is always " + with_article(declaration.type));
+    if (declaration.fixed && pending.initial == nullptr && is_extent(program_.slots[slot].role))
+      refuse(declaration.where, program_.key(slot), program_.key(slot) + R"( is fixed, so it needs a "default")");
   }
 
   const json::Node* extents = pending.initial;
@@ -166,13 +168,14 @@ void Declarer::read_choices(Declaration& declaration, const json::Node& node, Sl
     refuse(document_.at(node), key, key + " is " + with_article(declaration.type) + R"(, so it needs "values")");
   const bool is_enum = declaration.type == Type::enumeration;
   std::set<std::string> seen;
-  for (const json::Node& item : document_.list(*values)) {
+  for (const json::Node& item : document_.list(*values, most_choices)) {
     const std::string name = tidy_spaces(document_.string(item, key));
     std::string fault = is_enum ? identifier_fault(name) : type_name_fault(name);
     if (!seen.insert(name).second) fault = "it is listed twice";
     if (!fault.empty()) refuse(document_.at(item), key, quote(name) + " cannot be a value of " + key + ": " + fault);
     declaration.values.push_back({.where = document_.at(item), .literal = name});
   }
+  index_values(declaration, Role::constant);
 }
 
 void Declarer::read_range(const Pending& pending) const {
@@ -201,16 +204,18 @@ void Declarer::read_range(const Pending& pending) const {
 
   const json::Node* values = pending.node->find("values");
   if (values == nullptr) return;
-  if (document_.list(*values).empty()) fail(*values, " has an empty list of 'values'");
   const Role role = program_.slots[pending.slot].role;
+  const auto items = document_.list(*values, role == Role::math ? declaration.values.size() : most_choices);
+  if (items.empty()) fail(*values, " has an empty list of 'values'");
   if (role == Role::constant && is_choice(declaration.type)) return;
   std::vector<Term> listed;
-  for (const json::Node& item : document_.list(*values)) {
+  for (const json::Node& item : items) {
     listed.push_back(reader.value(item));
     if (role == Role::math && std::ranges::count(declaration.values, listed.back().literal, &Term::literal) == 0)
       fail(item, " can only be default, fast or strict");
   }
   declaration.values = std::move(listed);
+  index_values(declaration, role);
 }
 
 /// Otherwise an override could get round a fixed or restricted `math` through `KERNEL.math`.
@@ -218,6 +223,7 @@ void Declarer::inherit_math_rules() {
   const Declaration* plain = &program_.declarations[static_cast<std::size_t>(Role::math)];
   Declaration& inherited = program_.declarations.emplace_back(program_.declaration(program_slot(Role::math)));
   inherited.tune = false;
+  inherited.doc.clear();
   for (const KernelEntry& kernel : program_.kernels)
     if (Slot& slot = program_.slots[kernel.slot(Role::math)]; slot.declaration == plain) slot.declaration = &inherited;
 }

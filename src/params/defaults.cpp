@@ -49,6 +49,16 @@ void refuse_clashes(const ProgramData& program) {
   }
 }
 
+void note_fixed_extents(ProgramData& program) {
+  for (const Section& section : program.defaults.sections) {
+    for (const Assignment& one : section.assignments) {
+      if (!is_extent(program.slots[one.slot].role) || !program.declaration(one.slot).fixed) continue;
+      std::string& text = program.fixed_extents.try_emplace(one.slot, one.term.text()).first->second;
+      if (text != one.term.text()) text.clear();
+    }
+  }
+}
+
 class DefaultsReader {
 public:
   DefaultsReader(const Document& document, ProgramData& program)
@@ -78,6 +88,7 @@ public:
       read_asserts(kernels->children[kernel], static_cast<int>(kernel));
     if (const json::Node* targets = root_.find("targets"))
       read_targets(program_, document_, *targets, program_.defaults, Authority::defaults);
+    note_fixed_extents(program_);
   }
 
 private:
@@ -104,9 +115,13 @@ private:
     if (node->kind != json::Kind::object)
       document_.wrong_kind(*node, {}, R"(flags for each back end, {"cuda": [...]})");
     document_.allow_only(*node, keys::backends, "options");
-    for (std::size_t backend = 0; backend < options.size(); ++backend)
-      if (const json::Node* flags = node->find(keys::backends.at(backend)))
-        options.at(backend) = document_.strings(*flags);
+    for (std::size_t backend = 0; backend < options.size(); ++backend) {
+      const json::Node* flags = node->find(keys::backends.at(backend));
+      if (flags == nullptr) continue;
+      options.at(backend) = document_.strings(*flags);
+      // Every kernel gets a copy of the program's.
+      document_.limit(*flags, join(options.at(backend), " ").size(), json::longest_string, "bytes of flags");
+    }
     return options;
   }
 
@@ -137,9 +152,7 @@ private:
 
   void read_kernels(const json::Node& kernels) {
     const std::vector<json::Node>& entries = document_.members(kernels);
-    if (entries.size() > most_kernels)
-      refuse(document_.at(kernels), "kernels",
-             "there are more than the limit of " + std::to_string(most_kernels) + " kernels");
+    document_.limit(kernels, entries.size(), most_kernels, "kernels");
     program_.kernels.reserve(entries.size());
     program_.slots.reserve(program_.slots.size() + entries.size() * role_names.size());
     for (const json::Node& entry : entries) {
@@ -175,7 +188,9 @@ private:
   void read_asserts(const json::Node& owner, int kernel) {
     const json::Node* asserts = owner.find("asserts");
     if (asserts == nullptr) return;
-    for (const json::Node& item : document_.list(*asserts)) {
+    const auto items = document_.list(*asserts, most_asserts);
+    document_.limit(*asserts, program_.asserts.size() + items.size(), most_asserts, "asserts");
+    for (const json::Node& item : items) {
       const bool is_object = item.kind == json::Kind::object;
       if (is_object) document_.allow_only(item, keys::assertion, "an assert");
       const json::Node* that = is_object ? item.find("that") : &item;

@@ -51,9 +51,10 @@ bool Document::boolean(const Node& node) const {
   return *value;
 }
 
-std::span<const Node> Document::list(const Node& node) const {
+std::span<const Node> Document::list(const Node& node, std::size_t most) const {
   if (node.kind == Kind::string) return {&node, 1};
   if (node.kind != Kind::array) wrong_kind(node, {}, "a list");
+  limit(node, node.children.size(), most, "entries in " + quote(node.key));
   return node.children;
 }
 
@@ -61,6 +62,11 @@ std::vector<std::string> Document::strings(const Node& node) const {
   std::vector<std::string> texts;
   for (const Node& item : list(node)) texts.push_back(string(item, node.key));
   return texts;
+}
+
+void Document::limit(const Node& node, std::size_t count, std::size_t most, std::string_view what) const {
+  if (count > most)
+    refuse(at(node), node.key, "there are more than the limit of " + std::to_string(most) + " " + std::string(what));
 }
 
 void Document::allow_only(const Node& object, Keys keys, std::string_view owner) const {

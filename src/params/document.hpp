@@ -27,9 +27,11 @@ public:
   [[nodiscard]] const std::string& string(const json::Node& node, std::string_view key = {}) const;
   [[nodiscard]] bool boolean(const json::Node& node) const;
   /// A list's elements. A lone string counts as a list of one.
-  [[nodiscard]] std::span<const json::Node> list(const json::Node& node) const;
+  [[nodiscard]] std::span<const json::Node> list(const json::Node& node, std::size_t most = 1000) const;
   [[nodiscard]] std::vector<std::string> strings(const json::Node& node) const;
 
+  /// Refuses `count` of `what`, "kernels", if they are too many.
+  void limit(const json::Node& node, std::size_t count, std::size_t most, std::string_view what) const;
   /// `owner` ends the message: "unknown key 'x' in OWNER".
   void allow_only(const json::Node& object, Keys keys, std::string_view owner) const;
   [[noreturn]] void wrong_kind(const json::Node& node, std::string_view key, std::string_view wanted) const;

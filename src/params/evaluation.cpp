@@ -43,8 +43,7 @@ Evaluation::Cell Evaluation::from_term(SlotId slot, const Term& term) const {
   const Declaration& declaration = program_.declaration(slot);
   if (term.literal) {
     if (declaration.type == Type::enumeration)
-      return {.number =
-                  std::ranges::find(declaration.values, term.literal, &Term::literal) - declaration.values.begin()};
+      return {.number = static_cast<std::int64_t>(declaration.literal_values.at(term.literal->text()))};
     if (declaration.type == Type::u64) return {.number = static_cast<std::int64_t>(term.literal->as<std::uint64_t>())};
     if (!is_integer(declaration.type) && declaration.type != Type::boolean) return {};
     return {.number = static_cast<std::int64_t>(number_of(*term.literal))};

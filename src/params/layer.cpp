@@ -13,7 +13,8 @@ namespace {
 void check_literal(const ProgramData& program, SlotId slot, const Term& term) {
   const std::optional<Value> value = literal_value(term, program.declaration(slot).type);
   if (!value) return;
-  if (std::optional<Breach> breach = find_breach(program.slots[slot], *value, literal_value)) {
+  const auto known_now = [](const Term& rule, Type) { return rule.literal; };
+  if (std::optional<Breach> breach = find_breach(program.slots[slot], *value, known_now)) {
     const std::string key = program.key(slot);
     refuse(term.where, key, equation(key, *value) + ", but " + breach->reason, std::move(breach->notes));
   }
@@ -23,15 +24,6 @@ void check_literal(const ProgramData& program, SlotId slot, const Term& term) {
   const std::string key = program.key(slot);
   refuse(where, key, key + " is fixed, and cannot be overridden",
          {{program.declaration(slot).where, "it is declared here"}});
-}
-
-/// Whether a term only repeats a fixed extent's default, as it must when a shape changes the other extents.
-bool repeats_default(const ProgramData& program, SlotId slot, const Term& term) {
-  return std::ranges::all_of(program.defaults.sections, [&](const Section& section) {
-    return std::ranges::all_of(section.assignments, [&](const Assignment& assignment) {
-      return assignment.slot != slot || assignment.term.text() == term.text();
-    });
-  });
 }
 
 /// Whether a nested key only leads to parameters: a kernel or a budget.
@@ -126,7 +118,9 @@ void assign(const ProgramData& program, Section& section, SlotId slot, Term term
       extent.term = {.where = term.where, .literal = 1};
     else
       extent.term = term.items.empty() ? term : term.items[axis];
-    if (overrides && program.declaration(extent.slot).fixed && !repeats_default(program, extent.slot, extent.term))
+    // A shape that changes the other extents has to repeat a fixed one.
+    if (overrides && program.declaration(extent.slot).fixed &&
+        program.fixed_extents.at(extent.slot) != extent.term.text())
       refuse_fixed(program, extent.slot, term.where);
     check_literal(program, extent.slot, extent.term);
     section.assignments.push_back(std::move(extent));
@@ -169,7 +163,8 @@ Selector read_selector(const Document& document, const json::Node& member) {
 
 void read_targets(const ProgramData& program, const Document& document, const json::Node& targets, Layer& layer,
                   Authority authority) {
-  for (const json::Node& member : document.members(targets)) {
+  document.limit(targets, document.members(targets).size(), most_selectors, "selectors");
+  for (const json::Node& member : targets.children) {
     Selector selector = read_selector(document, member);
     if (selector.is_newer())
       layer.notices.push_back(

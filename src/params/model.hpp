@@ -13,6 +13,9 @@ namespace kiln::params {
 
 inline constexpr std::size_t most_kernels = 10'000;
 inline constexpr std::size_t most_constants = 100'000;
+inline constexpr std::size_t most_asserts = 100'000;
+inline constexpr std::size_t most_selectors = 10'000;
+inline constexpr std::size_t most_choices = 10'000;
 inline constexpr std::size_t longest_name = 200;
 
 /// Numbers every parameter of a program.
@@ -53,6 +56,11 @@ struct Term {
   void add_variables(std::vector<SlotId>& variables) const;
 };
 
+struct NameHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+using NameIndex = std::unordered_map<std::string, std::size_t, NameHash, std::equal_to<>>;
+
 struct Declaration {
   std::string name{}; ///< Without its kernel's.
   Type type = Type::i32;
@@ -64,6 +72,9 @@ struct Declaration {
   std::optional<Term> max{};
   std::optional<Term> step{};
   std::vector<Term> values{};
+  // From `index_values`, so that many selectors do not each search a long list.
+  NameIndex literal_values{};                 ///< Positions in `values`; a name is its own key.
+  std::vector<std::size_t> computed_values{}; ///< The others' positions.
 
   [[nodiscard]] bool has_range() const { return min || max || step || !values.empty(); }
   /// What its range reads.
@@ -94,11 +105,6 @@ struct Layer {
   std::vector<Diagnostic> notices{};
   std::vector<std::pair<Selector, TunedRecord>> tuned{};
 };
-
-struct NameHash : std::hash<std::string_view> {
-  using is_transparent = void;
-};
-using NameIndex = std::unordered_map<std::string, std::size_t, NameHash, std::equal_to<>>;
 
 using BackendOptions = std::array<std::vector<std::string>, 3>; ///< By `Backend`.
 
@@ -148,6 +154,8 @@ struct ProgramData {
   params::NameIndex constants;
   std::vector<params::AssertEntry> asserts;
   params::Layer defaults;
+  /// Each fixed extent's default as text; empty if it differs between targets.
+  std::unordered_map<params::SlotId, std::string> fixed_extents;
 
   [[nodiscard]] const params::Declaration& declaration(params::SlotId slot) const { return *slots[slot].declaration; }
   /// `unroll`, `find.threads.x`.

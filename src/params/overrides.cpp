@@ -64,7 +64,8 @@ void refuse_wrong_shape(const ProgramData& program, const Document& document) {
 }
 
 void read_tuned(const Document& document, const Node& tuned, Layer& layer) {
-  for (const Node& record : document.members(tuned)) {
+  document.limit(tuned, document.members(tuned).size(), most_selectors, "selectors");
+  for (const Node& record : tuned.children) {
     TunedRecord result{.where = document.at_key(record)};
     for (const Node& member : document.members(record)) {
       if (member.key == "device") result.device = document.string(member);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace kiln::params {
 namespace {
@@ -53,28 +54,38 @@ long double product_of(const Value& shape) {
   return product;
 }
 
-/// A listed number admits every shape of that size, and a listed shape only itself.
-bool admits_shape(const Value& choice, const Value& shape) {
-  if (!is_array(type_of(choice))) return number_of(choice) == product_of(shape);
-  std::vector<long double> a = numbers_in(choice);
-  std::vector<long double> b = numbers_in(shape);
-  a.resize(3, 1);
-  b.resize(3, 1);
-  return a == b;
+/// Equal values have equal keys. A list of extents has all three.
+std::string key_of(const Value& value, Role role) {
+  if (!is_shape(role) || !is_array(type_of(value))) return value.text();
+  auto extents = value.as<std::vector<int>>();
+  extents.resize(3, 1);
+  return Value(extents).text();
+}
+
+/// The keys of the listed values that admit this one: a number admits every shape of that size.
+std::vector<std::string> admitting_keys(const Value& value, Role role) {
+  if (!is_shape(role)) return {value.text()};
+  std::vector<std::string> keys{key_of(array_of(elements_of(value), Type::i32_array), role)};
+  if (const long double size = product_of(value); std::abs(size) <= std::numeric_limits<int>::max())
+    keys.push_back(std::to_string(static_cast<int>(size)));
+  return keys;
 }
 
 std::optional<Breach> values_breach(const Slot& slot, const Value& value, const TermValue& value_of) {
   constexpr std::size_t most_listed = 16;
   const Declaration& declaration = *slot.declaration;
-  std::vector<Value> choices;
-  for (const Term& term : declaration.values) {
-    std::optional<Value> choice = value_of(term, declaration.type);
-    if (!choice || (is_shape(slot.role) ? admits_shape(*choice, value) : *choice == value)) return std::nullopt;
-    choices.push_back(std::move(*choice));
+  if (declaration.values.empty()) return std::nullopt;
+  const std::vector<std::string> keys = admitting_keys(value, slot.role);
+  for (const std::string& key : keys)
+    if (declaration.literal_values.contains(key)) return std::nullopt;
+  for (const std::size_t position : declaration.computed_values) {
+    const std::optional<Value> choice = value_of(declaration.values[position], declaration.type);
+    if (!choice || std::ranges::count(keys, key_of(*choice, slot.role)) != 0) return std::nullopt;
   }
-  if (choices.empty()) return std::nullopt;
-  std::vector<std::string> texts(choices.size());
-  std::ranges::transform(choices, texts.begin(), &Value::text);
+  std::vector<std::string> texts(declaration.values.size());
+  std::ranges::transform(declaration.values, texts.begin(), [&](const Term& term) {
+    return value_of(term, declaration.type).value_or(term.text()).text();
+  });
   const std::string advice = is_choice(declaration.type) ? suggestion(value.text(), texts) : "";
   return breach_of(declaration.values.front(), "it must be one of " + abridge(texts, most_listed) + advice);
 }
@@ -89,6 +100,17 @@ std::optional<Value> literal_value(const Term& term, Type type) {
     elements.push_back(*item.literal);
   }
   return array_of(elements, type);
+}
+
+void index_values(Declaration& declaration, Role role) {
+  declaration.literal_values.clear();
+  declaration.computed_values.clear();
+  for (std::size_t position = 0; position < declaration.values.size(); ++position) {
+    if (const std::optional<Value> value = literal_value(declaration.values[position], declaration.type))
+      declaration.literal_values.emplace(key_of(*value, role), position);
+    else
+      declaration.computed_values.push_back(position);
+  }
 }
 
 std::optional<Breach> find_breach(const Slot& slot, const Value& value, const TermValue& value_of) {

@@ -7,8 +7,11 @@ namespace kiln::params {
 /// A term's value as a type, or nothing while it is not known.
 using TermValue = std::function<std::optional<Value>(const Term&, Type)>;
 
-/// The `TermValue` that knows only what needs no target.
+/// Nothing if the term holds an expression that names a parameter.
 [[nodiscard]] std::optional<Value> literal_value(const Term& term, Type type);
+
+/// Follows each change of a declaration's `values`.
+void index_values(Declaration& declaration, Role role);
 
 struct Breach {
   std::string reason{};      ///< Follows "NAME = VALUE, but ".

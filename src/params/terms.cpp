@@ -31,9 +31,9 @@ std::optional<std::int64_t> find_enumerator(const ProgramData& program, std::str
   if (dot == std::string_view::npos) return std::nullopt;
   const std::optional<SlotId> slot = find_visible(program, name.substr(0, dot), {.kernel = owner.kernel});
   if (!slot || program.declaration(*slot).type != Type::enumeration) return std::nullopt;
-  const std::vector<Term>& values = program.declaration(*slot).values;
-  const auto found = std::ranges::find(values, Value(name.substr(dot + 1)), &Term::literal);
-  return found == values.end() ? std::nullopt : std::optional(found - values.begin());
+  const NameIndex& positions = program.declaration(*slot).literal_values;
+  const auto found = positions.find(name.substr(dot + 1));
+  return found == positions.end() ? std::nullopt : std::optional(static_cast<std::int64_t>(found->second));
 }
 
 void require_readable(const ProgramData& program, SlotId slot, const Owner& owner) {
@@ -144,7 +144,7 @@ Term TermReader::scalar(const json::Node& node) const {
   if (type == Type::boolean) advice = "; write true or false";
   if (is_floating(type) && is_string)
     advice = node.text.find(',') != std::string::npos ? "; write a decimal point, not a comma"
-                                                      : "; only integers and bools take expressions";
+                                                      : "; write a number: only integers and bools take expressions";
   wrong_type(term.where, node.describe(), advice);
 }
 

@@ -63,10 +63,15 @@ std::string abridge(const std::vector<std::string>& names, std::size_t most) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  if (from.empty()) return text;
-  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
+  std::size_t at = from.empty() ? std::string::npos : text.find(from);
+  if (at == std::string::npos) return text;
+  std::string replaced;
+  std::size_t done = 0;
+  for (; at != std::string::npos; at = text.find(from, done)) {
+    replaced.append(text, done, at - done).append(to);
+    done = at + from.size();
+  }
+  return std::move(replaced.append(text, done));
 }
 
 std::string string_literal(std::string_view text) {
@@ -87,12 +92,16 @@ std::string string_literal(std::string_view text) {
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t longest_compared = 256;
+  constexpr std::size_t most_work = 30'000'000; // A suggestion is not worth a wait.
   if (name.size() > longest_compared) return "";
   const std::string wanted = lower_case(name);
   const std::string* best = nullptr;
   std::size_t best_distance = std::max<std::size_t>(2, name.size() / 4) + 1;
+  std::size_t work = 0;
   for (const std::string& candidate : known) {
     if (std::max(candidate.size(), name.size()) - std::min(candidate.size(), name.size()) >= best_distance) continue;
+    work += name.size() * candidate.size();
+    if (work > most_work) break;
     const std::size_t distance = edit_distance(wanted, lower_case(candidate));
     if (distance < best_distance && distance < std::max(name.size(), candidate.size())) {
       best = &candidate;

@@ -70,8 +70,9 @@ TEST(ImportO2, GivesOneResultHoweverTheTableIsSaved) {
         replace_all(separated_by(";"), ";256;", ";256,0;"),
         "Tuning \"2026, draft\n\n" + replace_all(plain, "\n", "\n\n"), "," + replace_all(plain, "\n", ",\n,"),
         replace_all(plain, ",256,", ", 256.0 ,"), replace_all(plain, "AMPERE", "Ampere"),
-        replace_all(plain, R"(""")", ""), replace_all(plain, "default_cpu", "Default CPU"),
-        replace_all(plain, "\n", ",see [1\n"), "# comment\n" + plain + "Exported on Monday\n"})
+        replace_all(plain, "PAR:", "Par: the constants"), replace_all(plain, R"(""")", ""),
+        replace_all(plain, "default_cpu", "Default CPU"), replace_all(plain, "\n", ",see [1\n"),
+        "# comment\n" + plain + "Exported on Monday\n"})
     EXPECT_EQ(imported(bytes).defaults, imported(plain).defaults) << bytes;
 }
 
@@ -98,7 +99,15 @@ TEST(ImportO2, ABadTableGetsItsPlaceAndCause) {
                 AllOf(::testing::ContainsRegex("^t.csv:[34]:"), HasSubstr(one.second)));
   EXPECT_THAT(refusal([] { return imported("a,b\n1,2\n"); }), HasSubstr("not O2's table"));
   EXPECT_THAT(refusal([] { return imported(R"({"name": "p"})"); }), HasSubstr("has CORE, LB and PAR"));
+  EXPECT_THAT(refusal([] { return imported("Architecture,default\nKORE\nN,1"); }), HasSubstr("t.csv:2:1: note:"));
   EXPECT_EQ(run({"kiln", "import", "o2", "/no/such.csv"}).code, 2);
+}
+
+TEST(ImportO2, ATableIsRefusedPastTheStatedLimits) {
+  std::string rows = "Architecture,default\nPAR:\n";
+  for (int row = 0; row <= 2000; ++row) rows += "P" + std::to_string(row) + ",1\n";
+  EXPECT_THAT(refusal([&] { return imported(rows); }), HasSubstr("limit of 2000 rows"));
+  EXPECT_THAT(refusal([] { return imported(std::string((1U << 20U) + 1, '\n')); }), HasSubstr("limit of 1 MiB"));
 }
 
 } // namespace

@@ -182,7 +182,7 @@ TEST(Defaults, ReadTheSameHoweverTheyAreSaved) {
   const Scratch scratch;
   for (const std::string& bytes :
        {"\xEF\xBB\xBF" + plain, windows, encode_text(windows, {Encoding::Form::utf16_little, true}),
-        replace_all(plain, "Kept", "Gard\xE9"), replace_all(replace_all(plain, "}", ",}"), "]", ",]"),
+        replace_all(plain, "Kept", "Gard\u00e9"), replace_all(replace_all(plain, "}", ",}"), "]", ",]"),
         replace_all(plain, ": 960", ": 960.0"), replace_all(plain, ": 960", R"(: "960")"),
         replace_all(plain, "gfx906", "GFX906"),
         replace_all(plain, R"("format": 1)", R"("$schema": "defaults.schema.json")")}) {
@@ -201,22 +201,39 @@ std::string repeated(std::size_t count, const std::string& pattern) {
 }
 
 TEST(Defaults, AreRefusedPastTheStatedLimits) {
-  const std::string too_much[] = {
-      R"("doc": ")" + std::string(largest_text_file, 'x') + '"',
-      R"("constants": )" + std::string(100000, '['),
-      R"("constants": {"x": [)" + repeated(1000, repeated(1000, "0,")) + "]}",
-      R"("constants": {"x": ")" + std::string(100000, '(') + "\"}",
-      R"("constants": {"x": ")" + std::string(100000, '~') + "\"}",
-      R"("constants": {"x": "1)" + repeated(100000, "+1") + "\"}",
-      R"("constants": {")" + std::string(201, 'x') + "\": 1}",
-      R"("constants": {)" + repeated(100001, R"("c#": 1,)") + "}",
-      R"("kernels": {)" + repeated(10001, R"("k#": {},)") + "}",
+  const auto value = [](const std::string& text) { return R"("constants": {"x": )" + text + "}"; };
+  const std::string long_string = '"' + std::string(90000, 'x') + "\",";
+  const std::pair<std::string, const char*> too_much[] = {
+      {std::string(largest_text_file, ' '), "16 MiB"},
+      {value(std::string(100000, '[')), "64"},
+      {value("[" + repeated(1000, repeated(1000, "0,")) + "]"), "1000000 values"},
+      {R"("doc": ")" + std::string(100001, 'x') + '"', "100000 bytes"},
+      {value("[" + repeated(23, long_string) + "]"), "2000000 bytes"},
+      {value('"' + std::string(100000, '(') + '"'), "64"},
+      {value('"' + std::string(100000, '~') + '"'), "64"},
+      {value("\"1" + repeated(1000, "+1") + '"'), "2000 operands"},
+      {R"("constants": {")" + std::string(201, 'x') + "\": 1}", "200"},
+      {R"("kernels": {"k": {"entry": ")" + std::string(2001, 'x') + "\"}}", "2000"},
+      {R"("constants": {)" + repeated(100001, R"("c#": 1,)") + "}", "100000 constants"},
+      {R"("kernels": {)" + repeated(10001, R"("k#": {},)") + "}", "10000 kernels"},
+      {R"("asserts": "1", "kernels": {"k": {"asserts": [)" + repeated(100000, "1,") + "]}}", "100000 asserts"},
+      {R"("targets": {)" + repeated(10001, R"("device:#": {},)") + "}", "10000 selectors"},
+      {value(R"({"default": 1, "values": [)" + repeated(10001, "#,") + "]}"), "10000 entries in 'values'"},
+      {R"("include_dirs": [)" + repeated(1001, R"("#",)") + "]", "1000 entries in 'include_dirs'"},
+      {R"("options": {"hip": [)" + repeated(2, long_string) + "]}", "100000 bytes of flags"},
   };
-  for (const std::string& members : too_much) {
-    const std::string message = refusal([&] { return program_with(members); });
-    EXPECT_THAT(message, HasSubstr("than the limit of"));
+  for (const auto& one : too_much) {
+    const std::string message = refusal([&] { return program_with(one.first); });
+    EXPECT_THAT(message, HasSubstr(std::string("than the limit of ") + one.second));
     EXPECT_LT(message.size(), 400U);
   }
+}
+
+TEST(Defaults, AFixedExtentKeepsItsDefaultOnEveryTarget) {
+  EXPECT_THAT(refusal([] { return kernel(R"("threads": [32, {"fixed": true}])"); }), HasSubstr(R"(needs a "default")"));
+  Settings settings = settings_with(R"("kernels": {"k": {"threads": [32, {"default": 2, "fixed": true}]}},
+                                       "targets": {"hip": {"k.threads.y": 4}})");
+  EXPECT_THAT(refusal([&] { return settings.apply_assignment("k.threads=64,2"); }), HasSubstr("k.threads.y is fixed"));
 }
 
 TEST(Defaults, ALongChainNeedsNoDeepStack) {
