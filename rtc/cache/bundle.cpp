@@ -14,9 +14,21 @@
 namespace kiln::rtc {
 namespace {
 
-std::string target_of(const Recipe& recipe) {
-  const auto found = std::ranges::find(recipe.ingredients, "target", &Ingredient::name);
-  return found == recipe.ingredients.end() ? "" : found->value;
+/// The recipe, then the same for each target that leaves some of its AMD features open. A device always names both,
+/// and runs code that names neither.
+std::vector<Recipe> with_open_features(const Recipe& recipe) {
+  std::vector<Recipe> all{recipe};
+  for (const std::string_view feature : {":sramecc", ":xnack"}) {
+    for (Recipe other : std::vector(all)) {
+      std::string target = cache::target_of(other);
+      const std::size_t at = target.find(feature);
+      if (at == std::string::npos) continue;
+      std::ranges::find(other.ingredients, "target", &Ingredient::name)->value = target.erase(at, feature.size() + 1);
+      other.digest = cache::digest_of(other.ingredients);
+      all.push_back(std::move(other));
+    }
+  }
+  return all;
 }
 
 } // namespace
@@ -49,12 +61,18 @@ struct Bundle::Content {
     return needed;
   }
 
+  [[nodiscard]] std::optional<Output> usable(const Recipe& recipe) const {
+    std::optional<cache::Payload> held = payload(recipe);
+    if (!held || !lacking(held->processor).empty()) return std::nullopt;
+    return std::move(held->output);
+  }
+
   [[nodiscard]] std::string why_not(const Recipe& recipe) const {
     if (const std::optional<cache::Payload> held = payload(recipe))
       return "this bundle's binary was built for another processor: this one lacks " +
              abridge(lacking(held->processor));
 
-    const std::string target = target_of(recipe);
+    const std::string target = cache::target_of(recipe);
     std::set<std::string> targets;
     std::optional<std::vector<std::string>> nearest;
     for (const cache::Origin& origin : all_origins()) {
@@ -102,12 +120,23 @@ Bundle::Bundle(std::string_view bytes, std::string name) {
   content_ = std::move(content);
 }
 
-std::optional<Output> Bundle::find(const Recipe& recipe) const {
-  std::optional<cache::Payload> payload = content_->payload(recipe);
-  if (!payload || !content_->lacking(payload->processor).empty()) return std::nullopt;
-  return std::move(payload->output);
+std::optional<Output> Bundle::find(Recipe& recipe) const {
+  if (std::optional<Output> output = content_->usable(recipe)) return output;
+  for (Recipe& other : with_open_features(recipe)) {
+    if (std::optional<Output> output = content_->usable(other)) {
+      recipe = std::move(other);
+      return output;
+    }
+  }
+  return std::nullopt;
 }
 
-Note Bundle::why_not(const Recipe& recipe) const { return {{.file = content_->name}, content_->why_not(recipe)}; }
+Note Bundle::why_not(const Recipe& recipe) const {
+  const std::vector<Recipe> all = with_open_features(recipe);
+  const auto held = std::ranges::find_if(all, [&](const Recipe& other) {
+    return std::ranges::count(content_->all_origins(), cache::target_of(other), &cache::Origin::target) != 0;
+  });
+  return {{.file = content_->name}, content_->why_not(held == all.end() ? recipe : *held)};
+}
 
 } // namespace kiln::rtc

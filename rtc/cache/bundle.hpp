@@ -15,7 +15,8 @@ public:
   explicit Bundle(const std::filesystem::path& file);
   Bundle(std::string_view bytes, std::string name);
 
-  [[nodiscard]] std::optional<Output> find(const Recipe& recipe) const;
+  /// A binary for `gfx90a` also serves `gfx90a:xnack-`. `recipe` then becomes the one that it was made from.
+  [[nodiscard]] std::optional<Output> find(Recipe& recipe) const;
   /// Why it does not hold this recipe: the targets that it has, or how its nearest binary differs.
   [[nodiscard]] Note why_not(const Recipe& recipe) const;
 

@@ -62,6 +62,17 @@ json payload_to_json(const Payload& payload) {
 
 } // namespace
 
+Digest digest_of(const std::vector<Ingredient>& ingredients) {
+  Digest digest;
+  for (const auto& [name, value] : ingredients) digest = digest.then(name).then(value);
+  return digest;
+}
+
+std::string target_of(const Recipe& recipe) {
+  const auto found = std::ranges::find(recipe.ingredients, "target", &Ingredient::name);
+  return found == recipe.ingredients.end() ? "" : found->value;
+}
+
 Origin BundleRecord::origin(const std::string& bundle) const {
   try {
     const json object = json::parse(origin_json);

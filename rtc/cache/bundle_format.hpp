@@ -10,6 +10,11 @@ namespace kiln::rtc::cache {
 
 inline constexpr Envelope bundle_envelope{"KILNBNDL", 1};
 
+/// What a bundle files a binary under, and what the binary carries.
+[[nodiscard]] Digest digest_of(const std::vector<Ingredient>& ingredients);
+/// The value of the ingredient `target`.
+[[nodiscard]] std::string target_of(const Recipe& recipe);
+
 /// What a binary was made from.
 struct Origin {
   std::string program{};

@@ -17,8 +17,8 @@ std::string pack_bundle(std::span<const Image> images) {
     const auto processor =
         target.backend() == Backend::cpu ? rtc::cache::processor_features() : std::vector<std::string>();
     for (const detail::ImageData::Part& part : data.parts) {
-      const rtc::cache::Origin origin{data.settings.program().name(), target.name(), part.recipe.kernels,
-                                      part.recipe.ingredients};
+      const rtc::cache::Origin origin{data.settings.program().name(), rtc::cache::target_of(part.recipe),
+                                      part.recipe.kernels, part.recipe.ingredients};
       records.push_back(rtc::cache::encode_record(part.recipe.digest, origin, {part.output, processor}));
     }
   }

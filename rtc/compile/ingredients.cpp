@@ -1,8 +1,8 @@
 #include "rtc/compile/ingredients.hpp"
 
+#include "rtc/cache/bundle_format.hpp"
 #include "src/support/build_info.hpp"
 #include "src/support/text.hpp"
-#include "src/support/wire.hpp"
 
 #include <fmt/core.h>
 
@@ -11,15 +11,28 @@
 namespace kiln::rtc {
 namespace {
 
+/// Of a list, its length as a word and then its elements.
+std::string bytes_of(const Value& value) {
+  std::string bytes;
+  const auto append = [&]<class T>(const T& held) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      bytes.append(reinterpret_cast<const char*>(&held), sizeof held);
+    } else {
+      cache::append_word(bytes, held.size());
+      bytes.append(reinterpret_cast<const char*>(held.data()), held.size() * sizeof held[0]);
+    }
+  };
+  std::visit(append, value.data());
+  return bytes;
+}
+
 /// Readable where it is short. The digest is of the bits, since two NaNs have one text.
 std::string describe(const params::Constant& constant) {
   constexpr std::size_t longest_shown = 60;
   if (!constant.value) return "not set";
   std::string text = constant.value->text();
-  if (text.size() > longest_shown || text.find("nan") != std::string::npos) {
-    const std::string bits = std::visit([](const auto& held) { return wire::pack(held); }, constant.value->data());
-    text = text.substr(0, longest_shown) + " #" + Digest::of(bits).hex();
-  }
+  if (text.size() > longest_shown || text.find("nan") != std::string::npos)
+    text = text.substr(0, longest_shown) + " #" + Digest::of(bytes_of(*constant.value)).hex();
   return text + " (" + constant.type + (constant.enumerators.empty() ? "" : " " + join(constant.enumerators, " ")) +
          ")";
 }
@@ -54,7 +67,6 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
   const Settings& settings = unit.view.settings;
   Recipe recipe;
   const auto add = [&](std::string name, std::string value) {
-    recipe.digest = recipe.digest.then(name).then(value);
     recipe.ingredients.push_back({std::move(name), std::move(value)});
   };
   add("program", settings.program().name());
@@ -72,6 +84,7 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
   for (const params::Constant* constant : unit.constants()) add("value " + constant->key, describe(*constant));
   for (const source::File* file : *unit.closure) add("file " + file->path, file->digest.hex());
   add("includes", wiring(*unit.closure).hex());
+  recipe.digest = cache::digest_of(recipe.ingredients);
 
   recipe.label = fmt::format("{} {} {} {}", settings.program().name(), settings.target().name(), unit.source().path,
                              join(recipe.kernels, ","));

@@ -6,6 +6,7 @@
 namespace kiln::rtc {
 
 /// Bundles match on its digest, so the same program must give the same ingredients in every release.
+/// tests/compatibility holds it to that. A new ingredient may appear only for a program that uses something new.
 [[nodiscard]] Recipe recipe_of(const Unit& unit, bool assembly);
 
 /// Whether a header that the unit names, and does not have, is in the toolchain's folders.

@@ -7,6 +7,7 @@
 
 namespace kiln {
 
+// Override files and journals store it, so it is the same in every release.
 std::string source_digest(const Settings& settings) {
   constexpr std::size_t digits = 16;
   source::Tree tree(settings.program());
@@ -22,7 +23,9 @@ std::string source_digest(const Settings& settings) {
 std::vector<Diagnostic> rtc::stale_tuning(const Image& image) {
   std::vector<Diagnostic> notices;
   const Settings& settings = image.settings();
-  for (const params::TunedRecord& record : params::tuned_records(settings)) {
+  const std::vector<params::TunedRecord> records = params::tuned_records(settings);
+  const std::string source = records.empty() ? "" : source_digest(settings);
+  for (const params::TunedRecord& record : records) {
     const auto differs = [](const std::string& then, const std::string& now) {
       return !then.empty() && !now.empty() && then != now;
     };
@@ -31,7 +34,7 @@ std::vector<Diagnostic> rtc::stale_tuning(const Image& image) {
       changes.push_back("on " + record.device + ", not " + settings.target().device_name());
     if (differs(record.compiler, image.compiler()))
       changes.push_back("with " + record.compiler + ", not " + image.compiler());
-    if (differs(record.source, source_digest(settings))) changes.emplace_back("before the kernels' source changed");
+    if (differs(record.source, source)) changes.emplace_back("before the kernels' source changed");
     if (!changes.empty())
       notices.push_back({.level = Level::notice,
                          .where = record.where,

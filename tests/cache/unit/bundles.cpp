@@ -15,6 +15,8 @@ std::string record_of(const rtc::Recipe& recipe, const rtc::cache::Payload& payl
                                    {"app", recipe.ingredients[0].value, recipe.kernels, recipe.ingredients}, payload);
 }
 
+std::optional<rtc::Output> found(const Bundle& bundle, rtc::Recipe recipe) { return bundle.find(recipe); }
+
 std::string refusal(const std::string& bytes) {
   return thrown<InputError>([&] { return Bundle(bytes, "farm.kiln"); }).what();
 }
@@ -27,18 +29,21 @@ TEST(BundleFormat, OneIsReadByEveryRelease) {
         R"({"ingredients":[["target","sm_90"]],"kernels":["k"],"program":"app","target":"sm_90"})",
         R"({"compiler":"NVRTC 13.0","extension":".cubin","kernels":[{"max_threads":6,"min_blocks":7,)"
         R"("probe_symbol":"_Z5probev","registers":1,"scalar_registers":2,"shared_bytes":5,"spill_bytes":3,)"
-        R"("stack_bytes":4,"symbol":"_Z1kv","warp_size":8}],"log":"k.cu(3): warning: unused","notices":["a notice"],)"
+        R"("stack_bytes":4,"symbol":"_Z1kv","warp_size":9,"waves_per_simd":8}],)"
+        R"("log":"k.cu(3): warning: unused","notices":["a notice"],)"
         R"("processor":[],"variables":[{"bytes":64,"constant":true,"name":"app::table","symbol":"_ZN3app5tableE"}]})",
         "code"}) {
     content += {static_cast<char>(section.size()), static_cast<char>(section.size() >> 8U), 0, 0, 0, 0, 0, 0};
     content += section;
   }
   const std::string bytes = std::string("KILNBNDL\1\0\0\0\0\0\0\0", 16) +
-                            std::string("\x26\x63\x0b\x9c\x04\xa1\xd5\x10\xd2\xfe\x3d\x30\xc9\x32\x5e\x2d", 16) +
+                            std::string("\x0f\x6d\x69\xd6\xb8\x60\x83\x17\xff\xf2\x5d\xee\x50\xa3\x21\xde", 16) +
                             content;
   const rtc::Recipe recipe{.kernels = {"k"}, .ingredients = {{"target", "sm_90"}}, .digest = {1, 2}};
-  EXPECT_EQ(encode_bundle({record_of(recipe)}), bytes);
-  EXPECT_EQ(wire::pack(Bundle(bytes, "old").find(recipe).value()), wire::pack(output_of("code")));
+  rtc::Output output = output_of("code");
+  output.kernels[0].resources = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+  EXPECT_EQ(encode_bundle({record_of(recipe, {output})}), bytes);
+  EXPECT_EQ(wire::pack(found(Bundle(bytes, "old"), recipe).value()), wire::pack(output));
 }
 
 TEST(BundleFormat, DoesNotShowOrderCopiesOrSystemHeaders) {
@@ -53,7 +58,7 @@ TEST(BundleFormat, TakesALogThatIsNotUtf8) {
   rtc::Output output = output_of("code");
   output.log = "warning: caf\xe9";
   const std::string bytes = encode_bundle({record_of(recipe_of("a"), {output})});
-  EXPECT_THAT(Bundle(bytes, "b").find(recipe_of("a")).value().log, StartsWith("warning: caf"));
+  EXPECT_THAT(found(Bundle(bytes, "b"), recipe_of("a")).value().log, StartsWith("warning: caf"));
 }
 
 TEST(BundleFormat, IsRefusedWhereverItIsCutOrChanged) {
@@ -78,7 +83,7 @@ TEST(BundleMatch, IgnoresKilnsOwnVersion) {
   const std::string bytes = encode_bundle({record_of(recipe_of("a"))});
   rtc::Recipe recipe = recipe_of("a");
   recipe.generated = Digest::of("a later kiln");
-  EXPECT_TRUE(Bundle(bytes, "b").find(recipe));
+  EXPECT_TRUE(found(Bundle(bytes, "b"), recipe));
 }
 
 TEST(BundleMatch, IsNeverTheNearestBinaryAndSaysWhatDiffers) {
@@ -89,9 +94,27 @@ TEST(BundleMatch, IsNeverTheNearestBinaryAndSaysWhatDiffers) {
       {recipe_of("a", "4", "sm_90a"), "this bundle is for gfx90a, sm_90, not for sm_90a"},
       {recipe_of("b"), "this bundle has no b for sm_90"}};
   for (const auto& [recipe, reason] : cases) {
-    EXPECT_FALSE(bundle.find(recipe));
+    EXPECT_FALSE(found(bundle, recipe));
     EXPECT_EQ(bundle.why_not(recipe), (Note{{.file = "farm.kiln"}, reason}));
   }
+}
+
+TEST(BundleMatch, GivesAnAmdDeviceCodeThatLeavesItsFeaturesOpen) {
+  const std::string bytes =
+      encode_bundle({record_of(recipe_of("a", "4", "gfx90a")), record_of(recipe_of("a", "4", "gfx90a:xnack+")),
+                     record_of(recipe_of("a", "4", "gfx942:xnack+"))});
+  const Bundle bundle(bytes, "b");
+  const auto served_by = [&](const std::string& target) {
+    rtc::Recipe recipe = recipe_of("a", "4", target);
+    if (!bundle.find(recipe)) return std::string("none");
+    EXPECT_EQ(recipe.digest, recipe_of("a", "4", rtc::cache::target_of(recipe)).digest);
+    return rtc::cache::target_of(recipe);
+  };
+  EXPECT_EQ(served_by("gfx90a:sramecc+:xnack-"), "gfx90a");
+  EXPECT_EQ(served_by("gfx90a:sramecc+:xnack+"), "gfx90a:xnack+");
+  EXPECT_EQ(served_by("gfx942:sramecc+:xnack-"), "none");
+  EXPECT_EQ(served_by("gfx942"), "none");
+  EXPECT_THAT(bundle.why_not(recipe_of("a", "2", "gfx90a:sramecc+:xnack-")).message, HasSubstr("unroll is 2, not 4"));
 }
 
 TEST(BundleMatch, GivesCpuCodeOnlyToAProcessorThatHasAllItNeeds) {
@@ -101,8 +124,8 @@ TEST(BundleMatch, GivesCpuCodeOnlyToAProcessorThatHasAllItNeeds) {
   needs.emplace_back("x86-64-v9");
   const std::string bytes = encode_bundle({lesser, record_of(recipe_of("greater"), {output_of("code"), needs})});
   const Bundle bundle(bytes, "b");
-  EXPECT_TRUE(bundle.find(recipe_of("lesser")));
-  EXPECT_FALSE(bundle.find(recipe_of("greater")));
+  EXPECT_TRUE(found(bundle, recipe_of("lesser")));
+  EXPECT_FALSE(found(bundle, recipe_of("greater")));
   EXPECT_THAT(bundle.why_not(recipe_of("greater")).message, HasSubstr("another processor: this one lacks x86-64-v9"));
 }
 
