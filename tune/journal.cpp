@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include <algorithm>
 #include <random>
 
 namespace kiln::tuning {
@@ -37,7 +38,8 @@ std::optional<Entry> read_claim(const std::filesystem::path& path) {
   if (!text) return std::nullopt;
   try {
     const auto claim = nlohmann::json::parse(*text);
-    return Entry{claim.at("final").get<bool>(), claim.at("point").get<Point>(), claim.at("owner").get<std::string>()};
+    return Entry{claim.at("final").get<bool>(), claim.at("values").get<Candidate>(),
+                 claim.at("owner").get<std::string>()};
   } catch (const nlohmann::json::exception&) {
     // As after a power cut. It stands as a final that was given up, which counts for nothing.
     return Entry{.is_final = true, .record = Record{.end = Record::End::returned}};
@@ -59,7 +61,8 @@ void publish(const std::filesystem::path& file, const Record& record) {
                          {"fingerprint", record.fingerprint},
                          {"clock", record.clock},
                          {"winner", record.winner},
-                         {"current_ms", record.current_milliseconds}};
+                         {"current_ms", record.current_milliseconds},
+                         {"min_gain", record.min_gain}};
   if (record.measurement.milliseconds) content["ms"] = *record.measurement.milliseconds;
   create_once(file, content);
 }
@@ -80,7 +83,8 @@ std::optional<Record> read_record(const std::filesystem::path& file) {
                   .fingerprint = content.at("fingerprint").get<std::string>(),
                   .clock = content.at("clock").get<double>(),
                   .winner = content.at("winner").get<std::size_t>(),
-                  .current_milliseconds = content.at("current_ms").get<double>()};
+                  .current_milliseconds = content.at("current_ms").get<double>(),
+                  .min_gain = content.at("min_gain").get<double>()};
   } catch (const nlohmann::json::exception&) {
     return damaged;
   }
@@ -105,11 +109,11 @@ std::vector<std::size_t> Journal::refresh() {
   return ended;
 }
 
-bool Journal::claim(bool is_final, const Point& point, const std::string& description) {
+bool Journal::claim(bool is_final, const Candidate& values) {
   if (!create_once(file(entries_.size(), "claim"),
-                   {{"final", is_final}, {"point", point}, {"owner", presence_.name()}, {"values", description}}))
+                   {{"final", is_final}, {"values", values}, {"owner", presence_.name()}}))
     return false;
-  entries_.push_back({is_final, point, presence_.name()});
+  entries_.push_back({is_final, values, presence_.name()});
   return true;
 }
 
@@ -122,7 +126,7 @@ void Journal::close_orphans(std::chrono::seconds patience) const {
 
     // The process may have been stopped by its user, so a candidate is blamed only for a second death.
     const bool died_before = std::ranges::any_of(entries_, [&](const Entry& earlier) {
-      return earlier.record && earlier.record->end == Record::End::interrupted && earlier.point == entry.point;
+      return earlier.record && earlier.record->end == Record::End::interrupted && earlier.values == entry.values;
     });
     Record record;
     if (entry.is_final || !std::filesystem::exists(running_file(at)))

@@ -2,7 +2,6 @@
 
 #include "tune/measure.hpp"
 #include "tune/presence.hpp"
-#include "tune/search/space.hpp"
 
 namespace kiln::tuning {
 
@@ -20,12 +19,16 @@ struct Record {
   // Of a final, whose `measurement` is the winner's:
   std::size_t winner = 0; ///< Its entry.
   double current_milliseconds = 0;
+  double min_gain = 0; ///< That it asked of a winner.
 };
+
+/// The text of each value that varies, by name. Empty for the current values.
+using Candidate = std::map<std::string, std::string>;
 
 /// A piece of work that some process has taken on: one candidate, or the final.
 struct Entry {
   bool is_final = false;
-  Point point{};
+  Candidate values{};
   std::string owner{};
   std::optional<Record> record{};
 };
@@ -38,12 +41,13 @@ public:
   explicit Journal(const std::filesystem::path& folder);
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] const Presence& presence() const { return presence_; }
 
   /// Reads what is new, and gives the entries that have ended since the last call.
   std::vector<std::size_t> refresh();
   /// Tries to add the next entry. False if another process was first: refresh, and think again.
-  [[nodiscard]] bool claim(bool is_final, const Point& point, const std::string& description);
+  [[nodiscard]] bool claim(bool is_final, const Candidate& values);
   /// Ends the entries of processes that have gone.
   void close_orphans(std::chrono::seconds patience) const;
 

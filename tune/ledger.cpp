@@ -18,7 +18,8 @@ Ledger::Ledger(const ParameterSpace& parameters, const TuneOptions& options, con
     : parameters_(parameters), most_evaluations_(evaluation_limit(options)),
       most_seconds_(options.time.count() > 0 ? std::chrono::duration<double>(options.time).count()
                                              : std::numeric_limits<double>::infinity()),
-      journal_(folder), search_(make_search(options.strategy, parameters.space(), options.seed)), waiting_{Point()} {
+      min_gain_(options.min_gain), journal_(folder),
+      search_(make_search(options.strategy, parameters.space(), options.seed)), waiting_{Point()} {
   catch_up();
   for (const Entry& entry : journal_.entries())
     if (entry.record) earlier_seconds_ = std::max(earlier_seconds_, entry.record->clock);
@@ -30,38 +31,45 @@ const Point* Ledger::in_space(const Point& point) const {
 }
 
 void Ledger::note_claim(const Entry& entry) {
-  if (entry.is_final) return;
-  if (!parameters_.holds(entry.point))
-    throw InputError(Diagnostic{.where = {.file = journal_.result_file(0).parent_path().string()},
+  const std::optional<Point> found = parameters_.find(entry.values);
+  if (!found)
+    throw InputError(Diagnostic{.where = {.file = journal_.folder().string()},
                                 .message = "this journal holds a candidate of another search; remove the folder"});
-  taken_.insert(entry.point);
-  std::erase(waiting_, entry.point);
-  if (const Point* point = in_space(entry.point); point != nullptr && reserved_.insert(*point).second)
+  points_.push_back(*found);
+  if (entry.is_final) return;
+  taken_.insert(*found);
+  std::erase(waiting_, *found);
+  if (const Point* point = in_space(*found); point != nullptr && reserved_.insert(*point).second)
     search_->reserve(*point);
+}
+
+/// An assert may have been added since it was timed.
+bool Ledger::is_allowed(std::size_t entry) const {
+  return points_[entry].empty() || parameters_.space().allows(points_[entry]);
 }
 
 void Ledger::note_end(std::size_t at) {
   const Entry& entry = journal_.entries()[at];
   if (entry.is_final) return;
   if (entry.record->end != Record::End::done) {
-    const auto again = [&](const Entry& later) { return !later.is_final && later.point == entry.point; };
+    const auto again = [&](const Entry& later) { return !later.is_final && later.values == entry.values; };
     if (std::ranges::any_of(std::span(journal_.entries()).subspan(at + 1), again)) return;
-    taken_.erase(entry.point);
-    waiting_.push_back(entry.point);
+    taken_.erase(points_[at]);
+    waiting_.push_back(points_[at]);
     return;
   }
   const std::optional<double>& time = entry.record->measurement.milliseconds;
   done_.push_back(at);
-  if (const Point* point = in_space(entry.point)) search_->observe(*point, time);
+  if (const Point* point = in_space(points_[at])) search_->observe(*point, time);
   if (!time) return;
-  if (entry.point.empty()) current_entry_ = at;
+  if (points_[at].empty()) current_entry_ = at;
   best_ = std::min(best_, *time);
   twins_.emplace(entry.record->fingerprint, *time);
 }
 
 void Ledger::catch_up() {
   const std::vector<std::size_t> ended = journal_.refresh();
-  for (; claims_seen_ < journal_.entries().size(); ++claims_seen_) note_claim(journal_.entries()[claims_seen_]);
+  while (points_.size() < journal_.entries().size()) note_claim(journal_.entries()[points_.size()]);
   for (const std::size_t at : ended) note_end(at);
 }
 
@@ -85,15 +93,17 @@ std::optional<std::size_t> Ledger::claim_candidate() {
       reserved_.insert(*proposed);
       waiting_.push_back(*proposed);
     }
-    if (journal_.claim(false, waiting_.front(), describe(parameters_.values(waiting_.front())))) {
+    if (journal_.claim(false, parameters_.spell(waiting_.front()))) {
       note_claim(journal_.entries().back());
-      return claims_seen_++;
+      return points_.size() - 1;
     }
   }
 }
 
 std::optional<std::size_t> Ledger::claim_final() {
-  return journal_.claim(true, {}, "the final") ? std::optional(claims_seen_++) : std::nullopt;
+  if (!journal_.claim(true, {})) return std::nullopt;
+  note_claim(journal_.entries().back());
+  return points_.size() - 1;
 }
 
 void Ledger::finish(std::size_t entry, Record record) const {
@@ -115,7 +125,8 @@ const Record* Ledger::verdict() const {
   if (journal_.entries().empty()) return nullptr;
   const Entry& last = journal_.entries().back();
   const bool stands = last.is_final && last.record && last.record->end == Record::End::done &&
-                      last.record->measurement.milliseconds && std::ranges::count(done_, last.record->winner) > 0;
+                      last.record->measurement.milliseconds && std::ranges::count(done_, last.record->winner) > 0 &&
+                      last.record->min_gain == min_gain_ && is_allowed(last.record->winner);
   return stands ? &*last.record : nullptr;
 }
 
@@ -134,8 +145,10 @@ std::vector<std::size_t> Ledger::finalists(std::size_t count) const {
            read_record(journal_.veto_file(at));
   });
   std::ranges::sort(best, {}, [&](std::size_t at) { return std::pair(*measurement(at).milliseconds, at); });
-  best.resize(std::min(best.size(), count));
-  return best;
+  std::vector<std::size_t> chosen;
+  for (const std::size_t at : best)
+    if (chosen.size() < count && is_allowed(at)) chosen.push_back(at);
+  return chosen;
 }
 
 TuneProgress Ledger::progress() const {
@@ -155,7 +168,7 @@ std::vector<TuneTrial> Ledger::trials() const {
   for (const std::size_t at : order) {
     const Entry& entry = journal_.entries()[at];
     const Measurement last = read_record(journal_.veto_file(at)).value_or(*entry.record).measurement;
-    all.push_back({parameters_.values(entry.point), last.outcome, last.milliseconds, last.message});
+    all.push_back({parameters_.values(points_[at]), last.outcome, last.milliseconds, last.message});
   }
   return all;
 }

@@ -4,6 +4,7 @@
 #include "tune/parameters.hpp"
 #include "tune/search/search.hpp"
 
+#include <deque>
 #include <set>
 
 namespace kiln::tuning {
@@ -14,6 +15,8 @@ public:
   Ledger(const ParameterSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder);
 
   [[nodiscard]] const Journal& journal() const { return journal_; }
+  /// Empty for the current values, and for a final.
+  [[nodiscard]] const Point& point_of(std::size_t entry) const { return points_[entry]; }
   /// Catches up with the other processes, and with what this one has finished.
   void refresh(std::chrono::seconds patience);
 
@@ -35,7 +38,7 @@ public:
   /// Infinite until something has been timed.
   [[nodiscard]] double best_milliseconds() const { return best_; }
   [[nodiscard]] std::optional<double> time_of_twin(const std::string& fingerprint) const;
-  /// The fastest candidates, fastest first, without the current values and those that failed in a final.
+  /// The fastest candidates, fastest first, without the current values and those that may not win.
   [[nodiscard]] std::vector<std::size_t> finalists(std::size_t count) const;
   [[nodiscard]] TuneProgress progress() const;
   [[nodiscard]] std::vector<TuneTrial> trials() const;
@@ -43,16 +46,18 @@ public:
 private:
   void catch_up();
   void note_claim(const Entry& entry);
+  [[nodiscard]] bool is_allowed(std::size_t entry) const;
   void note_end(std::size_t at);
   [[nodiscard]] const Point* in_space(const Point& point) const;
 
   const ParameterSpace& parameters_;
   std::size_t most_evaluations_;
   double most_seconds_;
+  double min_gain_;
   Journal journal_;
   std::unique_ptr<Search> search_;
 
-  std::size_t claims_seen_ = 0;
+  std::deque<Point> points_;   ///< Of each entry that has been noted.
   std::set<Point> taken_;      ///< Being evaluated, or done.
   std::set<Point> reserved_;   ///< Known to the search.
   std::vector<Point> waiting_; ///< Proposed or returned, to be claimed before anything new.

@@ -40,10 +40,21 @@ Axis axis_for(const Parameter& parameter) {
   if (!parameter.values.empty()) return {parameter.name, parameter.values};
   if (parameter.type == "bool") return {parameter.name, {false, true}};
   if (parameter.type.ends_with("[]")) throw cannot_tune(parameter, "it is an array");
-  if (!parameter.min || !parameter.max) throw cannot_tune(parameter, R"(it needs "values", or "min" and "max")");
+  if (!parameter.min || !parameter.max)
+    throw cannot_tune(parameter, std::string(R"(it needs "values", or "min" and "max")") +
+                                     (parameter.name.ends_with(".blocks") ? " that do not read sm_count" : ""));
   if (parameter.type == "float") return {parameter.name, grid_between<float>(parameter)};
   if (parameter.type == "double") return {parameter.name, grid_between<double>(parameter)};
-  return integer_range(parameter);
+  try {
+    return integer_range(parameter);
+  } catch (const InputError&) {
+    throw cannot_tune(parameter, R"(its range exceeds an int64; list its "values" instead)");
+  }
+}
+
+std::optional<Value> value_or_expression(const Parameter& parameter) {
+  if (parameter.value || parameter.origin.expression.empty()) return parameter.value;
+  return parameter.origin.expression;
 }
 
 void check_names(const Settings& settings, const TuneOptions& options) {
@@ -72,11 +83,13 @@ ParameterSpace::ParameterSpace(const Settings& current, const TuneOptions& optio
   for (const Parameter& parameter : current.parameters()) {
     if (!parameter.tune || !is_wanted(parameter, options)) continue;
     const Axis& axis = space_.axes.emplace_back(axis_for(parameter));
-    if (const auto index = parameter.value ? axis.find(parameter.value->text()) : std::nullopt) now.push_back(*index);
+    const std::optional<Value> value = value_or_expression(parameter);
+    if (const auto index = value ? axis.find(value->text()) : std::nullopt) now.push_back(*index);
   }
   if (space_.axes.empty())
-    throw InputError(fmt::format(R"(nothing to tune: no parameter of {} has "tune": true)",
-                                 options.kernels.empty() ? current.program().name() : join(options.kernels, " or ")));
+    throw InputError(fmt::format(R"(nothing to tune: no parameter of {} has "tune": true on {})",
+                                 options.kernels.empty() ? current.program().name() : join(options.kernels, " or "),
+                                 current.target().name()));
   if (now.size() == space_.axes.size()) current_point_ = now;
 
   space_.allows = [this](const Point& point) {
@@ -89,8 +102,25 @@ ParameterSpace::ParameterSpace(const Settings& current, const TuneOptions& optio
   };
 }
 
-bool ParameterSpace::holds(const Point& point) const {
-  return point.empty() || std::ranges::equal(point, space_.axes, std::less(), {}, &Axis::size);
+std::vector<std::string> ParameterSpace::names() const {
+  std::vector<std::string> all(space_.axes.size());
+  std::ranges::transform(space_.axes, all.begin(), &Axis::name);
+  return all;
+}
+
+std::map<std::string, std::string> ParameterSpace::spell(const Point& point) const {
+  std::map<std::string, std::string> spelled;
+  for (std::size_t at = 0; at < point.size(); ++at)
+    spelled[space_.axes[at].name()] = space_.axes[at].value(point[at]).text();
+  return spelled;
+}
+
+std::optional<Point> ParameterSpace::find(const std::map<std::string, std::string>& spelled) const {
+  Point point;
+  for (const Axis& axis : space_.axes)
+    if (const auto value = spelled.find(axis.name()); value != spelled.end())
+      if (const std::optional<std::uint64_t> index = axis.find(value->second)) point.push_back(*index);
+  return spelled.empty() || point.size() == space_.axes.size() ? std::optional(point) : std::nullopt;
 }
 
 Settings ParameterSpace::settings(const Point& point) const {
@@ -104,21 +134,9 @@ std::map<std::string, Value> ParameterSpace::values(const Point& point) const {
   const Settings changed = settings(point);
   std::map<std::string, Value> found;
   for (const Axis& axis : space_.axes)
-    if (const std::optional<Value> value = changed.parameter(axis.name()).value) found.emplace(axis.name(), *value);
+    if (const std::optional<Value> value = value_or_expression(changed.parameter(axis.name())))
+      found.emplace(axis.name(), *value);
   return found;
-}
-
-std::string ParameterSpace::identity() const {
-  constexpr std::uint64_t listed_in_full = 4096; // A longer axis is a range, which its start and size give.
-  std::string text;
-  for (const Parameter& parameter : current_.parameters())
-    text +=
-        fmt::format("{}={}\n", parameter.name, parameter.value ? parameter.value->text() : parameter.origin.expression);
-  for (const Axis& axis : space_.axes) {
-    text += fmt::format("\n{} {}:", axis.name(), axis.size());
-    for (std::uint64_t i = 0; i < std::min(axis.size(), listed_in_full); ++i) text += axis.value(i).text() + ",";
-  }
-  return text;
 }
 
 std::string describe(const std::map<std::string, Value>& values) {

@@ -19,12 +19,14 @@ public:
   [[nodiscard]] const Space& space() const { return space_; }
   /// Where the current values lie; nothing if one of them is unset.
   [[nodiscard]] const std::optional<Point>& current_point() const { return current_point_; }
-  /// Whether it is empty or has an index on each axis.
-  [[nodiscard]] bool holds(const Point& point) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+  /// As a journal stores a point, which must not depend on how this release numbers the choices.
+  [[nodiscard]] std::map<std::string, std::string> spell(const Point& point) const;
+  /// Nothing if that is no point of this space.
+  [[nodiscard]] std::optional<Point> find(const std::map<std::string, std::string>& spelled) const;
   [[nodiscard]] Settings settings(const Point& point) const;
+  /// One that needs `sm_count` is its expression.
   [[nodiscard]] std::map<std::string, Value> values(const Point& point) const;
-  /// Text that differs between any two spaces, and between any two sets of current values.
-  [[nodiscard]] std::string identity() const;
 
 private:
   Settings current_;

@@ -1,7 +1,6 @@
 #include "tune/session.hpp"
 
 #include "rtc/backend/cores.hpp"
-#include "src/support/digest.hpp"
 #include "tune/fingerprint.hpp"
 
 #include <fmt/core.h>
@@ -66,21 +65,15 @@ Session::Session(const Device& device, const ParameterSpace& parameters, const T
                  const TuneOptions& options, const Orders& orders)
     : device_(device), parameters_(parameters), options_(options), orders_(orders),
       compiler_(candidate_options(device, options.compile)), current_image_(compiler_.compile(parameters.settings({}))),
-      source_(source_digest(current_image_.settings())), ledger_(parameters, options, journal_folder()),
+      conditions_(conditions_of(device, current_image_, parameters.names(), options)),
+      ledger_(parameters, options, journal_folder()),
       stopwatch_(device, step, options.stream, [this] { ledger_.journal().presence().heartbeat(); }) {
   time_current();
 }
 
-/// Times from another device, compiler, source or space say nothing here, so each has a folder of its own.
 std::filesystem::path Session::journal_folder() {
   if (options_.journal.empty()) return scratch_.emplace().path();
-  const Digest search = Digest::of(device_.info().name)
-                            .then(device_.target().name())
-                            .then(compiler())
-                            .then(source_)
-                            .then(parameters_.identity());
-  return options_.journal /
-         fmt::format("{}-{}", current_image_.settings().program().name(), search.hex().substr(0, 16));
+  return search_folder(options_.journal, conditions_, options_.compile.on_notice);
 }
 
 std::string Session::fingerprint_of(const Image& image) const {
@@ -227,7 +220,8 @@ void Session::hold_final(std::size_t entry) {
   const Contender& winner = beats(field.back().times, holder.times, options_.min_gain) ? field.back() : holder;
   ledger_.finish(entry, {.measurement = {.milliseconds = median_of(winner.times)},
                          .winner = winner.entry,
-                         .current_milliseconds = median_of(holder.times)});
+                         .current_milliseconds = median_of(holder.times),
+                         .min_gain = options_.min_gain});
 }
 
 void Session::report_progress(bool ended) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tune/conditions.hpp"
 #include "tune/ledger.hpp"
 #include "tune/supervision.hpp"
 
@@ -19,8 +20,7 @@ public:
   /// Until the search has a verdict, from this process or another.
   [[nodiscard]] TuneResult run();
 
-  [[nodiscard]] std::string compiler() const { return current_image_.compiler(); }
-  [[nodiscard]] const std::string& source() const { return source_; }
+  [[nodiscard]] const Conditions& conditions() const { return conditions_; }
 
 private:
   struct Queued {
@@ -35,7 +35,7 @@ private:
   };
 
   [[nodiscard]] std::filesystem::path journal_folder();
-  [[nodiscard]] const Point& point_of(std::size_t entry) const { return ledger_.journal().entries()[entry].point; }
+  [[nodiscard]] const Point& point_of(std::size_t entry) const { return ledger_.point_of(entry); }
   [[nodiscard]] std::string fingerprint_of(const Image& image) const;
   [[nodiscard]] std::chrono::seconds patience() const;
   void time_current();
@@ -56,7 +56,7 @@ private:
   const Orders& orders_;
   Compiler compiler_;
   Image current_image_;
-  std::string source_;
+  Conditions conditions_;
   std::optional<TemporaryDirectory> scratch_;
   Ledger ledger_;
   Stopwatch stopwatch_;

@@ -9,6 +9,8 @@ namespace kiln::tuning {
 namespace {
 
 constexpr const char* folder_variable = "KILN_TUNE_SUPERVISOR";
+/// The command and the application may be of different releases. Both ignore keys that they do not know.
+constexpr int orders_format = 1;
 
 // MessagePack, because a path need not be UTF-8.
 void write_packed(const std::filesystem::path& path, const nlohmann::json& content) {
@@ -21,12 +23,12 @@ nlohmann::json read_packed(const std::filesystem::path& path) {
   return nlohmann::json::from_msgpack(read_file(path).value_or(""), true, false);
 }
 
-template <class T> nlohmann::json or_null(const std::optional<T>& value) {
-  return value ? nlohmann::json(*value) : nlohmann::json();
+template <class T> void put(nlohmann::json& to, const char* key, const std::optional<T>& value) {
+  if (value) to[key] = *value;
 }
 
-template <class T> void take(const nlohmann::json& from, std::optional<T>& to) {
-  if (!from.is_null()) to = from.get<T>();
+template <class T> void take(const nlohmann::json& from, const char* key, std::optional<T>& to) {
+  if (from.contains(key)) to = from[key].get<T>();
 }
 
 } // namespace
@@ -35,23 +37,29 @@ std::string Orders::issue() const {
   const auto full = [](const std::filesystem::path& path) {
     return path.empty() ? std::string() : std::filesystem::absolute(path).string();
   };
-  write_packed(folder / "orders", {or_null(evaluations), or_null(milliseconds), or_null(seed), or_null(strategy),
-                                   full(output), full(report), full(journal)});
+  nlohmann::json given{
+      {"format", orders_format}, {"output", full(output)}, {"report", full(report)}, {"journal", full(journal)}};
+  put(given, "evaluations", evaluations);
+  put(given, "milliseconds", milliseconds);
+  put(given, "seed", seed);
+  put(given, "strategy", strategy);
+  write_packed(folder / "orders", given);
   return std::string(folder_variable) + "=" + full(folder);
 }
 
 Orders Orders::received() {
-  constexpr std::size_t fields = 7;
   Orders orders{.folder = environment(folder_variable).value_or("")};
   const nlohmann::json given = orders.folder.empty() ? nlohmann::json() : read_packed(orders.folder / "orders");
-  if (!given.is_array() || given.size() != fields) return {}; // The variable has reached another machine.
-  take(given[0], orders.evaluations);
-  take(given[1], orders.milliseconds);
-  take(given[2], orders.seed);
-  take(given[3], orders.strategy);
-  orders.output = given[4].get<std::string>();
-  orders.report = given[5].get<std::string>();
-  orders.journal = given[6].get<std::string>();
+  if (!given.is_object()) return {}; // The variable has reached another machine.
+  if (given.value("format", 0) != orders_format)
+    throw InputError("this `kiln tune` is too new for the application's kiln library; use the command of that release");
+  take(given, "evaluations", orders.evaluations);
+  take(given, "milliseconds", orders.milliseconds);
+  take(given, "seed", orders.seed);
+  take(given, "strategy", orders.strategy);
+  orders.output = given.value("output", "");
+  orders.report = given.value("report", "");
+  orders.journal = given.value("journal", "");
   return orders;
 }
 
@@ -71,7 +79,10 @@ void Orders::apply(TuneOptions& options) const {
 void announce(const Orders& orders, const Activity& activity) {
   if (orders.folder.empty()) return;
   write_packed(orders.folder / "activities" / (std::to_string(::getpid()) + ".now"),
-               {activity.what, activity.failure_file.string(), activity.allowed_seconds, activity.clock});
+               {{"what", activity.what},
+                {"failure_file", activity.failure_file.string()},
+                {"allowed_seconds", activity.allowed_seconds},
+                {"clock", activity.clock}});
 }
 
 std::vector<Activity> activities(const Orders& orders) {
@@ -79,9 +90,9 @@ std::vector<Activity> activities(const Orders& orders) {
   std::error_code none_yet;
   for (const auto& file : std::filesystem::directory_iterator(orders.folder / "activities", none_yet)) {
     if (file.path().extension() != ".now") continue;
-    if (const nlohmann::json now = read_packed(file.path()); now.is_array())
-      found.push_back({now.at(0).get<std::string>(), now.at(1).get<std::string>(), now.at(2).get<double>(),
-                       now.at(3).get<double>()});
+    if (const nlohmann::json now = read_packed(file.path()); now.is_object())
+      found.push_back({now.value("what", ""), now.value("failure_file", ""), now.value("allowed_seconds", 0.0),
+                       now.value("clock", 0.0)});
   }
   return found;
 }

@@ -1,3 +1,4 @@
+#include "tune/output/destination.hpp"
 #include "tune/output/override_file.hpp"
 #include "tune/output/report.hpp"
 #include "tune/output/text.hpp"
@@ -29,6 +30,13 @@ bool is_one_of_several_ranks() {
                              [](const char* name) { return environment(name).value_or("1") != "1"; });
 }
 
+std::vector<std::filesystem::path> files_to_keep(const Settings& settings, const TuneOptions& options) {
+  std::vector<std::filesystem::path> files = tuning::files_of(settings.program());
+  files.push_back(options.output);
+  for (const Parameter& parameter : settings.parameters()) files.emplace_back(parameter.origin.where.file);
+  return files;
+}
+
 std::string selector_for(const Target& target) {
   const std::string variant = target.architecture() + ":warp64";
   return target.name() == variant ? variant : target.architecture();
@@ -51,17 +59,19 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
               .values = parameters.values({}),
               .device = device.info().name};
   if (!plan.output.empty()) check_mergeable(plan.output, settings, tuned);
-  if (!plan.report.empty()) check_writable(plan.report);
+  if (!plan.report.empty()) check_report_file(plan.report, files_to_keep(settings, plan));
+  if (!plan.journal.empty()) check_writable(plan.journal / "search.json");
 
   Session session(device, parameters, step, plan, orders);
   TuneResult result = session.run();
 
   tuned.values = result.best;
-  tuned.compiler = session.compiler();
-  tuned.source = session.source();
+  tuned.compiler = session.conditions().compiler;
+  tuned.source = session.conditions().source;
   tuned.gain = result.gain();
   tuned.evaluations = result.trials.size();
-  if (result.improved && !plan.output.empty()) {
+  tuned.improved = result.improved;
+  if (!plan.output.empty() && (result.improved || confirms_stale_values(plan.output, settings, tuned))) {
     for (Diagnostic& notice : merge_into_file(plan.output, settings, tuned)) notify(plan, std::move(notice));
     result.output = plan.output;
   }

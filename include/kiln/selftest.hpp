@@ -71,8 +71,8 @@ struct Change {
   std::string target{};
   std::string kernel{};
   std::string figure{}; ///< Its key in the JSON report.
-  std::string before{};
-  std::string after{};
+  Value before{};       ///< A number, or a string for `status` and `compiler`.
+  Value after{};
   bool worse = false;
 };
 

@@ -76,6 +76,11 @@ std::string_view status_name(Status status) {
 
 std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
 
+std::string figure_text(const Value& figure) {
+  const double* fraction = std::get_if<double>(&figure.data());
+  return fraction != nullptr ? percent(*fraction) : figure.text();
+}
+
 std::string scope_of(const Finding& finding) {
   constexpr std::size_t most = 12;
   std::vector<std::string> parts;

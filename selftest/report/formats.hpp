@@ -19,6 +19,8 @@ namespace kiln::selftest {
 [[nodiscard]] std::string_view status_name(Status status);
 /// "50%"
 [[nodiscard]] std::string percent(double fraction);
+/// One side of a `Change`. The one fraction among them, occupancy, is in percent.
+[[nodiscard]] std::string figure_text(const Value& figure);
 /// "in find, fit on sm_90, gfx906"; empty if it lists neither.
 [[nodiscard]] std::string scope_of(const Finding& finding);
 /// The message, then the scope and each note on a line of its own.

@@ -102,8 +102,8 @@ std::string changes_html(const Report& report) {
     rows += fmt::format(
         R"(<tr><td>{}</td><td>{}</td><td>{}</td><td class="num">{}</td><td class="num">{}</td><td>{}</td></tr>)"
         "\n",
-        escape(change.target), escape(change.kernel), escape(change.figure), escape(change.before),
-        escape(change.after), change.worse ? R"(<span class="badge warn">worse</span>)" : "");
+        escape(change.target), escape(change.kernel), escape(change.figure), escape(figure_text(change.before)),
+        escape(figure_text(change.after)), change.worse ? R"(<span class="badge warn">worse</span>)" : "");
   return title + table_html(R"(<th>target</th><th>kernel</th><th>figure</th><th class="num">before</th>)"
                             R"(<th class="num">after</th><th></th>)",
                             rows);

@@ -11,7 +11,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr int report_format = 1;
 
-/// The one list of a built kernel's keys, for writing and for reading.
+/// The one list of a built kernel's keys, for writing and for reading. Reports of 1.0 have these, and no later ones.
 void visit_figures(auto& kernel, const auto& visit) {
   visit("threads", kernel.threads);
   visit("min_blocks", kernel.min_blocks);
@@ -67,6 +67,10 @@ Json target_json(const TargetResult& target) {
   return json;
 }
 
+Json figure_json(const Value& figure) {
+  return std::visit([](const auto& held) { return Json(held); }, figure.data());
+}
+
 KernelResult read_kernel(const Json& json) {
   KernelResult kernel{.name = json.at("name"), .fp64_instructions = json.value("fp64_instructions", 0)};
   for (const Status status : {Status::built, Status::skipped, Status::scanned})
@@ -91,8 +95,8 @@ std::string to_json(const Report& report) {
     json["changes"].push_back({{"target", change.target},
                                {"kernel", change.kernel},
                                {"figure", change.figure},
-                               {"before", change.before},
-                               {"after", change.after},
+                               {"before", figure_json(change.before)},
+                               {"after", figure_json(change.after)},
                                {"worse", change.worse}});
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -107,8 +111,13 @@ std::vector<TargetResult> read_targets(const std::filesystem::path& file) {
   if (!text) throw refuse("cannot read the baseline: " + errno_text(errno));
   try {
     const Json json = Json::parse(*text);
-    if (!json.contains("findings")) throw refuse("this is not a self-test report");
-    if (json.at("format") != report_format) throw refuse("this report is in a format that this kiln does not know");
+    if (json.is_object() && json.value("format", 0) > report_format)
+      throw InputError(Diagnostic{.where = {file.string()},
+                                  .message = "this report has format " + json.at("format").dump() +
+                                             ", and this kiln reads format " + std::to_string(report_format) +
+                                             "; it needs a newer kiln"});
+    if (!json.contains("findings") || json.at("format") != report_format)
+      throw refuse("this is not a self-test report");
     std::vector<TargetResult> targets;
     for (const Json& entry : json.at("targets")) {
       TargetResult& target =

@@ -70,8 +70,8 @@ std::string changes_text(const Report& report) {
   std::vector<Row> rows;
   rows.reserve(report.changes.size());
   for (const Change& change : report.changes)
-    rows.push_back(
-        {change.target, change.kernel, change.figure, change.before, "->", change.after, change.worse ? "worse" : ""});
+    rows.push_back({change.target, change.kernel, change.figure, figure_text(change.before), "->",
+                    figure_text(change.after), change.worse ? "worse" : ""});
   return "changes since " + report.baseline + "\n" + aligned(rows, "<<<><<<") + "\n";
 }
 

@@ -16,13 +16,13 @@ bool has_figures(const KernelResult& kernel) {
 
 void compare_kernel(const std::string& target, const KernelResult& was, const KernelResult& is,
                     std::vector<Change>& changes) {
-  const auto text = [&](const char* figure, std::string_view before, std::string_view after, bool worse) {
-    if (before != after) changes.push_back({target, is.name, figure, std::string(before), std::string(after), worse});
+  const auto compare = [&](const char* figure, const Value& before, const Value& after, bool worse) {
+    if (before != after) changes.push_back({target, is.name, figure, before, after, worse});
   };
   const auto number = [&](const char* figure, int before, int after, bool more_is_worse) {
-    text(figure, std::to_string(before), std::to_string(after), more_is_worse && after > before);
+    compare(figure, before, after, more_is_worse && after > before);
   };
-  text("status", status_name(was.status), status_name(is.status), is.status == Status::failed);
+  compare("status", status_name(was.status), status_name(is.status), is.status == Status::failed);
   if (!has_figures(was) || !has_figures(is)) return;
   number("fp64_instructions", was.fp64_instructions, is.fp64_instructions, true);
   if (was.status != is.status) return;
@@ -35,7 +35,7 @@ void compare_kernel(const std::string& target, const KernelResult& was, const Ke
   number("dynamic_shared_bytes", was.dynamic_shared_bytes, is.dynamic_shared_bytes, false);
   number("spill_bytes", was.resources.spill_bytes, is.resources.spill_bytes, true);
   number("stack_bytes", was.resources.stack_bytes, is.resources.stack_bytes, true);
-  text("occupancy", percent(was.occupancy), percent(is.occupancy), is.occupancy < was.occupancy);
+  compare("occupancy", was.occupancy, is.occupancy, is.occupancy < was.occupancy);
 }
 
 void compare_target(const TargetResult& was, const TargetResult& is, std::vector<Change>& changes) {
@@ -58,7 +58,7 @@ void report_worse(const Report& report, const std::string& target, const std::st
   // A kernel that no longer builds has a finding already.
   for (const Change& change : report.changes)
     if (change.worse && change.target == target && change.kernel == kernel && change.figure != "status")
-      worse.push_back(fmt::format("{} {} -> {}", change.figure, change.before, change.after));
+      worse.push_back(fmt::format("{} {} -> {}", change.figure, figure_text(change.before), figure_text(change.after)));
   if (worse.empty()) return;
   findings.add(rules::baseline, kernel,
                {.level = Level::warning,
@@ -68,19 +68,32 @@ void report_worse(const Report& report, const std::string& target, const std::st
                 .kernels = {kernel}});
 }
 
+void report_no_figures(const Report& report, const std::string& target, const std::vector<std::string>& kernels,
+                       Findings& findings) {
+  findings.add(rules::coverage, "baseline " + join(kernels, " "),
+               {.level = Level::notice,
+                .where = {report.baseline},
+                .message = "the baseline has no figures to compare with",
+                .targets = {target},
+                .kernels = kernels});
+}
+
 } // namespace
 
 void compare_with_baseline(const std::vector<TargetResult>& baseline, Report& report, Findings& findings) {
   for (const TargetResult& target : report.targets) {
     const auto before = std::ranges::find(baseline, target.name, &TargetResult::name);
     if (before == baseline.end()) {
-      findings.add(rules::coverage, "baseline",
-                   {.level = Level::notice,
-                    .where = {report.baseline},
-                    .message = "the baseline has no figures to compare with",
-                    .targets = {target.name}});
+      report_no_figures(report, target.name, {}, findings);
       continue;
     }
+    // As when its compiler was missing: a comparison would pass whatever the kernels now need.
+    std::vector<std::string> uncompared;
+    for (const KernelResult& kernel : target.kernels)
+      if (const auto was = std::ranges::find(before->kernels, kernel.name, &KernelResult::name);
+          has_figures(kernel) && was != before->kernels.end() && was->status == Status::failed)
+        uncompared.push_back(kernel.name);
+    if (!uncompared.empty()) report_no_figures(report, target.name, uncompared, findings);
     compare_target(*before, target, report.changes);
     for (const KernelResult& kernel : target.kernels) report_worse(report, target.name, kernel.name, findings);
   }

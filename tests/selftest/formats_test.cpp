@@ -161,12 +161,17 @@ TEST(Command, AMissingCompilerIsExitThreeThoughTheOtherVendorPasses) {
 TEST(Command, BadInputIsExitTwoAndLeavesTheFilesAlone) {
   const Project project(stray_members, stray_source);
   const std::string defaults = project.read("demo.json");
+  project.write("r.json", R"({"format": 1, "findings": [], "targets": []})");
   const std::vector<std::vector<std::string>> misuses{{"--set", "m=1"},
                                                       {"--set", "n=9"},
                                                       {"--config", "gone.json"},
                                                       {"--baseline", "gone.json"},
+                                                      {"--from-bundle", "app.bundle"},
                                                       {"--format", "yaml"},
                                                       {"--out", "demo.json"},
+                                                      {"--out", "./k.cu"},
+                                                      {"--out", "k.cu/r.json"},
+                                                      {"--baseline", "r.json", "--out", "html=r.json"},
                                                       {"--json", "--format", "html"},
                                                       {"--combinations", "-1"},
                                                       {"k.ptx"},

@@ -210,14 +210,30 @@ TEST(Baseline, ShowsWhatAChangeDidAndWarnsOfWhatGotWorse) {
   project.code(hungry_source);
   const Report worse = project.check({"sm_90"}, against_light);
   EXPECT_THAT(worse.findings, ElementsAre(is_finding("baseline", Level::warning, "spill_bytes 0 -> ")));
-  EXPECT_THAT(worse.changes, Contains(AllOf(Field(&Change::figure, "shared_bytes"), Field(&Change::before, "0"),
-                                            Field(&Change::after, "1024"), Field(&Change::worse, false))));
+  EXPECT_THAT(worse.changes, Contains(AllOf(Field(&Change::figure, "shared_bytes"), Field(&Change::before, Value(0)),
+                                            Field(&Change::after, Value(1024)), Field(&Change::worse, false))));
 
   const Options against_heavy{.probe = false, .baseline = project.write("heavy.json", render(worse, Format::json))};
   project.code("__global__ void KILN_BOUNDS(demo::params::k) k(float* p) { p[0] = 1; }\n");
   const Report better = project.check({"sm_90"}, against_heavy);
   EXPECT_THAT(better.findings, IsEmpty());
-  EXPECT_THAT(better.changes, Contains(AllOf(Field(&Change::figure, "spill_bytes"), Field(&Change::after, "0"))));
+  EXPECT_THAT(better.changes, Contains(AllOf(Field(&Change::figure, "spill_bytes"), Field(&Change::after, Value(0)))));
+}
+
+TEST(Baseline, SaysWhichKernelsItHasNoFiguresFor) {
+  const Project project(one_kernel, "#error broken\n");
+  const auto baseline = project.write("broken.json", render(project.check({"cpu"}), Format::json));
+  project.code(plain_source);
+  EXPECT_THAT(project.check({"cpu"}, {.probe = false, .baseline = baseline}).findings,
+              ElementsAre(AllOf(is_finding("coverage", Level::notice, "no figures"),
+                                Field(&Finding::kernels, ElementsAre("k")))));
+}
+
+TEST(Baseline, OfALaterFormatAsksForANewerKiln) {
+  const Project project(one_kernel, plain_source);
+  const Options options{.baseline = project.write("new.json", R"({"format": 2})")};
+  EXPECT_THAT(thrown<InputError>([&] { return project.check({"sm_90"}, options); }).what(),
+              AllOf(HasSubstr("has format 2"), HasSubstr("needs a newer kiln")));
 }
 
 TEST(Baseline, AFileThatIsNoReportIsBadInput) {

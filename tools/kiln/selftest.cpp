@@ -1,6 +1,7 @@
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/flags.hpp"
+#include "tune/output/destination.hpp"
 
 #include <kiln/selftest.hpp>
 
@@ -23,7 +24,7 @@ struct ReportFormat {
 
 constexpr std::array<ReportFormat, 6> report_formats{{{Format::text, "text", ".txt"},
                                                       {Format::json, "json", ".json"},
-                                                      {Format::github, "github", ".github"},
+                                                      {Format::github, "github", ""},
                                                       {Format::junit, "junit", ".xml"},
                                                       {Format::sarif, "sarif", ".sarif"},
                                                       {Format::html, "html", ".html"}}};
@@ -41,7 +42,7 @@ ReportFile report_file(const std::string& argument, Format printed) {
   if (argument.ends_with(".sarif.json") || (argument.ends_with(".json") && printed == Format::sarif))
     return {Format::sarif, argument};
   for (const ReportFormat& known : report_formats)
-    if (argument.ends_with(known.extension)) return {known.format, argument};
+    if (!known.extension.empty() && argument.ends_with(known.extension)) return {known.format, argument};
   return {printed, argument};
 }
 
@@ -85,12 +86,9 @@ selftest::Report selftest_ptx(const SelftestFlags& flags) {
   return selftest::check_ptx({flags.inputs.begin(), flags.inputs.end()}, flags.options);
 }
 
-selftest::Report selftest_program(const SelftestFlags& flags) {
-  if (flags.inputs.size() > 1)
-    throw InputError("give one defaults file or any number of .ptx files, not " + join(flags.inputs, ", "));
+selftest::Report selftest_program(const SelftestFlags& flags, const Program& program) {
   const Flags& common = flags.common;
   if (common.targets.empty() && !common.device_name.empty()) throw InputError("--device-name needs a --target to name");
-  const Program program = Program::from_file(flags.inputs.front());
   const StepLine line;
   selftest::Options options = flags.options;
   if (!common.targets.empty()) options.targets = common.all_targets();
@@ -112,21 +110,33 @@ selftest::Report selftest_program(const SelftestFlags& flags) {
   return selftest::run(program, options);
 }
 
-int run_selftest(SelftestFlags& flags) {
-  const Format printed = flags.printed_format();
+std::vector<ReportFile> report_files(const SelftestFlags& flags, const std::optional<Program>& program) {
   std::vector<ReportFile> files;
   for (const std::string& argument : flags.outputs) {
-    const std::filesystem::path& path = files.emplace_back(report_file(argument, printed)).path;
+    const auto& [format, path] = files.emplace_back(report_file(argument, flags.printed_format()));
     if (!path.has_filename()) throw InputError("--out takes a file, not '" + argument + "'");
-    std::error_code ignored;
-    for (const auto* inputs : {&flags.inputs, &flags.common.configs})
-      if (std::ranges::any_of(*inputs, [&](const std::string& input) { return equivalent(path, input, ignored); }))
-        throw InputError("--out would overwrite the input " + path.string());
+    std::vector<std::filesystem::path> inputs(flags.inputs.begin(), flags.inputs.end());
+    if (program) inputs = tuning::files_of(*program);
+    inputs.insert(inputs.end(), flags.common.configs.begin(), flags.common.configs.end());
+    if (format != Format::json) inputs.emplace_back(flags.baseline); // A new baseline may replace the old one.
+    tuning::check_report_file(path, inputs);
   }
-  flags.options.baseline = flags.baseline;
+  return files;
+}
 
+int run_selftest(SelftestFlags& flags) {
+  const Format printed = flags.printed_format();
+  if (!flags.common.bundles.empty())
+    throw InputError(
+        "the self-test needs the compilers' assembly, which no bundle holds, so it takes no --from-bundle");
+  flags.options.baseline = flags.baseline;
   const bool ptx = std::ranges::all_of(flags.inputs, [](const std::string& input) { return input.ends_with(".ptx"); });
-  const selftest::Report report = ptx ? selftest_ptx(flags) : selftest_program(flags);
+  if (!ptx && flags.inputs.size() > 1)
+    throw InputError("give one defaults file or any number of .ptx files, not " + join(flags.inputs, ", "));
+  const std::optional<Program> program = ptx ? std::nullopt : std::optional(Program::from_file(flags.inputs.front()));
+  const std::vector<ReportFile> files = report_files(flags, program);
+
+  const selftest::Report report = program ? selftest_program(flags, *program) : selftest_ptx(flags);
   std::cout << render(report, printed);
   // Whoever sends a document to a file still has to learn why the command ended with 3.
   for (const selftest::Finding& finding : report.findings)

@@ -99,7 +99,7 @@ std::string failures_section(const std::vector<TuneTrial>& trials) {
                           replace_all(html::escape(trial.message), "\n", "<br>"));
   if (rows.empty()) return "<h2>Failures</h2>\n<p>None.</p>\n";
   return R"(<h2>Failures</h2>
-<div class="scroll"><table><thead><tr><th class="num">Evaluation</th><th>TuneOutcome</th><th>Values</th><th>Why</th></tr></thead>
+<div class="scroll"><table><thead><tr><th class="num">Evaluation</th><th>Outcome</th><th>Values</th><th>Why</th></tr></thead>
 )" + rows +
          "</table></div>\n";
 }

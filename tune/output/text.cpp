@@ -31,8 +31,7 @@ std::string time_text(double milliseconds) {
 
 std::string verdict_text(const TuneResult& result) {
   if (!result.improved)
-    return fmt::format("Nothing beats the current values ({}), so nothing was changed.",
-                       time_text(result.current_milliseconds));
+    return fmt::format("Nothing beats the current values ({}), so they stay.", time_text(result.current_milliseconds));
   return fmt::format("Found values {:.2f} times as fast: {} against {}.", result.gain(),
                      time_text(result.best_milliseconds), time_text(result.current_milliseconds));
 }

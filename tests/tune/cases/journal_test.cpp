@@ -13,8 +13,8 @@ TEST(TuneJournal, GivesAnEntryToOneProcessAndKeepsItsFirstRecord) {
   const Scratch scratch;
   Journal first(scratch.path());
   Journal second(scratch.path());
-  EXPECT_TRUE(first.claim(false, {1}, ""));
-  EXPECT_FALSE(second.claim(false, {2}, ""));
+  EXPECT_TRUE(first.claim(false, {{"n", "1"}}));
+  EXPECT_FALSE(second.claim(false, {{"n", "2"}}));
   second.refresh();
   second.close_orphans(a_minute);
   EXPECT_TRUE(second.refresh().empty()) << "the owner is alive";
@@ -28,7 +28,7 @@ TEST(TuneJournal, GivesAnEntryToOneProcessAndKeepsItsFirstRecord) {
 TEST(TuneJournal, TakesBackTheWorkOfASilentProcessOnAnotherMachine) {
   const Scratch scratch;
   const auto heartbeat = scratch.write("processes/elsewhere", "");
-  scratch.write("000000.claim", R"({"final": false, "point": [1], "owner": "elsewhere"})");
+  scratch.write("000000.claim", R"({"final": false, "values": {"n": "1"}, "owner": "elsewhere"})");
   Journal journal(scratch.path());
   journal.refresh();
   journal.close_orphans(a_minute);
@@ -43,7 +43,7 @@ TEST(TuneJournal, TakesBackTheWorkOfASilentProcessOnAnotherMachine) {
 TEST(TuneJournal, ReadsPastFilesThatAPowerCutEmptied) {
   const Scratch scratch;
   scratch.write("000000.claim", "");
-  scratch.write("000001.claim", R"({"final": false, "point": [1], "owner": "gone"})");
+  scratch.write("000001.claim", R"({"final": false, "values": {"n": "1"}, "owner": "gone"})");
   scratch.write("000001.result", "");
   Journal journal(scratch.path());
   journal.refresh();

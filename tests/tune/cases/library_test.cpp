@@ -1,5 +1,6 @@
 #include "tests/tune/cases/project.hpp"
 #include "tune/fingerprint.hpp"
+#include "tune/output/override_file.hpp"
 #include "tune/parameters.hpp"
 
 namespace kiln::testing {
@@ -68,6 +69,70 @@ TEST(Tune, ChangesNothingIfNothingBeatsTheCurrentValues) {
   EXPECT_EQ(project.read("site.json"), "{ }");
 }
 
+TEST(Tune, RenewsTheRecordOfStaleValuesThatAreStillTheBest) {
+  const TuneProject project(choices_to(1), "out[0] += choice != 1;");
+  const auto site = project.write(
+      "site.json", R"({"targets": {"cpu": {"choice": 1}}, "tuned": {"cpu": {"source": "old", "gain": 2}}})");
+  const auto applied = [&] { return project.settings().apply_file(site); };
+  ASSERT_THAT(notices_of_compiling(applied()), HasSubstr("tune again"));
+  Workload workload(Device::cpu());
+  const TuneResult result = tune(Device::cpu(), applied(), workload.step(), {.output = site});
+  EXPECT_FALSE(result.improved);
+  EXPECT_EQ(result.output, site);
+  EXPECT_THAT(notices_of_compiling(applied()), IsEmpty());
+  EXPECT_THAT(project.read("site.json"), HasSubstr(R"("gain": 2)"));
+}
+
+TEST(Tune, WritesDownAGridThatIsAnExpressionOfTheDevice) {
+  const Settings settings(Program::from_text(R"({"name": "p", "kernels": {"k": {"blocks":
+    {"default": "sm_count", "values": ["sm_count", "4 * sm_count"], "tune": true}}}})",
+                                             "p.json"),
+                          Target("sm_90"));
+  const tuning::ParameterSpace space(settings, {});
+  EXPECT_EQ(space.current_point(), tuning::Point{0});
+  EXPECT_EQ(tuning::describe(space.values({1})), "k.blocks=4 * sm_count");
+  const Scratch scratch;
+  EXPECT_THAT(tuning::merge_into_file(scratch / "site.json", settings, {"sm_90", space.values({1})}), IsEmpty());
+  EXPECT_EQ(Settings(settings).apply_file(scratch / "site.json").parameter("k.blocks").origin.expression,
+            "4 * sm_count");
+}
+
+TEST(Tune, HoldsTheFinalAgainIfTheRulesForAWinnerChanged) {
+  const std::string body = "out[1] = choice == 0 ? 12 : 0;";
+  const TuneProject project(choices_to(1), body);
+  TuneOptions options{.min_gain = 1e9, .journal = project / "journal"};
+  EXPECT_FALSE(project.search(options).improved);
+  options.min_gain = 0.02;
+  EXPECT_TRUE(project.search(options).improved);
+
+  const TuneResult forbidden = TuneProject(choices_to(1), body, R"("choice != 1")").search(options);
+  EXPECT_THAT(forbidden.trials, SizeIs(2)) << "it is the same search";
+  EXPECT_FALSE(forbidden.improved);
+}
+
+TEST(Tune, StartsAfreshAndSaysWhyIfItsJournalIsOfOtherConditions) {
+  const TuneProject project(choices_to(1), "out[0] += choice;");
+  std::string notices;
+  TuneOptions options{.journal = project / "journal",
+                      .compile = {.on_notice = [&](const Diagnostic& notice) { notices += notice.message; }}};
+  (void)project.search(options);
+  options.evaluations = 1;
+  const auto trials = [&] { return project.search(options).trials.size(); };
+  EXPECT_EQ(trials(), 2U);
+  EXPECT_THAT(notices, IsEmpty());
+
+  options.host_parameters = {"choice"};
+  EXPECT_EQ(trials(), 1U);
+  EXPECT_THAT(notices, HasSubstr("starts afresh, since host_parameters changed"));
+  options.host_parameters.clear();
+  project.write("job.json", R"({"options": {"cpu": ["-O1"]}, )" + project.read("job.json").substr(1));
+  EXPECT_EQ(trials(), 1U);
+  EXPECT_THAT(notices, HasSubstr("since the kernels' entries or options changed"));
+
+  project.write("journal/job-0/search.json", R"({"format": 2})");
+  EXPECT_THAT(thrown<InputError>(trials).what(), AllOf(HasSubstr("has format 2"), HasSubstr("needs a newer kiln")));
+}
+
 TEST(Tune, GoesOnFromItsJournalAndKeepsTheBudgetOverRestarts) {
   const TuneProject project(choices_to(1'000'000), "out[1] = choice % 2; out[0] += choice > 0;");
   Workload workload(Device::cpu());
@@ -116,7 +181,7 @@ TEST(TuneSpace, HoldsOnlyWhatIsMarkedAndNamedAndAllowsOnlyWhatTheHardwareTakes) 
   EXPECT_FALSE(of_a.space().allows({15, 1}));
 
   const auto refusal = [&](const TuneOptions& options) {
-    return std::string(thrown<InputError>([&] { return tuning::ParameterSpace(settings, options).identity(); }).what());
+    return std::string(thrown<InputError>([&] { return tuning::ParameterSpace(settings, options).names(); }).what());
   };
   EXPECT_THAT(refusal({.parameters = {"cut"}}), HasSubstr("cut cannot be tuned"));
   EXPECT_THAT(refusal({.parameters = {"flg"}}), HasSubstr("did you mean 'flag'"));

@@ -39,6 +39,24 @@ TEST(TuneMerge, KeepsTheEncodingAndSaysWhatAMoreSpecificSectionHides) {
   EXPECT_THAT(notices[0].message, HasSubstr("choice = 1 wins over the tuned 2"));
 }
 
+TEST(TuneMerge, FindsItsSectionInAnyLetterCase) {
+  const TuneProject project(choices_to(3), "");
+  const auto file = project.write("site.json", R"({"targets": {"SM_90": {"choice": 1}}})");
+  EXPECT_THAT(merge_into_file(file, project.settings(Target("sm_90")), {"sm_90", {{"choice", 2}}}), IsEmpty());
+  EXPECT_THAT(project.read("site.json"), StartsWith(R"({"targets": {"SM_90": {"choice": 2}})"));
+}
+
+TEST(TuneMerge, NamesTheStaleValuesThatANewRecordWouldHide) {
+  const TuneProject project(choices_to(3) + R"(, "other": {"default": false, "tune": true})", "");
+  const auto file = project.write(
+      "site.json", R"({"targets": {"cpu": {"choice": 1, "other": true}}, "tuned": {"cpu": {"source": "old"}}})");
+  const Tuned tuned{.selector = "cpu", .values = {{"choice", 2}}, .source = "new"};
+  const std::vector<Diagnostic> notices = merge_into_file(file, project.settings(), tuned);
+  ASSERT_THAT(notices, SizeIs(1));
+  EXPECT_THAT(notices[0].message, HasSubstr("did not vary other"));
+  EXPECT_THAT(merge_into_file(file, project.settings(), tuned), IsEmpty());
+}
+
 TEST(TuneMerge, AFileThatCannotTakeTheResultIsRefusedBeforeAnythingRuns) {
   const TuneProject project(choices_to(3), "#error never compiled");
   const auto refusal = [&](const TuneOptions& options) {
@@ -48,6 +66,11 @@ TEST(TuneMerge, AFileThatCannotTakeTheResultIsRefusedBeforeAnythingRuns) {
   EXPECT_THAT(refusal({.output = project / "bad.json/below.json"}), HasSubstr("cannot write it"));
   EXPECT_THAT(refusal({.report = project.path()}), HasSubstr("cannot write it"));
   EXPECT_THAT(refusal({.output = project / "new.json", .selector = "hoper"}), HasSubstr("hoper"));
+  EXPECT_THAT(refusal({.journal = project / "bad.json"}), HasSubstr("cannot write it"));
+  for (const char* name : {"job.json", "./work.cu", "new.json"})
+    EXPECT_THAT(refusal({.output = project / "new.json", .report = project / name}), HasSubstr("would overwrite"));
+  const auto recording = project.write("recording.json", "{}");
+  EXPECT_THAT(run({"kiln", "tune", "--replay", recording, "--report", recording}).err, HasSubstr("would overwrite"));
   EXPECT_FALSE(std::filesystem::exists(project / "new.json"));
 }
 

@@ -1,5 +1,6 @@
 #include "src/support/text.hpp"
 #include "tests/tune/cases/project.hpp"
+#include "tune/supervision.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -56,6 +57,21 @@ TEST(TuneSupervisor, DoesNotRestartWhatNoCandidateBroke) {
               HasSubstr("without finishing a call of kiln::tune()"));
   EXPECT_EQ(run({"kiln", "tune", "--", project / "missing"}).code, 2);
   EXPECT_EQ(run({"kiln", "tune", "--", "sh", "-c", "kill -TERM $PPID; sleep 60"}).code, 128 + SIGTERM);
+}
+
+TEST(TuneSupervisor, OfAnotherReleaseIsUnderstoodOrRefused) {
+  const Scratch scratch;
+  const ScopedVariable supervised("KILN_TUNE_SUPERVISOR", scratch.path().c_str());
+  const auto receive = [&](const nlohmann::json& orders) {
+    std::string bytes;
+    nlohmann::json::to_msgpack(orders, bytes);
+    scratch.write("orders", bytes);
+    return tuning::Orders::received();
+  };
+  const tuning::Orders orders = receive({{"format", 1}, {"evaluations", 7}, {"strategy", 2}, {"a later key", 1}});
+  EXPECT_EQ(orders.evaluations, 7U);
+  EXPECT_EQ(orders.strategy, TuneStrategy::exhaustive);
+  EXPECT_THAT(thrown<InputError>([&] { return receive({{"format", 2}}); }).what(), HasSubstr("too new"));
 }
 
 TEST(TuneRanks, ShareOneSearchUnderMpirun) {

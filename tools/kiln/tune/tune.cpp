@@ -1,7 +1,7 @@
 #include "src/support/system.hpp"
 #include "tools/kiln/command.hpp"
 #include "tools/kiln/tune/supervisor.hpp"
-#include "tune/output/override_file.hpp"
+#include "tune/output/destination.hpp"
 #include "tune/output/report.hpp"
 #include "tune/output/text.hpp"
 #include "tune/replay.hpp"
@@ -55,7 +55,7 @@ int replay_recording(const TuneFlags& flags) {
   if (flags.seconds != no_seconds || flags.hang_seconds != no_seconds || !flags.output.empty() ||
       !flags.journal.empty())
     throw InputError("--replay runs no kernel, so it takes no --time, --hang-limit, --out or --journal");
-  if (!flags.report.empty()) tuning::check_writable(flags.report);
+  if (!flags.report.empty()) tuning::check_report_file(flags.report, {flags.replay});
   const std::optional<std::string> text = read_file(flags.replay);
   if (const int code = errno; !text)
     throw InputError(Diagnostic{.where = {.file = flags.replay}, .message = "cannot read it: " + errno_text(code)});
