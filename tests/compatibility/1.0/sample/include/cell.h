@@ -1,0 +1,8 @@
+#pragma once
+
+namespace sample {
+struct Cell {
+  int count;
+  float weight;
+};
+} // namespace sample

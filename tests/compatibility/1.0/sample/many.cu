@@ -1,0 +1,16 @@
+__global__ void m0(int* out) { *out = 0; }
+__global__ void m1(int* out) { *out = 1; }
+__global__ void m2(int* out) { *out = 8; }
+__global__ void m3(int* out) { *out = 27; }
+__global__ void m4(int* out) { *out = 64; }
+__global__ void m5(int* out) { *out = 125; }
+__global__ void m6(int* out) { *out = 216; }
+__global__ void m7(int* out) { *out = 343; }
+__global__ void m8(int* out) { *out = 512; }
+__global__ void m9(int* out) { *out = 729; }
+__global__ void m10(int* out) { *out = 1000; }
+__global__ void m11(int* out) { *out = 1331; }
+__global__ void m12(int* out) { *out = 1728; }
+__global__ void m13(int* out) { *out = 2197; }
+__global__ void m14(int* out) { *out = 2744; }
+__global__ void m15(int* out) { *out = 3375; }

@@ -1,0 +1,6 @@
+add_subdirectory(1.0)
+kiln_sources(compatibility_1_0)
+add_dependencies(compatibility_1_0 kiln_worker)
+
+kiln_add_tests(compatibility cases)
+add_dependencies(test_compatibility kiln_command kiln_worker compatibility_1_0)

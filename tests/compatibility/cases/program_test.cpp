@@ -1,0 +1,13 @@
+#include "tests/compatibility/cases/release.hpp"
+
+namespace kiln::testing {
+namespace {
+
+TEST(Program10, GetsTheResultsThatItExpects) {
+  const Release release;
+  const Ran ran = run({"compatibility_1_0", release / "app"});
+  EXPECT_EQ(ran.code, 0) << ran.err;
+}
+
+} // namespace
+} // namespace kiln::testing
