@@ -1,0 +1,1 @@
+__global__ void work(int* out) { *out = undeclared; }
