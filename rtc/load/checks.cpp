@@ -1,5 +1,6 @@
 #include "rtc/load/checks.hpp"
 
+#include "src/support/access.hpp"
 #include "src/support/text.hpp"
 #include "src/target/limits.hpp"
 
@@ -132,6 +133,13 @@ bool runs_warp_size(const DeviceInfo& device, const Target& code) {
   // RDNA runs the size that a code object asks for.
   const bool has_both = code.backend() == Backend::hip && Target(code.architecture()).warp_size() == 32;
   return has_both || device.warp_size == code.warp_size();
+}
+
+void check_bounds(const Image& image) {
+  const params::Resolved& resolved = params::resolve(image.settings());
+  for (const Part& part : detail::Access::impl(image).parts)
+    for (std::size_t i = 0; i < part.kernels.size(); ++i)
+      KernelCheck{image.settings(), resolved.kernels[part.kernels[i]], part.output.kernels[i].resources}.bounds();
 }
 
 void check_image(const detail::ImageData& image, const detail::DeviceData& device) {

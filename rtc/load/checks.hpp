@@ -10,6 +10,9 @@ namespace kiln::rtc {
 [[nodiscard]] bool runs_code(const Target& device, const Target& code);
 [[nodiscard]] bool runs_warp_size(const DeviceInfo& device, const Target& code);
 
+/// Throws DeviceError if a binary's launch bounds contradict its settings, so that no device would load it.
+void check_bounds(const Image& image);
+
 /// Throws InputError if the image is for another device or needs more than this one has, and DeviceError if a
 /// binary is not what the image's settings describe.
 void check_image(const detail::ImageData& image, const detail::DeviceData& device);

@@ -3,6 +3,7 @@
 
 #include "rtc/cache/coverage.hpp"
 #include "rtc/compile/explain.hpp"
+#include "rtc/load/checks.hpp"
 #include "src/support/system.hpp"
 
 #include <kiln/bundle.hpp>
@@ -38,8 +39,10 @@ std::vector<Image> build_all(const BuildFlags& flags, const std::vector<Settings
   std::vector<Diagnostic> errors;
   for (const Compilation& compilation : compilations) {
     try {
-      images.push_back(compilation.get());
+      rtc::check_bounds(images.emplace_back(compilation.get()));
     } catch (const CompileError& error) {
+      rtc::merge_diagnostics(errors, error.diagnostics());
+    } catch (const DeviceError& error) {
       rtc::merge_diagnostics(errors, error.diagnostics());
     }
   }
