@@ -46,7 +46,7 @@ void add_part(ImageData& image, rtc::Unit& unit, rtc::Output output, std::vector
     image.kernels.push_back({unit.recipe.kernels[at], std::move(signatures.at(at)), output.kernels[at].resources,
                              cached, image.parts.size()});
   image.parts.push_back({.name = unit.first().name + output.extension,
-                         .source = unit.source().path,
+                         .source = unit.source_path,
                          .digest = unit.recipe.digest.hex(),
                          .recipe = std::move(unit.recipe),
                          .output = std::move(output),

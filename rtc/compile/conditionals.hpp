@@ -6,13 +6,13 @@ namespace kiln::rtc {
 
 struct Unit;
 
-/// Finds a parameter's name in an `#if`, where the preprocessor would read 0 in silence.
+/// Finds where the preprocessor would go against a parameter in silence, as by reading its name in an `#if` as 0.
 class Conditionals {
 public:
   explicit Conditionals(const params::Resolved& resolved);
 
-  /// Throws InputError.
-  void check(const source::Tree& tree, const Unit& unit);
+  /// Throws InputError, and gives the warnings.
+  [[nodiscard]] std::vector<Diagnostic> check(const source::Tree& tree, const Unit& unit);
 
 private:
   /// A test, or the definition of a macro, that names one of the program's parameters.

@@ -102,9 +102,18 @@ void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnos
 /// A forgotten include shows as a run of syntax errors that never name it.
 void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error) {
   const std::string wrapper = source::wrapper_name(unit.view.settings.program());
-  if (!unit.closure->outside.contains(wrapper) &&
+  if (!unit.closure->outside.contains(wrapper) && !mentions(error.message, wrapper) &&
       (unit.closure->names("KILN_BOUNDS") || mentions(output.log, "params::")))
     error.notes.push_back({.message = "this source has no #include <" + wrapper + ">"});
+  const std::string& program = unit.view.settings.program().name();
+  const auto has_its_name = [&](const source::File* file) {
+    return std::ranges::count(file->outline().functions, program, &source::Function::name) > 0;
+  };
+  if (unit.closure->outside.contains(wrapper) && std::ranges::any_of(*unit.closure, has_its_name) &&
+      (mentions(error.message, "declared") || mentions(error.message, "redefinition")))
+    error.notes.push_back({.message = "the program's \"name\" makes " + program +
+                                      " a namespace, so no global function "
+                                      "can have that name; rename either, or put the function in a namespace"});
   if (mentions(output.log, "half\" is undefined") || mentions(output.log, "half' was not declared"))
     error.notes.push_back({.message = "#include <cuda_fp16.h> declares half on every back end"});
 }
@@ -136,6 +145,7 @@ std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& uni
   }
   if (const auto first = std::ranges::find_if(found, is_error); first != found.end())
     hint_at_includes(unit, output, *first);
+  for (const Diagnostic& warning : unit.warnings) found.emplace_back(warning).kernels = unit.recipe.kernels;
   return found;
 }
 

@@ -50,9 +50,10 @@ public:
     job_.target = target_.name();
     job_.math = unit_.first().math;
     job_.options = closure_.options.passed;
+    if (job_.math == params::Math::strict) std::erase_if(job_.options, source::relaxes_math);
     job_.headers.push_back({wrapper_name_, line_one("<kiln>/" + wrapper_name_) + unit_.wrapper});
     for (const File* file : closure_) {
-      std::string text = line_one(file->path) + apply_edits(file->text, edits_for(*file));
+      std::string text = line_one(file->path) + text_of(*file);
       job_.headers.push_back({name_for(file), std::move(text)});
     }
     job_.source = opening() + "#include <" + name_for(&unit_.source()) + ">\n";
@@ -63,11 +64,21 @@ public:
   }
 
 private:
+  std::string text_of(const File& file) {
+    if (!emit::is_standalone_wrapper(file.text, unit_.view.settings.program()))
+      return apply_edits(file.text, edits_for(file));
+    return "#error this file holds the values that kiln generate once wrote, not the present ones; include <" +
+           wrapper_name_ + "> instead\n";
+  }
+
+  [[nodiscard]] std::ptrdiff_t number_of(const File* file) const {
+    return std::ranges::find(closure_.files, file) - closure_.files.begin();
+  }
+
   [[nodiscard]] std::string name_for(const File* file) const {
     std::string name = std::filesystem::path(file->path).filename();
     std::ranges::replace_if(name, [](char c) { return !continues_identifier(c) && c != '.'; }, '_');
-    return fmt::format("kiln_{}_{}", std::ranges::find(closure_.files, file) - closure_.files.begin(),
-                       replace_all(name, "..", "__"));
+    return fmt::format("kiln_{}_{}", number_of(file), replace_all(name, "..", "__"));
   }
 
   /// Never in quotes, which would send the compiler to its working directory.
@@ -82,12 +93,19 @@ private:
     return "#include <" + job_.headers.back().name + '>';
   }
 
-  /// Beside each definition of a macro that an `#include` uses goes one that holds the flat name.
-  [[nodiscard]] std::string include_twin(std::string_view macro, std::string_view value) const {
-    std::string text = fmt::format("#undef kiln_include_{}\n", macro);
-    if (const auto header = source::HeaderName::parse(value))
-      text += fmt::format("#define kiln_include_{} {}\n", macro,
-                          operand(closure_.include_macros.find(macro)->second, *header));
+  /// What takes the place of a macro that stands for a header's name. Each file has its own, as it has its own folder.
+  [[nodiscard]] std::string twin_of(std::string_view macro, const File* user) const {
+    return fmt::format("kiln_include_{}_{}", number_of(user), macro);
+  }
+
+  /// Beside each definition of such a macro go its twins, which hold the flat name.
+  [[nodiscard]] std::string include_twins(std::string_view macro, std::string_view value) const {
+    std::string text;
+    for (const File* user : closure_.include_macros.find(macro)->second) {
+      text += "#undef " + twin_of(macro, user) + "\n";
+      if (const auto header = source::HeaderName::parse(value))
+        text += "#define " + twin_of(macro, user) + " " + operand(user, *header) + "\n";
+    }
     return text;
   }
 
@@ -95,10 +113,10 @@ private:
     if (directive.headers.empty()) {
       std::string refusal = "#error kiln follows an #include of a macro only where the macro is defined as one "
                             "name in quotes or angle brackets: the cache must know every file that is read";
-      if (!closure_.include_macros.contains(directive.rest)) return refusal;
-      return include_of(
-          fmt::format("#ifdef kiln_include_{0}\n#include kiln_include_{0}\n#else\n#line {1} {2}\n{3}\n#endif\n",
-                      directive.rest, file.scan.line_at(directive.begin), string_literal(file.path), refusal));
+      if (directive.header_macros.empty()) return refusal;
+      return include_of(fmt::format("#ifdef {0}\n#include {0}\n#else\n#line {1} {2}\n{3}\n#endif\n",
+                                    twin_of(directive.rest, &file), file.scan.line_at(directive.begin),
+                                    string_literal(file.path), refusal));
     }
     const source::HeaderName& header = directive.headers.front();
     if (closure_.link(&file, header) != nullptr || unit_.macros.empty() || header.name == wrapper_name_)
@@ -109,13 +127,23 @@ private:
                                   emit::define(unit_.macros)));
   }
 
-  std::optional<std::string> rewrite(const File& file, const Directive& directive) {
-    if (directive.keyword == "include") return rewrite_include(file, directive);
-    if (!directive.headers.empty()) {
-      std::string test = directive.rest;
-      for (const auto& header : directive.headers) test = replace_all(test, header.spelled(), operand(&file, header));
-      return "#" + directive.keyword + " " + test;
+  /// For a directive that asks whether headers exist.
+  [[nodiscard]] std::optional<std::string> rewrite_question(const File& file, const Directive& directive) const {
+    if (directive.headers.empty() && directive.header_macros.empty()) return std::nullopt;
+    std::string text = directive.rest;
+    for (auto at = directive.header_macros.rbegin(); at != directive.header_macros.rend(); ++at)
+      text.replace(at->first, at->second, twin_of(text.substr(at->first, at->second), &file));
+    for (const auto& header : directive.headers) {
+      text = replace_all(text, header.spelled(), operand(&file, header));
+      if (header.next) text = replace_all(text, "__has_include_next", "__has_include");
     }
+    return "#" + directive.keyword + " " + text;
+  }
+
+  std::optional<std::string> rewrite(const File& file, const Directive& directive) {
+    if (directive.includes()) return rewrite_include(file, directive);
+    if (directive.keyword == "import") return "#error kiln does not follow #import; use #include and #pragma once";
+    if (directive.tests()) return rewrite_question(file, directive);
     if (directive.keyword != "define" && directive.keyword != "undef") return std::nullopt;
     const std::string_view macro = directive.macro();
     // As an #error, so that a default under `#ifndef` stays legal.
@@ -123,9 +151,9 @@ private:
       return fmt::format("#error {0} is a constant of the defaults file, which this line would override; remove the "
                          "line, or put it under #ifndef {0}",
                          macro);
-    if (!closure_.include_macros.contains(macro)) return std::nullopt;
+    if (!closure_.include_macros.contains(macro)) return rewrite_question(file, directive);
     return include_of(fmt::format("#{} {}\n{}", directive.keyword, directive.rest,
-                                  include_twin(macro, std::string_view(directive.rest).substr(macro.size()))));
+                                  include_twins(macro, std::string_view(directive.rest).substr(macro.size()))));
   }
 
   [[nodiscard]] const params::Kernel* kernel_for(const source::Function& function) const {
@@ -142,25 +170,17 @@ private:
         edits.push_back({function.body_begin, function.body_end, function.declarable ? ";" : "{}"});
       } else if (const params::Kernel* kernel = unit_.first().defines ? kernel_for(function) : nullptr) {
         found_kernel_ = true;
-        if (!function.has_bounds && !bounds_come_from_a_macro(file, function))
+        if (!function.has_bounds && !closure_.head_has_macro_for(file, function, "__launch_bounds__"))
           edits.push_back(
               {function.after_global, function.after_global, " " + emit::bounds_of(*kernel, target_.backend())});
       }
     }
+    if (target_.backend() == Backend::hip)
+      for (const source::Variable& variable : file.outline().variables)
+        if (!variable.constant) edits.push_back({variable.after_space, variable.after_space, " KILN_KEPT"});
     for (const Directive& directive : file.scan.directives())
       if (auto text = rewrite(file, directive)) edits.push_back({directive.begin, directive.end, std::move(*text)});
     return edits;
-  }
-
-  [[nodiscard]] bool bounds_come_from_a_macro(const File& file, const source::Function& function) const {
-    const std::string_view code = file.scan.code().substr(0, function.body_begin);
-    const auto head = source::tokenize(code.substr(code.substr(0, function.after_global).find_last_of(";}") + 1), true);
-    for (const File* other : closure_)
-      for (const Directive& directive : other->scan.directives())
-        if (directive.keyword == "define" && directive.rest.find("__launch_bounds__") != std::string::npos &&
-            std::ranges::count(head, directive.macro()) > 0)
-          return true;
-    return false;
   }
 
   /// For kernels that a macro writes, whose heads cannot be edited.
@@ -178,7 +198,7 @@ private:
   [[nodiscard]] std::string opening() const {
     std::string text = line_one("<kiln>/main") + emit::target_macros(target_) + "#include <kiln/prelude.hpp>\n";
     for (const auto& [macro, value] : closure_.options.macros)
-      if (closure_.include_macros.contains(macro)) text += include_twin(macro, value);
+      if (closure_.include_macros.contains(macro)) text += include_twins(macro, value);
     if (unit_.first().defines) {
       // The macros would break the wrapper, so a source that wants both gets the wrapper first.
       text += closure_.outside.contains(wrapper_name_) ? "#include <" + wrapper_name_ + ">\n" : unit_.view.includes();

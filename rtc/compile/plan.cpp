@@ -86,7 +86,7 @@ Plan::Plan(Request request, bool assembly)
   const std::vector<bool> wanted = select(request.kernels);
 
   std::vector<Group> sources;
-  std::map<const source::File*, std::size_t> places;
+  std::multimap<const source::File*, std::size_t> places;
   for (std::size_t index = 0; index < resolved_.kernels.size(); ++index) {
     const params::Kernel& kernel = resolved_.kernels[index];
     kernel_names_.add(kernel.name, index);
@@ -98,11 +98,23 @@ Plan::Plan(Request request, bool assembly)
                                              tree_.shown(kernel.source),
                                   .key = kernel.name + ".source",
                                   .kernels = {kernel.name}});
-    const auto [place, is_new] = places.emplace(file, sources.size());
-    (is_new ? sources.emplace_back() : sources[place->second]).push_back(index);
+    auto [place, end] = places.equal_range(file);
+    while (place != end && file != nullptr && !is_one_source(resolved_.kernels[sources[place->second].front()], kernel))
+      ++place;
+    if (place == end) {
+      place = places.emplace(file, sources.size());
+      sources.emplace_back();
+    }
+    sources[place->second].push_back(index);
   }
   for (const Group& own : sources)
     if (std::ranges::any_of(own, [&](std::size_t index) { return wanted[index]; })) add_source(own, wanted);
+}
+
+/// One file is two sources where links to it lie beside different headers.
+bool Plan::is_one_source(const params::Kernel& a, const params::Kernel& b) {
+  return a.source == b.source || tree_.closure(a.source, b.source_declared, b.options).links ==
+                                     tree_.closure(b.source, b.source_declared, b.options).links;
 }
 
 std::vector<bool> Plan::select(const std::vector<std::string>& names) const {
@@ -152,7 +164,9 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted) {
       if (std::ranges::none_of(kernels, [&](std::size_t index) { return wanted[index]; })) continue;
       Unit& unit = units_.emplace_back(Unit{.closure = closure, .view = view, .kernels = kernels});
       std::ranges::set_difference(own, kernels, std::back_inserter(unit.siblings));
-      unit.has_twins = groups.size() > 1 || shards.size() > 1;
+      unit.source_path = resolved_.kernels[own.front()].source;
+      unit.is_shard = shards.size() > 1;
+      unit.has_twins = groups.size() > 1 || unit.is_shard;
       complete(unit);
     }
   }
@@ -160,7 +174,7 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted) {
 
 void Plan::complete(Unit& unit) {
   unit.macros = emit::macros_of(resolved_, unit.first());
-  conditionals_.check(tree_, unit);
+  unit.warnings = conditionals_.check(tree_, unit);
   check_constants_are_set(tree_, unit);
   unit.wrapper = emit::wrapper(unit.view);
 

@@ -16,11 +16,14 @@ struct Unit {
   emit::View view;
   std::vector<std::size_t> kernels{};  ///< Into `Resolved::kernels`.
   std::vector<std::size_t> siblings{}; ///< The source's other kernels, whose bodies are left out.
+  std::string source_path{};           ///< As its first kernel names the source; twins have the same.
   bool has_twins = false;              ///< The source makes other binaries too.
+  bool is_shard = false;               ///< Some of those only so that they compile in parallel.
   std::vector<emit::Macro> macros{};
   const source::BuiltinClosure* builtins = nullptr;
   std::string wrapper{};
   Recipe recipe{};
+  std::vector<Diagnostic> warnings{}; ///< kiln's own.
 
   [[nodiscard]] const params::Kernel& kernel(std::size_t index) const { return view.resolved.kernels[index]; }
   /// For what its kernels have in common.
@@ -50,6 +53,7 @@ public:
 private:
   [[nodiscard]] std::vector<bool> select(const std::vector<std::string>& names) const;
   [[nodiscard]] std::vector<std::size_t> visible_kernels(const source::Closure& closure, std::vector<std::size_t> own);
+  [[nodiscard]] bool is_one_source(const params::Kernel& a, const params::Kernel& b);
   void add_source(const std::vector<std::size_t>& own, const std::vector<bool>& wanted);
   void complete(Unit& unit);
 

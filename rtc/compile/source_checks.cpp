@@ -1,5 +1,6 @@
 #include "rtc/compile/source_checks.hpp"
 
+#include "src/source/writes.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/core.h>
@@ -35,20 +36,33 @@ Diagnostic not_set(const params::Constant& constant, const Location& use) {
 std::optional<Diagnostic> split_state(const source::Tree& tree, const Unit& unit, const Output& output) {
   if (!unit.has_twins) return std::nullopt;
   const auto fault = [&](const source::File& file, std::size_t offset, const std::string& what) {
+    const char* why = unit.is_shard ? "are many, and were split before its declaration was understood"
+                                    : "differ in math, options or macros";
+    const char* remedy = unit.is_shard ? "declare it plainly, as in `__device__ T name = value;`"
+                                       : "give these kernels the same settings, or a source each";
     return Diagnostic{
         .where = tree.locate(file, offset),
-        .message = fmt::format("kernels may write {} here, but the kernels of {} differ in math, options or macros, "
-                               "so each would have a copy of its own",
-                               what, tree.shown(unit.source().path)),
+        .message =
+            fmt::format("kernels may write {} here, but the kernels of {} {}, so each would have a copy of its own",
+                        what, tree.shown(unit.source().path), why),
         .kernels = unit.recipe.kernels,
-        .notes = {{unit.first().declared, "give these kernels the same settings, or a source each; if kernels "
-                                          "only read the variable, declare it __constant__"}}};
+        .notes = {{unit.first().declared,
+                   fmt::format("{}; if kernels only read the variable, declare it __constant__", remedy)}}};
   };
+  std::vector<std::string_view> variables;
+  for (const OutputVariable& variable : output.variables)
+    if (!variable.constant) variables.emplace_back(variable.name);
+  std::vector<const source::Scan*> scans;
   for (const source::File* file : *unit.closure) {
-    for (const OutputVariable& variable : output.variables) {
-      if (variable.constant) continue;
-      const std::size_t offset = source::first_write(file->scan, source::unqualified(variable.name));
-      if (offset != std::string::npos) return fault(*file, offset, "the variable " + variable.name);
+    scans.push_back(&file->scan);
+    // A compiler may drop a private variable that this binary only reads, or only writes.
+    for (const source::Variable& variable : file->heads().variables)
+      if (!variable.constant && !file->scan.is_conditional(variable.after_space)) variables.push_back(variable.name);
+  }
+  for (const source::File* file : *unit.closure) {
+    for (const std::string_view variable : variables) {
+      const std::size_t offset = source::first_write(file->scan, source::unqualified(variable), scans);
+      if (offset != std::string::npos) return fault(*file, offset, "the variable " + std::string(variable));
     }
     if (const std::size_t offset = file->heads().static_local; offset != std::string::npos)
       return fault(*file, offset, "a static variable");
@@ -59,8 +73,13 @@ std::optional<Diagnostic> split_state(const source::Tree& tree, const Unit& unit
 void drop_constants(const Unit& unit, std::vector<OutputVariable>& variables) {
   const std::string wrapper = unit.view.settings.program().name() + "::params::";
   std::erase_if(variables, [&](const OutputVariable& variable) {
-    for (const std::string_view prefix : {std::string_view(wrapper),
-                                          {"cuda::"},
+    if (variable.name.starts_with(wrapper)) return true;
+    const std::string_view name = source::unqualified(variable.name);
+    if (std::ranges::any_of(*unit.closure, [&](const source::File* file) {
+          return std::ranges::count(file->outline().variables, name, &source::Variable::name) > 0;
+        }))
+      return false;
+    for (const std::string_view prefix : {std::string_view("cuda::"),
                                           {"cub::"},
                                           {"thrust::"},
                                           {"std::"},
@@ -69,7 +88,6 @@ void drop_constants(const Unit& unit, std::vector<OutputVariable>& variables) {
                                           {"kiln::"},
                                           {"kiln_"}})
       if (variable.name.starts_with(prefix)) return true;
-    const std::string_view name = source::unqualified(variable.name);
     return unit.closure->names(name) && std::ranges::none_of(*unit.closure, [&](const source::File* file) {
              return file->outline().mutable_words.contains(name);
            });

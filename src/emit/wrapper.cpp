@@ -14,6 +14,8 @@ namespace {
 using params::Constant;
 using params::Kernel;
 
+constexpr std::string_view standalone_opening = "// Written by `kiln generate` for ";
+
 constexpr std::string_view assert_functions =
     "KILN_CONSTEXPR_FUNCTION long long kiln_min(long long kiln_a, long long kiln_b) {\n"
     "  return kiln_a < kiln_b ? kiln_a : kiln_b;\n}\n"
@@ -166,7 +168,7 @@ std::string standalone_wrapper(const Settings& settings) {
   std::iota(all.begin(), all.end(), std::size_t{0});
   const View view(settings, all);
 
-  std::string text = "// Written by `kiln generate` for " + target.name() + ". Do not edit.\n#pragma once\n\n";
+  std::string text = std::string(standalone_opening) + target.name() + ". Do not edit.\n#pragma once\n\n";
   text += target_guard(target) + target_macros(target);
   if (hip) text += "#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif\n";
   text += hip ? replace_all(view.includes(), "cuda_fp16", "hip/hip_fp16") : view.includes();
@@ -183,6 +185,11 @@ std::string standalone_wrapper(const Settings& settings) {
                           [](const Kernel& k) { return std::ranges::any_of(k.constants, is_array); }))
     text += "#ifdef __NVCC__\n#pragma nv_diag_suppress 20094\n#endif\n";
   return text + body(view) + selectable_macros(view.resolved, target.backend());
+}
+
+bool is_standalone_wrapper(std::string_view text, const Program& program) {
+  return text.starts_with(standalone_opening) &&
+         text.find("\nnamespace " + program.name() + "::params {") != std::string_view::npos;
 }
 
 std::vector<Macro> macros_of(const params::Resolved& resolved, const Kernel& kernel) {

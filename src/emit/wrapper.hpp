@@ -28,6 +28,9 @@ struct View {
 /// The wrapper of all kernels, as a header that nvcc, hipcc and host code can include on its own.
 [[nodiscard]] std::string standalone_wrapper(const Settings& settings);
 
+/// Whether `text` is such a header, of this program.
+[[nodiscard]] bool is_standalone_wrapper(std::string_view text, const Program& program);
+
 struct Macro {
   std::string name;
   std::string value;

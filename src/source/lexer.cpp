@@ -8,6 +8,10 @@ namespace kiln::source {
 
 bool is_word(std::string_view token) { return !token.empty() && starts_identifier(token.front()); }
 
+bool is_any(std::string_view token, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, token) != words.end();
+}
+
 std::size_t line_end(std::string_view code, std::size_t offset) {
   for (std::size_t at = code.find('\n', offset); at != std::string_view::npos; at = code.find('\n', at + 1)) {
     const std::string_view line = code.substr(0, at);

@@ -5,6 +5,8 @@
 
 namespace kiln::source {
 
+using Tokens = std::vector<std::string_view>;
+
 /// Words, numbers, `::`, and single characters, as views into `code`, which has its comments and literals
 /// blanked as `Scan::code()` does. With `skip_directives`, a preprocessor line gives no tokens.
 [[nodiscard]] std::vector<std::string_view> tokenize(std::string_view code, bool skip_directives = false);
@@ -14,6 +16,7 @@ namespace kiln::source {
 [[nodiscard]] std::vector<std::string_view> tokenize_heads(std::string_view code, std::string_view keep);
 
 [[nodiscard]] bool is_word(std::string_view token);
+[[nodiscard]] bool is_any(std::string_view token, std::initializer_list<std::string_view> words);
 
 /// Where the logical line at `offset` ends: at its line feed, or at the end of the code.
 [[nodiscard]] std::size_t line_end(std::string_view code, std::size_t offset);

@@ -2,6 +2,8 @@
 
 #include "src/support/text.hpp"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
 namespace kiln::source {
@@ -14,8 +16,15 @@ void refuse_if_unsafe(const std::string& option, const Location& where) {
         throw InputError(
             Diagnostic{.where = where, .message = "the option '" + option + "' " + reason, .key = "options"});
   };
-  refuse({"@", "--options-file", "-optf", "-include-pch", "-imacros", "--use-pch", "-use-pch", "--pch", "-pch"},
-         "makes the compiler read a file that kiln cannot see, so a stale kernel could run");
+  constexpr const char* unseen = "makes the compiler read a file that kiln cannot see, so a stale kernel could run";
+  refuse({"@", "--options-file", "-optf", "--config", "-specs", "--specs", "-B"}, unseen);
+  refuse({"-include-pch", "--use-pch", "-use-pch", "--pch", "-pch", "-imacros", "--imacros"}, unseen);
+  refuse({"--sysroot", "-isysroot", "-iprefix", "-iwithprefix", "-cxx-isystem", "-ivfsoverlay"}, unseen);
+  refuse({"-fplugin", "-fpass-plugin", "-fprofile-use", "-fprofile-instr-use", "-fauto-profile"}, unseen);
+  refuse({"-mlink-builtin-bitcode", "-mlink-bitcode-file", "--hip-device-lib"}, unseen);
+  refuse({"-Wp,", "-Xpreprocessor"}, "hides its meaning from kiln, which must know every header; give -D or -I itself");
+  refuse({"-march=native", "-mcpu=native"},
+         "means another processor on each machine, and machines share caches and bundles; name the processor");
   refuse({"-arch", "--gpu-architecture", "-gencode", "--offload-arch", "-mwavefrontsize", "-mno-wavefrontsize"},
          "would change the target behind the baked values; choose it as the target instead");
 }
@@ -23,6 +32,7 @@ void refuse_if_unsafe(const std::string& option, const Location& where) {
 } // namespace
 
 Options::Options(const std::vector<std::string>& options, const Location& where) {
+  std::array<std::vector<std::string>, 4> folders;
   for (std::size_t at = 0; at < options.size(); ++at) {
     const std::string option(trim(options[at]));
     refuse_if_unsafe(option, where);
@@ -37,8 +47,14 @@ Options::Options(const std::vector<std::string>& options, const Location& where)
       }
       return std::nullopt;
     };
-    if (auto folder = value_of({"-I", "--include-path", "-isystem", "-iquote", "-idirafter"})) {
-      include_dirs.push_back(*folder);
+    if (auto quoted = value_of({"-iquote"})) {
+      folders[0].push_back(*quoted);
+    } else if (auto folder = value_of({"-I", "--include-path", "--include-directory"})) {
+      folders[1].push_back(*folder);
+    } else if (auto system = value_of({"-isystem"})) {
+      folders[2].push_back(*system);
+    } else if (auto last = value_of({"-idirafter"})) {
+      folders[3].push_back(*last);
     } else if (auto file = value_of({"-include", "--pre-include", "--include"})) {
       pre_includes.push_back(*file);
     } else if (auto macro = value_of({"-D", "--define-macro"})) {
@@ -49,6 +65,26 @@ Options::Options(const std::vector<std::string>& options, const Location& where)
       passed.push_back(option);
     }
   }
+  quote_dirs = folders[0].size();
+  for (const auto& kind : folders) include_dirs.insert(include_dirs.end(), kind.begin(), kind.end());
+}
+
+bool relaxes_math(std::string_view option) {
+  constexpr std::array starts{"-Ofast",
+                              "-ffast-math",
+                              "-funsafe-math-optimizations",
+                              "-fassociative-math",
+                              "-freciprocal-math",
+                              "-ffinite-math-only",
+                              "-fno-signed-zeros",
+                              "-fno-honor-",
+                              "-fapprox-func",
+                              "-ffp-contract",
+                              "-ffp-model",
+                              "-fdenormal-fp-math",
+                              "-fgpu-flush-denormals-to-zero",
+                              "-fno-hip-fp32-correctly-rounded-divide-sqrt"};
+  return std::ranges::any_of(starts, [&](const char* start) { return option.starts_with(start); });
 }
 
 } // namespace kiln::source

@@ -2,6 +2,7 @@
 
 #include <kiln/error.hpp>
 
+#include <string_view>
 #include <utility>
 
 namespace kiln::source {
@@ -11,10 +12,14 @@ struct Options {
   /// Throws InputError, at `where`, for one that would take the compiler past the key or off the target.
   Options(const std::vector<std::string>& options, const Location& where);
 
-  std::vector<std::string> include_dirs;
+  std::vector<std::string> include_dirs; ///< In the order in which a compiler searches them.
+  std::size_t quote_dirs = 0;            ///< How many of the first are from `-iquote`.
   std::vector<std::string> pre_includes;
   std::vector<std::pair<std::string, std::string>> macros; ///< From `-D`, which is in `passed` too.
   std::vector<std::string> passed;
 };
+
+/// Whether it is an option of g++ or clang that `"math": "strict"` rules out.
+[[nodiscard]] bool relaxes_math(std::string_view option);
 
 } // namespace kiln::source

@@ -10,14 +10,46 @@
 namespace kiln::source {
 namespace {
 
-using Tokens = std::vector<std::string_view>;
 using Run = std::span<const std::string_view>;
 
 bool holds(Run run, std::initializer_list<std::string_view> words) {
   return std::ranges::find_first_of(run, words) != run.end();
 }
 
-bool is_any(std::string_view token, std::initializer_list<std::string_view> words) { return holds({&token, 1}, words); }
+/// The index of the `>` that closes the template arguments at `open`; `open` itself if none does.
+std::size_t closing_angle(const Tokens& tokens, std::size_t open, std::size_t end) {
+  int depth = 0;
+  for (std::size_t at = open; at < end && !is_any(tokens[at], {";", "{"}); ++at) {
+    if (tokens[at] == "(")
+      at = closing(tokens, at);
+    else if (tokens[at] == "<")
+      ++depth;
+    else if (tokens[at] == ">" && --depth == 0)
+      return at;
+  }
+  return open;
+}
+
+/// A declaration up to its `;`, without attributes, template arguments and all but the first token of any brackets.
+Tokens skeleton_of(const Tokens& tokens, std::size_t begin, std::size_t end) {
+  Tokens kept;
+  for (std::size_t at = begin; at < end && tokens[at] != ";"; ++at) {
+    const std::string_view token = tokens[at];
+    const std::string_view next = at + 1 < end ? tokens[at + 1] : "";
+    if (next == "(" && is_any(token, {"__attribute__", "__align__", "alignas", "decltype"})) {
+      at = closing(tokens, at + 1);
+    } else if (token == "[" && next == "[") {
+      at = closing(tokens, at);
+    } else {
+      kept.push_back(token);
+      if (is_any(token, {"(", "[", "{"}))
+        at = closing(tokens, at);
+      else if (next == "<" && is_word(token) && token != "operator")
+        at = closing_angle(tokens, at + 1, end);
+    }
+  }
+  return kept;
+}
 
 /// Whether a declaration, up to its initialiser, makes something const.
 bool declares_const(Run head) {
@@ -57,13 +89,26 @@ public:
 
   void note_static_locals() {
     int depth = 0;
+    std::size_t begin = 0;
     for (std::size_t at = 0; at < tokens_.size() && out_.static_local == std::string_view::npos; ++at) {
-      if (tokens_[at] == "{" && (depth > 0 || (at > 0 && is_any(tokens_[at - 1], {")", "const", "noexcept"})))) ++depth;
+      if (tokens_[at] == "{" && (depth > 0 || opens_body(begin, at))) ++depth;
       if (tokens_[at] == "}" && depth > 0) --depth;
+      if (is_any(tokens_[at], {";", "{", "}"})) begin = at + 1;
       if (tokens_[at] != "static" || depth == 0) continue;
-      const Run head = before_initialiser(run(is_word(tokens_[at - 1]) ? at - 1 : at, tokens_.size()));
+      const Tokens declaration = skeleton_of(tokens_, is_word(tokens_[at - 1]) ? at - 1 : at, tokens_.size());
+      const Run head = before_initialiser(declaration);
       if (!declares_const(head) && !holds(head, {"__shared__", "__constant__"})) out_.static_local = offset(at);
     }
+  }
+
+  /// A virtual function, or the declarator of a pointer to a function: `(*)(` or `(*name)(`.
+  [[nodiscard]] bool may_call_through_a_pointer() const {
+    const auto token = [&](std::size_t at) { return at < tokens_.size() ? tokens_[at] : ""; };
+    for (std::size_t at = 0; at < tokens_.size(); ++at) {
+      if (tokens_[at] == "virtual") return true;
+      if (tokens_[at] == "(" && token(at + 1) == "*" && token(closing(tokens_, at) + 1) == "(") return true;
+    }
+    return false;
   }
 
 private:
@@ -74,6 +119,13 @@ private:
 
   static bool opens_scope(Run head) {
     return holds(head, {"namespace"}) || (head.size() > 2 && head[head.size() - 3] == "extern" && head.back() == "\"");
+  }
+
+  /// Whether the brace at `open` starts a function's body. One after another brace ends a constructor's head.
+  [[nodiscard]] bool opens_body(std::size_t begin, std::size_t open) const {
+    if (open > 0 && is_any(tokens_[open - 1], {")", "]", "}", "const", "noexcept"})) return true;
+    const Tokens head = skeleton_of(tokens_, begin, open);
+    return holds(head, {"("}) && !holds(head, {"struct", "class", "union", "enum", "namespace", "extern"});
   }
 
   /// The index of the name before the parameters that end this head; `end` if it does not end so.
@@ -108,7 +160,8 @@ private:
     const std::size_t name = function_name(begin, open);
     if (name == open) return false;
     const Run head = run(begin, open);
-    Function function{.name = tokens_[name], .body_begin = offset(open), .body_end = offset(close) + 1};
+    Function function{
+        .name = tokens_[name], .head_begin = offset(begin), .body_begin = offset(open), .body_end = offset(close) + 1};
     if (const auto global = std::ranges::find(head, "__global__"); global != head.end())
       function.after_global = offset(begin + static_cast<std::size_t>(global - head.begin())) + global->size();
     function.has_bounds = holds(head, {"__launch_bounds__", "KILN_BOUNDS", "__maxnreg__"});
@@ -132,15 +185,35 @@ private:
       if (is_word(token)) out_.other_words.insert(token);
     if (statement.empty() || is_any(statement[0], {"using", "typedef", "static_assert", "namespace"})) return;
 
-    const bool is_type =
-        holds(statement, {"struct", "class", "union", "enum"}) && (statement.back() == "}" || statement.size() == 2);
-    const std::size_t name = function_name(begin, end);
-    // `MACRO(x);` has no return type, and `int x(0);` a number where a parameter would start.
-    const bool is_function = name != end && name > begin && !is_digit(tokens_[name + 2].front());
-    const Run head = before_initialiser(statement);
+    const Tokens skeleton = skeleton_of(tokens_, begin, end);
+    const Run head = before_initialiser(skeleton);
+    const auto space =
+        std::ranges::find_if(head, [](auto t) { return is_any(t, {"__device__", "__managed__", "__constant__"}); });
+    const bool is_type = holds(head, {"struct", "class", "union", "enum"}) && space == head.end() &&
+                         !holds(skeleton, {"="}) && (statement.back() == "}" || statement.size() == 2);
     if (is_type || (declares_const(head) && !holds(statement, {"mutable"}))) return;
     out_.mutable_words.insert(statement.begin(), statement.end());
+
+    const std::size_t name = function_name(begin, end);
+    const bool has_parameters = holds(head, {"(", "operator"});
+    // `MACRO(x);` has no return type, and `int x(0);` a number where a parameter would start.
+    const bool is_function = has_parameters && name != end && name > begin && !is_digit(tokens_[name + 2].front());
     if (!is_function && !holds(head, {"__constant__", "__shared__"})) out_.may_hold_state = true;
+    if (!has_parameters && space != head.end() && !holds(head, {"__shared__"}))
+      add_variables(skeleton, *space, holds(head, {"__constant__"}));
+  }
+
+  void add_variables(const Tokens& skeleton, std::string_view space, bool constant) {
+    const auto after_space = static_cast<std::size_t>(space.data() - scan_.code().data()) + space.size();
+    bool in_initialiser = false;
+    for (std::size_t at = 0; at < skeleton.size(); ++at) {
+      if (is_any(skeleton[at], {"=", ","})) in_initialiser = skeleton[at] == "=";
+      const bool names_type = at > 0 && is_any(skeleton[at - 1], {"struct", "class", "union", "enum"});
+      const bool ends_name = at + 1 == skeleton.size() || is_any(skeleton[at + 1], {"=", ",", "[", "{"});
+      if (!in_initialiser && !names_type && ends_name && is_word(skeleton[at]) &&
+          !is_any(skeleton[at], {"struct", "class", "union", "enum"}))
+        out_.variables.push_back({skeleton[at], after_space, constant});
+    }
   }
 
   const Scan& scan_;
@@ -148,45 +221,20 @@ private:
   Outline& out_;
 };
 
-/// Whether the variable at `at`, with its subscripts and members, is an operand whose value alone is used.
-bool is_read(const Tokens& tokens, std::size_t at, std::size_t dimensions) {
-  const auto token = [&](std::size_t i) { return i < tokens.size() ? tokens[i] : std::string_view(); };
-  std::size_t first = at;
-  while (token(first - 1) == "::" && is_word(token(first - 2))) first -= 2;
-  std::size_t next = at + 1;
-  std::size_t subscripts = 0;
-  bool member = false;
-  for (; token(next) == "[" || token(next) == "."; ++subscripts) {
-    member = token(next) == ".";
-    next = member ? next + 2 : closing(tokens, next) + 1;
-  }
-  const std::string_view after = token(next);
-  const std::string_view before = token(first - 1);
-  const bool steps = (is_any(after, {"+", "-"}) && token(next + 1) == after) ||
-                     (is_any(before, {"+", "-"}) && token(first - 2) == before);
-  const bool assigns = (after == "=" && token(next + 1) != "=") ||
-                       (is_any(after, {"+", "-", "*", "/", "%", "&", "|", "^"}) && token(next + 1) == "=") ||
-                       (is_any(after, {"<", ">"}) && token(next + 1) == after && token(next + 2) == "=");
-  const bool argument = is_any(before, {"(", ",", "{", ":", "?"}) && is_any(after, {")", ",", "}", ":", ";"}) &&
-                        !is_any(token(first - 2), {"if", "while", "switch"});
-  const bool bound = (before == "=" && token(first - 3) == "&") || (before == "return" && after == ";");
-  const bool may_decay = subscripts < dimensions || (member && after == "+");
-  return !steps && !assigns && !argument && !bound && !may_decay && before != "&" && after != "(";
-}
-
 } // namespace
 
 Outline::Outline(const Scan& scan, bool heads_only) {
   Outliner outliner(scan, heads_only ? tokenize_heads(scan.code(), "static") : tokenize(scan.code(), true), *this);
   if (!outliner.read()) {
     functions.clear();
+    variables.clear();
     for (const std::string_view token : tokenize(scan.code()))
       if (is_word(token)) other_words.insert(token);
     mutable_words = other_words;
     may_hold_state = true;
   }
   outliner.note_static_locals();
-  may_hold_state = may_hold_state || static_local != std::string_view::npos;
+  may_hold_state = may_hold_state || static_local != std::string_view::npos || outliner.may_call_through_a_pointer();
   for (const Directive& directive : scan.directives()) {
     const Tokens words = tokenize(scan.code().substr(directive.begin, directive.end - directive.begin));
     other_words.insert(words.begin(), words.end());
@@ -206,25 +254,6 @@ std::string_view unqualified(std::string_view name) {
     if (depth == 0 && is_word(token)) last = token;
   }
   return last;
-}
-
-std::size_t first_write(const Scan& scan, std::string_view variable) {
-  const Tokens tokens = tokenize(scan.code());
-  // Until its declaration shows otherwise, it may be an array, which a bare name gives away.
-  std::size_t dimensions = 1;
-  std::size_t statement = 0;
-  for (std::size_t at = 0; at < tokens.size(); ++at) {
-    if (is_any(tokens[at], {";", "{", "}"})) statement = at + 1;
-    if (tokens[at] != variable || (at > 0 && tokens[at - 1] == ".")) continue;
-    if (holds(Run(tokens).subspan(statement, at - statement), {"__device__", "__managed__"})) {
-      dimensions = 0;
-      for (std::size_t next = at + 1; next < tokens.size() && tokens[next] == "["; next = closing(tokens, next) + 1)
-        ++dimensions;
-    } else if (!is_read(tokens, at, dimensions)) {
-      return static_cast<std::size_t>(tokens[at].data() - scan.code().data());
-    }
-  }
-  return std::string_view::npos;
 }
 
 } // namespace kiln::source

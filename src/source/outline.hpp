@@ -9,6 +9,7 @@ namespace kiln::source {
 /// A function defined at namespace scope. Offsets and views are into the scan's code.
 struct Function {
   std::string_view name;
+  std::size_t head_begin = 0;
   std::size_t body_begin = 0;   ///< At its `{`.
   std::size_t body_end = 0;     ///< Past its `}`.
   std::size_t after_global = 0; ///< Past its `__global__`; 0 unless it is a kernel.
@@ -21,6 +22,13 @@ struct Function {
   std::vector<std::string_view> words{}; ///< In its body, each once.
 };
 
+/// A variable at namespace scope that is not const and is plainly declared `__device__` or `__constant__`.
+struct Variable {
+  std::string_view name;
+  std::size_t after_space = 0; ///< Past that word.
+  bool constant = false;
+};
+
 /// The namespace-scope declarations of a file, as far as they show without preprocessing.
 struct Outline {
   /// With `heads_only` it is quick enough for a warm start, and its lists of words are incomplete.
@@ -28,20 +36,19 @@ struct Outline {
 
   /// Empty if the file's braces do not pair up, as when both branches of an `#if` open one.
   std::vector<Function> functions;
+  std::vector<Variable> variables;
   /// All words outside those functions' names and bodies, directives included.
   std::set<std::string_view> other_words;
   /// The words of each statement that may declare a variable that is not const, and of each macro.
   std::set<std::string_view> mutable_words;
   /// The offset of the first `static` local that is neither const nor shared; npos if there is none.
   std::size_t static_local = std::string_view::npos;
-  /// Whether it may declare anything that kernels can write. Anything unclear counts.
+  /// Whether it may declare anything that kernels can write, or hand each other a function's address, which holds
+  /// in one binary only. Anything unclear counts.
   bool may_hold_state = false;
 };
 
 /// The last name in a qualified name or template-id: `k` for `a::k<b::c>`.
 [[nodiscard]] std::string_view unqualified(std::string_view name);
-
-/// The offset of the first use of a variable that is not plainly a read of its value; npos if all are.
-[[nodiscard]] std::size_t first_write(const Scan& scan, std::string_view variable);
 
 } // namespace kiln::source

@@ -40,6 +40,24 @@ private:
   std::array<std::size_t, characters.size()> next_{};
 };
 
+/// The operands of `__has_include`, and in a test also those of a macro that may be one: `HAS("x.h")`.
+void find_asked_headers(Directive& directive) {
+  const std::string_view rest = directive.rest;
+  if (!directive.tests() && rest.find("__has_include") == none) return;
+  for (std::size_t open = rest.find('('); open != none; open = rest.find('(', open + 1)) {
+    const std::string_view asker = word_before(rest, rest.substr(0, open).find_last_not_of(" \t") + 1);
+    const bool direct = asker.starts_with("__has_include");
+    const std::size_t operand = rest.find_first_not_of(" \t", open + 1);
+    if (operand == none || asker.empty() || !(direct || directive.tests())) continue;
+    if (auto header = HeaderName::parse(rest.substr(operand))) {
+      header->next = asker == "__has_include_next";
+      if (!header->name.starts_with('-')) directive.headers.push_back(std::move(*header)); // __has_warning("-Wall")
+    } else if (direct && directive.tests() && starts_identifier(rest[operand])) {
+      directive.header_macros.emplace_back(operand, word_at(rest, operand).size());
+    }
+  }
+}
+
 } // namespace
 
 std::optional<HeaderName> HeaderName::parse(std::string_view text) {
@@ -133,24 +151,29 @@ std::size_t Scan::skip_literal(std::size_t at) {
 Directive Scan::directive_at(std::size_t begin) const {
   Directive directive{.begin = begin, .end = line_end(code(), begin)};
   std::string line;
-  bool in_string = false;
+  std::size_t literal_end = 0;
   for (std::size_t at = begin + 1; at < directive.end; ++at) {
     const char c = code()[at];
-    if (c == '"') in_string = !in_string;
-    if (c != '\n' && c != '\r' && c != '\\') line += in_string ? text_[at] : c;
+    if ((c == '"' || c == '\'') && at > literal_end) {
+      const std::size_t close = code().find_first_not_of(' ', at + 1);
+      if (close < directive.end && code()[close] == c) literal_end = close;
+    }
+    const char original = at < literal_end ? text_[at] : c;
+    const bool splices = original == '\\' && at + 1 < text_.size() && (text_[at + 1] == '\n' || text_[at + 1] == '\r');
+    if (original != '\n' && original != '\r' && !splices) line += original;
   }
   const std::string_view words = trim(line);
   directive.keyword = word_at(words, 0);
   directive.rest = trim(words.substr(directive.keyword.size()));
 
-  const auto add_header = [&](std::string_view text) {
-    if (auto header = HeaderName::parse(text)) directive.headers.push_back(std::move(*header));
-  };
-  const std::string_view rest = directive.rest;
-  if (directive.keyword == "include") add_header(rest);
-  if (directive.tests())
-    for (std::size_t at = rest.find("__has_include"); at != none; at = rest.find("__has_include", at + 1))
-      add_header(rest.substr(rest.find('(', at) + 1));
+  if (!directive.includes()) {
+    if (directive.tests() || directive.keyword == "define") find_asked_headers(directive);
+  } else if (auto header = HeaderName::parse(directive.rest)) {
+    header->next = directive.keyword == "include_next";
+    directive.headers.push_back(std::move(*header));
+  } else if (directive.keyword == "include" && !directive.rest.empty() && directive.macro() == directive.rest) {
+    directive.header_macros.emplace_back(0, directive.rest.size());
+  }
   return directive;
 }
 

@@ -13,6 +13,7 @@ namespace kiln::source {
 struct HeaderName {
   std::string name{};
   bool quoted = false;
+  bool next = false; ///< For `#include_next`: the search starts past the file that has it.
 
   [[nodiscard]] std::string spelled() const { return quoted ? '"' + name + '"' : '<' + name + '>'; }
   /// The one that `text` starts with.
@@ -24,11 +25,14 @@ struct Directive {
   std::size_t end = 0;   ///< At its line feed.
   std::string keyword{};
   std::string rest{}; ///< After the keyword, on one line and without comments.
-  /// What an `#include` names, or what an `#if` asks `__has_include` about.
+  /// What an `#include` names, or what `__has_include` or a macro around it is asked about.
   std::vector<HeaderName> headers{};
+  /// The macros that stand for such a name: the offset and length of each in `rest`.
+  std::vector<std::pair<std::size_t, std::size_t>> header_macros{};
 
   /// The macro that it defines, undefines, or includes.
   [[nodiscard]] std::string_view macro() const;
+  [[nodiscard]] bool includes() const { return keyword == "include" || keyword == "include_next"; }
   [[nodiscard]] bool opens_conditional() const { return keyword.starts_with("if"); }
   [[nodiscard]] bool tests() const { return opens_conditional() || keyword.starts_with("elif"); }
 };

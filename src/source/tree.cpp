@@ -1,5 +1,6 @@
 #include "src/source/tree.hpp"
 
+#include "src/source/lexer.hpp"
 #include "src/support/system.hpp"
 
 #include <algorithm>
@@ -10,8 +11,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string without_byte_order_mark(std::string text) {
+/// Drops a byte-order mark. To a compiler a lone carriage return ends a line, so it becomes a line feed.
+std::string plain_text(std::string text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  for (std::size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1))
+    if (text[at + 1] != '\n') text[at] = '\n';
   return text;
 }
 
@@ -25,8 +29,7 @@ std::string_view folder_of(const std::string& path) { return std::string_view(pa
 } // namespace
 
 File::File(std::string file_path, std::string content)
-    : path(std::move(file_path)), text(without_byte_order_mark(std::move(content))), digest(Digest::of(text)),
-      scan(text) {}
+    : path(std::move(file_path)), text(std::move(content)), digest(Digest::of(text)), scan(text) {}
 
 const Outline& File::outline() const {
   std::call_once(outlined_, [&] { outline_.emplace(scan); });
@@ -47,6 +50,16 @@ bool Closure::names(std::string_view identifier) const {
   return std::ranges::any_of(files, [&](const File* file) { return file->scan.names(identifier); });
 }
 
+bool Closure::head_has_macro_for(const File& file, const Function& function, std::string_view word) const {
+  const Tokens head =
+      tokenize(file.scan.code().substr(function.head_begin, function.body_begin - function.head_begin), true);
+  const auto is_that_macro = [&](const Directive& d) {
+    return d.keyword == "define" && d.rest.find(word) != std::string::npos && std::ranges::count(head, d.macro()) > 0;
+  };
+  return std::ranges::any_of(
+      files, [&](const File* other) { return std::ranges::any_of(other->scan.directives(), is_that_macro); });
+}
+
 std::string wrapper_name(const Program& program) { return program.name() + "/params.hpp"; }
 
 Tree::Tree(Program program)
@@ -64,14 +77,16 @@ Location Tree::locate(const File& file, std::size_t offset) const {
   return {shown(file.path), file.scan.line_at(offset), static_cast<int>(offset - line_start) + 1};
 }
 
-const File* Tree::keep(std::pair<std::uint64_t, std::uint64_t> identity, std::string path, std::string text) {
-  // One File for each real file, however it is reached: `#pragma once` depends on it.
-  std::unique_ptr<File>& file = files_[identity];
+const File* Tree::keep(Identity identity, std::string path, std::string text) {
+  text = plain_text(std::move(text));
+  // One File for each real file, however it is reached: `#pragma once` depends on it. Some network file systems
+  // give every file the same number, so the content has to agree too.
+  for (auto [known, end] = files_.equal_range(identity); known != end; ++known)
+    if (known->second->text == text) return known->second.get();
   if (text.find('\0') != std::string::npos)
     throw InputError(Diagnostic{.where = {.file = shown(path)},
                                 .message = "this is not a text file that a compiler reads; save it as UTF-8"});
-  if (!file) file = std::make_unique<File>(std::move(path), std::move(text));
-  return file.get();
+  return files_.emplace(identity, std::make_unique<File>(std::move(path), std::move(text)))->second.get();
 }
 
 void Tree::add(const std::string& path, std::string text) {
@@ -94,8 +109,7 @@ const File* Tree::open_on_disk(const std::string& path) {
         other.st_dev == status.st_dev)
       name = shorter;
   }
-  // Some network file systems give every file the same number, so the content is part of the identity.
-  return keep({status.st_ino, status.st_dev ^ Digest::of(*text).low}, std::move(name), std::move(*text));
+  return keep({status.st_ino, status.st_dev}, std::move(name), std::move(*text));
 }
 
 const File* Tree::open(const std::string& path) {
@@ -111,60 +125,112 @@ const File* Tree::open(const std::string& path) {
   return lookups_[path] = file;
 }
 
-const File* Tree::find(const File* from, const HeaderName& header, const Options& options) {
-  // A copy that `kiln generate` left in an include folder must never stand in for the wrapper.
-  if (header.name == wrapper_name_ || header.name.starts_with("kiln/")) return nullptr;
-  if (header.quoted || header.name.starts_with('/'))
-    if (const File* file = open(joined(from == nullptr ? "" : folder_of(from->path), header.name))) return file;
-  for (const auto* folders : {&sources_.include_dirs, &options.include_dirs})
-    for (const std::string& folder : *folders)
-      if (const File* file = open(joined(folder, header.name))) return file;
-  return nullptr;
-}
+/// Follows the includes of one source.
+class Tree::Walk {
+public:
+  Walk(Tree& tree, Closure& closure) : tree_(tree), closure_(closure) {}
 
-void Tree::follow(Closure& closure, const File* from, const HeaderName& header) {
-  const File* file = find(from, header, closure.options);
-  if (file == nullptr) {
-    closure.outside.insert(header.name);
-    return;
+  void run(const std::string& source) {
+    reach(tree_.open(source), source);
+    for (const std::string& name : closure_.options.pre_includes) {
+      const HeaderName header{name, true};
+      follow({}, header);
+      closure_.pre_includes.push_back(closure_.link(nullptr, header));
+    }
+    for (std::size_t next = 0; next < visits_.size(); ++next) {
+      const Visit visit = visits_[next];
+      for (const Directive& directive : visit.file->scan.directives()) {
+        for (const HeaderName& header : directive.headers) follow(visit, header);
+        for (const auto& [offset, length] : directive.header_macros) {
+          std::vector<const File*>& users = closure_.include_macros[directive.rest.substr(offset, length)];
+          if (std::ranges::count(users, visit.file) == 0) users.push_back(visit.file);
+        }
+      }
+      if (next + 1 == visits_.size() && !closure_.include_macros.empty()) follow_macros();
+    }
   }
-  closure.links[{from, header.spelled()}] = file;
-  if (std::ranges::find(closure.files, file) == closure.files.end()) closure.files.push_back(file);
-}
 
-void Tree::follow_macros(Closure& closure) {
-  const auto follow_value = [&](std::string_view macro, std::string_view value) {
-    const auto user = closure.include_macros.find(macro);
-    if (user == closure.include_macros.end()) return;
-    if (const auto header = HeaderName::parse(value)) follow(closure, user->second, *header);
+private:
+  /// A file's neighbours are those of the path that led to it, which may be a symbolic link's.
+  struct Visit {
+    const File* file = nullptr;
+    std::string folder{};
   };
-  for (const auto& [macro, value] : closure.options.macros) follow_value(macro, value);
-  for (const File* file : std::vector(closure.files))
-    for (const Directive& d : file->scan.directives())
-      if (d.keyword == "define") follow_value(d.macro(), std::string_view(d.rest).substr(d.macro().size()));
-}
+
+  void reach(const File* file, const std::string& path) {
+    constexpr std::ptrdiff_t most_paths = 8; // A link to its own folder gives endless ones.
+    const bool by_own_name = path == file->path || fs::path(path).lexically_normal() == file->path;
+    const std::string_view folder = folder_of(by_own_name ? file->path : path);
+    std::ptrdiff_t paths = 0;
+    for (const Visit& visit : visits_)
+      if (visit.file == file && (visit.folder == folder || ++paths == most_paths)) return;
+    if (paths == 0) closure_.files.push_back(file);
+    visits_.push_back({file, std::string(folder)});
+  }
+
+  /// The file and the path that leads to it.
+  std::pair<const File*, std::string> find(const Visit& from, const HeaderName& header) {
+    // A copy that `kiln generate` left in an include folder must never stand in for the wrapper.
+    if (header.name == tree_.wrapper_name_ || header.name.starts_with("kiln/")) return {};
+    const Options& options = closure_.options;
+    const auto split = options.include_dirs.begin() + static_cast<std::ptrdiff_t>(options.quote_dirs);
+    std::vector<std::string_view> folders;
+    if ((header.quoted && !header.next) || header.name.starts_with('/')) folders.emplace_back(from.folder);
+    if (header.quoted) folders.insert(folders.end(), options.include_dirs.begin(), split);
+    folders.insert(folders.end(), tree_.sources_.include_dirs.begin(), tree_.sources_.include_dirs.end());
+    folders.insert(folders.end(), split, options.include_dirs.end());
+    if (header.next) {
+      const auto holds_it = [&](std::string_view in) { return tree_.open(joined(in, header.name)) == from.file; };
+      folders.erase(folders.begin(), std::find_if(folders.rbegin(), folders.rend(), holds_it).base());
+    }
+    for (const std::string_view folder : folders) {
+      std::string path = joined(folder, header.name);
+      if (const File* file = tree_.open(path)) return {file, std::move(path)};
+    }
+    return {};
+  }
+
+  void follow(const Visit& from, const HeaderName& header) {
+    const auto [file, path] = find(from, header);
+    if (file == nullptr) {
+      closure_.outside.insert(header.name);
+      return;
+    }
+    const File* known = closure_.links.try_emplace({from.file, header.spelled()}, file).first->second;
+    if (known != file)
+      throw InputError(Diagnostic{.where = {.file = tree_.shown(from.file->path)},
+                                  .message = "in this file " + header.spelled() + " means both " +
+                                             tree_.shown(known->path) + " and " + tree_.shown(file->path),
+                                  .notes = {{.message = "one source reaches the file through links in two folders; "
+                                                        "make one of them a copy"}}});
+    reach(file, path);
+  }
+
+  void follow_macro(std::string_view macro, std::string_view value) {
+    const auto users = closure_.include_macros.find(macro);
+    const auto header = users == closure_.include_macros.end() ? std::nullopt : HeaderName::parse(value);
+    if (!header) return;
+    for (const Visit& visit : std::vector(visits_))
+      if (std::ranges::count(users->second, visit.file) > 0) follow(visit, *header);
+  }
+
+  void follow_macros() {
+    for (const auto& [macro, value] : closure_.options.macros) follow_macro(macro, value);
+    for (const File* file : std::vector(closure_.files))
+      for (const Directive& d : file->scan.directives())
+        if (d.keyword == "define") follow_macro(d.macro(), std::string_view(d.rest).substr(d.macro().size()));
+  }
+
+  Tree& tree_;
+  Closure& closure_;
+  std::vector<Visit> visits_;
+};
 
 Closure Tree::closure(const std::string& source, const Location& declared, const std::vector<std::string>& options) {
-  const auto missing = [&](const char* key, const std::string& path) {
-    return InputError(Diagnostic{.where = declared, .message = "there is no file " + shown(path), .key = key});
-  };
   Closure closure{.options = Options(options, declared)};
-  closure.files.push_back(open(source));
-  if (closure.files[0] == nullptr) throw missing("source", source);
-  for (const std::string& name : closure.options.pre_includes) {
-    const HeaderName header{name, true};
-    follow(closure, nullptr, header);
-    closure.pre_includes.push_back(closure.link(nullptr, header));
-  }
-  for (std::size_t next = 0; next < closure.files.size(); ++next) {
-    const File* file = closure.files[next];
-    for (const Directive& directive : file->scan.directives()) {
-      for (const HeaderName& header : directive.headers) follow(closure, file, header);
-      if (directive.keyword == "include" && directive.headers.empty() && directive.macro() == directive.rest)
-        closure.include_macros.emplace(directive.rest, file);
-    }
-    if (next + 1 == closure.files.size() && !closure.include_macros.empty()) follow_macros(closure);
-  }
+  if (open(source) == nullptr)
+    throw InputError(Diagnostic{.where = declared, .message = "there is no file " + shown(source), .key = "source"});
+  Walk(*this, closure).run(source);
   return closure;
 }
 

@@ -13,6 +13,7 @@ namespace kiln::source {
 /// One of the program's files, read once, so that what is hashed is what is compiled.
 class File {
 public:
+  /// `content` has no byte-order mark, and each of its lines ends in a line feed.
   File(std::string file_path, std::string content);
 
   /// Both are made at first use, and are thread-safe. A warm start needs at most the heads.
@@ -40,13 +41,15 @@ struct Closure {
   std::map<std::pair<const File*, std::string>, const File*> links{};
   /// The names that none of the program's folders has.
   std::set<std::string> outside{};
-  /// The macros that an `#include MACRO` uses, each with the file that does so.
-  std::map<std::string, const File*, std::less<>> include_macros{};
+  /// The macros that stand for a header's name, each with the files that use it so.
+  std::map<std::string, std::vector<const File*>, std::less<>> include_macros{};
 
   [[nodiscard]] auto begin() const { return files.begin(); }
   [[nodiscard]] auto end() const { return files.end(); }
   [[nodiscard]] const File* link(const File* from, const HeaderName& header) const;
   [[nodiscard]] bool names(std::string_view identifier) const;
+  /// Whether the function's head has a macro that any of the files defines with `word` in it.
+  [[nodiscard]] bool head_has_macro_for(const File& file, const Function& function, std::string_view word) const;
 };
 
 /// A program's files, on disk or embedded. The compilers cannot say what they read, so kiln follows the
@@ -70,17 +73,17 @@ public:
   [[nodiscard]] const std::map<std::string, const File*>& lookups() const { return lookups_; }
 
 private:
+  class Walk;
+  using Identity = std::pair<std::uint64_t, std::uint64_t>;
+
   const File* open_on_disk(const std::string& path);
-  const File* find(const File* from, const HeaderName& header, const Options& options);
-  void follow(Closure& closure, const File* from, const HeaderName& header);
-  void follow_macros(Closure& closure);
-  const File* keep(std::pair<std::uint64_t, std::uint64_t> identity, std::string path, std::string text);
+  const File* keep(Identity identity, std::string path, std::string text);
 
   Program program_;
   const params::Sources& sources_;
   std::string wrapper_name_;
   std::map<std::string_view, const detail::EmbeddedFile*> embedded_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::unique_ptr<File>> files_;
+  std::multimap<Identity, std::unique_ptr<File>> files_;
   std::map<std::string, const File*> lookups_;
 };
 

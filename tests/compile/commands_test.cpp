@@ -44,6 +44,14 @@ Ran run_with(std::vector<std::string> command, const std::vector<std::string>& m
 
 std::string why_no_nvcc() { return find_program("nvcc").empty() ? "needs nvcc on the PATH" : ""; }
 
+TEST_P(EveryCompiler, BuildRefusesABoundThatContradictsThreadsAndWritesNoBundle) {
+  const Project project(one_kernel, {{"k.cu", "__global__ void __launch_bounds__(32) k() {}"}});
+  const Ran ran = kiln_on(project, "build", {"--target", GetParam(), "--bundle", project / "t.bundle"});
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.err, HasSubstr("k.threads = 64, but the launch bound in its binary is 32"));
+  EXPECT_FALSE(std::filesystem::exists(project / "t.bundle"));
+}
+
 TEST_F(Nvrtc, BuildReportsEachKernelKeepsItsBinaryAndThenCompilesNothing) {
   const Project project(scaling, scaling_files);
   for (const bool cached : {false, true}) {

@@ -1,5 +1,7 @@
 #include "rtc/backend/elf.hpp"
+#include "rtc/compile/image_data.hpp"
 #include "rtc/compile/reach.hpp"
+#include "src/support/access.hpp"
 #include "tests/compile/project.hpp"
 
 #include <fmt/core.h>
@@ -39,6 +41,78 @@ TEST_P(EveryCompiler, ResolvesIncludesAsACompilerDoes) {
   EXPECT_THAT(project.fault(GetParam()).what(), HasSubstr("k.cu:12"));
 }
 
+TEST_P(EveryCompiler, FollowsHeadersThatMacrosNameOrAskAbout) {
+  const std::string picks = "#undef PART\n#define PART \"part.h\"\n#include PART";
+  const Project project(R"("include_dirs": ["near", "far"],)" + one_kernel,
+                        {{"a/pick.h", picks},
+                         {"b/pick.h", picks},
+                         {"a/part.h", "constexpr int a = 1;"},
+                         {"b/part.h", "constexpr int b = 2;"},
+                         {"near/c.h", "#include_next <c.h>\rconstexpr int c = far + 1;\r"},
+                         {"far/c.h", "constexpr int far = 2;"},
+                         {"k.cu", R"(#include "a/pick.h"
+        #include "b/pick.h"
+        #include <c.h>
+        #define NAMED "far/c.h"
+        #define HAS(name) __has_include(name)
+        #define HAS_LATE __has_include("late.h")
+        #if !__has_include(NAMED) || !HAS("a/part.h") || HAS("absent.h") || 'a' != 97
+        #error a header was missed
+        #elif HAS_LATE
+        #error late.h was seen
+        #endif
+        static_assert(a + b + c == 6);
+        __global__ void k() {})"}});
+  EXPECT_THAT(project.build(GetParam()).warnings(), IsEmpty());
+  project.write("late.h", "");
+  EXPECT_THAT(project.fault(GetParam()).what(), HasSubstr("late.h was seen"));
+}
+
+TEST_F(Nvrtc, ALinkedFileIncludesTheNeighboursOfTheLink) {
+  const Project project(
+      R"("kernels": {"a": {"source": "a/k.cu", "entry": "k<1>"}, "b": {"source": "b/k.cu", "entry": "k<2>"},
+                     "also_a": {"source": "alias/k.cu", "entry": "k<3>"}})",
+      {{"k.cu", "#include \"n.h\"\ntemplate <int M> __global__ void k() { static_assert(M % 2 == N % 2); }"},
+       {"a/n.h", "#define N 1"},
+       {"b/n.h", "#define N 2"},
+       {"both.cu", "#include \"a/k.cu\"\n#include \"b/k.cu\""}});
+  for (const char* link : {"a/k.cu", "b/k.cu"}) std::filesystem::create_symlink("../k.cu", project / link);
+  std::filesystem::create_directory_symlink("a", project / "alias");
+  const Image image = project.build();
+  EXPECT_THAT(image.binaries(), SizeIs(2));
+  EXPECT_EQ(image.kernel("a").binary, image.kernel("also_a").binary);
+
+  source::Tree tree(project.settings().program());
+  EXPECT_THAT(thrown<InputError>([&] { return tree.closure("both.cu", {}, {}); }).what(), HasSubstr("means both"));
+}
+
+TEST_F(Nvrtc, RefusesAGeneratedWrapperThatIsIncludedByItsPath) {
+  const Project project(one_kernel, {{"k.cu", "#include \"gen/t/params.hpp\"\n__global__ void k() {}"}});
+  project.write("gen/t/params.hpp", emit::standalone_wrapper(project.settings()));
+  EXPECT_THAT(project.fault().what(), HasSubstr("include <t/params.hpp> instead"));
+}
+
+TEST_F(Nvrtc, WarnsOfAMacroThatHidesAConstant) {
+  const Project project(
+      R"("constants": {"N": 4, "M": 2},)" + one_kernel,
+      {{"k.cu", "#include <t/params.hpp>\n#define M t::params::M\n#define N 8\n__global__ void k() {}"}});
+  const std::vector<Diagnostic> warnings = project.build().warnings();
+  ASSERT_THAT(warnings, SizeIs(1));
+  EXPECT_THAT(warnings[0].text(), AllOf(HasSubstr("k.cu:3"), HasSubstr("hides the constant N"), HasSubstr("defines")));
+}
+
+TEST_F(Nvrtc, SaysWhyAKernelCannotHaveTheProgramsName) {
+  const Project project(R"("kernels": {"t": {"source": "k.cu"}})",
+                        {{"k.cu", "#include <t/params.hpp>\n__global__ void t() {}"}});
+  EXPECT_THAT(project.fault().what(), HasSubstr("makes t a namespace"));
+}
+
+TEST_P(EveryCompiler, NoOptionUndoesStrictMath) {
+  const Project project(R"("math": "strict", "options": {"hip": ["-ffast-math"], "cpu": ["-Ofast"]},)" + one_kernel,
+                        {{"k.cu", "#ifdef __FAST_MATH__\n#error fast\n#endif\n__global__ void k() {}"}});
+  EXPECT_THAT(project.build(GetParam()).kernels(), SizeIs(1));
+}
+
 TEST_F(Nvrtc, RefusesAnIncludeThatItCannotFollow) {
   const Project project(one_kernel, {{"x.h", ""}});
   project.write("k.cu", "#define STR(x) #x\n#include STR(" + (project / "x.h").string() + ")\n__global__ void k() {}");
@@ -66,7 +140,16 @@ TEST_P(EveryCompiler, DefinesMacrosForAnUneditedSourceAndBoundsIt) {
     __global__ void __launch_bounds__(256) b(T* p) { static_assert(N == 8); })"}});
   const Image image = project.build(GetParam());
   EXPECT_EQ(image.kernel("a").resources.max_threads, 128);
-  EXPECT_EQ(image.kernel("b").resources.max_threads, GetParam() == std::string("cpu") ? 64 : 256);
+  EXPECT_EQ(image.kernel("b").resources.max_threads, 256);
+}
+
+TEST_F(Nvrtc, AKernelWhoseQualifierIsAMacroIsLeftOutOfTheOthersBinaries) {
+  const Project project(macro_kernels,
+                        {{"k.cu", "#define KERNEL extern \"C\" __global__\n"
+                                  "KERNEL void a(T* p) { *p = ONLY_A; }\nKERNEL void b(T* p) { *p = N; }"}});
+  const Image image = project.build();
+  EXPECT_EQ(image.kernel("a").resources.max_threads, 128);
+  EXPECT_EQ(image.kernel("b").resources.max_threads, 64);
 }
 
 TEST_F(Nvrtc, AMacroMayNameATypeOfTheSourcesOwnAndAnEntryMayUseValues) {
@@ -101,9 +184,23 @@ const std::string two_modes = R"("kernels": {"a": {"source": "k.cu", "threads": 
                                              "b": {"source": "k.cu", "threads": 32}})";
 
 TEST_P(EveryCompiler, RefusesToGiveKernelsThatShareAWrittenVariableACopyEach) {
-  const Project project(two_modes, {{"k.cu", "__device__ int count;\n__global__ void a() { atomicAdd(&count, 1); }\n"
+  const Project project(two_modes, {{"k.cu", "static __device__ int count;\n__global__ void a() { count = 1; }\n"
                                              "__global__ void b(int* p) { *p = count; }"}});
   EXPECT_THAT(project.fault(GetParam()).what(), AllOf(HasSubstr("k.cu:2"), HasSubstr("the variable count")));
+}
+
+TEST_P(EveryCompiler, KeepsEveryVariableThatTheHostMayWrite) {
+  const Project project(one_kernel, {{"k.cu", R"(template <class T> struct Span { T* first; };
+    __constant__ Span<const int> span;
+    __device__ struct Span<int> other = {nullptr};
+    static __device__ int only_read = 1;
+    namespace nv { __constant__ int in_a_librarys_namespace; }
+    __global__ void k() { *other.first = *span.first + only_read + nv::in_a_librarys_namespace; })"}});
+  const Image image = project.build(GetParam());
+  std::set<std::string> names;
+  for (const rtc::OutputVariable& variable : detail::Access::impl(image).parts[0].output.variables)
+    names.insert(variable.name);
+  EXPECT_THAT(names, ElementsAre("nv::in_a_librarys_namespace", "only_read", "other", "span"));
 }
 
 TEST_P(EveryDevice, WritesEveryCopyOfAVariableThatKernelsOnlyRead) {

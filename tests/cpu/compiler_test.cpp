@@ -15,8 +15,8 @@ using ::testing::Contains;
 using ::testing::EndsWith;
 
 /// Straight from the back end, with no wrapper.
-rtc::Output compile_job(const std::string& source) {
-  rtc::Job job{.toolchain = rtc::cpu::find_toolchain(), .target = "cpu"};
+rtc::Output compile_job(const std::string& source, std::vector<std::string> options = {}) {
+  rtc::Job job{.toolchain = rtc::cpu::find_toolchain(), .target = "cpu", .options = std::move(options)};
   job.source = "#define KILN_WARP_SIZE 32\n#include <kiln/prelude.hpp>\n" + source +
                "\ntemplate <class T> __global__ void probe() {}";
   for (const source::BuiltinHeader& header : source::builtin_headers())
@@ -27,6 +27,16 @@ rtc::Output compile_job(const std::string& source) {
 
 Diagnostic compile_error(std::string_view source) {
   return thrown<CompileError>([&] { return compile_text(source); }).diagnostic();
+}
+
+TEST(CpuCompiler, DependsOnTheLibrariesThatItsOptionsLink) {
+  KILN_NEEDS_COMPILER(Backend::cpu);
+  const Scratch scratch;
+  const std::string library = scratch.write("my lib/libown.a", "!<arch>\n");
+  const rtc::Output output = compile_job("__global__ void k() {}", {"-L" + (scratch / "my lib").string(), "-lown"});
+  ASSERT_TRUE(output.ok) << output.log;
+  EXPECT_THAT(output.dependencies, Contains(library));
+  for (const std::string& file : output.dependencies) EXPECT_TRUE(std::filesystem::exists(file)) << file;
 }
 
 TEST(CpuCompiler, OutputIsReproducibleAndListsVariablesAndSystemHeaders) {

@@ -2,6 +2,7 @@
 #include "rtc/compile/log.hpp"
 #include "src/source/options.hpp"
 #include "src/source/outline.hpp"
+#include "src/source/writes.hpp"
 #include "tests/support/support.hpp"
 
 namespace kiln::testing {
@@ -24,6 +25,14 @@ TEST(Scan, FindsIncludesHoweverTheyAreSpaced) {
               ElementsAre("\"a.h\"", "<b/c.h>", "\"e f.h\"", "<g.h>", "\"h.h\"", "<last>"));
 }
 
+TEST(Scan, FindsHeadersThatAreAskedAboutThroughMacros) {
+  EXPECT_THAT(includes_of("#define HAVE __has_include(\"a.h\")\n#if HAS (<b.h>) && __has_warning(\"-Wall\")\n"
+                          "#define SAY puts(\"c.h\")\n#ifdef __has_include\n#include_next <d.h>\n#include \"e\\f.h\""),
+              ElementsAre("\"a.h\"", "<b.h>", "<d.h>", "\"e\\f.h\""));
+  EXPECT_EQ(Scan("#if A == 'a' && 1'0'0 /* b */ \\\r\n+ '\\n'").directives()[0].rest,
+            "A == 'a' && 1'0'0         + '\\n'");
+}
+
 TEST(Scan, IgnoresCommentsAndLiterals) {
   EXPECT_THAT(includes_of("/*\n#include <a>\n*/ // \\\n#include <b>\nauto s = R\"x(\n#include <c>\n)\")x\";\n"
                           "char q = '\"'; int n = 1'000; auto t = \"/*\";\n#error don't\n#include <real>\n"),
@@ -41,7 +50,7 @@ TEST(Scan, SurvivesEveryTruncation) {
     const Scan scan(part);
     EXPECT_EQ(scan.code().size(), size);
     EXPECT_EQ(Outline(scan, true).functions.size(), Outline(scan).functions.size());
-    (void)source::first_write(scan, "s");
+    (void)source::first_write(scan, "s", std::array{&scan});
   }
 }
 
@@ -74,24 +83,46 @@ TEST(Outline, GivesUpWhereBracesDependOnMacros) {
 }
 
 TEST(Outline, TakesAnythingUnclearForState) {
-  for (const char* text : {"__device__ int n;", "__device__ int n(0);", "DECLARE(n);", "__device__ const int* p;",
-                           "struct S { int a; } s;", "void f() { static int n; }", "__managed__ int a[2] = {1, 2};"})
+  for (const char* text :
+       {"__device__ int n;", "__device__ int n(0);", "DECLARE(n);", "__device__ const int* p;",
+        "struct S { int a; } s;", "void f() { static int n; }", "__managed__ int a[2] = {1, 2};",
+        "__device__ struct S s = {0};", "__device__ Span<const float> s;", "template <class T> __device__ T n{};",
+        "__device__ S s __attribute__((aligned(16)));", "__device__ int a[SIZE(2)];",
+        "auto f() -> int& { static int n; }", "struct S { S() : a{1} { static int n; } };",
+        "void f() { static Span<const int> s; }", "struct S { virtual void f(); };", "using F = float (*)(float);"})
     for (const bool heads_only : {false, true}) EXPECT_TRUE(Outline(Scan(text), heads_only).may_hold_state) << text;
-  for (const char* text : {"__constant__ int n;", "__device__ const int n = 1;", "struct S; using T = S;",
-                           "__device__ int f(int);", "void f() { static const int n = 1; static __shared__ int s; }"})
+  for (const char* text :
+       {"__constant__ int n;", "__device__ const int n = 1;", "struct S; using T = S;", "__device__ int f(int);",
+        "struct S { static int f() { return 1; } };", "__device__ S operator<(S, S);",
+        "template <class T> struct __align__(8) S : B<T> { static int n; };", "constexpr Span<int*> s{};",
+        "void f() { static const int n = 1; static __shared__ int s; }"})
     for (const bool heads_only : {false, true}) EXPECT_FALSE(Outline(Scan(text), heads_only).may_hold_state) << text;
 }
 
-TEST(Outline, TellsReadsOfAVariableFromPossibleWrites) {
-  const auto writes = [](const std::string& use) {
+TEST(Outline, ListsTheVariablesThatAreNotConst) {
+  const Scan scan("static __device__ int a = f(1, 2), b[2]; __constant__ Span<const int, 2> c; __device__ struct {} d;"
+                  "__device__ const int e = 1; __device__ int f(int, int); __device__ __shared__ int g;");
+  std::string names;
+  for (const source::Variable& variable : Outline(scan).variables) names += variable.name;
+  EXPECT_EQ(names, "abcd");
+}
+
+TEST(Writes, AreToldFromReadsOfAVariable) {
+  const Scan header("struct S { int x; int row[4]; }; __device__ S u; __device__ int grid[2][2], n;");
+  const auto writes = [&](const std::string& use) {
     const std::string text = "__device__ int v; __device__ int t[4]; void f() { " + use + " }";
     const Scan scan(text);
-    return source::first_write(scan, "v") != std::string::npos || source::first_write(scan, "t") != std::string::npos;
+    return std::ranges::any_of(std::array{"v", "t", "u", "grid", "n"}, [&](const char* variable) {
+      return source::first_write(scan, variable, std::array{&header, &scan}) != std::string::npos;
+    });
   };
   for (const char* use : {"v = 1;", "v += 1;", "v <<= 1;", "++v;", "t[i]--;", "atomicAdd(&v, 1);", "g(v);", "p = t;",
-                          "int& r = v;", "n::v = 2;", "t[t[0]] = 1;"})
+                          "int& r = v;", "a::v = 2;", "t[t[0]] = 1;", "++::v;", "p = u.row;", "p = grid[1];",
+                          "} __device__ int* const p = &v; {", "\n#define COUNT u.x\nCOUNT++;"})
     EXPECT_TRUE(writes(use)) << use;
-  for (const char* use : {"x = v;", "x = v + t[i];", "if (v) x = 1;", "x = v == 1;", "x = v <= t[2];", "s.v = 1;"})
+  for (const char* use :
+       {"x = v;", "x = v + t[i];", "if (v) x = 1;", "x = v == 1;", "x = v <= t[2];", "s.v = 1;", "x[0] = u.x;",
+        "x = u.row[1];", "x = grid[0][1];", "x = n;", "\n#define TWICE 2 * v\nx = TWICE;"})
     EXPECT_FALSE(writes(use)) << use;
 }
 
@@ -101,7 +132,9 @@ TEST(Options, FollowsThoseThatNameFilesAndRefusesThoseItCannot) {
   EXPECT_THAT(options.include_dirs, ElementsAre("a", "b", "c"));
   EXPECT_THAT(options.pre_includes, ElementsAre("d.h"));
   EXPECT_THAT(options.passed, ElementsAre("-DN=2", "-lineinfo"));
-  for (const char* bad : {"@flags", "--options-file=x", "-arch=sm_80", "-I"})
+  EXPECT_THAT(source::Options({"-idirafter", "d", "-isystem", "c", "-Ib", "-iquote", "a"}, {}).include_dirs,
+              ElementsAre("a", "b", "c", "d"));
+  for (const char* bad : {"@flags", "--options-file=x", "-arch=sm_80", "-I", "-Wp,-Ia", "--sysroot=a", "-march=native"})
     EXPECT_THAT(thrown<InputError>([&] { return source::Options({bad}, {}); }).what(), HasSubstr(bad));
 }
 

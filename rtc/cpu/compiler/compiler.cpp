@@ -2,6 +2,7 @@
 
 #include "rtc/backend/process.hpp"
 #include "rtc/cpu/binary.hpp"
+#include "rtc/cpu/compiler/bounds.hpp"
 #include "rtc/cpu/compiler/dialect.hpp"
 #include "rtc/cpu/compiler/object.hpp"
 #include "src/source/outline.hpp"
@@ -55,6 +56,10 @@ Arguments math_flags(params::Math math) {
   return {"-ffp-contract=fast"};
 }
 
+bool links_libraries(const Job& job) {
+  return std::ranges::any_of(job.options, [](const std::string& option) { return option.starts_with("-l"); });
+}
+
 /// The absolute paths in a Makefile rule. The job's own files are relative.
 std::vector<std::string> system_headers(const std::string& rule) {
   std::vector<std::string> files(1);
@@ -70,6 +75,15 @@ std::vector<std::string> system_headers(const std::string& rule) {
   std::ranges::sort(files);
   files.erase(std::ranges::unique(files).begin(), files.end());
   return files;
+}
+
+/// The linker does not escape spaces, but it repeats each file on a line of its own, as a target.
+std::vector<std::string> linked_files(const std::string& rules) {
+  std::set<std::string> files;
+  for (const std::string_view line : split(rules, '\n'))
+    if (line.starts_with('/') && line.ends_with(':'))
+      files.insert(replace_all(std::string(line.substr(0, line.size() - 1)), "\\ ", " "));
+  return {files.begin(), files.end()};
 }
 
 /// One job's folder. The compiler runs inside it, on relative names, so its path reaches no output.
@@ -130,7 +144,8 @@ public:
 
   [[nodiscard]] Output compile(const Job& job) override {
     const Workshop workshop(path_);
-    for (const JobFile& header : job.headers) workshop.write("include/" + header.name, adapt_source(header.text));
+    for (const JobFile& header : job.headers)
+      workshop.write("include/" + header.name, adapt_source(with_bound_markers(header.text)));
     workshop.write("unit.cpp", adapt_source(job.source) + exports(job));
 
     Output output{.compiler = name_, .extension = ".so"};
@@ -144,6 +159,7 @@ public:
     if (output.ok) {
       output.code = workshop.read("unit.so");
       output.dependencies = system_headers(workshop.read("unit.d"));
+      if (links_libraries(job)) append(output.dependencies, linked_files(workshop.read("link.d")));
     } else {
       output.log = explain_failure(output.log);
     }
@@ -183,6 +199,8 @@ private:
     }
     if (needs.asserts) arguments.emplace_back("-Wl,--defsym=__assert_fail=kiln_cpu_assert");
     for (const std::string& name : needs.aborts) arguments.push_back("-Wl,--defsym=" + name + "=kiln_cpu_abort");
+    // A static library's code ends up in the binary, so a hit needs it unchanged.
+    if (links_libraries(job)) arguments.emplace_back("-Wl,--dependency-file=link.d");
     bool sanitized = false;
     for (const std::string& option : job.options) {
       if (option.starts_with("-fsanitize") || option.starts_with("-l") || option.starts_with("-L"))
@@ -203,7 +221,9 @@ private:
     std::vector<OutputKernel> kernels;
     for (std::size_t i = 0; i < probes.size(); ++i) {
       const auto [x, y, z] = job.kernels[i].threads;
-      kernels.push_back({launcher_symbol(i), probes[i], {.max_threads = x * y * z, .warp_size = warp_size}});
+      const int bound = declared_bound(object, job.kernels[i].entry, x * y * z);
+      kernels.push_back(
+          {launcher_symbol(i), probes[i], {.max_threads = bound == 0 ? x * y * z : bound, .warp_size = warp_size}});
     }
     return kernels;
   }

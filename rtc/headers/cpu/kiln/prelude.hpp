@@ -37,6 +37,10 @@
 
 namespace kiln::cpu {
 constexpr int any_bounds(long long, long long = 0, long long = 0) { return 16; }
+/// Of the array that kiln puts in a bounded kernel to learn the bound: one more than that, and 1 for none.
+constexpr long long marker_size(long long threads, long long = 0, long long = 0) {
+  return threads > 0 && threads <= 65536 ? threads + 1 : 1;
+}
 } // namespace kiln::cpu
 
 extern "C" {

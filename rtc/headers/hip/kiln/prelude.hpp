@@ -24,13 +24,14 @@
 
 // A code object keeps both kinds of variable in one section, so the symbol's tag tells them apart. `used` keeps a
 // static one, which the optimiser would replace with its initial value; kiln then compiles again, to export it,
-// which `used` would prevent.
-#undef __constant__
+// which `used` would prevent. kiln writes KILN_KEPT into the declarations of `__device__` variables.
 #ifdef KILN_EXPORTS_FOLLOW
-#define __constant__ __attribute__((constant, abi_tag("kiln_constant")))
+#define KILN_KEPT
 #else
-#define __constant__ __attribute__((constant, used, abi_tag("kiln_constant")))
+#define KILN_KEPT __attribute__((used))
 #endif
+#undef __constant__
+#define __constant__ __attribute__((constant, abi_tag("kiln_constant"))) KILN_KEPT
 #pragma clang diagnostic ignored "-Wignored-attributes" // For `used` on an extern declaration.
 extern "C" {
 __constant__ char __kiln_sample_constant; // Shows kiln in which section this compiler puts them.

@@ -127,15 +127,14 @@ inline void __sincosf(float x, float* sine, float* cosine) noexcept { sincosf(x,
 // clang-format off
 KILN_LOAD(__ldg) KILN_LOAD(__ldca) KILN_LOAD(__ldcg) KILN_LOAD(__ldcs) KILN_LOAD(__ldlu)
 KILN_STORE(__stwb) KILN_STORE(__stcg) KILN_STORE(__stcs) KILN_STORE(__stwt)
-// clang-format on
 #undef KILN_LOAD
 #undef KILN_STORE
 
-        template <class T>
-        T __ldcv(const T* address) {
+template <class T> T __ldcv(const T* address) {
   __threadfence_block();
   return *address;
 }
+// clang-format on
 
 #ifndef __clang__
 #define __builtin_assume(condition) ((condition) ? static_cast<void>(0) : __builtin_unreachable())

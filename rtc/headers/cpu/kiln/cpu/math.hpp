@@ -50,14 +50,12 @@ KILN_MATH1(llrint) KILN_MATH1(llround)
 #define KILN_RESULT(T) int
 KILN_MATH1(ilogb)
 #undef KILN_RESULT
-// clang-format on
 
 #define KILN_CLASSIFY(name)                                                                                            \
   template <class F, class = decltype(kiln::cpu::only_real(static_cast<F*>(nullptr)))> bool name(F x) {                \
     return __builtin_##name(x);                                                                                        \
   }
-                                                    KILN_CLASSIFY(isnan) KILN_CLASSIFY(isinf) KILN_CLASSIFY(isfinite)
-                                                        KILN_CLASSIFY(signbit)
+KILN_CLASSIFY(isnan) KILN_CLASSIFY(isinf) KILN_CLASSIFY(isfinite) KILN_CLASSIFY(signbit)
 
 // What CUDA adds. Newer C libraries declare some of these, hence the linkage. fmin and fmax are defined because
 // a call to the library costs many times the comparison.
@@ -82,10 +80,11 @@ KILN_MATH1(ilogb)
   inline void sincospi##f(T x, T* sine, T* cosine) noexcept { *sine = sinpi##f(x), *cosine = cospi##f(x); }            \
   }
 
-                                                            namespace kiln::cpu {
-  /// For x in [-1, 1]. Exact at whole numbers.
-  inline double sin_pi(double x) { return sin(3.14159265358979324 * (fabs(x) > 0.5 ? copysign(1.0, x) - x : x)); }
+namespace kiln::cpu {
+/// For x in [-1, 1]. Exact at whole numbers.
+inline double sin_pi(double x) { return sin(3.14159265358979324 * (fabs(x) > 0.5 ? copysign(1.0, x) - x : x)); }
 } // namespace kiln::cpu
+// clang-format on
 
 KILN_EXTRAS(float, f)
 KILN_EXTRAS(double, )
