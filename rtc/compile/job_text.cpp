@@ -131,8 +131,10 @@ private:
   [[nodiscard]] std::optional<std::string> rewrite_question(const File& file, const Directive& directive) const {
     if (directive.headers.empty() && directive.header_macros.empty()) return std::nullopt;
     std::string text = directive.rest;
-    for (auto at = directive.header_macros.rbegin(); at != directive.header_macros.rend(); ++at)
-      text.replace(at->first, at->second, twin_of(text.substr(at->first, at->second), &file));
+    for (const auto& [offset, length] : directive.header_macros) {
+      const std::size_t moved = offset + text.size() - directive.rest.size();
+      text.replace(moved, length, twin_of(directive.rest.substr(offset, length), &file));
+    }
     for (const auto& header : directive.headers) {
       text = replace_all(text, header.spelled(), operand(&file, header));
       if (header.next) text = replace_all(text, "__has_include_next", "__has_include");

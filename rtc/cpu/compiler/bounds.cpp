@@ -31,7 +31,7 @@ std::string bound_arguments(std::string_view head) {
   for (std::size_t at = open + 1; at < close; ++at)
     if (source::is_word(tokens[at]) && !source::is_any(tokens[at - 1], {"::", "."}) && is_parameter(tokens[at]))
       return "";
-  std::string arguments(tokens[open].data() + 1, tokens[close].data());
+  std::string arguments(tokens[open].end(), tokens[close].begin());
   if (arguments.find('"') != std::string::npos) return "";
   std::ranges::replace_if(arguments, [](char c) { return c == '\n' || c == '\r'; }, ' ');
   return *bounds == "KILN_BOUNDS" ? arguments + "::threads" : arguments;
