@@ -104,12 +104,12 @@ bool hides(const Directive& directive, std::string_view name) {
   return is_plain_macro(directive) && directive.macro() == name && !reads_value(directive, name);
 }
 
-Diagnostic hidden_by_macro(const Location& where, const params::Constant& constant) {
+Diagnostic hidden_by_macro(const Location& where, const std::string& macro, const params::Constant& constant) {
   return {.level = Level::warning,
           .where = where,
-          .message = "this macro hides the constant " + constant.key + ", so setting that has no effect here",
+          .message = macro + " hides the constant " + constant.key + ", so setting that has no effect here",
           .key = constant.key,
-          .notes = {{constant.declared, "to have it as the macro, remove that line and add \"defines\": true"}}};
+          .notes = {{constant.declared, "to have the constant as a macro, remove that one and add \"defines\": true"}}};
 }
 
 /// What is wrong with testing this name in this unit, if anything.
@@ -155,12 +155,15 @@ const std::vector<Conditionals::Mention>& Conditionals::mentions_in(const source
 
 std::vector<Diagnostic> Conditionals::check(const source::Tree& tree, const Unit& unit) {
   std::vector<Diagnostic> warnings;
+  for (const auto& [macro, value] : unit.closure->options.macros)
+    if (const params::Constant* constant = unit.first().defines ? nullptr : own_constant(unit, macro))
+      warnings.push_back(hidden_by_macro(unit.first().declared, "the option -D" + macro, *constant));
   for (const source::File* file : *unit.closure) {
     for (const auto& [directive, name] : mentions_in(*file)) {
       const bool for_its_value = reads_value(*directive, name);
       if (const params::Constant* constant = own_constant(unit, name)) {
         if (!unit.first().defines && hides(*directive, name))
-          warnings.push_back(hidden_by_macro(tree.locate(*file, directive->begin), *constant));
+          warnings.push_back(hidden_by_macro(tree.locate(*file, directive->begin), "this macro", *constant));
         if (directive->tests() && !for_its_value) check_switch(tree, unit, *file, *directive, *constant);
       }
       std::optional<Diagnostic> fault = fault_in(unit, name, for_its_value);

@@ -114,6 +114,12 @@ void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error)
     error.notes.push_back({.message = "the program's \"name\" makes " + program +
                                       " a namespace, so no global function "
                                       "can have that name; rename either, or put the function in a namespace"});
+  if (std::ranges::any_of(*unit.closure, [](const auto* file) { return mentions(file->scan.code(), "<<<"); }) &&
+      (mentions(error.message, "launch") || mentions(error.message, "__global__") ||
+       mentions(error.message, "expression")))
+    error.notes.push_back(
+        {.message =
+             "kiln compiles device code only: move host code, such as a <<<...>>> launch, to a file of its own"});
   if (mentions(output.log, "half\" is undefined") || mentions(output.log, "half' was not declared"))
     error.notes.push_back({.message = "#include <cuda_fp16.h> declares half on every back end"});
 }

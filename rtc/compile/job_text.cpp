@@ -172,17 +172,24 @@ private:
         edits.push_back({function.body_begin, function.body_end, function.declarable ? ";" : "{}"});
       } else if (const params::Kernel* kernel = unit_.first().defines ? kernel_for(function) : nullptr) {
         found_kernel_ = true;
-        if (!function.has_bounds && !closure_.head_has_macro_for(file, function, "__launch_bounds__"))
+        if (!has_own_bounds(function))
           edits.push_back(
               {function.after_global, function.after_global, " " + emit::bounds_of(*kernel, target_.backend())});
       }
     }
     if (target_.backend() == Backend::hip)
       for (const source::Variable& variable : file.outline().variables)
-        if (!variable.constant) edits.push_back({variable.after_space, variable.after_space, " KILN_KEPT"});
+        if (!variable.constant && variable.after_space != 0)
+          edits.push_back({variable.after_space, variable.after_space, " KILN_KEPT"});
     for (const Directive& directive : file.scan.directives())
       if (auto text = rewrite(file, directive)) edits.push_back({directive.begin, directive.end, std::move(*text)});
     return edits;
+  }
+
+  [[nodiscard]] bool has_own_bounds(const source::Function& function) const {
+    return function.has_bounds || closure_.has_macro_for(function.head, "__launch_bounds__") ||
+           std::ranges::any_of(
+               closure_, [&](const File* file) { return file->outline().bounded_elsewhere.contains(function.name); });
   }
 
   /// For kernels that a macro writes, whose heads cannot be edited.

@@ -9,19 +9,14 @@ namespace {
 
 constexpr std::size_t smallest_worth_trimming = std::size_t{32} * 1024;
 
-/// Portable code often spells `__global__` as a macro of its own.
-bool is_kernel(const source::Closure& closure, const source::File& file, const source::Function& function) {
-  return function.after_global != 0 || closure.head_has_macro_for(file, function, "__global__");
-}
-
-bool is_sibling(const Unit& unit, const source::File& file, const source::Function& function) {
+bool is_sibling(const Unit& unit, const source::Function& function) {
   const auto is_this = [&](std::size_t index) {
     return source::unqualified(unit.kernel(index).entry) == function.name;
   };
-  // A large header has many functions and a large source many siblings, so the quick test comes first.
-  const bool may_be_kernel = function.after_global != 0 || !function.is_inline;
-  return may_be_kernel && function.removable && std::ranges::any_of(unit.siblings, is_this) &&
-         std::ranges::none_of(unit.kernels, is_this) && is_kernel(*unit.closure, file, function);
+  // Most of a large header's functions are inline, and that is quick to see.
+  if (!function.removable || (function.is_inline && function.after_global == 0)) return false;
+  return std::ranges::any_of(unit.siblings, is_this) && std::ranges::none_of(unit.kernels, is_this) &&
+         (function.after_global != 0 || unit.closure->has_macro_for(function.head, "__global__"));
 }
 
 bool may_go_unused(const source::Function& function) {
@@ -41,7 +36,7 @@ Reach::Reach(const Unit& unit) {
     bytes += file->text.size();
     words.insert(words.end(), file->outline().other_words.begin(), file->outline().other_words.end());
     for (const source::Function& function : file->outline().functions) {
-      if (is_sibling(unit, *file, function)) {
+      if (is_sibling(unit, function)) {
         siblings.insert(&function);
         bytes -= size_of(function);
       } else if (may_go_unused(function)) {

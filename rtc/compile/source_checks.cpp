@@ -18,6 +18,14 @@ void check_unset(const source::Tree& tree, const source::File& file, const param
       throw InputError(not_set(constant, tree.locate(file, at)));
 }
 
+bool is_surely_writable(const source::Closure& closure, const source::File& file, const source::Variable& variable) {
+  if (variable.constant ||
+      file.scan.is_conditional(static_cast<std::size_t>(variable.name.data() - file.scan.code().data())))
+    return false;
+  const auto has = [&](std::string_view word) { return closure.has_macro_for(variable.head, word); };
+  return (variable.after_space != 0 || has("__device__")) && !has("const") && !has("__shared__");
+}
+
 } // namespace
 
 void check_constants_are_set(const source::Tree& tree, const Unit& unit) {
@@ -57,7 +65,7 @@ std::optional<Diagnostic> split_state(const source::Tree& tree, const Unit& unit
     scans.push_back(&file->scan);
     // A compiler may drop a private variable that this binary only reads, or only writes.
     for (const source::Variable& variable : file->heads().variables)
-      if (!variable.constant && !file->scan.is_conditional(variable.after_space)) variables.push_back(variable.name);
+      if (is_surely_writable(*unit.closure, *file, variable)) variables.push_back(variable.name);
   }
   for (const source::File* file : *unit.closure) {
     for (const std::string_view variable : variables) {
@@ -75,10 +83,13 @@ void drop_constants(const Unit& unit, std::vector<OutputVariable>& variables) {
   std::erase_if(variables, [&](const OutputVariable& variable) {
     if (variable.name.starts_with(wrapper)) return true;
     const std::string_view name = source::unqualified(variable.name);
-    if (std::ranges::any_of(*unit.closure, [&](const source::File* file) {
-          return std::ranges::count(file->outline().variables, name, &source::Variable::name) > 0;
-        }))
-      return false;
+    const auto declares = [&](const source::File* file) {
+      return std::ranges::any_of(file->outline().variables,
+                                 [&](const source::Variable& own) { return own.name == name; });
+    };
+    if (std::ranges::any_of(*unit.closure, declares)) return false;
+    if (std::ranges::any_of(*unit.closure, [&](const auto* file) { return file->outline().constants.contains(name); }))
+      return true;
     for (const std::string_view prefix : {std::string_view("cuda::"),
                                           {"cub::"},
                                           {"thrust::"},

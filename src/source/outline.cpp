@@ -61,6 +61,24 @@ Run before_initialiser(Run statement) {
   return {statement.begin(), std::ranges::find_if(statement, [](auto t) { return is_any(t, {"=", "{", "[", ";"}); })};
 }
 
+bool is_class_key(std::string_view token) { return is_any(token, {"struct", "class", "union", "enum"}); }
+
+bool gives_bounds(Run head) { return holds(head, {"__launch_bounds__", "KILN_BOUNDS", "__maxnreg__"}); }
+
+/// What the skeleton of a declaration of variables declares.
+Tokens declared_names(const Tokens& skeleton) {
+  Tokens names;
+  bool in_initialiser = false;
+  for (std::size_t at = 1; at < skeleton.size(); ++at) {
+    if (is_any(skeleton[at], {"=", ","})) in_initialiser = skeleton[at] == "=";
+    const bool ends_name = at + 1 == skeleton.size() || is_any(skeleton[at + 1], {"=", ",", "[", "{"});
+    if (!in_initialiser && ends_name && is_word(skeleton[at]) && !is_class_key(skeleton[at]) &&
+        !is_class_key(skeleton[at - 1]))
+      names.push_back(skeleton[at]);
+  }
+  return names;
+}
+
 class Outliner {
 public:
   Outliner(const Scan& scan, Tokens tokens, Outline& outline)
@@ -160,11 +178,13 @@ private:
     const std::size_t name = function_name(begin, open);
     if (name == open) return false;
     const Run head = run(begin, open);
-    Function function{
-        .name = tokens_[name], .head_begin = offset(begin), .body_begin = offset(open), .body_end = offset(close) + 1};
+    Function function{.name = tokens_[name],
+                      .head = {tokens_[begin].begin(), tokens_[open].begin()},
+                      .body_begin = offset(open),
+                      .body_end = offset(close) + 1};
     if (const auto global = std::ranges::find(head, "__global__"); global != head.end())
       function.after_global = offset(begin + static_cast<std::size_t>(global - head.begin())) + global->size();
-    function.has_bounds = holds(head, {"__launch_bounds__", "KILN_BOUNDS", "__maxnreg__"});
+    function.has_bounds = gives_bounds(head);
     function.is_inline = holds(head, {"inline", "__forceinline__"});
     function.declarable = name > begin && is_word(function.name) && !is_any(tokens_[name - 1], {"::", "~"}) &&
                           !holds(head, {"static", "template", "constexpr", "consteval", "auto", "operator"});
@@ -191,7 +211,9 @@ private:
         std::ranges::find_if(head, [](auto t) { return is_any(t, {"__device__", "__managed__", "__constant__"}); });
     const bool is_type = holds(head, {"struct", "class", "union", "enum"}) && space == head.end() &&
                          !holds(skeleton, {"="}) && (statement.back() == "}" || statement.size() == 2);
-    if (is_type || (declares_const(head) && !holds(statement, {"mutable"}))) return;
+    for (std::size_t at = begin + 1; is_type && at < end; ++at)
+      if (tokens_[at] == "static") add_if_constant(skeleton_of(tokens_, is_word(tokens_[at - 1]) ? at - 1 : at, end));
+    if (is_type || (!holds(statement, {"mutable"}) && add_if_constant(skeleton))) return;
     out_.mutable_words.insert(statement.begin(), statement.end());
 
     const std::size_t name = function_name(begin, end);
@@ -199,21 +221,21 @@ private:
     // `MACRO(x);` has no return type, and `int x(0);` a number where a parameter would start.
     const bool is_function = has_parameters && name != end && name > begin && !is_digit(tokens_[name + 2].front());
     if (!is_function && !holds(head, {"__constant__", "__shared__"})) out_.may_hold_state = true;
-    if (!has_parameters && space != head.end() && !holds(head, {"__shared__"}))
-      add_variables(skeleton, *space, holds(head, {"__constant__"}));
+    if (is_function && gives_bounds(statement)) out_.bounded_elsewhere.insert(tokens_[name]);
+    if (has_parameters || holds(head, {"__shared__"})) return;
+    const char* code = scan_.code().data();
+    const auto after_space = space == head.end() ? 0 : static_cast<std::size_t>(space->data() - code) + space->size();
+    for (const std::string_view variable : declared_names(skeleton))
+      out_.variables.push_back(
+          {variable, {statement[0].begin(), variable.begin()}, after_space, holds(head, {"__constant__"})});
   }
 
-  void add_variables(const Tokens& skeleton, std::string_view space, bool constant) {
-    const auto after_space = static_cast<std::size_t>(space.data() - scan_.code().data()) + space.size();
-    bool in_initialiser = false;
-    for (std::size_t at = 0; at < skeleton.size(); ++at) {
-      if (is_any(skeleton[at], {"=", ","})) in_initialiser = skeleton[at] == "=";
-      const bool names_type = at > 0 && is_any(skeleton[at - 1], {"struct", "class", "union", "enum"});
-      const bool ends_name = at + 1 == skeleton.size() || is_any(skeleton[at + 1], {"=", ",", "[", "{"});
-      if (!in_initialiser && !names_type && ends_name && is_word(skeleton[at]) &&
-          !is_any(skeleton[at], {"struct", "class", "union", "enum"}))
-        out_.variables.push_back({skeleton[at], after_space, constant});
-    }
+  bool add_if_constant(const Tokens& skeleton) {
+    const Run head = before_initialiser(skeleton);
+    if (!declares_const(head)) return false;
+    if (!holds(head, {"("}))
+      for (const std::string_view name : declared_names(skeleton)) out_.constants.insert(name);
+    return true;
   }
 
   const Scan& scan_;
@@ -241,6 +263,9 @@ Outline::Outline(const Scan& scan, bool heads_only) {
     if (directive.keyword != "define") continue;
     mutable_words.insert(words.begin(), words.end());
     if (holds(words, {"static", "__device__", "__managed__"}) && holds(words, {";"})) may_hold_state = true;
+    if (holds(words, {"static"}) &&
+        !holds(words, {"const", "constexpr", "inline", "__forceinline__", "__device__", "__global__"}))
+      may_hold_state = true;
   }
 }
 

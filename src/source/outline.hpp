@@ -9,7 +9,7 @@ namespace kiln::source {
 /// A function defined at namespace scope. Offsets and views are into the scan's code.
 struct Function {
   std::string_view name;
-  std::size_t head_begin = 0;
+  std::string_view head;        ///< All before its body.
   std::size_t body_begin = 0;   ///< At its `{`.
   std::size_t body_end = 0;     ///< Past its `}`.
   std::size_t after_global = 0; ///< Past its `__global__`; 0 unless it is a kernel.
@@ -22,10 +22,11 @@ struct Function {
   std::vector<std::string_view> words{}; ///< In its body, each once.
 };
 
-/// A variable at namespace scope that is not const and is plainly declared `__device__` or `__constant__`.
+/// A variable at namespace scope that is not plainly const or shared.
 struct Variable {
   std::string_view name;
-  std::size_t after_space = 0; ///< Past that word.
+  std::string_view head;       ///< Its statement up to the name.
+  std::size_t after_space = 0; ///< Past its `__device__`, `__managed__` or `__constant__`; 0 if none is spelled out.
   bool constant = false;
 };
 
@@ -37,6 +38,10 @@ struct Outline {
   /// Empty if the file's braces do not pair up, as when both branches of an `#if` open one.
   std::vector<Function> functions;
   std::vector<Variable> variables;
+  /// The names of the const ones, and of classes' static const members.
+  std::set<std::string_view> constants;
+  /// The kernels that a declaration with no body gives launch bounds.
+  std::set<std::string_view> bounded_elsewhere;
   /// All words outside those functions' names and bodies, directives included.
   std::set<std::string_view> other_words;
   /// The words of each statement that may declare a variable that is not const, and of each macro.

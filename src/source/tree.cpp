@@ -50,11 +50,10 @@ bool Closure::names(std::string_view identifier) const {
   return std::ranges::any_of(files, [&](const File* file) { return file->scan.names(identifier); });
 }
 
-bool Closure::head_has_macro_for(const File& file, const Function& function, std::string_view word) const {
-  const Tokens head =
-      tokenize(file.scan.code().substr(function.head_begin, function.body_begin - function.head_begin), true);
+bool Closure::has_macro_for(std::string_view code, std::string_view word) const {
+  const Tokens tokens = tokenize(code, true);
   const auto is_that_macro = [&](const Directive& d) {
-    return d.keyword == "define" && d.rest.find(word) != std::string::npos && std::ranges::count(head, d.macro()) > 0;
+    return d.keyword == "define" && d.rest.find(word) != std::string::npos && std::ranges::count(tokens, d.macro()) > 0;
   };
   return std::ranges::any_of(
       files, [&](const File* other) { return std::ranges::any_of(other->scan.directives(), is_that_macro); });

@@ -48,8 +48,8 @@ struct Closure {
   [[nodiscard]] auto end() const { return files.end(); }
   [[nodiscard]] const File* link(const File* from, const HeaderName& header) const;
   [[nodiscard]] bool names(std::string_view identifier) const;
-  /// Whether the function's head has a macro that any of the files defines with `word` in it.
-  [[nodiscard]] bool head_has_macro_for(const File& file, const Function& function, std::string_view word) const;
+  /// Whether `code` names a macro that any of the files defines with `word` in it.
+  [[nodiscard]] bool has_macro_for(std::string_view code, std::string_view word) const;
 };
 
 /// A program's files, on disk or embedded. The compilers cannot say what they read, so kiln follows the

@@ -94,17 +94,23 @@ TEST_F(Nvrtc, RefusesAGeneratedWrapperThatIsIncludedByItsPath) {
 
 TEST_F(Nvrtc, WarnsOfAMacroThatHidesAConstant) {
   const Project project(
-      R"("constants": {"N": 4, "M": 2},)" + one_kernel,
+      R"("constants": {"N": 4, "M": 2, "L": 1}, "options": {"cuda": ["-DL=L"]},)" + one_kernel,
       {{"k.cu", "#include <t/params.hpp>\n#define M t::params::M\n#define N 8\n__global__ void k() {}"}});
   const std::vector<Diagnostic> warnings = project.build().warnings();
-  ASSERT_THAT(warnings, SizeIs(1));
-  EXPECT_THAT(warnings[0].text(), AllOf(HasSubstr("k.cu:3"), HasSubstr("hides the constant N"), HasSubstr("defines")));
+  ASSERT_THAT(warnings, SizeIs(2));
+  EXPECT_THAT(warnings[0].message, HasSubstr("-DL hides the constant L"));
+  EXPECT_THAT(warnings[1].text(), AllOf(HasSubstr("k.cu:3"), HasSubstr("hides the constant N"), HasSubstr("defines")));
 }
 
 TEST_F(Nvrtc, SaysWhyAKernelCannotHaveTheProgramsName) {
   const Project project(R"("kernels": {"t": {"source": "k.cu"}})",
                         {{"k.cu", "#include <t/params.hpp>\n__global__ void t() {}"}});
   EXPECT_THAT(project.fault().what(), HasSubstr("makes t a namespace"));
+}
+
+TEST_P(EveryCompiler, SaysThatALaunchBelongsInHostCode) {
+  const Project project(one_kernel, {{"k.cu", "__global__ void k() {}\nvoid go() { k<<<1, 1>>>(); }"}});
+  EXPECT_THAT(project.fault(GetParam()).what(), HasSubstr("kiln compiles device code only"));
 }
 
 TEST_P(EveryCompiler, NoOptionUndoesStrictMath) {
@@ -141,6 +147,26 @@ TEST_P(EveryCompiler, DefinesMacrosForAnUneditedSourceAndBoundsIt) {
   const Image image = project.build(GetParam());
   EXPECT_EQ(image.kernel("a").resources.max_threads, 128);
   EXPECT_EQ(image.kernel("b").resources.max_threads, 256);
+}
+
+TEST_P(EveryCompiler, AKernelMayBeDeclaredMoreThanOnce) {
+  const Project project(R"("defines": true, "kernels": {"plain": {"source": "k.cu", "threads": 64},
+      "portable": {"source": "k.cu"}, "made": {"source": "k.cu", "entry": "any<int>"}})",
+                        {{"k.h", R"(#define KERNEL __global__
+    __global__ void __launch_bounds__(128) plain(int*);KERNEL void portable();
+    class Private { int n; friend KERNEL void portable(); };)"},
+                         {"k.cu", R"(#include "k.h"
+    __global__ void plain(int* p) { *p = [] { return 1; }(); }
+    int unannotated() { return 2; }
+    KERNEL void portable() { Private p; p.n = 1; printf("%d", p.n); }
+    template <class T> __global__ void any(T* p) { *p = unannotated(); }
+    template <> __global__ void any<char>(char*) {}
+    #define INSTANTIATE(T) \
+      template __global__ void any<T>(T*);
+    INSTANTIATE(int))"}});
+  const Image image = project.build(GetParam());
+  EXPECT_EQ(image.kernel("made").signature, "void(int*)");
+  EXPECT_EQ(image.kernel("plain").resources.max_threads, GetParam() == std::string("cpu") ? 64 : 128);
 }
 
 TEST_F(Nvrtc, AKernelWhoseQualifierIsAMacroIsLeftOutOfTheOthersBinaries) {
@@ -184,18 +210,21 @@ const std::string two_modes = R"("kernels": {"a": {"source": "k.cu", "threads": 
                                              "b": {"source": "k.cu", "threads": 32}})";
 
 TEST_P(EveryCompiler, RefusesToGiveKernelsThatShareAWrittenVariableACopyEach) {
-  const Project project(two_modes, {{"k.cu", "static __device__ int count;\n__global__ void a() { count = 1; }\n"
-                                             "__global__ void b(int* p) { *p = count; }"}});
+  const Project project(two_modes,
+                        {{"k.cu", "#define GPU __device__\nstatic GPU int count; __global__ void a() { count = 1; }\n"
+                                  "__global__ void b(int* p) { *p = count; }"}});
   EXPECT_THAT(project.fault(GetParam()).what(), AllOf(HasSubstr("k.cu:2"), HasSubstr("the variable count")));
 }
 
 TEST_P(EveryCompiler, KeepsEveryVariableThatTheHostMayWrite) {
   const Project project(one_kernel, {{"k.cu", R"(template <class T> struct Span { T* first; };
-    __constant__ Span<const int> span;
+    constexpr int n = 1;
+    struct Sizes { static constexpr int m = 1; };
+    __constant__ Span<const int> span[n * Sizes::m];
     __device__ struct Span<int> other = {nullptr};
     static __device__ int only_read = 1;
     namespace nv { __constant__ int in_a_librarys_namespace; }
-    __global__ void k() { *other.first = *span.first + only_read + nv::in_a_librarys_namespace; })"}});
+    __global__ void k() { *other.first = *span[0].first + only_read + nv::in_a_librarys_namespace; })"}});
   const Image image = project.build(GetParam());
   std::set<std::string> names;
   for (const rtc::OutputVariable& variable : detail::Access::impl(image).parts[0].output.variables)

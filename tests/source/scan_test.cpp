@@ -89,7 +89,8 @@ TEST(Outline, TakesAnythingUnclearForState) {
         "__device__ struct S s = {0};", "__device__ Span<const float> s;", "template <class T> __device__ T n{};",
         "__device__ S s __attribute__((aligned(16)));", "__device__ int a[SIZE(2)];",
         "auto f() -> int& { static int n; }", "struct S { S() : a{1} { static int n; } };",
-        "void f() { static Span<const int> s; }", "struct S { virtual void f(); };", "using F = float (*)(float);"})
+        "void f() { static Span<const int> s; }", "struct S { virtual void f(); };", "#define ONCE static int n",
+        "using F = float (*)(float);"})
     for (const bool heads_only : {false, true}) EXPECT_TRUE(Outline(Scan(text), heads_only).may_hold_state) << text;
   for (const char* text :
        {"__constant__ int n;", "__device__ const int n = 1;", "struct S; using T = S;", "__device__ int f(int);",

@@ -53,8 +53,7 @@ std::string with_bound_markers(std::string_view text) {
   std::size_t copied = 0;
   for (const source::Function& function : source::Outline(scan, true).functions) {
     if (function.after_global == 0) continue;
-    const std::string arguments =
-        bound_arguments(scan.code().substr(function.head_begin, function.body_begin - function.head_begin));
+    const std::string arguments = bound_arguments(function.head);
     if (arguments.empty()) continue;
     marked += text.substr(copied, function.body_begin + 1 - copied);
     marked += fmt::format("{{ __attribute__((used)) static const char kiln_bound[::kiln::cpu::marker_size({})]{{}}; }}",

@@ -65,15 +65,20 @@ std::string plain_words(std::string_view line) {
 
 std::string adapt_source(std::string_view original) {
   const source::Scan scan(original);
-  const Tokens tokens = source::tokenize(scan.code(), true);
   std::string text(original);
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const auto put = [&](std::string_view word) {
-      std::ranges::copy(word, text.begin() + (tokens[i].data() - scan.code().data()));
-    };
-    if (tokens[i] == "__device__" && declares_variable(tokens, i)) put("__kiln_var");
-    if (tokens[i] == "__global__" && forbids_inline(tokens, i)) put("__device__");
-  }
+  const auto adapt = [&](const Tokens& tokens) {
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      const auto put = [&](std::string_view word) {
+        std::ranges::copy(word, text.begin() + (tokens[i].data() - scan.code().data()));
+      };
+      if (tokens[i] == "__device__" && declares_variable(tokens, i)) put("__kiln_var");
+      if (tokens[i] == "__global__" && forbids_inline(tokens, i)) put("__device__");
+    }
+  };
+  adapt(source::tokenize(scan.code(), true));
+  for (const source::Directive& directive : scan.directives())
+    if (directive.keyword == "define" && !is_one_of(directive.macro(), {"__global__", "__device__"}))
+      adapt(source::tokenize(scan.code().substr(directive.begin, directive.end - directive.begin)));
   return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/comgr.hpp"
+#include "rtc/hip/compiler/dialect.hpp"
 #include "rtc/hip/compiler/flags.hpp"
 #include "rtc/hip/compiler/hiprtc.hpp"
 #include "rtc/hip/compiler/log.hpp"
@@ -129,7 +130,7 @@ private:
     std::vector<std::string> expressions;
     for (const JobKernel& kernel : job.kernels)
       expressions.insert(expressions.end(), {"&" + kernel.entry, "&" + kernel.probe});
-    return hiprtc_.compile(source + bound_queries(job.kernels), job.headers, flags, expressions);
+    return hiprtc_.compile(source + bound_queries(job.kernels), with_plain_kernels(job.headers), flags, expressions);
   }
 
   /// From a compile of its own: line tables name comgr's random folder, so they must stay out of the binary.

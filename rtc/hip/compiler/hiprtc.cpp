@@ -61,10 +61,12 @@ Compiled Hiprtc::compile(const std::string& source, const std::vector<JobFile>& 
   if (!result.ok) return result;
 
   result.code = fetch("hiprtcGetCodeSize", "hiprtcGetCode", program.get());
+  auto* const lowered_name = library_.get<int(void*, const char*, const char**)>("hiprtcGetLoweredName");
   for (const std::string& expression : name_expressions) {
     const char* symbol = nullptr;
-    call("hiprtcGetLoweredName", program.get(), expression.c_str(), &symbol);
-    result.symbols.emplace_back(symbol);
+    // It has no name for a function that is not a kernel, which the caller reports.
+    const bool named = lowered_name(program.get(), expression.c_str(), &symbol) == 0;
+    result.symbols.emplace_back(named ? symbol : "");
   }
   return result;
 }

@@ -160,7 +160,8 @@ TEST_F(HipStandIn, LoadsLaunchesAndUnloadsARealCodeObject) {
     EXPECT_EQ(other.read<int>("count"), 0);
 
     const auto kernel = module.kernel<void(int, float*)>("k");
-    EXPECT_THAT(kernel.resources(), ::testing::FieldsAre(40, 0, 0, 16, 512, 256, ::testing::_, ::testing::_));
+    EXPECT_THAT(kernel.resources(),
+                ::testing::FieldsAre(40, 0, 0, 16, 512, 256, ::testing::_, ::testing::_, ::testing::_));
     EXPECT_EQ(kernel.resident_blocks(), 4);
     EXPECT_THAT(calls(), IsSupersetOf({"1: hipModuleLoadData", "1: hipModuleLoadData", "1: hipModuleGetFunction k"}));
     kernel.launch(cover(100, 20), stream, 42, nullptr);

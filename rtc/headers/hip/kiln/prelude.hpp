@@ -43,6 +43,9 @@ __constant__ char __kiln_sample_constant; // Shows kiln in which section this co
 
 // As under NVRTC and on the CPU, a function with no annotation can be called from a kernel.
 #pragma clang force_cuda_host_device begin
+// kiln puts these around kernels' heads, where that would forbid a second declaration.
+#define KILN_HEAD _Pragma("clang force_cuda_host_device end")
+#define KILN_HEAD_END _Pragma("clang force_cuda_host_device begin")
 
 // NVRTC has these built in.
 #include <cassert>
