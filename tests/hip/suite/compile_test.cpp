@@ -75,16 +75,16 @@ TEST_F(Hiprtc, MinBlocksLimitsTheRegistersOfTheCodeObject) {
   const Image cdna = compile(settings(source, {bounded("roomy", 256, 2), bounded("tight", 1024, 2)}));
   const Resources& roomy = cdna.kernel("roomy").resources;
   const Resources& tight = cdna.kernel("tight").resources;
-  EXPECT_EQ(roomy.min_blocks, 2);
+  EXPECT_EQ(roomy.waves_per_simd, 2);
   EXPECT_GT(roomy.registers, 100);
-  EXPECT_EQ(tight.min_blocks, 8);
+  EXPECT_EQ(tight.waves_per_simd, 8);
   EXPECT_EQ(tight.registers, 512 / 8);
   EXPECT_GT(tight.spill_bytes, roomy.spill_bytes);
   EXPECT_GT(tight.stack_bytes, 0);
 
   // 8 blocks of 8 waves, on the 4 SIMDs of a work-group processor, which have 1536 registers a lane.
   const Resources rdna = compile(settings(source, {bounded("tight", 256, 8)}, "gfx1100")).kernel("tight").resources;
-  EXPECT_EQ(rdna.min_blocks, 16);
+  EXPECT_EQ(rdna.waves_per_simd, 16);
   EXPECT_EQ(rdna.registers, 1536 / 16);
 }
 
