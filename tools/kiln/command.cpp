@@ -93,10 +93,6 @@ void Command::required(const std::string& name, Variable variable, const std::st
   add(*app_, name, variable, help, value)->required();
 }
 
-void Command::hidden(const std::string& name, Variable variable) const {
-  add(*app_, name, variable, "", "")->group("");
-}
-
 void Command::choice(const std::string& name, std::string& variable, const std::vector<std::string>& choices,
                      const std::string& help) const {
   add(*app_, name, &variable, help, "")->check(CLI::IsMember(choices));

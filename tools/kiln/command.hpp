@@ -24,8 +24,6 @@ public:
   void option(const std::string& name, Variable variable, const std::string& help, const std::string& value = "") const;
   void required(const std::string& name, Variable variable, const std::string& help,
                 const std::string& value = "") const;
-  /// Taken, but left out of the help.
-  void hidden(const std::string& name, Variable variable) const;
   void choice(const std::string& name, std::string& variable, const std::vector<std::string>& choices,
               const std::string& help) const;
   /// What to do once the flags are read. It returns the exit code; an exception is printed and gives its own.

@@ -50,9 +50,10 @@ void Flags::declare_without_compiler(const Command& command) {
   command.required("program", &program, "The defaults file", "P.json");
   declare_values(command);
   // A script may pass the same flags to every command.
-  command.hidden("--cache", &cache);
-  command.hidden("--no-cache", &no_cache);
-  command.hidden("--jobs", &jobs);
+  const std::string idle = "No effect: this command compiles nothing";
+  command.option("--cache", &cache, idle, "DIR");
+  command.option("--no-cache", &no_cache, idle);
+  command.option("--jobs", &jobs, idle, "N");
 }
 
 std::vector<Target> Flags::all_targets() const {

@@ -25,7 +25,7 @@ void define_import(const Command& command) {
   const Command o2 = command.subcommand("o2", "From ALICE O2's parameter table");
   o2.required("table", &flags->file, "The table, as CSV or JSON", "FILE");
   o2.option("--name", &flags->name, "The program's name (default: o2)", "NAME");
-  o2.hidden("--json", &flags->json); // The output is always JSON.
+  o2.option("--json", &flags->json, "No effect: the output is always JSON");
   o2.action([flags] { return import_o2(*flags); });
 }
 
