@@ -7,6 +7,7 @@ namespace kiln::tuning {
 namespace {
 
 constexpr std::string_view blank = " \t\r\n";
+constexpr std::string_view line_ends = "\r\n";
 
 const json::Node* find_dotted(const json::Node& object, std::string_view name) {
   for (const json::Node& child : object.children) {
@@ -27,14 +28,19 @@ const json::Node* find_dotted(const json::Node& object, std::string_view name) {
 bool holds_comma(std::string_view gap) {
   for (std::size_t at = gap.find_first_of(",/"); at < gap.size(); at = gap.find_first_of(",/", at)) {
     if (gap[at] == ',') return true;
-    const std::string_view end = gap[at + 1] == '/' ? "\n" : "*/";
-    at = std::min(gap.find(end, at + 2), gap.size()) + end.size();
+    at = gap[at + 1] == '/' ? gap.find_first_of(line_ends, at) : gap.find("*/", at + 2) + 2;
   }
   return false;
 }
 
+std::string line_end_of(const std::string& text) {
+  for (const char* end : {"\r\n", "\r"})
+    if (text.find(end) != std::string::npos) return end;
+  return "\n";
+}
+
 std::string indent_at(const std::string& text, std::size_t offset) {
-  const std::size_t line = text.rfind('\n', offset) + 1;
+  const std::size_t line = text.find_last_of(line_ends, offset) + 1;
   return text.substr(line, text.find_first_not_of(" \t", line) - line);
 }
 
@@ -42,8 +48,8 @@ void append_member(std::string& text, const json::Node& object, const std::strin
   const std::size_t open = object.begin.offset;
   const std::size_t close = object.end - 1;
   const std::size_t after_content = text.find_last_not_of(blank, close - 1) + 1;
-  const std::string line_end = text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
-  const bool on_one_line = text.find('\n', open) > close;
+  const std::string line_end = line_end_of(text);
+  const bool on_one_line = text.find_first_of(line_ends, open) > close;
 
   if (object.children.empty()) {
     const std::string outer = line_end + indent_at(text, open);

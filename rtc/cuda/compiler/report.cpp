@@ -33,9 +33,9 @@ std::string_view between(std::string_view text, std::string_view start, std::str
 }
 
 int product(std::string_view numbers) {
-  int result = 1;
-  for (const std::string_view number : split(numbers, ',')) result *= leading_number(number);
-  return result;
+  unsigned result = 1;
+  for (const std::string_view number : split(numbers, ',')) result *= leading_number<unsigned>(number);
+  return static_cast<int>(result);
 }
 
 /// Without the namespaces that NVRTC invents for what has internal linkage.
@@ -52,7 +52,9 @@ OutputVariable variable_in(std::string_view line) {
   const std::string symbol(declarator.substr(0, declarator.find('[')));
   const std::uint64_t count =
       declarator.ends_with(']') ? leading_number<std::uint64_t>(between(declarator, "[", "]")) : 1;
-  const auto bits = leading_number<std::uint64_t>(words[words.size() - 2].substr(2));
+  // Inline assembly may declare one in any form.
+  const std::string_view type = words.size() > 1 ? words[words.size() - 2] : "";
+  const auto bits = type.size() > 2 ? leading_number<std::uint64_t>(type.substr(2)) : 0;
   return {source_name(symbol), symbol, count * bits / 8, line.starts_with(".const")};
 }
 

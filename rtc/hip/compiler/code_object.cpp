@@ -43,7 +43,7 @@ bool is_writable(const ElfFile& code, const ElfFile::Symbol& symbol) {
 
 } // namespace
 
-std::map<std::string, Resources> kernel_resources(const ElfFile& code) {
+std::map<std::string, Resources> kernel_resources(const ElfFile& code) try {
   const auto metadata = nlohmann::json::from_msgpack(metadata_note(code), true, false);
   if (!metadata.contains("amdhsa.kernels")) throw CompileError("the code object's metadata lists no kernels");
   std::map<std::string, Resources> kernels;
@@ -51,12 +51,14 @@ std::map<std::string, Resources> kernel_resources(const ElfFile& code) {
     // Scalar registers spill into the lanes of vector registers, so only the latter reach memory.
     kernels[kernel.value(".name", "")] = {.registers = kernel.value(".vgpr_count", 0),
                                           .scalar_registers = kernel.value(".sgpr_count", 0),
-                                          .spill_bytes = 4 * kernel.value(".vgpr_spill_count", 0),
+                                          .spill_bytes = static_cast<int>(4 * kernel.value(".vgpr_spill_count", 0U)),
                                           .stack_bytes = kernel.value(".private_segment_fixed_size", 0),
                                           .shared_bytes = kernel.value(".group_segment_fixed_size", 0),
                                           .max_threads = kernel.value(".max_flat_workgroup_size", 0),
                                           .warp_size = kernel.value(".wavefront_size", 0)};
   return kernels;
+} catch (const nlohmann::json::exception&) {
+  throw CompileError("the code object's metadata has an unknown form");
 }
 
 std::vector<OutputVariable> variables_of(const ElfFile& code, unsigned binding) {
