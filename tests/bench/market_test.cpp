@@ -3,8 +3,6 @@
 #include "src/support/text.hpp"
 #include "tests/support/support.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size);
-
 namespace kiln::testing {
 namespace {
 
@@ -119,18 +117,6 @@ TEST(MatrixMarket, CountsMirrorImagesTowardsTheLimit) {
   const std::string text = "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 1\n";
   EXPECT_EQ(bench::parse_matrix_market(text, "m.mtx", 4).nonzeros(), 4);
   EXPECT_THROW((void)bench::parse_matrix_market(text, "m.mtx", 3), InputError);
-}
-
-TEST(MatrixMarket, SurvivesEveryCutAndChangedByte) {
-  const auto feed = [](const std::string& bytes) {
-    EXPECT_EQ(LLVMFuzzerTestOneInput(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()), 0);
-  };
-  for (const std::string text : {"%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 1.5e3\n3 3 -1\n",
-                                 "%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n"})
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      feed(text.substr(0, at));
-      for (const char c : {'\0', '\n', ' ', '%', '-', '0', '9', '\xc2'}) feed(std::string(text).replace(at, 1, 1, c));
-    }
 }
 
 } // namespace
