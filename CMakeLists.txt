@@ -7,9 +7,11 @@ project(kiln VERSION ${kiln_version_text} DESCRIPTION "Runtime-compiled GPU kern
 
 option(KILN_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(KILN_INSTALL "Install the command and the files for developers, beside the library and its worker"
+       ${PROJECT_IS_TOP_LEVEL})
 option(KILN_WITH_CUDA "Build the CUDA back end, if the toolkit's headers are found" ON)
 option(KILN_WERROR "Treat warnings as errors" OFF)
-option(KILN_UNITY "Compile each folder as one unit: faster from scratch, slower after an edit" OFF)
+option(KILN_UNITY "Compile each folder as one unit: faster from scratch, slower after an edit" ON)
 set(KILN_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 set(KILN_HIP_ROOT "" CACHE PATH "A prefix to search for hiprtc at run time, after the user's own")
 
@@ -17,21 +19,27 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Library.cmake)
-file(GLOB kiln_user_functions CONFIGURE_DEPENDS cmake/Kiln*.cmake)
-foreach(file IN LISTS kiln_user_functions)
-  include(${file})
-endforeach()
+include(cmake/KilnAddProgram.cmake)
+include(cmake/KilnAddSelftest.cmake)
 
 if(KILN_BUILD_TESTS)
   enable_testing()
 endif()
 kiln_add_subdirectories(tools)
+# examples/cuda_application is a project of its own, because it needs nvcc.
 if(KILN_BUILD_EXAMPLES)
-  kiln_add_subdirectories(examples)
+  add_subdirectory(examples/macro_kernel)
+  add_subdirectory(examples/tracker)
 endif()
 if(KILN_BUILD_TESTS)
   add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
 endif()

@@ -1,10 +1,19 @@
 find_package(Threads REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(CLI11 2 REQUIRED)
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
+# A project that builds kiln as a part of itself may have brought its own copy of a library.
+macro(kiln_find target package version)
+  if(NOT TARGET ${target})
+    find_package(${package} ${version} CONFIG REQUIRED)
+  endif()
+endmacro()
+kiln_find(fmt::fmt fmt 9)
+kiln_find(nlohmann_json::nlohmann_json nlohmann_json 3.11)
+kiln_find(CLI11::CLI11 CLI11 2)
+kiln_find(Eigen3::Eigen Eigen3 3.4)
+kiln_find(Boost::headers Boost 1.74)
 find_path(KILN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# The archive if there is one: kiln needs three small functions, and the shared library ties it to one Boost version.
+find_library(KILN_BOOST_CONTEXT NAMES libboost_context.a boost_context NAMES_PER_DIR HINTS ${Boost_DIR}/../.. REQUIRED)
 
 # Only the toolkit's headers are needed, for the types of the functions that are opened at run time.
 # FindCUDAToolkit would insist on a full toolkit, which NVIDIA's wheels and conda packages are not.

@@ -1,4 +1,4 @@
-# kiln_add_program(<target> <defaults.json> [BUNDLE <target>...] [CONFIG <overrides.json>...])
+# kiln_add_program(<target> <defaults.json> [BUNDLE <target>... [CONFIG <overrides.json>...]])
 #
 # Makes a static library that holds the defaults file, its sources and every header of theirs. Linking it gives
 # <NAME/program.hpp> with `kiln::Program NAME::program()`, where NAME is the file's "name".
@@ -9,6 +9,12 @@ function(kiln_add_program target defaults)
     message(FATAL_ERROR "usage: kiln_add_program(<target> <defaults.json> [BUNDLE <target>... [CONFIG <file>...]])")
   endif()
   cmake_path(ABSOLUTE_PATH defaults NORMALIZE)
+  if(NOT EXISTS ${defaults})
+    get_source_file_property(is_generated ${defaults} GENERATED)
+    if(NOT is_generated)
+      message(FATAL_ERROR "kiln_add_program: there is no defaults file ${defaults}")
+    endif()
+  endif()
   cmake_path(RELATIVE_PATH defaults BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE shown_as)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/${target}.kiln)
 
@@ -23,6 +29,7 @@ function(kiln_add_program target defaults)
     list(APPEND inputs ${config})
   endforeach()
   if(arg_BUNDLE)
+    list(APPEND flags --worker $<TARGET_FILE:kiln::worker>)
     list(APPEND inputs kiln::worker)
   endif()
 

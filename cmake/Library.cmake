@@ -1,7 +1,6 @@
 # One set of objects makes the shared library, which exports the public API alone, and the static one
 # that kiln's own tools and tests link.
 
-include(GNUInstallDirs)
 file(RELATIVE_PATH kiln_library_to_programs ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 
 set(generated ${kiln_BINARY_DIR}/generated)
@@ -24,9 +23,9 @@ add_library(kiln_objects OBJECT ${generated}/build_config.cpp ${generated}/built
 kiln_sources(kiln_objects src rtc selftest tune)
 target_include_directories(kiln_objects PUBLIC ${kiln_SOURCE_DIR} ${kiln_SOURCE_DIR}/include)
 target_include_directories(kiln_objects SYSTEM PRIVATE ${KILN_XXHASH_INCLUDE_DIR})
-target_link_libraries(kiln_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json Boost::context kiln_cuda_headers
-                      Threads::Threads ${CMAKE_DL_LIBS})
-target_link_libraries(kiln_objects PRIVATE Eigen3::Eigen)
+target_link_libraries(kiln_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json ${KILN_BOOST_CONTEXT}
+                      kiln_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(kiln_objects PRIVATE Boost::headers Eigen3::Eigen)
 set_target_properties(kiln_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                       VISIBILITY_INLINES_HIDDEN ON)
 
@@ -39,4 +38,7 @@ add_library(kiln::kiln ALIAS kiln)
 kiln_sources(kiln)
 target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${kiln_SOURCE_DIR}/include>)
 target_link_libraries(kiln PRIVATE $<BUILD_INTERFACE:kiln_objects>)
-set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(kiln PRIVATE LINKER:--version-script=${kiln_SOURCE_DIR}/cmake/exports.map)
+# SOVERSION counts binary interfaces: tests/outside/abi.cpp says when it goes up.
+set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
+                      LINK_DEPENDS ${kiln_SOURCE_DIR}/cmake/exports.map)

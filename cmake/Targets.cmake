@@ -1,5 +1,12 @@
 # How kiln's own targets are built. Nothing here reaches a project that links kiln.
 
+# The library finds its worker in ../bin, so a generator must not put the configuration's name after those folders.
+get_property(kiln_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+set(kiln_output ${kiln_BINARY_DIR})
+if(kiln_multi_config)
+  string(APPEND kiln_output /$<CONFIG>)
+endif()
+
 # Adds every .cpp below the given folders to a target, and gives it kiln's flags.
 function(kiln_sources target)
   foreach(folder IN LISTS ARGN)
@@ -17,6 +24,8 @@ function(kiln_sources target)
     # g++ 12 raises these inside std::string, and for every anonymous namespace of a unity build.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow
                              -Wno-stringop-overread -Wno-subobject-linkage>
+    # libstdc++ 12's stable_sort calls a function that it has deprecated itself.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
     $<$<BOOL:${KILN_WERROR}>:-Werror>)
   if(KILN_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${KILN_SANITIZE} -fno-sanitize-recover=all
@@ -29,8 +38,9 @@ function(kiln_sources target)
     UNITY_BUILD ${KILN_UNITY}
     UNITY_BUILD_MODE GROUP
     BUILD_RPATH_USE_ORIGIN ON
-    RUNTIME_OUTPUT_DIRECTORY ${kiln_BINARY_DIR}/bin
-    LIBRARY_OUTPUT_DIRECTORY ${kiln_BINARY_DIR}/lib)
+    INSTALL_RPATH_USE_LINK_PATH ON
+    RUNTIME_OUTPUT_DIRECTORY ${kiln_output}/bin
+    LIBRARY_OUTPUT_DIRECTORY ${kiln_output}/lib)
 endfunction()
 
 function(kiln_add_subdirectories parent)

@@ -6,6 +6,7 @@ downloads=${KILN_DEV_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/kiln-dev}
 python_tools=$downloads/python
 cuda_root=
 hip_root=
+nvrtc_12=
 
 say() { echo "tools/dev: $*" >&2; }
 
@@ -59,6 +60,17 @@ need_cuda() {
   find_cuda || do_without "no CUDA toolkit could be installed, so NVIDIA targets are skipped; set CUDA_HOME to one"
 }
 
+need_nvrtc_12() {
+  local library=$downloads/cuda12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
+  if [[ ! -e $library ]]; then
+    say "installing NVRTC 12 from NVIDIA's wheels"
+    need_python
+    "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda12" nvidia-cuda-nvrtc-cu12==12.4.127 \
+      nvidia-cuda-runtime-cu12==12.4.127 nvidia-cuda-cccl-cu12==12.4.127.post1 >&2 || true
+  fi
+  if [[ -e $library ]]; then nvrtc_12=$library; else do_without "NVRTC 12 could not be installed"; fi
+}
+
 need_hip() {
   local installer
   if [[ ! -e $downloads/hip/lib/libhiprtc.so.6 ]]; then
@@ -89,7 +101,14 @@ set_up() {
 
 set_up_tests() {
   set_up
-  need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19
+  need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 git pkgconf dpkg-dev file
+}
+
+set_up_sanitizers() {
+  set_up_tests
+  need_packages libclang-rt-19-dev lld-19
+  need_nvrtc_12
+  if [[ -n $nvrtc_12 ]]; then export KILN_NVRTC=$nvrtc_12; fi
 }
 
 set_up_lint() {

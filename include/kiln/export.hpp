@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#error "kiln's headers need C++20: compile this file with -std=c++20"
+#endif
+
 #define KILN_API __attribute__((visibility("default")))
 
 namespace kiln::detail {

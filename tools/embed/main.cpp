@@ -1,4 +1,5 @@
 // The build step of kiln_add_program: kiln-embed DEFAULTS SHOWN_AS OUT [--target T]... [--config FILE]...
+// [--worker FILE]
 
 #include "rtc/cache/coverage.hpp"
 #include "src/source/tree.hpp"
@@ -66,14 +67,21 @@ std::string dependencies(const source::Tree& tree, const fs::path& folder, const
   return text + "\n";
 }
 
+std::vector<std::string> values_of(std::string_view flag, const std::vector<std::string>& flags) {
+  std::vector<std::string> values;
+  for (std::size_t at = 0; at + 1 < flags.size(); at += 2)
+    if (flags[at] == flag) values.push_back(flags[at + 1]);
+  return values;
+}
+
 std::string bundle_for(const Program& program, const std::vector<std::string>& flags) {
-  const Compiler compiler({.on_notice = [](const Diagnostic& notice) { std::cerr << notice.text() << '\n'; }});
+  CompileOptions options{.on_notice = [](const Diagnostic& notice) { std::cerr << notice.text() << '\n'; }};
+  for (const std::string& worker : values_of("--worker", flags)) options.worker = worker;
+  const Compiler compiler(options);
   std::vector<Compilation> compilations;
-  for (std::size_t at = 0; at + 1 < flags.size(); at += 2) {
-    if (flags[at] != "--target") continue;
-    Settings settings(program, Target(flags[at + 1]));
-    for (std::size_t other = 0; other + 1 < flags.size(); other += 2)
-      if (flags[other] == "--config") settings.apply_file(flags[other + 1]);
+  for (const std::string& target : values_of("--target", flags)) {
+    Settings settings(program, Target(target));
+    for (const std::string& file : values_of("--config", flags)) settings.apply_file(file);
     if (const auto notice = rtc::uncovered_devices(settings); notice && compilations.empty())
       std::cerr << notice->text() << '\n';
     compilations.push_back(compiler.start(settings));

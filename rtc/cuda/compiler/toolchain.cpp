@@ -31,12 +31,25 @@ std::vector<std::string> builtins_of(const fs::path& library) {
 
 /// The headers of the toolkit that the library belongs to: another's might not compile with it.
 std::vector<std::string> headers_of(const fs::path& library) {
-  if (const auto named = environment("KILN_CUDA_INCLUDE")) return {fs::absolute(*named)};
-  const fs::path prefix = library.parent_path().parent_path();
+  std::vector<std::string> folders;
   std::error_code ignored;
+  if (const auto named = environment("KILN_CUDA_INCLUDE")) {
+    for (const std::string_view folder : split(*named, ':')) {
+      if (folder.empty()) continue;
+      if (!fs::is_directory(folder, ignored))
+        throw UnavailableError("KILN_CUDA_INCLUDE names " + std::string(folder) + ", which is not a folder");
+      folders.push_back(fs::absolute(folder));
+    }
+    return folders;
+  }
+  const fs::path prefix = library.parent_path().parent_path();
   for (const fs::path& folder : {prefix / "include", prefix.parent_path() / "include"})
     if (fs::exists(folder / "cuda_fp16.h", ignored)) return {folder};
-  return {};
+  // NVIDIA's wheels of CUDA 12 have a folder each.
+  for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc"})
+    if (const fs::path folder = prefix.parent_path() / wheel / "include"; fs::is_directory(folder, ignored))
+      folders.push_back(folder);
+  return folders;
 }
 
 } // namespace

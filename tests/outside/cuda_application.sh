@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# cuda_application.sh build|run: examples/cuda_application, against PREFIX.
+# shellcheck source=tests/outside/common.sh
+source "$(dirname "$0")/common.sh"
+
+[[ -n $NVCC ]] || skip_without nvcc
+folder=${PREFIX%/*}/heat
+
+if [[ $1 == build ]]; then
+  rm -rf "$folder"
+  "$CMAKE" -S "$SOURCE/examples/cuda_application" -B "$folder" "-DCMAKE_PREFIX_PATH=$PREFIX" "-DCMAKE_CUDA_COMPILER=$NVCC"
+  "$CMAKE" --build "$folder"
+  exit
+fi
+
+"$PREFIX/bin/kiln" explain "$SOURCE/examples/cuda_application/heat.json" --json 2>&1 | grep '"sm_' ||
+  skip "needs an NVIDIA GPU"
+expect "heat 1.000, variance 500" "$folder/heat"
+echo '{"set": {"RATE": 0.125, "CELLS_PER_THREAD": 3, "diffuse.threads": 96}}' >site.json
+expect "heat 1.000, variance 250" "$folder/heat" site.json
