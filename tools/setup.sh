@@ -65,8 +65,8 @@ need_nvrtc_12() {
   if [[ ! -e $library ]]; then
     say "installing NVRTC 12 from NVIDIA's wheels"
     need_python
-    "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda12" nvidia-cuda-nvrtc-cu12==12.4.127 \
-      nvidia-cuda-runtime-cu12==12.4.127 nvidia-cuda-cccl-cu12==12.4.127.post1 >&2 || true
+    "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda12" nvidia-cuda-nvrtc-cu12==12.6.85 \
+      nvidia-cuda-runtime-cu12==12.6.77 nvidia-cuda-cccl-cu12==12.6.77 >&2 || true
   fi
   if [[ -e $library ]]; then nvrtc_12=$library; else do_without "NVRTC 12 could not be installed"; fi
 }

@@ -2,6 +2,8 @@
 add_library(hip_stand_in MODULE)
 kiln_sources(hip_stand_in stand_in)
 target_link_libraries(hip_stand_in PRIVATE kiln_internal)
+# Like the real library it is called through C's ABI, in which an enum is an int.
+target_compile_options(hip_stand_in PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 find_path(KILN_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include
           NO_DEFAULT_PATH)
 if(KILN_HIP_INCLUDE_DIR)

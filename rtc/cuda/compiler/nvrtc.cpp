@@ -4,6 +4,7 @@
 
 #include "rtc/backend/handle.hpp"
 #include "rtc/backend/library.hpp"
+#include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "src/support/text.hpp"
@@ -47,7 +48,7 @@ public:
 
   [[nodiscard]] Output compile(const Job& job) override {
     const Architecture architecture = choose(Target(job.target));
-    const Handle<nvrtcProgram> program = create(job);
+    const Handle<nvrtcProgram> program = create(without_name_clashes(job));
     const std::vector<std::string> flags = options(job, architecture);
     std::vector<const char*> arguments(flags.size());
     std::ranges::transform(flags, arguments.begin(), &std::string::c_str);
@@ -58,6 +59,7 @@ public:
     Output output{.ok = result == NVRTC_SUCCESS, .log = without_statistics(log), .compiler = name()};
     if (!output.ok) {
       if (output.log.empty()) output.log = std::string("error: ") + KILN_NVRTC(nvrtcGetErrorString)(result);
+      output.log += old_cub_note(log);
       return output;
     }
     const std::string ptx = text(program, KILN_NVRTC(nvrtcGetPTXSize), KILN_NVRTC(nvrtcGetPTX));
@@ -69,6 +71,9 @@ public:
       const std::string symbol = lowered(program, kernel.entry);
       output.kernels.push_back({symbol, lowered(program, kernel.probe), resources_of(symbol, ptx, log)});
       if (!has_entry(ptx, symbol)) return {.log = "error: " + kernel.entry + " is not a defined __global__ function"};
+      const int shared_bytes = output.kernels.back().resources.shared_bytes;
+      if (std::string error = shared_memory_error(Target(job.target), kernel.entry, shared_bytes); !error.empty())
+        return {.log = std::move(error)};
     }
     output.variables = variables_of(ptx);
     if (architecture.ptx)

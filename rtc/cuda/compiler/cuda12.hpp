@@ -1,0 +1,18 @@
+#pragma once
+
+#include "rtc/backend/job.hpp"
+
+// Where CUDA 12 differs from 13.
+namespace kiln::rtc::cuda {
+
+/// libcu++ once reached its own parts by `#include "climits"`, and NVRTC gives that an in-memory header of the same
+/// name first. Such headers of the job get other names.
+[[nodiscard]] Job without_name_clashes(Job job);
+
+/// An error for a log if a kernel has more static shared memory than it may, which NVRTC once let pass; else empty.
+[[nodiscard]] std::string shared_memory_error(const Target& target, const std::string& entry, int bytes);
+
+/// A note for the log of a compile that failed because this toolkit's CUB is not for NVRTC; else empty.
+[[nodiscard]] std::string old_cub_note(std::string_view log);
+
+} // namespace kiln::rtc::cuda
