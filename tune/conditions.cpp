@@ -1,5 +1,6 @@
 #include "tune/conditions.hpp"
 
+#include "rtc/compile/staleness.hpp"
 #include "src/params/resolved.hpp"
 #include "src/support/digest.hpp"
 #include "src/support/system.hpp"
@@ -72,7 +73,7 @@ Conditions conditions_of(const Device& device, const Image& current, const std::
                         .device = device.info().name,
                         .target = device.target().name(),
                         .compiler = current.compiler(),
-                        .source = source_digest(settings),
+                        .source = rtc::source_digest(settings),
                         .host_parameters = {on_host.begin(), on_host.end()}};
   for (const params::Kernel& kernel : params::resolve(settings).kernels) {
     if (kernel.source.empty() || !kernel.on_backend) continue;

@@ -9,7 +9,7 @@
 namespace kiln {
 
 /// The images' binaries as one bundle, for `CompileOptions::bundles` on a node that has no compiler.
-/// The same binaries give the same bytes, in any order.
+/// The same binaries give the same bytes, in any order. Throws DeviceError for a binary that no device would load.
 [[nodiscard]] KILN_API std::string pack_bundle(std::span<const Image> images);
 
 /// Readers see the old file or the new one, never a part. Throws Error.

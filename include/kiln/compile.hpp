@@ -52,9 +52,6 @@ private:
 [[nodiscard]] KILN_API Image compile(const Settings& settings, const CompileOptions& options = {});
 [[nodiscard]] KILN_API Compilation compile_async(const Settings& settings, const CompileOptions& options = {});
 
-/// A digest of the kernel sources and their headers, wherever they lie and whatever the values.
-[[nodiscard]] KILN_API std::string source_digest(const Settings& settings);
-
 struct CompilerStatus {
   Backend backend = Backend::cpu;
   bool available = false;

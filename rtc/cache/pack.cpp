@@ -1,6 +1,7 @@
 #include "rtc/cache/bundle_format.hpp"
 #include "rtc/cache/processor.hpp"
 #include "rtc/compile/image_data.hpp"
+#include "rtc/load/checks.hpp"
 #include "src/support/access.hpp"
 #include "src/support/system.hpp"
 
@@ -11,6 +12,7 @@ namespace kiln {
 std::string pack_bundle(std::span<const Image> images) {
   std::vector<std::string> records;
   for (const Image& image : images) {
+    rtc::check_bounds(image);
     const detail::ImageData& data = detail::Access::impl(image);
     const Target& target = data.settings.target();
     // An image only ever holds CPU code that was built for this processor or for a lesser one.

@@ -8,7 +8,7 @@
 namespace kiln {
 
 // Override files and journals store it, so it is the same in every release.
-std::string source_digest(const Settings& settings) {
+std::string rtc::source_digest(const Settings& settings) {
   constexpr std::size_t digits = 16;
   source::Tree tree(settings.program());
   std::set<Digest> files;

@@ -1,6 +1,8 @@
 #include "src/support/text.hpp"
 #include "tests/compile/project.hpp"
 
+#include <kiln/bundle.hpp>
+
 #include <nlohmann/json.hpp>
 
 namespace kiln::testing {
@@ -50,6 +52,7 @@ TEST_P(EveryCompiler, BuildRefusesABoundThatContradictsThreadsAndWritesNoBundle)
   EXPECT_EQ(ran.code, 1);
   EXPECT_THAT(ran.err, HasSubstr("k.threads = 64, but the launch bound in its binary is 32"));
   EXPECT_FALSE(std::filesystem::exists(project / "t.bundle"));
+  EXPECT_THROW((void)pack_bundle(std::array{project.build(GetParam())}), DeviceError);
 }
 
 TEST_F(Nvrtc, BuildReportsEachKernelKeepsItsBinaryAndThenCompilesNothing) {
@@ -146,6 +149,16 @@ TEST(Generate, GivesNvccTheMacrosAndBoundsOfAnUneditedSource) {
   const Ran ran = run_with(nvcc_for(project, "sm_90"), {"-ptx", project / "k.cu", "-o", project / "k.ptx"});
   ASSERT_EQ(ran.code, 0) << ran.err;
   EXPECT_THAT(project.read("k.ptx"), AllOf(HasSubstr(".maxntid 64"), HasSubstr("0f40400000")));
+}
+
+TEST(Generate, KeepsFastMathFromHipccUnderStrict) {
+  const Project project(R"("options": {"hip": ["-ffast-math", "-DKEPT"]},)" + one_kernel,
+                        {{"k.cu", "__global__ void k() {}"}});
+  const auto flags = [&](const std::string& math) {
+    return kiln_on(project, "generate", {"--target", "gfx90a", "--set", "math=" + math, "--out", project / "gen"}).out;
+  };
+  EXPECT_THAT(flags("default"), HasSubstr("-ffast-math -DKEPT"));
+  EXPECT_THAT(flags("strict"), AllOf(HasSubstr("-DKEPT"), Not(HasSubstr("-ffast-math"))));
 }
 
 TEST(GenerateOnCuda, NvccAndNvrtcGiveTheSameBits) {

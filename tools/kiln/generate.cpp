@@ -30,7 +30,8 @@ Words vendor_flags(const Target& target, params::Math math, const Words& options
     flags.push_back("--offload-arch=" + replace_all(target.name(), ":warp64", ""));
     if (target.warp_size() == 64) flags.emplace_back("-mwavefrontsize64");
   }
-  flags.insert(flags.end(), options.begin(), options.end());
+  for (const std::string& option : options)
+    if (math != params::Math::strict || !source::relaxes_math(option)) flags.push_back(option);
   if (math == params::Math::fast) flags.emplace_back("-ffast-math");
   if (math == params::Math::strict) flags.emplace_back("-ffp-contract=off");
   return flags;

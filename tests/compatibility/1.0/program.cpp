@@ -97,7 +97,6 @@ void settings(const std::filesystem::path& folder) {
   settings.apply_text("{}").set("work.threads", 128).apply_assignment("choice=1").check();
   CHECK(settings.value<float>("gain") == 3 && settings.value("choice") == kiln::Value(1) && settings.notices().empty());
   CHECK(settings.program().name() == "app" && settings.target().name() == "cpu");
-  CHECK(kiln::source_digest(settings) == kiln::source_digest({app::program(), kiln::Target("sm_90")}));
 
   const kiln::Parameter gain = settings.parameter("gain");
   CHECK(gain.name == "gain" && gain.kernel.empty() && gain.type == "float" && gain.doc == "The factor.");

@@ -1,4 +1,5 @@
 #include "rtc/cache/processor.hpp"
+#include "rtc/compile/staleness.hpp"
 #include "selftest/report/formats.hpp"
 #include "src/params/resolved.hpp"
 #include "tests/compatibility/cases/release.hpp"
@@ -100,9 +101,9 @@ TEST_F(Stored10, OverridesApplyAndTheirTunedRecordIsFreshUntilTheSourceChanges) 
   const params::TunedRecord record = params::tuned_records(cpu).at(0);
   EXPECT_EQ(record.compiler, "g++ 12.2.0");
   EXPECT_EQ(record.device, "AMD EPYC");
-  EXPECT_EQ(record.source, source_digest(cpu));
+  EXPECT_EQ(record.source, rtc::source_digest(cpu));
   release.write("sample/include/cell.h", release.read("sample/include/cell.h") + "\n");
-  EXPECT_NE(record.source, source_digest(cpu));
+  EXPECT_NE(record.source, rtc::source_digest(cpu));
 }
 
 TEST_F(Stored10, BundleServesEveryGpuKernel) {
