@@ -38,7 +38,7 @@ static_assert(sizeof(selftest::Finding) == 240);
 static_assert(sizeof(selftest::KernelResult) == 136);
 static_assert(sizeof(selftest::SweepResult) == 12);
 static_assert(sizeof(selftest::TargetResult) == 152);
-static_assert(sizeof(selftest::Change) == 168);
+static_assert(sizeof(selftest::Change) == 184);
 static_assert(sizeof(selftest::Report) == 168);
 static_assert(sizeof(selftest::Step) == 48);
 static_assert(sizeof(selftest::Options) == 392);
