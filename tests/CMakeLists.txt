@@ -21,4 +21,15 @@ function(kiln_add_tests name)
                        PROPERTIES TIMEOUT 600 LABELS ${name})
 endfunction()
 
+# Only CI must have every compiler.
+function(skip_without_compiler test)
+  if(NOT DEFINED ENV{CI})
+    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 3)
+  endif()
+endfunction()
+
+# The defaults files in params/, beside which lie overrides and schemas.
+file(GLOB shipped_programs CONFIGURE_DEPENDS ${kiln_SOURCE_DIR}/params/*.json)
+list(FILTER shipped_programs EXCLUDE REGEX "[.](schema|site)[.]json$")
+
 kiln_add_subdirectories(.)

@@ -15,16 +15,10 @@ kiln_add_tests(hip suite)
 add_dependencies(test_hip hip_stand_in kiln_worker kiln_command)
 
 # Every shipped program, on the AMD targets that its self-test leaves out.
-file(GLOB files CONFIGURE_DEPENDS ${kiln_SOURCE_DIR}/params/*.json)
-foreach(file IN LISTS files)
-  file(STRINGS ${file} sources REGEX "\"source\" *:")
-  cmake_path(GET file STEM LAST_ONLY name)
-  if(sources AND NOT name MATCHES "schema")
-    add_test(NAME hip.shipped.${name}
-             COMMAND kiln_command build ${file} --no-cache --target gfx908 --target gfx1030 --target gfx1100:warp64)
-    set_tests_properties(hip.shipped.${name} PROPERTIES LABELS shipped TIMEOUT 900)
-    if(NOT DEFINED ENV{CI})
-      set_tests_properties(hip.shipped.${name} PROPERTIES SKIP_RETURN_CODE 3)
-    endif()
-  endif()
+foreach(file IN LISTS shipped_programs)
+  cmake_path(GET file STEM name)
+  add_test(NAME hip.shipped.${name}
+           COMMAND kiln_command build ${file} --no-cache --target gfx908 --target gfx1030 --target gfx1100:warp64)
+  set_tests_properties(hip.shipped.${name} PROPERTIES LABELS shipped TIMEOUT 900)
+  skip_without_compiler(hip.shipped.${name})
 endforeach()

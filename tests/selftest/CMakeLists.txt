@@ -1,13 +1,6 @@
 kiln_add_tests(selftest)
 add_dependencies(test_selftest kiln_command kiln_worker)
 
-# Only CI must have every compiler.
-function(skip_without_compiler test)
-  if(NOT DEFINED ENV{CI})
-    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 3)
-  endif()
-endfunction()
-
 # kiln_add_selftest as a project uses it. The override plants a fault, and the single value takes it out again.
 kiln_add_program(selftest_sample sample/sample.json)
 set_target_properties(selftest_sample PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -19,13 +12,8 @@ kiln_add_selftest(selftest.cmake.passes_its_twin selftest_sample TARGETS sm_90 C
 skip_without_compiler(selftest.cmake.passes_its_twin)
 
 # Every shipped program on both vendors and the CPU. The label lets CI run these in one of its builds.
-file(GLOB files CONFIGURE_DEPENDS ${kiln_SOURCE_DIR}/params/*.json)
-foreach(file IN LISTS files)
-  file(STRINGS ${file} kernels REGEX "\"source\" *:")
-  cmake_path(GET file STEM LAST_ONLY name)
-  if(NOT kernels OR name MATCHES "schema")
-    continue()
-  endif()
+foreach(file IN LISTS shipped_programs)
+  cmake_path(GET file STEM name)
   kiln_add_selftest(selftest.shipped.${name} ${file} STRICT
     TARGETS sm_75 sm_80 sm_90 sm_120 gfx906 gfx90a gfx942 gfx1100 cpu
     REPORTS ${name}.html ${name}.xml

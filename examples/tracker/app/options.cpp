@@ -29,7 +29,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
       ->check(CLI::Range(1, 1'000'000))
       ->excludes(for_tuning("--tune-budget", options.tune_budget, "Evaluations, in place of a time", "N")
                      ->check(CLI::Range(1, 1'000'000)));
-  for_tuning("--tune-output", options.tune_output, "The override file to merge into (default: tracker.tuned.json)",
+  for_tuning("--tune-out", options.tune_output, "The override file to merge into (default: tracker.tuned.json)",
              "FILE");
   for_tuning("--tune-report", options.tune_report, "Write an HTML report", "FILE");
   for_tuning("--tune-journal", options.tune_journal, "Makes the search resumable, and shares it between ranks", "DIR");
