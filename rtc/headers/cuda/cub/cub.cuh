@@ -1,11 +1,14 @@
 #pragma once
 
 // The toolkit's own <cub/cub.cuh> also includes the device-wide algorithms, whose host code NVRTC refuses.
+
+// First: in CUDA 12.6 it would include Thrust's host code if it came after the radix sort.
+#include <cub/block/block_load.cuh>
+
 #include <cub/block/block_adjacent_difference.cuh>
 #include <cub/block/block_discontinuity.cuh>
 #include <cub/block/block_exchange.cuh>
 #include <cub/block/block_histogram.cuh>
-#include <cub/block/block_load.cuh>
 #include <cub/block/block_merge_sort.cuh>
 #include <cub/block/block_radix_rank.cuh>
 #include <cub/block/block_radix_sort.cuh>
