@@ -6,7 +6,6 @@ downloads=${KILN_DEV_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/kiln-dev}
 python_tools=$downloads/python
 cuda_root=
 hip_root=
-nvrtc_12=
 
 say() { echo "tools/dev: $*" >&2; }
 
@@ -60,15 +59,17 @@ need_cuda() {
   find_cuda || do_without "no CUDA toolkit could be installed, so NVIDIA targets are skipped; set CUDA_HOME to one"
 }
 
+# need_nvrtc_12 VARIABLE VERSION: exports the library's path.
 need_nvrtc_12() {
-  local library=$downloads/cuda12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
+  local folder=$downloads/cuda-$2
+  local library=$folder/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
   if [[ ! -e $library ]]; then
-    say "installing NVRTC 12 from NVIDIA's wheels"
+    say "installing NVRTC $2 from NVIDIA's wheels"
     need_python
-    "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda12" nvidia-cuda-nvrtc-cu12==12.6.85 \
-      nvidia-cuda-runtime-cu12==12.6.77 nvidia-cuda-cccl-cu12==12.6.77 >&2 || true
+    "$python_tools/bin/pip" install --quiet --upgrade --target "$folder" nvidia-cuda-{nvrtc,runtime,cccl}-cu12=="$2.*" >&2 ||
+      true
   fi
-  if [[ -e $library ]]; then nvrtc_12=$library; else do_without "NVRTC 12 could not be installed"; fi
+  if [[ -e $library ]]; then export "$1=$library"; else do_without "NVRTC $2 could not be installed"; fi
 }
 
 need_hip() {
@@ -102,13 +103,13 @@ set_up() {
 set_up_tests() {
   set_up
   need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 git pkgconf dpkg-dev file
+  need_nvrtc_12 KILN_TEST_OLDEST_NVRTC 12.0
 }
 
 set_up_sanitizers() {
   set_up_tests
   need_packages libclang-rt-19-dev lld-19
-  need_nvrtc_12
-  if [[ -n $nvrtc_12 ]]; then export KILN_NVRTC=$nvrtc_12; fi
+  need_nvrtc_12 KILN_NVRTC 12.6
 }
 
 set_up_lint() {

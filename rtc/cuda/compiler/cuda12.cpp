@@ -29,7 +29,8 @@ Job without_name_clashes(Job job) {
       std::error_code ignored;
       return std::filesystem::exists(folder / "cuda/std/detail/libcxx/include" / header.name, ignored);
     };
-    if (std::ranges::none_of(job.toolchain.header_dirs, has_namesake)) continue;
+    // The C headers keep their names, because <cuda.h> needs them.
+    if (header.name.ends_with(".h") || std::ranges::none_of(job.toolchain.header_dirs, has_namesake)) continue;
     const std::string name = "kiln_std_" + header.name;
     job.source = with_header_renamed(job.source, header.name, name);
     for (JobFile& file : job.headers) file.text = with_header_renamed(file.text, header.name, name);
@@ -46,12 +47,15 @@ std::string shared_memory_error(const Target& target, const std::string& entry, 
                      bytes, target.name(), most);
 }
 
-std::string old_cub_note(std::string_view log) {
-  const auto is_about_cub = [](std::string_view line) {
-    return line.find("/cub/util_") != std::string_view::npos &&
-           line.find("cannot open source file") != std::string_view::npos;
-  };
-  return std::ranges::any_of(split(log, '\n'), is_about_cub) ? "\nnote: CUB works with NVRTC from CUDA 12.5 on\n" : "";
+bool asks_for_headers(const Job& job) {
+  return std::ranges::any_of(job.headers,
+                             [](const JobFile& file) { return file.text.find("__has_include") != std::string::npos; });
+}
+
+bool failed_in_cub(std::string_view log) {
+  return std::ranges::any_of(split(log, '\n'), [](std::string_view line) {
+    return line.find("/cub/") != std::string_view::npos && line.find("error") != std::string_view::npos;
+  });
 }
 
 } // namespace kiln::rtc::cuda

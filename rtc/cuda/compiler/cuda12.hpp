@@ -12,7 +12,10 @@ namespace kiln::rtc::cuda {
 /// An error for a log if a kernel has more static shared memory than it may, which NVRTC once let pass; else empty.
 [[nodiscard]] std::string shared_memory_error(const Target& target, const std::string& entry, int bytes);
 
-/// A note for the log of a compile that failed because this toolkit's CUB is not for NVRTC; else empty.
-[[nodiscard]] std::string old_cub_note(std::string_view log);
+/// Whether it has an `__has_include`, which before 12.4 sees no in-memory header.
+[[nodiscard]] bool asks_for_headers(const Job& job);
+
+/// Whether a log has an error inside CUB, which before 12.5 is not written for NVRTC.
+[[nodiscard]] bool failed_in_cub(std::string_view log);
 
 } // namespace kiln::rtc::cuda

@@ -7,6 +7,7 @@
 #include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/cuda/compiler/report.hpp"
+#include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/core.h>
@@ -46,10 +47,16 @@ public:
 
   [[nodiscard]] std::string name() const override { return fmt::format("NVRTC {}.{}", major_, minor_); }
 
-  [[nodiscard]] Output compile(const Job& job) override {
+  [[nodiscard]] Output compile(const Job& given) override {
+    const Job job = without_name_clashes(given);
     const Architecture architecture = choose(Target(job.target));
-    const Handle<nvrtcProgram> program = create(without_name_clashes(job));
-    const std::vector<std::string> flags = options(job, architecture);
+    const Handle<nvrtcProgram> program = create(job);
+    std::vector<std::string> flags = options(job, architecture);
+    std::optional<TemporaryDirectory> copies;
+    if (is_before(12, 4) && asks_for_headers(job)) {
+      flags.push_back("-I" + copies.emplace().path().string());
+      for (const JobFile& header : job.headers) write_file(copies->path() / header.name, header.text);
+    }
     std::vector<const char*> arguments(flags.size());
     std::ranges::transform(flags, arguments.begin(), &std::string::c_str);
     const nvrtcResult result =
@@ -59,7 +66,7 @@ public:
     Output output{.ok = result == NVRTC_SUCCESS, .log = without_statistics(log), .compiler = name()};
     if (!output.ok) {
       if (output.log.empty()) output.log = std::string("error: ") + KILN_NVRTC(nvrtcGetErrorString)(result);
-      output.log += old_cub_note(log);
+      if (is_before(12, 5) && failed_in_cub(log)) output.log += "\nnote: CUB works with NVRTC from CUDA 12.5 on\n";
       return output;
     }
     const std::string ptx = text(program, KILN_NVRTC(nvrtcGetPTXSize), KILN_NVRTC(nvrtcGetPTX));
@@ -84,6 +91,10 @@ public:
   }
 
 private:
+  [[nodiscard]] bool is_before(int major, int minor) const {
+    return std::pair(major_, minor_) < std::pair(major, minor);
+  }
+
   void check(nvrtcResult result) const {
     if (result != NVRTC_SUCCESS) throw CompileError(path_ + ": " + KILN_NVRTC(nvrtcGetErrorString)(result));
   }
@@ -107,7 +118,7 @@ private:
     std::vector<std::string> flags{"--gpu-architecture=" + architecture.option, "--device-as-default-execution-space",
                                    "--ptxas-options=-v"};
     // A hit in its own cache has no statistics, and asking it starts the driver.
-    if (std::pair(major_, minor_) >= std::pair(12, 9)) flags.emplace_back("--no-cache");
+    if (!is_before(12, 9)) flags.emplace_back("--no-cache");
     if (job.assembly) flags.emplace_back("--generate-line-info");
     for (const std::string& folder : job.toolchain.header_dirs)
       flags.insert(flags.end(), {"-I" + folder, "-I" + folder + "/cccl"});
