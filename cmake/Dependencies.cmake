@@ -3,7 +3,11 @@ find_package(Threads REQUIRED)
 # A project that builds kiln as a part of itself may have brought its own copy of a library.
 macro(kiln_find target package version)
   if(NOT TARGET ${target})
-    find_package(${package} ${version} CONFIG REQUIRED)
+    # Given a version, some packages would refuse a later major one.
+    find_package(${package} CONFIG REQUIRED)
+    if(${package}_VERSION VERSION_LESS ${version})
+      message(FATAL_ERROR "kiln needs ${package} ${version} or later, and ${${package}_DIR} has ${${package}_VERSION}")
+    endif()
   endif()
 endmacro()
 kiln_find(fmt::fmt fmt 9)

@@ -8,7 +8,7 @@
 
 #include <kiln/compile.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

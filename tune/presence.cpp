@@ -5,7 +5,7 @@
 #include <kiln/error.hpp>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 
 #include "tune/search/search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include "rtc/backend/cores.hpp"
 #include "tune/fingerprint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 #include "tune/output/text.hpp"
 #include "tune/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "src/source/writes.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

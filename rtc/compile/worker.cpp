@@ -7,7 +7,7 @@
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>

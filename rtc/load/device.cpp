@@ -1,6 +1,6 @@
 #include "rtc/load/device_data.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln {
 namespace {

@@ -2,7 +2,7 @@
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln {
 namespace {

@@ -1,7 +1,7 @@
 #include "rtc/load/module_data.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

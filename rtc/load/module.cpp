@@ -3,7 +3,7 @@
 #include "rtc/signature/signature.hpp"
 #include "src/support/access.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln {
 namespace {

@@ -4,7 +4,7 @@
 #include "rtc/signature/type_name.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::rtc {
 namespace {

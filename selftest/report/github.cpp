@@ -2,7 +2,7 @@
 #include "src/report/printable.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::selftest {
 namespace {

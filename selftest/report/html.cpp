@@ -3,7 +3,7 @@
 #include "selftest/findings.hpp"
 #include "selftest/report/formats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "selftest/report/formats.hpp"
 #include "src/report/html.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 
 #include <kiln/version.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace kiln::selftest {

@@ -2,7 +2,7 @@
 #include "selftest/report/formats.hpp"
 #include "src/report/printable.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

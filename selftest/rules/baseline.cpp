@@ -3,7 +3,7 @@
 #include "selftest/report/formats.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 
 #include <kiln/buffer.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -2,7 +2,7 @@
 
 #include "src/target/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::selftest {
 namespace {

@@ -1,6 +1,6 @@
 #include "src/emit/literal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

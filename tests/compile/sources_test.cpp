@@ -4,7 +4,7 @@
 #include "src/support/access.hpp"
 #include "tests/compile/project.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::testing {
 namespace {

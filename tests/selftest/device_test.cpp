@@ -1,7 +1,7 @@
 #include "selftest/rules/probe.hpp"
 #include "tests/selftest/project.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -9,7 +9,7 @@
 #include <kiln/bundle.hpp>
 #include <kiln/compile.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "rtc/cache/upkeep.hpp"
 #include "tools/kiln/flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 

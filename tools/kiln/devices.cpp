@@ -3,7 +3,7 @@
 
 #include <kiln/kiln.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <kiln/selftest.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

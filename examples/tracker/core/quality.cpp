@@ -1,6 +1,6 @@
 #include "core/quality.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "rtc/cpu/driver/faults.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "src/support/text.hpp"
 #include "src/target/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -10,7 +10,7 @@
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <algorithm>

@@ -6,7 +6,7 @@
 
 #include <kiln/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::rtc::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #if KILN_HAS_CUDA
 #include "rtc/cuda/driver/binary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::rtc::cuda {
 namespace {

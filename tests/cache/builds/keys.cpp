@@ -1,7 +1,7 @@
 #include "rtc/backend/compiler.hpp"
 #include "tests/cache/builds/fixture.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::testing {
 namespace {

@@ -3,7 +3,7 @@
 #include "src/support/digest.hpp"
 #include "src/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::testing {
 

@@ -5,7 +5,7 @@
 
 #include <kiln/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

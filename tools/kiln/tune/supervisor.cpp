@@ -5,7 +5,7 @@
 #include "tools/kiln/flags.hpp"
 #include "tune/journal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -6,7 +6,7 @@
 #include "tune/output/text.hpp"
 #include "tune/replay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

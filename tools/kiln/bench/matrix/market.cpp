@@ -5,7 +5,7 @@
 #include "src/support/text.hpp"
 #include "tools/kiln/bench/matrix/lines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

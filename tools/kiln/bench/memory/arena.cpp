@@ -2,7 +2,7 @@
 
 #include "tools/kiln/bench/memory/elements.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

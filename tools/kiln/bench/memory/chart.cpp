@@ -1,7 +1,7 @@
 #include "src/report/html.hpp"
 #include "tools/kiln/bench/memory/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 
 #include <memory/program.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <iostream>

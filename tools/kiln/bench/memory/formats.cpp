@@ -1,7 +1,7 @@
 #include "tools/kiln/bench/json.hpp"
 #include "tools/kiln/bench/memory/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::bench {
 namespace {

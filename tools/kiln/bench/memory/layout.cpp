@@ -4,7 +4,7 @@
 #include "src/support/text.hpp"
 #include "tools/kiln/bench/numbers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

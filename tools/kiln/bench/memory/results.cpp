@@ -1,6 +1,6 @@
 #include "tools/kiln/bench/memory/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

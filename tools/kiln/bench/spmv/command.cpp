@@ -7,7 +7,7 @@
 
 #include <spmv/program.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

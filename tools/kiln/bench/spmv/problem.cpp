@@ -5,7 +5,7 @@
 #include "tools/kiln/bench/numbers.hpp"
 #include "tools/kiln/bench/stopwatch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 #include "src/report/printable.hpp"
 #include "tools/kiln/bench/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
