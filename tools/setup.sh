@@ -92,8 +92,8 @@ need_hip() {
 }
 
 set_up() {
-  need_packages g++ cmake ninja-build nlohmann-json3-dev libfmt-dev libcli11-dev libxxhash-dev libboost-context-dev \
-    libeigen3-dev libgtest-dev libgmock-dev
+  need_packages g++ cmake make ninja-build nlohmann-json3-dev libfmt-dev libcli11-dev libxxhash-dev \
+    libboost-context-dev libeigen3-dev libgtest-dev libgmock-dev
   need_cuda
   need_hip
   if [[ -n $cuda_root ]]; then PATH=$cuda_root/bin:$PATH; fi
