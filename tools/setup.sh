@@ -56,6 +56,8 @@ need_cuda() {
   "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda" nvidia-cuda-nvrtc==13.0.88 \
     nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88 \
     nvidia-nvvm==13.0.88 nvidia-cusparse==12.6.3.3 >&2 || true
+  # Where the wheels' nvcc looks for their libraries.
+  ln -sfn lib "$downloads/cuda/nvidia/cu13/lib64" || true
   find_cuda || do_without "no CUDA toolkit could be installed, so NVIDIA targets are skipped; set CUDA_HOME to one"
 }
 
