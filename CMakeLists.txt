@@ -30,7 +30,7 @@ if(KILN_BUILD_TESTS)
   enable_testing()
 endif()
 kiln_add_subdirectories(tools)
-# examples/cuda_application is a project of its own, because it needs nvcc.
+# examples/cuda_application and examples/track_fit are projects of their own, because they need nvcc.
 if(KILN_BUILD_EXAMPLES)
   add_subdirectory(examples/macro_kernel)
   add_subdirectory(examples/tracker)

@@ -24,7 +24,7 @@ block()
   write_basic_package_version_file(${generated}/kilnConfigVersion.cmake COMPATIBILITY SameMajorVersion)
   install(EXPORT kiln NAMESPACE kiln:: FILE kilnTargets.cmake DESTINATION ${package})
   install(FILES cmake/kilnConfig.cmake ${generated}/kilnConfigVersion.cmake cmake/KilnAddProgram.cmake
-                cmake/KilnAddSelftest.cmake DESTINATION ${package})
+                cmake/KilnAddSelftest.cmake cmake/KilnUses.cmake DESTINATION ${package})
 
   foreach(folder IN ITEMS BINDIR INCLUDEDIR LIBDIR)
     cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_${folder} BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE ${folder})

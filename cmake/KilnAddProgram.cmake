@@ -1,19 +1,23 @@
-# kiln_add_program(<target> <defaults.json> [BUNDLE <target>... [CONFIG <overrides.json>...]])
+include(${CMAKE_CURRENT_LIST_DIR}/KilnUses.cmake)
+
+# kiln_add_program(<target> <defaults.json> [USES <CMake target>...] [BUNDLE <target>... [CONFIG <overrides.json>...]])
 #
 # Makes a static library that holds the defaults file, its sources and every header of theirs. Linking it gives
 # <NAME/program.hpp> with `kiln::Program NAME::program()`, where NAME is the file's "name".
+# USES adds the include folders and definitions of those targets.
 # With BUNDLE it holds binaries for those targets too, built with the CONFIG files applied.
 function(kiln_add_program target defaults)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "BUNDLE;CONFIG")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "USES;BUNDLE;CONFIG")
   if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR (arg_CONFIG AND NOT arg_BUNDLE))
-    message(FATAL_ERROR "usage: kiln_add_program(<target> <defaults.json> [BUNDLE <target>... [CONFIG <file>...]])")
+    message(FATAL_ERROR "usage: kiln_add_program(<target> <defaults.json> [USES <CMake target>...] "
+                        "[BUNDLE <target>... [CONFIG <file>...]])")
   endif()
   cmake_path(ABSOLUTE_PATH defaults NORMALIZE)
   cmake_path(RELATIVE_PATH defaults BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE shown_as)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/${target}.kiln)
 
-  set(flags "")
-  set(inputs ${defaults})
+  set(flags --worker $<TARGET_FILE:kiln::worker>)
+  set(inputs ${defaults} kiln::worker)
   foreach(gpu IN LISTS arg_BUNDLE)
     list(APPEND flags --target ${gpu})
   endforeach()
@@ -22,9 +26,10 @@ function(kiln_add_program target defaults)
     list(APPEND flags --config ${config})
     list(APPEND inputs ${config})
   endforeach()
-  if(arg_BUNDLE)
-    list(APPEND flags --worker $<TARGET_FILE:kiln::worker>)
-    list(APPEND inputs kiln::worker)
+  if(arg_USES)
+    set(uses ${out}/uses$<CONFIG>.txt)
+    list(APPEND flags --uses ${uses})
+    list(APPEND inputs ${uses})
   endif()
 
   # The stamp is the output, so that the source keeps its time, and is not recompiled, when nothing in it changed.
@@ -43,4 +48,8 @@ function(kiln_add_program target defaults)
     target_link_libraries(${target} PUBLIC kiln::kiln)
   endif()
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON KILN_DEFAULTS ${defaults})
+  if(arg_USES)
+    set_target_properties(${target} PROPERTIES KILN_USES_TARGETS "${arg_USES}" KILN_USES_FILE ${uses})
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL _kiln_write_uses [[${target}]])")
+  endif()
 endfunction()

@@ -6,7 +6,7 @@ file(RELATIVE_PATH kiln_library_to_programs ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE
 set(generated ${kiln_BINARY_DIR}/generated)
 configure_file(cmake/build_config.cpp.in ${generated}/build_config.cpp @ONLY)
 
-file(GLOB_RECURSE builtin_headers CONFIGURE_DEPENDS rtc/headers/* include/kiln/device.hpp include/kiln/device/*)
+file(GLOB_RECURSE builtin_headers CONFIGURE_DEPENDS rtc/headers/* include/kiln/*)
 add_custom_command(OUTPUT ${generated}/builtin_headers.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${kiln_SOURCE_DIR} "-DFILES=${builtin_headers}"
           -DOUT=${generated}/builtin_headers.cpp -P ${kiln_SOURCE_DIR}/cmake/embed_headers.cmake
@@ -40,5 +40,5 @@ target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${kiln_SOURCE_DIR}/incl
 target_link_libraries(kiln PRIVATE $<BUILD_INTERFACE:kiln_objects>)
 target_link_options(kiln PRIVATE LINKER:--version-script=${kiln_SOURCE_DIR}/cmake/exports.map)
 # SOVERSION counts binary interfaces: tests/outside/abi.cpp says when it goes up.
-set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
+set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 2
                       LINK_DEPENDS ${kiln_SOURCE_DIR}/cmake/exports.map)

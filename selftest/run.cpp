@@ -129,6 +129,7 @@ private:
     }
     if (!subject.image) return;
     subject.result.compiler = subject.image->compiler();
+    sources_.reach(*subject.image);
     check_image(*subject.image, sources_.user_files(), subject.result, findings_);
   }
 

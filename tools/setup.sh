@@ -51,11 +51,11 @@ find_cuda() {
 
 need_cuda() {
   find_cuda && return
-  say "installing NVRTC, nvcc and the CUDA headers from NVIDIA's wheels"
+  say "installing NVRTC, nvcc, nvJitLink and the CUDA headers from NVIDIA's wheels"
   need_python
   "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda" nvidia-cuda-nvrtc==13.0.88 \
     nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88 \
-    nvidia-nvvm==13.0.88 nvidia-cusparse==12.6.3.3 >&2 || true
+    nvidia-nvvm==13.0.88 nvidia-nvjitlink==13.0.88 nvidia-cusparse==12.6.3.3 >&2 || true
   # Where the wheels' nvcc looks for their libraries.
   ln -sfn lib "$downloads/cuda/nvidia/cu13/lib64" || true
   find_cuda || do_without "no CUDA toolkit could be installed, so NVIDIA targets are skipped; set CUDA_HOME to one"
@@ -65,11 +65,11 @@ need_cuda() {
 need_nvrtc_12() {
   local folder=$downloads/cuda-$2
   local library=$folder/nvidia/cuda_nvrtc/lib/libnvrtc.so.12
-  if [[ ! -e $library ]]; then
+  if [[ ! -e $library || ! -d $folder/nvidia/nvjitlink ]]; then
     say "installing NVRTC $2 from NVIDIA's wheels"
     need_python
-    "$python_tools/bin/pip" install --quiet --upgrade --target "$folder" nvidia-cuda-{nvrtc,runtime,cccl}-cu12=="$2.*" >&2 ||
-      true
+    "$python_tools/bin/pip" install --quiet --upgrade --target "$folder" nvidia-cuda-{nvrtc,runtime,cccl}-cu12=="$2.*" \
+      nvidia-nvjitlink-cu12=="$2.*" >&2 || true
   fi
   if [[ -e $library ]]; then export "$1=$library"; else do_without "NVRTC $2 could not be installed"; fi
 }
@@ -93,6 +93,10 @@ need_hip() {
   hip_root=$downloads/hip
 }
 
+need_hipcc() {
+  [[ -n ${KILN_HIPCC:-} || -x ${ROCM_PATH:-/opt/rocm}/bin/hipcc ]] || command -v hipcc >/dev/null || need_packages hipcc
+}
+
 set_up() {
   need_packages g++ cmake make ninja-build nlohmann-json3-dev libfmt-dev libcli11-dev libxxhash-dev \
     libboost-context-dev libeigen3-dev libgtest-dev libgmock-dev
@@ -105,6 +109,7 @@ set_up() {
 set_up_tests() {
   set_up
   need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 git pkgconf dpkg-dev file
+  need_hipcc
   need_nvrtc_12 KILN_TEST_OLDEST_NVRTC 12.0
 }
 

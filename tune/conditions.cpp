@@ -73,13 +73,19 @@ Conditions conditions_of(const Device& device, const Image& current, const std::
                         .device = device.info().name,
                         .target = device.target().name(),
                         .compiler = current.compiler(),
-                        .source = rtc::source_digest(settings),
+                        .source = rtc::source_digest(settings, &current),
                         .host_parameters = {on_host.begin(), on_host.end()}};
   for (const params::Kernel& kernel : params::resolve(settings).kernels) {
     if (kernel.source.empty() || !kernel.on_backend) continue;
     std::vector<std::string>& build = conditions.kernels[kernel.name];
     build = {kernel.source, kernel.entry, kernel.defines ? "defines" : "no defines"};
     build.insert(build.end(), kernel.options.begin(), kernel.options.end());
+    // What is at its default is left out, so that the journals of releases without it still match.
+    if (kernel.compiler == params::CompilerKind::full) build.emplace_back("full compiler");
+    if (kernel.link) {
+      build.emplace_back("link");
+      for (const params::LinkedSource& linked : *kernel.link) build.push_back(linked.path);
+    }
   }
   for (const Parameter& parameter : settings.parameters())
     conditions.current[parameter.name] = parameter.value ? parameter.value->text() : parameter.origin.expression;

@@ -1,15 +1,17 @@
 #include "tune/fingerprint.hpp"
 
 #include "rtc/backend/elf.hpp"
-#include "src/params/resolved.hpp"
+#include "rtc/compile/image_data.hpp"
+#include "src/params/launch_settings.hpp"
+#include "src/support/access.hpp"
 #include "src/support/digest.hpp"
 #include "src/support/text.hpp"
 
 #include <elf.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 namespace kiln::tuning {
 namespace {
@@ -24,12 +26,11 @@ bool shapes_behaviour(const rtc::ElfFile::Section& section) {
 class Pieces {
 public:
   /// NVRTC keeps a copy of each of the wrapper's scalars, which no code reads. `scalar_prefix` starts their symbols.
-  Pieces(std::string_view digest, std::string scalar_prefix)
-      : digest_(digest), scalar_prefix_(std::move(scalar_prefix)) {}
+  Pieces(const std::vector<std::string>& digests, std::string scalar_prefix)
+      : digests_(digests.begin(), digests.end()), scalar_prefix_(std::move(scalar_prefix)) {}
 
   void add(std::string_view name, std::string_view bytes) {
-    pieces_.push_back(
-        Digest::of(replace_all(std::string(name), digest_, "")).then(replace_all(std::string(bytes), digest_, "")));
+    pieces_.push_back(Digest::of(without_digests(name)).then(without_digests(bytes)));
   }
 
   /// A piece for each variable, and for each stretch between variables that is more than padding.
@@ -64,18 +65,25 @@ public:
   }
 
 private:
+  [[nodiscard]] std::string without_digests(std::string_view bytes) const {
+    std::string rest(bytes);
+    for (const std::string& digest : digests_) rest = replace_all(std::move(rest), digest, "");
+    return rest;
+  }
+
   /// The wrapper's arrays have internal linkage, which a name spells with an L.
   [[nodiscard]] bool is_array(const rtc::ElfFile::Symbol& variable) const {
     return variable.size > sizeof(double) || variable.name.substr(scalar_prefix_.size()).starts_with('L');
   }
 
-  std::string_view digest_;
+  std::set<std::string> digests_;
   std::string scalar_prefix_;
   std::vector<Digest> pieces_;
 };
 
-Digest digest_of_code(const Binary& binary, const std::string& program) {
-  Pieces pieces(binary.digest, fmt::format("_ZN{}{}6params", program.size(), program));
+Digest digest_of_code(const detail::ImageData::Part& part, const std::string& program) {
+  const rtc::Output& binary = part.output;
+  Pieces pieces(part.probe_digests, fmt::format("_ZN{}{}6params", program.size(), program));
   if (!binary.code.starts_with(ELFMAG)) {
     pieces.add("", binary.code);
     return pieces.sum();
@@ -97,17 +105,16 @@ Digest digest_of_code(const Binary& binary, const std::string& program) {
 std::string fingerprint(const Image& image, int sm_count, const std::vector<std::string>& host_parameters) {
   Digest all;
   const Settings& settings = image.settings();
-  for (const Binary& binary : image.binaries()) all = all.then(digest_of_code(binary, settings.program().name()));
+  for (const auto& part : detail::Access::impl(image).parts)
+    all = all.then(digest_of_code(part, settings.program().name()));
   for (const CompiledKernel& kernel : image.kernels())
     all = all.then(fmt::format("{} {} {}", kernel.resources.registers, kernel.resources.shared_bytes,
                                kernel.resources.stack_bytes));
 
   const std::vector<params::Kernel>& kernels = params::resolve(settings).kernels;
   for (std::size_t at = 0; at < kernels.size(); ++at) {
-    const params::Kernel& kernel = kernels[at];
-    all =
-        all.then(fmt::format("{} {} {} {} {}", fmt::join(kernel.threads, "x"), fmt::join(kernel.items_per_thread, "x"),
-                             kernel.min_blocks, kernel.shared_bytes, params::blocks_for(settings, at, sm_count)));
+    for (const params::LaunchSetting& setting : params::baked_settings) all = all.then(setting.text(kernels[at]));
+    all = all.then(std::to_string(params::blocks_for(settings, at, sm_count)));
   }
   for (const std::string& name : host_parameters) all = all.then(settings.value(name).text());
   return all.hex();

@@ -61,5 +61,7 @@ struct CompilerStatus {
 };
 
 [[nodiscard]] KILN_API CompilerStatus find_compiler(Backend backend, const CompileOptions& options = {});
+/// The one that `"compiler": "full"` runs: nvcc or hipcc. The CPU back end has only the above.
+[[nodiscard]] KILN_API CompilerStatus find_full_compiler(Backend backend, const CompileOptions& options = {});
 
 } // namespace kiln

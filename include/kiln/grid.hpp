@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kiln/room.hpp>
+
 #include <array>
 #include <concepts>
 #include <cstdint>
@@ -15,9 +17,10 @@ struct Grid {
   Kind kind = Kind::automatic;
   std::array<std::int64_t, 3> extent{1, 1, 1};
   std::optional<std::size_t> shared_bytes{};
+  detail::Room room{};
 
   /// Dynamic shared memory for this launch, in place of the kernel's `shared_bytes`.
-  [[nodiscard]] constexpr Grid with_shared_bytes(std::size_t bytes) const { return {kind, extent, bytes}; }
+  [[nodiscard]] constexpr Grid with_shared_bytes(std::size_t bytes) const { return {kind, extent, bytes, room}; }
 };
 
 namespace detail {

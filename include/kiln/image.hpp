@@ -45,7 +45,7 @@ public:
   /// Throws InputError, saying why the image lacks it.
   [[nodiscard]] const CompiledKernel& kernel(std::string_view name) const;
   [[nodiscard]] std::vector<Binary> binaries() const;
-  /// The compiler that made it: "NVRTC 13.0".
+  /// The compiler that made it: "NVRTC 13.0", or for kernels of both kinds "NVRTC 13.0 and nvcc 13.0".
   [[nodiscard]] std::string compiler() const;
   /// The compilers' warnings, each once, cached or not.
   [[nodiscard]] const std::vector<Diagnostic>& warnings() const noexcept;

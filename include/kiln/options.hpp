@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/error.hpp>
+#include <kiln/room.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -18,6 +19,7 @@ struct CacheOptions {
   std::uint64_t max_bytes = 0;
   /// Give a notice for each miss that says what changed.
   bool explain_misses = false;
+  detail::OwningRoom room{};
 };
 
 /// Counted in kernels.
@@ -44,6 +46,7 @@ struct CompileOptions {
   NoticeHandler on_notice{};
   /// Called like `on_notice`, and never at the same time.
   std::function<void(const CompileProgress&)> on_progress{};
+  detail::OwningRoom room{};
 };
 
 } // namespace kiln

@@ -44,9 +44,11 @@ private:
 };
 
 namespace detail {
-/// The views must outlive the program. `defaults_path` only names the file in messages.
+/// The views must outlive the program. `defaults_path` only names the file in messages. `uses` has the folders and
+/// macros of CMake targets, and `folder` anchors relative `system_include_dirs`.
 [[nodiscard]] KILN_API Program embedded_program(std::string_view defaults_path, std::string_view defaults,
-                                                std::span<const EmbeddedFile> files, std::string_view bundle);
+                                                std::span<const EmbeddedFile> files, std::string_view bundle,
+                                                std::string_view uses = {}, std::string_view folder = {});
 } // namespace detail
 
 } // namespace kiln

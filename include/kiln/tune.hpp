@@ -23,6 +23,7 @@ struct TuneStep {
   std::function<void(const Module&)> reset{};
   /// Optional. Whether the outputs of the run that has just ended are right.
   std::function<bool(const Module&)> check{};
+  detail::OwningRoom room{};
 };
 
 enum class TuneOutcome {
@@ -84,6 +85,7 @@ struct TuneOptions {
   /// For every candidate. Its `on_notice` gets the tuner's notices too.
   CompileOptions compile{};
   std::function<void(const TuneProgress&)> on_progress{};
+  detail::OwningRoom room{};
 };
 
 struct KILN_API TuneResult {

@@ -15,17 +15,23 @@ public:
   [[nodiscard]] virtual std::string name() const = 0;
   /// A fault in the source is an Output that is not ok. A target that it lacks is an UnavailableError.
   [[nodiscard]] virtual Output compile(const Job& job) = 0;
+  /// Makes a binary of `job.objects`, optimised as a whole. A name that none defines is an Output that is not ok.
+  [[nodiscard]] virtual Output link(const Job& job) = 0;
 };
 
-// Each back end defines these two in its own namespace. Finding runs on every warm start, in the
+// Each compiler has two such functions, in the namespace of its back end. Finding runs on every warm start, in the
 // application, and loads and runs nothing. Both throw UnavailableError.
 namespace cuda {
 [[nodiscard]] Toolchain find_toolchain();
 [[nodiscard]] std::unique_ptr<BackendCompiler> open_compiler(const Toolchain& toolchain);
+[[nodiscard]] Toolchain find_full_toolchain();
+[[nodiscard]] std::unique_ptr<BackendCompiler> open_full_compiler(const Toolchain& toolchain);
 } // namespace cuda
 namespace hip {
 [[nodiscard]] Toolchain find_toolchain();
 [[nodiscard]] std::unique_ptr<BackendCompiler> open_compiler(const Toolchain& toolchain);
+[[nodiscard]] Toolchain find_full_toolchain();
+[[nodiscard]] std::unique_ptr<BackendCompiler> open_full_compiler(const Toolchain& toolchain);
 } // namespace hip
 namespace cpu {
 [[nodiscard]] Toolchain find_toolchain();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "src/params/resolved.hpp"
+#include "src/source/fetched.hpp"
 
 #include <kiln/image.hpp>
 
@@ -12,10 +13,14 @@ namespace kiln::rtc {
 /// A compiler, as found on disk without being loaded.
 struct Toolchain {
   Backend backend = Backend::cpu;
+  params::CompilerKind kind = params::CompilerKind::rtc;
   std::string path{};                     ///< The library or the executable. Absolute.
   std::vector<std::string> files{};       ///< It and all else that generates code; their content is in the key.
   std::vector<std::string> header_dirs{}; ///< In the key, whole, if a job includes a header that is not its own.
   std::string traits{};                   ///< Anything else for the key, such as the host's processor.
+  std::vector<std::string> environment{}; ///< NAME=VALUE, for an executable.
+  /// The library that a link needs, or for hipcc a disassembly; empty if there is none.
+  std::string companion{};
 };
 
 struct JobFile {
@@ -24,24 +29,15 @@ struct JobFile {
 };
 
 struct JobKernel {
-  std::string entry{}; ///< `&entry` is the kernel.
+  std::string entry{};
   /// `&probe` is an empty `__global__` function template instance, which the binary must hold under its
   /// mangled name. That name carries the job's digest and the kernel's signature.
   std::string probe{};
   std::array<int, 3> threads{};
-};
-
-/// One binary's worth. Its files are all of the user's that the compiler may read: no folder of the user's
-/// is searched. They carry `#line`, so the log and `assembly` name the user's files.
-struct Job {
-  Toolchain toolchain{};
-  std::string target{};
-  params::Math math = params::Math::standard;
-  std::vector<std::string> options{};
-  std::string source{};
-  std::vector<JobFile> headers{}; ///< The user's, the wrapper, and the built-in ones that these reach.
-  std::vector<JobKernel> kernels{};
-  bool assembly = false;
+  std::string name{}; ///< An identifier, unique in the program.
+  /// A full compiler's source is never edited. It gives a kernel these bounds if that has none; 0 threads for never.
+  int bound_threads = 0;
+  int second_bound = 0;
 };
 
 struct OutputKernel {
@@ -74,13 +70,44 @@ struct Output {
   std::vector<std::string> notices{};
   /// Files outside the job and `header_dirs` that the compiler read. A cache hit needs them unchanged.
   std::vector<std::string> dependencies{};
+  std::vector<std::string> tools{};  ///< Likewise, the programs that it ran: large, and the same for many jobs.
+  std::vector<std::string> absent{}; ///< Where a new file would change what it reads. A hit needs none there.
+  std::string asked{};               ///< As `Fetched::asked`, also if the compile failed.
+  /// Of an object, the variables and tables that must exist only once. Of a link, the sources that have any.
+  std::vector<std::string> state{};
+  std::vector<std::string> link_hints{}; ///< From an object's compiler to its linker.
+  // The worker leaves these two empty.
+  std::vector<source::Fetched> fetched{}; ///< For each source that has any.
+  std::string digest{};                   ///< Of the recipe, if a fetch may have changed it.
 };
 
-void fields(auto& io, Toolchain& t) { io(t.backend, t.path, t.files, t.header_dirs, t.traits); }
+/// One source's worth, or a link. Its files are all of the user's that the compiler may read: no folder of the user's
+/// is searched. They carry `#line`, so the log and `assembly` name the user's files.
+struct Job {
+  Toolchain toolchain{};
+  std::string target{};
+  params::Math math = params::Math::standard;
+  std::vector<std::string> options{};
+  std::string name{}; ///< An identifier that differs between the sources of a program.
+  std::string source{};
+  std::vector<JobFile> headers{};         ///< The user's, the wrapper, and the built-in ones that these reach.
+  std::vector<std::string> system_dirs{}; ///< Absolute.
+  std::vector<JobKernel> kernels{};
+  bool assembly = false;
+  bool relocatable = false;      ///< The code is to be an object, for a link.
+  bool reports_asked = false;    ///< Whether `Output::asked` is wanted.
+  std::vector<Output> objects{}; ///< For a link. `kernels` are theirs, in order.
+
+  /// An object with no kernels of its own is one that others link, and has to fill `Output::state`.
+  [[nodiscard]] bool reports_state() const { return relocatable && kernels.empty(); }
+};
+
+void fields(auto& io, Toolchain& t) {
+  io(t.backend, t.kind, t.path, t.files, t.header_dirs, t.traits, t.environment, t.companion);
+}
 void fields(auto& io, JobFile& f) { io(f.name, f.text); }
-void fields(auto& io, JobKernel& k) { io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2]); }
-void fields(auto& io, Job& j) {
-  io(j.toolchain, j.target, j.math, j.options, j.source, j.headers, j.kernels, j.assembly);
+void fields(auto& io, JobKernel& k) {
+  io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2], k.name, k.bound_threads, k.second_bound);
 }
 void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.constant); }
 void fields(auto& io, OutputKernel& k) {
@@ -89,7 +116,25 @@ void fields(auto& io, OutputKernel& k) {
      r.max_threads, r.min_blocks, r.waves_per_simd, r.warp_size);
 }
 void fields(auto& io, Output& o) {
-  io(o.ok, o.log, o.compiler, o.extension, o.code, o.assembly, o.kernels, o.variables, o.notices, o.dependencies);
+  io(o.ok, o.log, o.compiler, o.extension, o.code, o.assembly, o.kernels, o.variables, o.notices, o.dependencies,
+     o.tools, o.absent, o.asked, o.state, o.link_hints, o.fetched, o.digest);
 }
+void fields(auto& io, Job& j) {
+  io(j.toolchain, j.target, j.math, j.options, j.name, j.source, j.headers, j.system_dirs, j.kernels, j.assembly,
+     j.relocatable, j.reports_asked, j.objects);
+}
+
+/// The line of a log for a name that no object defines.
+[[nodiscard]] std::string never_defined(std::string_view symbol);
+
+/// `&entry`, or for `k(float*)` a cast of `&k`.
+[[nodiscard]] std::string address_of(std::string_view entry);
+/// The same for the initialiser of a device variable, where clang resolves no overloaded kernel. Adds to `before` what
+/// has to be declared first.
+[[nodiscard]] std::string address_on_device(const JobKernel& kernel, std::string& before);
+/// For a compiler that takes no name expressions: C++ that puts the addresses of each kernel and its probe, in this
+/// order, into the device variable `address_table(kernel)`.
+[[nodiscard]] std::string address_tables(const std::vector<JobKernel>& kernels);
+[[nodiscard]] std::string address_table(const JobKernel& kernel);
 
 } // namespace kiln::rtc

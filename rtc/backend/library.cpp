@@ -44,16 +44,9 @@ std::optional<fs::path> real_file(const fs::path& path) {
   return fs::canonical(path);
 }
 
-std::optional<fs::path> first_in(const std::vector<fs::path>& folders, const std::vector<std::string>& names) {
-  for (const fs::path& folder : folders)
-    for (const std::string& name : names)
-      if (auto found = real_file(folder / name)) return found;
-  return std::nullopt;
-}
-
 std::optional<fs::path> look_for(const LibrarySearch& search, const std::vector<std::string>& names) {
-  if (auto found = first_in(chosen_folders(search), names)) return found;
-  return first_in(system_folders(), names);
+  if (auto found = library_in(chosen_folders(search), names)) return found;
+  return library_in(system_folders(), names);
 }
 
 } // namespace
@@ -68,6 +61,13 @@ void* Library::address(const char* symbol, bool required) const {
   if (found == nullptr && required)
     throw UnavailableError(name_ + " has no " + symbol + ": it is too old, or another library");
   return found;
+}
+
+std::optional<fs::path> library_in(const std::vector<fs::path>& folders, const std::vector<std::string>& names) {
+  for (const fs::path& folder : folders)
+    for (const std::string& name : names)
+      if (auto found = real_file(folder / name)) return found;
+  return std::nullopt;
 }
 
 fs::path find_library(const LibrarySearch& search) {

@@ -40,6 +40,10 @@ struct LibrarySearch {
 /// the system's folders; never the working directory. Throws UnavailableError, saying where it looked.
 [[nodiscard]] std::filesystem::path find_library(const LibrarySearch& search);
 
+/// The real path of the first of `names` in the first of `folders` that has one.
+[[nodiscard]] std::optional<std::filesystem::path> library_in(const std::vector<std::filesystem::path>& folders,
+                                                              const std::vector<std::string>& names);
+
 /// The file of the running executable, and of the module that holds kiln's code.
 [[nodiscard]] std::filesystem::path executable_path();
 [[nodiscard]] std::filesystem::path own_module_path();

@@ -1,6 +1,5 @@
 #include "rtc/cache/bundle.hpp"
 
-#include "rtc/cache/bundle_format.hpp"
 #include "rtc/cache/difference.hpp"
 #include "rtc/cache/processor.hpp"
 #include "src/support/system.hpp"
@@ -19,13 +18,10 @@ namespace {
 std::vector<Recipe> with_open_features(const Recipe& recipe) {
   std::vector<Recipe> all{recipe};
   for (const std::string_view feature : {":sramecc", ":xnack"}) {
-    for (Recipe other : std::vector(all)) {
+    for (const Recipe& other : std::vector(all)) {
       std::string target = cache::target_of(other);
-      const std::size_t at = target.find(feature);
-      if (at == std::string::npos) continue;
-      std::ranges::find(other.ingredients, "target", &Ingredient::name)->value = target.erase(at, feature.size() + 1);
-      other.digest = cache::digest_of(other.ingredients);
-      all.push_back(std::move(other));
+      if (const std::size_t at = target.find(feature); at != std::string::npos)
+        all.push_back(cache::with_target(other, target.erase(at, feature.size() + 1)));
     }
   }
   return all;
@@ -129,6 +125,19 @@ std::optional<Output> Bundle::find(Recipe& recipe) const {
     }
   }
   return std::nullopt;
+}
+
+std::vector<const cache::Origin*> Bundle::origins_with(const std::string& kernel, const Recipe& like) const {
+  std::vector<const cache::Origin*> found;
+  for (const Recipe& other : with_open_features(like))
+    for (const cache::Origin& origin : content_->all_origins())
+      if (origin.target == cache::target_of(other) && std::ranges::count(origin.kernels, kernel) != 0)
+        found.push_back(&origin);
+  return found;
+}
+
+std::optional<Output> Bundle::output_of(const cache::Origin& origin) const {
+  return content_->usable({.digest = cache::digest_of(origin.ingredients)});
 }
 
 Note Bundle::why_not(const Recipe& recipe) const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
-#include "rtc/cache/recipe.hpp"
+#include "rtc/cache/bundle_format.hpp"
 
 #include <memory>
 #include <optional>
@@ -17,6 +16,10 @@ public:
 
   /// A binary for `gfx90a` also serves `gfx90a:xnack-`. `recipe` then becomes the one that it was made from.
   [[nodiscard]] std::optional<Output> find(Recipe& recipe) const;
+  /// What its binaries with this kernel were made from, if their target serves that of `like`.
+  [[nodiscard]] std::vector<const cache::Origin*> origins_with(const std::string& kernel, const Recipe& like) const;
+  /// Nothing if this processor cannot run it.
+  [[nodiscard]] std::optional<Output> output_of(const cache::Origin& origin) const;
   /// Why it does not hold this recipe: the targets that it has, or how its nearest binary differs.
   [[nodiscard]] Note why_not(const Recipe& recipe) const;
 

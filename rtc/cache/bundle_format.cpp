@@ -51,13 +51,21 @@ json payload_to_json(const Payload& payload) {
   json variables = json::array();
   for (const OutputVariable& v : output.variables)
     variables.push_back({{"name", v.name}, {"symbol", v.symbol}, {"bytes", v.bytes}, {"constant", v.constant}});
-  return {{"compiler", output.compiler},
-          {"extension", output.extension},
-          {"log", output.log},
-          {"notices", output.notices},
-          {"kernels", kernels},
-          {"variables", variables},
-          {"processor", payload.processor}};
+  json object{{"compiler", output.compiler},
+              {"extension", output.extension},
+              {"log", output.log},
+              {"notices", output.notices},
+              {"kernels", kernels},
+              {"variables", variables},
+              {"processor", payload.processor}};
+  for (const source::Fetched& fetched : output.fetched) {
+    json pieced = json::array();
+    for (const source::PiecedInclude& include : fetched.pieced)
+      pieced.push_back({{"file", include.file}, {"header", include.header}, {"name", include.job_name}});
+    object["fetched"].push_back({{"source", fetched.source}, {"pieced", pieced}, {"asked", fetched.asked}});
+  }
+  if (!output.state.empty()) object["state"] = output.state;
+  return object;
 }
 
 } // namespace
@@ -71,6 +79,12 @@ Digest digest_of(const std::vector<Ingredient>& ingredients) {
 std::string target_of(const Recipe& recipe) {
   const auto found = std::ranges::find(recipe.ingredients, "target", &Ingredient::name);
   return found == recipe.ingredients.end() ? "" : found->value;
+}
+
+Recipe with_target(Recipe recipe, const std::string& target) {
+  std::ranges::find(recipe.ingredients, "target", &Ingredient::name)->value = target;
+  recipe.digest = digest_of(recipe.ingredients);
+  return recipe;
 }
 
 Origin BundleRecord::origin(const std::string& bundle) const {
@@ -103,6 +117,13 @@ Payload BundleRecord::payload(const std::string& bundle) const {
                                   .symbol = item.at("symbol"),
                                   .bytes = item.at("bytes"),
                                   .constant = item.at("constant")});
+    for (const json& item : object.value("fetched", json::array())) {
+      source::Fetched& fetched =
+          output.fetched.emplace_back(source::Fetched{.source = item.at("source"), .asked = item.at("asked")});
+      for (const json& include : item.at("pieced"))
+        fetched.pieced.push_back({include.at("file"), include.at("header"), include.at("name")});
+    }
+    output.state = object.value("state", std::vector<std::string>());
     return {std::move(output), object.at("processor")};
   } catch (const json::exception&) {
     throw damaged_bundle(bundle);

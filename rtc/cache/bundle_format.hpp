@@ -15,6 +15,8 @@ inline constexpr Envelope bundle_envelope{"KILNBNDL", 1};
 /// The value of the ingredient `target`.
 [[nodiscard]] std::string target_of(const Recipe& recipe);
 
+[[nodiscard]] Recipe with_target(Recipe recipe, const std::string& target);
+
 /// What a binary was made from.
 struct Origin {
   std::string program{};

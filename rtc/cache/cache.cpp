@@ -8,6 +8,8 @@
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -22,6 +24,7 @@ struct Observed {
 
   std::mutex mutex{};
   std::map<Digest, Digest> dependencies{}; ///< From a list of paths to their content.
+  std::map<Digest, bool> absent{};         ///< From a list of paths to whether none exists.
 };
 
 namespace {
@@ -140,6 +143,23 @@ struct Cache::State {
     return observed->dependencies[list] = content_of(Snapshot::of_files(paths));
   }
 
+  /// Of the files outside the job that a binary depends on.
+  Digest files_now(const Output& output, cache::Observed* observed) {
+    const Digest headers = dependencies_now(output.dependencies, observed);
+    return output.tools.empty() ? headers : headers.then(dependencies_now(output.tools, observed));
+  }
+
+  static bool none_exists(const std::vector<std::string>& paths, cache::Observed* observed) {
+    const auto look = [&] {
+      return std::ranges::none_of(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) == 0; });
+    };
+    if (paths.empty() || observed == nullptr) return look();
+    const Digest list = Digest::of(wire::pack(paths));
+    const std::lock_guard lock(observed->mutex);
+    const auto known = observed->absent.find(list);
+    return known != observed->absent.end() ? known->second : observed->absent[list] = look();
+  }
+
   std::optional<Output> find_in(const Folder& folder, const std::string& name, cache::Observed* observed) {
     const std::optional<StoredFile> file = folder.read(name);
     if (!file) return std::nullopt;
@@ -150,7 +170,7 @@ struct Cache::State {
       return std::nullopt;
     }
     auto output = wire::unpack<Output>(entry->output);
-    if (dependencies_now(output.dependencies, observed) != entry->files) return std::nullopt;
+    if (files_now(output, observed) != entry->files || !none_exists(output.absent, observed)) return std::nullopt;
     mark_used(folder, *file);
     return output;
   }
@@ -166,7 +186,9 @@ struct Cache::State {
         const std::optional<StoredFile> file = name.starts_with(family) ? folder.read(name) : std::nullopt;
         if (!file) continue;
         const std::optional<Entry> entry = Entry::decode(file->bytes, name);
-        if (name == wanted_name) return entry ? "a system header that it includes differs" : "its entry is damaged";
+        if (name == wanted_name)
+          return entry ? "a system header that it includes differs, or another file that only the compiler names"
+                       : "its entry is damaged";
         if (!entry) continue;
         auto found = cache::differences(wanted, wire::unpack<std::vector<Ingredient>>(entry->ingredients));
         if (!nearest || std::pair(found.size(), nearest_used) < std::pair(nearest->size(), file->used)) {
@@ -231,9 +253,10 @@ void Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchain, cons
 
   // If an input changed during the compile, there is no telling which version the binary was made from.
   const cache::Observed* observed = toolchain.observed.get();
-  const Digest files = state.dependencies_now(output.dependencies, toolchain.observed.get());
+  const Digest files = state.files_now(output, toolchain.observed.get());
   if (observed != nullptr && (!cache::unchanged(*observed, recipe.reads_toolkit) ||
-                              Snapshot::of_files(output.dependencies).changed_after(observed->when)))
+                              Snapshot::of_files(output.dependencies).changed_after(observed->when) ||
+                              Snapshot::of_files(output.tools).changed_after(observed->when)))
     return;
 
   const std::string name = cache::entry_name(recipe, toolchain);

@@ -1,5 +1,6 @@
 #include "rtc/compile/assert_values.hpp"
 
+#include "src/params/launch_settings.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
 
@@ -62,10 +63,10 @@ std::vector<std::string> keys_for(const Unit& unit, const std::set<std::string_v
     const params::Kernel& kernel = unit.kernel(index);
     for (const params::Constant& constant : kernel.constants)
       if (constant.value && words.contains(constant.name)) keys.push_back(constant.key);
-    for (const std::string setting : {"threads", "items_per_thread", "min_blocks", "shared_bytes"})
-      if (std::ranges::any_of(std::array{"", "_x", "_y", "_z"},
-                              [&](const char* axis) { return words.contains(setting + axis); }))
-        keys.push_back(kernel.name + "." + setting);
+    for (const params::LaunchSetting& setting : params::baked_settings)
+      if (std::ranges::any_of(setting.members(kernel),
+                              [&](const auto& member) { return words.contains(member.first); }))
+        keys.push_back(kernel.name + "." + std::string(setting.name));
   }
   return keys;
 }

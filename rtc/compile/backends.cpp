@@ -1,24 +1,40 @@
 #include "rtc/compile/backends.hpp"
 
+#include <algorithm>
+
 namespace kiln::rtc {
 namespace {
 
-std::unique_ptr<BackendCompiler> open_backend(const Toolchain& toolchain) {
-  if (toolchain.backend == Backend::cuda) return cuda::open_compiler(toolchain);
-  return toolchain.backend == Backend::hip ? hip::open_compiler(toolchain) : cpu::open_compiler(toolchain);
+struct KnownCompiler {
+  Backend backend;
+  params::CompilerKind kind;
+  Toolchain (*find)();
+  std::unique_ptr<BackendCompiler> (*open)(const Toolchain&);
+};
+
+constexpr auto compilers = std::to_array<KnownCompiler>({
+    {Backend::cuda, params::CompilerKind::rtc, cuda::find_toolchain, cuda::open_compiler},
+    {Backend::cuda, params::CompilerKind::full, cuda::find_full_toolchain, cuda::open_full_compiler},
+    {Backend::hip, params::CompilerKind::rtc, hip::find_toolchain, hip::open_compiler},
+    {Backend::hip, params::CompilerKind::full, hip::find_full_toolchain, hip::open_full_compiler},
+    {Backend::cpu, params::CompilerKind::rtc, cpu::find_toolchain, cpu::open_compiler},
+    {Backend::cpu, params::CompilerKind::full, cpu::find_toolchain, cpu::open_compiler},
+});
+
+const KnownCompiler& compiler_for(Backend backend, params::CompilerKind kind) {
+  return *std::ranges::find_if(compilers,
+                               [&](const KnownCompiler& row) { return row.backend == backend && row.kind == kind; });
 }
 
 } // namespace
 
-Toolchain find_toolchain(Backend backend) {
-  if (backend == Backend::cuda) return cuda::find_toolchain();
-  return backend == Backend::hip ? hip::find_toolchain() : cpu::find_toolchain();
-}
+Toolchain find_toolchain(Backend backend, params::CompilerKind kind) { return compiler_for(backend, kind).find(); }
 
 Reply LoadedCompilers::run(const Job& job) {
   try {
     std::unique_ptr<BackendCompiler>& compiler = compilers_[job.toolchain.path];
-    if (!compiler) compiler = open_backend(job.toolchain);
+    if (!compiler) compiler = compiler_for(job.toolchain.backend, job.toolchain.kind).open(job.toolchain);
+    if (!job.objects.empty()) return {.output = compiler->link(job)};
     if (job.source.empty()) return {.output = {.ok = true, .compiler = compiler->name()}};
     return {.output = compiler->compile(job)};
   } catch (const UnavailableError& error) {

@@ -7,7 +7,7 @@
 namespace kiln::rtc {
 
 /// Throws UnavailableError.
-[[nodiscard]] Toolchain find_toolchain(Backend backend);
+[[nodiscard]] Toolchain find_toolchain(Backend backend, params::CompilerKind kind);
 
 struct Reply {
   enum class Kind { done, unavailable, failed };
@@ -17,7 +17,8 @@ struct Reply {
 
 void fields(auto& io, Reply& reply) { io(reply.kind, reply.output); }
 
-/// Loads each compiler at its first job and keeps it. A job with no source only asks for the compiler's name.
+/// Loads each compiler at its first job and keeps it. A job with no source and no objects only asks for the compiler's
+/// name.
 class LoadedCompilers {
 public:
   [[nodiscard]] Reply run(const Job& job);

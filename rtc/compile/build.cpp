@@ -1,7 +1,7 @@
 #include "rtc/compile/build.hpp"
 
-#include "rtc/backend/cores.hpp"
 #include "rtc/compile/explain.hpp"
+#include "rtc/compile/from_bundles.hpp"
 #include "rtc/compile/ingredients.hpp"
 #include "rtc/compile/job_text.hpp"
 #include "rtc/compile/source_checks.hpp"
@@ -11,27 +11,9 @@
 #include "src/support/text.hpp"
 
 #include <algorithm>
-#include <future>
 
 namespace kiln::detail {
 namespace {
-
-/// Reading, checking and unpacking entries is half of what a warm start adds to the driver's time.
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
-  constexpr std::size_t most_threads = 6;
-  constexpr std::size_t fewest_for_a_thread = 8;
-  std::atomic<std::size_t> next = 0;
-  const auto take_all = [&] {
-    for (std::size_t at = next++; at < count; at = next++) work(at);
-  };
-  std::size_t threads = std::min(most_threads, count / fewest_for_a_thread);
-  if (threads > 1) threads = std::min(threads, static_cast<std::size_t>(rtc::usable_cores()));
-  std::vector<std::future<void>> helpers;
-  // With the default policy, a thread that cannot be started is no error.
-  while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_all));
-  take_all();
-  for (std::future<void>& helper : helpers) helper.get();
-}
 
 std::vector<std::string> signatures_in(const rtc::Output& output) {
   std::vector<std::string> signatures;
@@ -40,17 +22,28 @@ std::vector<std::string> signatures_in(const rtc::Output& output) {
   return signatures;
 }
 
-void add_part(ImageData& image, rtc::Unit& unit, rtc::Output output, std::vector<std::string> signatures, bool cached) {
-  if (signatures.empty()) signatures = signatures_in(output);
-  for (std::size_t at = 0; at < unit.kernels.size(); ++at)
-    image.kernels.push_back({unit.recipe.kernels[at], std::move(signatures.at(at)), output.kernels[at].resources,
-                             cached, image.parts.size()});
-  image.parts.push_back({.name = unit.first().name + output.extension,
-                         .source = unit.source_path,
-                         .digest = unit.recipe.digest.hex(),
-                         .recipe = std::move(unit.recipe),
-                         .output = std::move(output),
-                         .kernels = unit.kernels});
+void add_part(ImageData& image, rtc::Product product) {
+  if (product.signatures.empty()) product.signatures = signatures_in(product.output);
+  const rtc::Unit& first = *product.units.front();
+  ImageData::Part part{.name = first.kernel(first.kernels.front()).name + product.output.extension,
+                       .source = first.source_path,
+                       .digest = product.recipe.digest.hex()};
+  for (const rtc::Unit* unit : product.units) {
+    // A bundle's target may leave features open.
+    const std::string digest =
+        unit->relocatable ? rtc::cache::with_target(unit->recipe, rtc::cache::target_of(product.recipe)).digest.hex()
+                          : part.digest;
+    for (const std::size_t index : unit->kernels) {
+      const std::size_t at = part.kernels.size();
+      image.kernels.push_back({unit->kernel(index).name, std::move(product.signatures.at(at)),
+                               product.output.kernels[at].resources, product.cached, image.parts.size()});
+      part.kernels.push_back(index);
+      part.probe_digests.push_back(digest);
+    }
+  }
+  part.recipe = std::move(product.recipe);
+  part.output = std::move(product.output);
+  image.parts.push_back(std::move(part));
 }
 
 void sort_as_declared(ImageData& image) {
@@ -84,204 +77,299 @@ const Image& BuildResult::whole() const {
 BuildResult Build::run(rtc::Request request) {
   for (const Diagnostic& notice : request.settings.notices()) scheduler_.notify(notice);
   plan_.emplace(std::move(request), scheduler_.options().assembly);
-  items_.reserve(plan_->units().size());
-  for (rtc::Unit& unit : plan_->units()) {
-    items_.push_back({&unit});
-    const std::lock_guard lock(mutex_);
-    progress_.total += unit.kernels.size();
-  }
-  take_from_bundles();
-  if (!missing().empty()) {
-    find_toolchain();
-    take_from_cache();
+  if (!scheduler_.options().assembly) { // Bundles hold none.
+    const Program& program = plan_->settings().program();
+    bundles_ = scheduler_.bundles();
+    if (const std::string_view own = params::sources_of(program).bundle; !own.empty())
+      bundles_.emplace_back(own, "the bundle built into " + program.name());
+    products_ = rtc::take_from_bundles(*plan_, bundles_);
   }
   std::size_t found = 0;
-  for (const Item& item : items_) found += item.output ? item.unit->kernels.size() : 0;
-  advance(found, true);
-  if (!missing().empty()) compile_missing();
+  for (const rtc::Product& product : products_) {
+    found += product.recipe.kernels.size();
+    report(product.output, true, *product.units.front(), product.recipe.kernels);
+  }
+  stages_.expect(found);
+
+  add_compiles();
+  find_compilers();
+  std::vector<Step*> steps;
+  for (Compile& step : compiles_) steps.push_back(&step);
+  steps = stages_.look_up(steps);
+  for (const Compile& step : compiles_) found += step.cached ? step.kernels : 0;
+  stages_.advance(found, true);
+  compile(std::move(steps));
+
+  for (Compile& step : compiles_)
+    if (report(step, *step.unit, step.users) && !step.unit->relocatable)
+      products_.push_back({{step.unit},
+                           step.unit == step.planned ? std::move(step.key) : step.unit->recipe,
+                           std::move(*step.output),
+                           step.cached,
+                           std::move(step.signatures)});
+  link();
   return assemble();
 }
 
-CompileProgress Build::progress() const {
-  const std::lock_guard lock(mutex_);
-  return progress_;
-}
-
-void Build::advance(std::size_t kernels, bool cached) {
-  const std::lock_guard in_order(report_mutex_);
-  {
-    const std::lock_guard lock(mutex_);
-    progress_.done += kernels;
-    progress_.cached += cached ? kernels : 0;
+std::vector<std::string> Build::find_includes(rtc::Request request) {
+  includes_only_ = true;
+  plan_.emplace(std::move(request), false);
+  add_compiles();
+  std::vector<Step*> steps;
+  for (Compile& step : compiles_) {
+    const rtc::Unit& unit = *step.unit;
+    const bool may_be_asked = unit.has_folders && !unit.builtins->outside.empty() &&
+                              (plan_->settings().target().backend() != Backend::cpu ||
+                               !params::sources_of(plan_->settings().program()).system_include_dirs.empty());
+    if (may_be_asked || unit.closure->has_computed_includes) steps.push_back(&step);
   }
-  scheduler_.report(progress());
+  if (!steps.empty()) find_compilers();
+  compile(std::move(steps));
+  std::vector<std::string> paths;
+  for (const auto& [path, file] : plan_->tree().lookups()) paths.push_back(path);
+  return paths;
 }
 
-std::vector<Build::Item*> Build::missing() {
-  std::vector<Item*> items;
-  for (Item& item : items_)
-    if (!item.output) items.push_back(&item);
-  return items;
-}
-
-void Build::take_from_bundles() {
-  if (scheduler_.options().assembly) return; // They hold none.
-  const Program& program = plan_->settings().program();
-  bundles_ = scheduler_.bundles();
-  if (const std::string_view own = params::sources_of(program).bundle; !own.empty())
-    bundles_.emplace_back(own, "the bundle built into " + program.name());
-  for (Item& item : items_) {
-    for (const rtc::Bundle& bundle : bundles_)
-      if (!item.output) item.output = bundle.find(item.unit->recipe);
-    item.cached = item.output.has_value();
+void Build::add_compiles() {
+  std::set<std::size_t> served;
+  for (const rtc::Product& product : products_)
+    for (const rtc::Unit* unit : product.units) served.insert(unit->kernels.begin(), unit->kernels.end());
+  for (const rtc::Unit& unit : plan_->units()) {
+    if (served.contains(unit.kernels.front())) continue;
+    stages_.expect(unit.kernels.size());
+    add_compile(unit, unit);
+    for (const rtc::Unit* linked : unit.links) add_compile(*linked, unit);
   }
 }
 
-void Build::find_toolchain() {
+void Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user) {
+  Compile*& step = compile_of_[&unit];
+  if (step == nullptr) {
+    step = &compiles_.emplace_back();
+    step->key = unit.recipe;
+    step->kernels = unit.relocatable ? 0 : unit.kernels.size();
+    step->planned = step->unit = &unit;
+    step->make = [this, own = step](const Step::Run& run) { return make(*own, run); };
+    step->accept = [this, own = step](const rtc::Output& output) {
+      // The key has only the files that kiln finds by itself.
+      const rtc::Unit& extended = plan_->extend(*own->planned, rtc::fetched_for(*own->planned, output));
+      if (extended.recipe.digest.hex() != output.digest) return false;
+      own->unit = &extended;
+      own->signatures = signatures_in(output);
+      return true;
+    };
+  }
+  step->users.insert(step->users.end(), user.recipe.kernels.begin(), user.recipe.kernels.end());
+}
+
+rtc::Toolchain Build::find_toolchain(params::CompilerKind kind) const {
   try {
-    toolchain_ = rtc::find_toolchain(plan_->settings().target().backend());
+    return rtc::find_toolchain(plan_->settings().target().backend(), kind);
   } catch (const UnavailableError& error) {
     if (bundles_.empty()) throw;
     Diagnostic diagnostic;
-    for (const Item* item : missing())
-      diagnostic.kernels.insert(diagnostic.kernels.end(), item->unit->recipe.kernels.begin(),
-                                item->unit->recipe.kernels.end());
+    const rtc::Unit* first = nullptr;
+    for (const Compile& step : compiles_) {
+      if (step.unit->kernels.empty() || step.unit->first().compiler != kind) continue;
+      if (first == nullptr) first = step.unit;
+      diagnostic.kernels.insert(diagnostic.kernels.end(), step.users.begin(), step.users.end());
+    }
     diagnostic.message =
         "no bundle holds " + abridge(diagnostic.kernels) + " with these settings, and there is no compiler";
     for (const rtc::Bundle& bundle : bundles_)
-      diagnostic.notes.push_back(bundle.why_not(missing().front()->unit->recipe));
+      diagnostic.notes.push_back(
+          bundle.why_not(first->relocatable ? rtc::link_recipe(rtc::Link({first}).objects) : first->recipe));
     diagnostic.notes.push_back({.message = error.diagnostic().message});
     throw UnavailableError(diagnostic);
   }
 }
 
-void Build::take_from_cache() {
-  const std::vector<Item*> items = missing();
+void Build::find_compilers() {
   std::map<const source::BuiltinClosure*, bool> reads;
-  for (Item* item : items) {
-    const auto [known, is_new] = reads.try_emplace(item->unit->builtins);
-    if (is_new) known->second = rtc::reads_toolkit(*item->unit->builtins, toolchain_);
-    item->unit->recipe.reads_toolkit = known->second;
+  std::set<const Tool*> with_headers;
+  for (Compile& step : compiles_) {
+    const rtc::Unit& unit = *step.unit;
+    const auto [found, is_new] = tools_.try_emplace({unit.first().compiler, false});
+    rtc::Toolchain& toolchain = found->second.toolchain;
+    if (is_new) toolchain = find_toolchain(unit.first().compiler);
+    // A compiler that cannot say which of a library's headers it read has them all in its key.
+    if (is_new && !unit.is_full() && toolchain.backend != Backend::cpu)
+      std::ranges::copy(params::sources_of(plan_->settings().program()).system_folders(),
+                        std::back_inserter(toolchain.header_dirs));
+    step.tool = &found->second;
+
+    const auto [known, is_first] = reads.try_emplace(unit.builtins);
+    if (is_first) known->second = rtc::reads_toolkit(*unit.builtins, toolchain);
+    step.key.reads_toolkit = known->second || unit.closure->has_computed_includes;
+    if (step.key.reads_toolkit) with_headers.insert(step.tool);
   }
-  identity_ =
-      scheduler_.cache().identify(toolchain_, std::ranges::any_of(reads, [](auto entry) { return entry.second; }));
-  in_parallel(items.size(), [&](std::size_t at) {
-    Item& item = *items[at];
-    item.output = scheduler_.cache().find(item.unit->recipe, identity_);
-    item.cached = item.output.has_value();
-    if (item.cached) item.signatures = signatures_in(*item.output);
-  });
-  for (const Item* item : missing()) scheduler_.cache().explain_miss(item->unit->recipe, identity_);
+  for (auto& [which, tool] : tools_)
+    tool.identity = scheduler_.cache().identify(tool.toolchain, with_headers.contains(&tool));
 }
 
-void Build::compile_missing() {
-  std::vector<Item*> items = missing();
+void Build::compile(std::vector<Step*> steps) {
   // The first source to include a file compiles all of it, so that a fault in an unused function still shows.
   std::map<const source::File*, const rtc::Unit*> first_reader;
-  for (const rtc::Unit& unit : plan_->units())
-    for (const source::File* file : *unit.closure) first_reader.emplace(file, &unit);
-  for (Item* item : items) {
-    const rtc::Reach& reach = item->reach.emplace(*item->unit);
-    item->trim = !reach.unused.empty() && std::ranges::none_of(reach.trimmed_files, [&](const source::File* file) {
-      return first_reader[file] == item->unit;
+  if (!steps.empty())
+    for (const rtc::Unit& unit : plan_->units())
+      for (const source::File* file : *unit.closure) first_reader.emplace(file, &unit);
+  for (Step* each : steps) {
+    Compile& step = *static_cast<Compile*>(each);
+    const rtc::Reach& reach = step.reach.emplace(*step.unit);
+    step.trim = !reach.unused.empty() && std::ranges::none_of(reach.trimmed_files, [&](const source::File* file) {
+      return first_reader[file] == step.unit;
     });
   }
   // Longest first, so that no worker starts a long job when the others are nearly done.
-  std::ranges::sort(items, std::greater{}, [](const Item* item) {
-    return std::pair(!item->trim && !item->reach->unused.empty(), item->reach->bytes);
+  std::ranges::sort(steps, std::greater{}, [](const Step* each) {
+    const Compile& step = *static_cast<const Compile*>(each);
+    return std::tuple(step.unit->is_full(), !step.trim && !step.reach->unused.empty(), step.reach->bytes);
   });
-
-  std::vector<Scheduler::Task> tasks;
-  tasks.reserve(items.size());
-  for (Item* item : items) tasks.emplace_back([this, item](rtc::Worker& worker) { return attempt(*item, worker); });
-  unfinished_ = tasks.size();
-  scheduler_.submit(this, std::move(tasks));
-
-  constexpr std::chrono::milliseconds patience(20);
-  std::unique_lock lock(mutex_);
-  while (!finished_.wait_for(lock, patience, [&] { return unfinished_ == 0; }))
-    if (cancelled_) unfinished_ -= scheduler_.withdraw(this);
-  if (fatal_) std::rethrow_exception(fatal_);
-  if (cancelled_) throw CancelledError("the compile was cancelled");
+  stages_.make(steps);
 }
 
-bool Build::attempt(Item& item, rtc::Worker& worker) {
-  std::exception_ptr fatal;
-  try {
-    if (!cancelled_) {
-      rtc::Cache& cache = scheduler_.cache();
-      std::unique_ptr<rtc::Claim> claim = cache.try_claim(item.unit->recipe, identity_);
-      // After the claim: its last holder may have stored the entry a moment ago.
-      item.output = cache.find(item.unit->recipe, identity_);
-      item.cached = item.output.has_value();
-      if (!item.cached && !claim) return false;
-      if (!item.cached) compile(item, worker);
-      claim.reset();
-      if (!cancelled_) advance(item.unit->kernels.size(), item.cached);
+rtc::Reply Build::make(Compile& step, const Step::Run& run) {
+  source::Fetched fetched{.source = step.planned->source().path};
+  for (;;) {
+    rtc::Job job = rtc::job_for(*step.unit, *step.reach, step.trim);
+    if (includes_only_) job.source += "#include <kiln_stops_here>\n";
+    rtc::Reply reply = run(std::move(job));
+    rtc::Output& output = reply.output;
+    if (reply.kind != rtc::Reply::Kind::done) return reply;
+
+    rtc::add_fetched(*step.unit, output, fetched);
+    const rtc::Unit& extended = plan_->extend(*step.unit, fetched);
+    if (&extended != step.unit || (step.trim && !output.ok)) {
+      step.reach.emplace(*(step.unit = &extended));
+      step.trim = false;
+      continue;
     }
-  } catch (...) {
-    fatal = std::current_exception();
-    cancelled_ = true;
+    step.reach.reset();
+    output.asked.clear();
+    if (!fetched.empty()) output.fetched = {std::move(fetched)};
+    output.digest = step.unit->recipe.digest.hex();
+    if (step.tool->toolchain.backend == Backend::cuda) rtc::drop_constants({step.unit}, output.variables);
+    return reply;
   }
-  const std::lock_guard lock(mutex_);
-  if (!fatal_) fatal_ = fatal;
-  --unfinished_;
-  finished_.notify_all();
-  return true;
 }
 
-void Build::compile(Item& item, rtc::Worker& worker) {
-  const auto run_job = [&](bool trim) {
-    rtc::Job job = rtc::job_for(*item.unit, *item.reach, trim);
-    job.toolchain = toolchain_;
-    job.assembly = scheduler_.options().assembly;
-    return worker.run(job, cancelled_);
-  };
-  worker.expect(toolchain_, identity_.code);
-  rtc::Reply reply = run_job(item.trim);
-  if (item.trim && reply.kind == rtc::Reply::Kind::done && !reply.output.ok) reply = run_job(false);
-  item.reach.reset();
-  if (reply.kind != rtc::Reply::Kind::done) {
-    item.failure = reply.output.log;
-    return;
+Step Build::link_step(const rtc::Link& link, const rtc::State& state) {
+  std::vector<const Compile*> inputs;
+  std::vector<const rtc::Unit*> objects;
+  for (const rtc::Unit* planned : link.objects) objects.push_back(inputs.emplace_back(compile_of_.at(planned))->unit);
+
+  const auto [found, is_new] = tools_.try_emplace({objects.front()->first().compiler, true});
+  if (Tool& tool = found->second; is_new) {
+    tool = {.toolchain = inputs.front()->tool->toolchain, .links = true};
+    if (!tool.toolchain.companion.empty()) tool.toolchain.files.push_back(tool.toolchain.companion);
+    tool.identity = scheduler_.cache().identify(tool.toolchain, false);
   }
-  if (toolchain_.backend == Backend::cuda) rtc::drop_constants(*item.unit, reply.output.variables);
-  if (reply.output.ok) scheduler_.cache().store(item.unit->recipe, identity_, reply.output);
-  item.output = std::move(reply.output);
+  Step step{.key = rtc::link_recipe(objects), .tool = &found->second};
+  step.kernels = step.key.kernels.size();
+  // The objects' bytes stand for all that went into them.
+  for (const Compile* input : inputs)
+    step.key.generated = step.key.generated.then(input->key.generated).then(input->output->code);
+
+  step.make = [inputs, objects, stateful = rtc::stateful_sources(link, state)](const Step::Run& run) {
+    rtc::Job job = rtc::link_job_for(objects);
+    for (const Compile* input : inputs) job.objects.push_back(*input->output);
+    rtc::Reply reply = run(std::move(job));
+    reply.output.state = stateful;
+    for (const Compile* input : inputs)
+      std::ranges::copy(input->output->fetched, std::back_inserter(reply.output.fetched));
+    if (inputs.front()->tool->toolchain.backend == Backend::cuda) rtc::drop_constants(objects, reply.output.variables);
+    return reply;
+  };
+  return step;
+}
+
+void Build::link() {
+  const auto is_compiled = [&](const rtc::Unit* unit) {
+    const std::optional<rtc::Output>& output = compile_of_.at(unit)->output;
+    return output && output->ok;
+  };
+  std::vector<const rtc::Unit*> units;
+  rtc::State state;
+  for (const Compile& step : compiles_) {
+    if (!step.unit->relocatable) continue;
+    if (step.output && !step.output->state.empty()) state.emplace(&step.unit->source(), step.output->state.front());
+    if (!step.unit->kernels.empty()) units.push_back(step.planned);
+  }
+  if (units.empty()) return;
+
+  std::deque<std::pair<rtc::Link, Step>> links;
+  std::vector<Step*> steps;
+  for (const rtc::Link& link : rtc::plan_links(units, state)) {
+    if (!link.is_possible) rtc::merge_diagnostics(errors_, {rtc::why_impossible(plan_->tree(), link, state)});
+    const auto has_all = [&](const rtc::Unit* unit) {
+      return is_compiled(unit) && std::ranges::all_of(unit->links, is_compiled);
+    };
+    if (link.is_possible && std::ranges::all_of(link.units, has_all))
+      steps.push_back(&links.emplace_back(link, link_step(link, state)).second);
+    else
+      stages_.advance(rtc::link_recipe(link.units).kernels.size(), false);
+  }
+  steps = stages_.look_up(steps);
+  for (const auto& [link, step] : links)
+    if (step.cached) stages_.advance(step.kernels, true);
+  stages_.make(steps);
+
+  for (auto& [link, step] : links) {
+    rtc::Product product{.cached = step.cached};
+    for (const rtc::Unit* unit : link.units) product.units.push_back(compile_of_.at(unit)->unit);
+    for (const rtc::Unit* object : link.objects) product.cached = product.cached && compile_of_.at(object)->cached;
+    if (!report(step, *product.units.front(), step.key.kernels)) continue;
+    product.recipe = std::move(step.key);
+    product.output = std::move(*step.output);
+    products_.push_back(std::move(product));
+  }
+}
+
+bool Build::report(const Step& step, const rtc::Unit& unit, const std::vector<std::string>& kernels) {
+  if (step.output)
+    report(*step.output, step.cached, unit, kernels);
+  else
+    errors_.push_back({.where = {plan_->tree().shown(unit.source().path)},
+                       .message = (step.tool->links ? "while linking " : "while compiling ") +
+                                  abridge(step.key.kernels) + ", " + step.failure,
+                       .kernels = kernels});
+  return step.output && step.output->ok;
+}
+
+void Build::report(const rtc::Output& output, bool cached, const rtc::Unit& unit,
+                   const std::vector<std::string>& kernels) {
+  const auto compiler = tools_.find({unit.first().compiler, false});
+  const std::vector<std::string> none;
+  for (Diagnostic& diagnostic : rtc::explain_output(
+           plan_->tree(), unit, output, compiler == tools_.end() ? none : compiler->second.toolchain.header_dirs)) {
+    diagnostic.kernels = kernels;
+    rtc::merge_diagnostics(diagnostic.level == Level::error ? errors_ : warnings_, {diagnostic});
+    if (diagnostic.level != Level::error && !cached) rtc::merge_diagnostics(news_, {diagnostic});
+  }
+  for (const std::string& notice : output.notices)
+    rtc::merge_diagnostics(news_, {{.level = Level::notice, .message = notice, .kernels = kernels}});
 }
 
 BuildResult Build::assemble() {
-  const source::Tree& tree = plan_->tree();
-  auto image = std::make_shared<ImageData>(ImageData{plan_->settings()});
-  image->parts.reserve(items_.size());
-  std::vector<Diagnostic> errors;
-  std::vector<Diagnostic> news;
-  for (Item& item : items_) {
-    rtc::Unit& unit = *item.unit;
-    if (!item.output) {
-      errors.push_back({.where = {tree.shown(unit.source().path)},
-                        .message = "while compiling " + abridge(unit.recipe.kernels) + ", " + item.failure,
-                        .kernels = unit.recipe.kernels});
-      continue;
-    }
-    for (const Diagnostic& diagnostic : rtc::explain_output(tree, unit, *item.output)) {
-      rtc::merge_diagnostics(diagnostic.level == Level::error ? errors : image->warnings, {diagnostic});
-      if (diagnostic.level != Level::error && !item.cached) rtc::merge_diagnostics(news, {diagnostic});
-    }
-    for (const std::string& notice : item.output->notices)
-      rtc::merge_diagnostics(news, {{.level = Level::notice, .message = notice, .kernels = unit.recipe.kernels}});
-    if (!item.output->ok) continue;
-    if (auto fault = rtc::split_state(tree, unit, *item.output))
-      rtc::merge_diagnostics(errors, {std::move(*fault)});
+  auto image = std::make_shared<ImageData>(ImageData{.settings = plan_->settings(), .warnings = std::move(warnings_)});
+  image->parts.reserve(products_.size());
+  // Wherever they came from.
+  std::ranges::sort(products_, {}, [](const rtc::Product& product) { return product.units.front()->kernels.front(); });
+  for (rtc::Product& product : products_) {
+    std::optional<Diagnostic> fault;
+    for (const rtc::Unit* unit : product.units)
+      if (!fault) fault = rtc::split_state(plan_->tree(), *unit, product.output);
+    if (fault)
+      rtc::merge_diagnostics(errors_, {std::move(*fault)});
     else
-      add_part(*image, unit, std::move(*item.output), std::move(item.signatures), item.cached);
+      add_part(*image, std::move(product));
   }
   sort_as_declared(*image);
 
   BuildResult result{Access::make<Image>(std::move(image))};
-  rtc::merge_diagnostics(news, rtc::stale_tuning(result.image));
-  for (const Diagnostic& diagnostic : news) scheduler_.notify(diagnostic);
-  if (!errors.empty()) result.fault = as_exception(std::move(errors), plan_->settings().target());
+  rtc::merge_diagnostics(news_, rtc::stale_tuning(result.image));
+  for (const Diagnostic& diagnostic : news_) scheduler_.notify(diagnostic);
+  if (!errors_.empty()) result.fault = as_exception(std::move(errors_), plan_->settings().target());
   return result;
 }
 

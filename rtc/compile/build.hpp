@@ -1,8 +1,10 @@
 #pragma once
 
 #include "rtc/compile/image_data.hpp"
+#include "rtc/compile/links.hpp"
+#include "rtc/compile/product.hpp"
 #include "rtc/compile/reach.hpp"
-#include "rtc/compile/scheduler.hpp"
+#include "rtc/compile/stages.hpp"
 
 namespace kiln::detail {
 
@@ -14,51 +16,55 @@ struct BuildResult {
   [[nodiscard]] const Image& whole() const;
 };
 
-/// One compile: plan the binaries, take each from a bundle, the cache or a worker, and make the image.
+/// One compile: plan the binaries, take each from a bundle or else compile and link it, and make the image.
 class Build {
 public:
-  explicit Build(Scheduler& scheduler) : scheduler_(scheduler) {}
+  explicit Build(Scheduler& scheduler) : scheduler_(scheduler), stages_(scheduler) {}
 
   [[nodiscard]] BuildResult run(rtc::Request request);
+  /// Every path that the compilers make kiln try, which is more than a look at the sources shows. It stops them
+  /// early, and passes over what does not compile.
+  [[nodiscard]] std::vector<std::string> find_includes(rtc::Request request);
   // These two are for other threads.
-  void cancel() noexcept { cancelled_ = true; }
-  [[nodiscard]] CompileProgress progress() const;
+  void cancel() noexcept { stages_.cancel(); }
+  [[nodiscard]] CompileProgress progress() const { return stages_.progress(); }
 
 private:
-  struct Item {
-    rtc::Unit* unit;
-    std::optional<rtc::Output> output{};
-    bool cached = false;
+  struct Compile : Step {
+    const rtc::Unit* planned = nullptr;
+    const rtc::Unit* unit = nullptr;       ///< With what its compile has fetched.
+    std::vector<std::string> users{};      ///< The kernels that need it.
     std::vector<std::string> signatures{}; ///< If they were read along with the output.
     std::optional<rtc::Reach> reach{};
     bool trim = false;
-    std::string failure{}; ///< The compiler died, or ran out of time.
   };
 
-  [[nodiscard]] std::vector<Item*> missing();
-  void take_from_bundles();
-  void find_toolchain();
-  void take_from_cache();
-  void compile_missing();
-  [[nodiscard]] bool attempt(Item& item, rtc::Worker& worker);
-  void compile(Item& item, rtc::Worker& worker);
-  void advance(std::size_t kernels, bool cached);
+  void add_compiles();
+  void add_compile(const rtc::Unit& unit, const rtc::Unit& user);
+  void find_compilers();
+  [[nodiscard]] rtc::Toolchain find_toolchain(params::CompilerKind kind) const;
+  void compile(std::vector<Step*> steps);
+  [[nodiscard]] rtc::Reply make(Compile& step, const Step::Run& run);
+  void link();
+  [[nodiscard]] Step link_step(const rtc::Link& link, const rtc::State& state);
+  /// Whether it succeeded.
+  bool report(const Step& step, const rtc::Unit& unit, const std::vector<std::string>& kernels);
+  void report(const rtc::Output& output, bool cached, const rtc::Unit& unit, const std::vector<std::string>& kernels);
   [[nodiscard]] BuildResult assemble();
 
   Scheduler& scheduler_;
+  Stages stages_;
+  bool includes_only_ = false;
   std::optional<rtc::Plan> plan_;
-  std::vector<Item> items_;
   std::vector<rtc::Bundle> bundles_;
-  rtc::Toolchain toolchain_;
-  rtc::ToolchainIdentity identity_;
+  std::map<std::pair<params::CompilerKind, bool>, Tool> tools_; ///< By whether they link too.
+  std::deque<Compile> compiles_;
+  std::map<const rtc::Unit*, Compile*> compile_of_;
+  std::vector<rtc::Product> products_;
 
-  std::atomic<bool> cancelled_ = false;
-  std::mutex report_mutex_; // Keeps the reports in order.
-  mutable std::mutex mutex_;
-  std::condition_variable finished_;
-  CompileProgress progress_;
-  std::size_t unfinished_ = 0;
-  std::exception_ptr fatal_;
+  std::vector<Diagnostic> errors_;
+  std::vector<Diagnostic> warnings_;
+  std::vector<Diagnostic> news_; ///< For the notice handler.
 };
 
 } // namespace kiln::detail

@@ -58,10 +58,12 @@ Compilation compile_async(const Settings& settings, const CompileOptions& option
   return Compiler(options).start(settings);
 }
 
-CompilerStatus find_compiler(Backend backend, const CompileOptions& options) {
+namespace {
+
+CompilerStatus status_of(Backend backend, params::CompilerKind kind, const CompileOptions& options) {
   CompilerStatus status{.backend = backend};
   try {
-    const rtc::Job job{.toolchain = rtc::find_toolchain(backend)};
+    const rtc::Job job{.toolchain = rtc::find_toolchain(backend, kind)};
     status.path = job.toolchain.path;
     const rtc::Reply reply = rtc::Worker(options).run(job, std::atomic<bool>(false));
     status.available = reply.output.ok;
@@ -71,6 +73,16 @@ CompilerStatus find_compiler(Backend backend, const CompileOptions& options) {
     status.reason = error.diagnostic().message;
   }
   return status;
+}
+
+} // namespace
+
+CompilerStatus find_compiler(Backend backend, const CompileOptions& options) {
+  return status_of(backend, params::CompilerKind::rtc, options);
+}
+
+CompilerStatus find_full_compiler(Backend backend, const CompileOptions& options) {
+  return status_of(backend, params::CompilerKind::full, options);
 }
 
 } // namespace kiln

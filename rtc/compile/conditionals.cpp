@@ -1,6 +1,7 @@
 #include "rtc/compile/conditionals.hpp"
 
 #include "rtc/compile/source_checks.hpp"
+#include "src/params/launch_settings.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
 
@@ -13,8 +14,9 @@ namespace {
 
 using source::Directive;
 
-constexpr std::array<std::string_view, 6> setting_names{"warp_size",      "threads",      "min_blocks",
-                                                        "waves_per_simd", "shared_bytes", "items_per_thread"};
+bool is_baked_setting(std::string_view name) {
+  return name == "warp_size" || std::ranges::count(params::baked_settings, name, &params::LaunchSetting::name) != 0;
+}
 
 bool is_plain_macro(const Directive& directive) {
   return directive.keyword == "define" && !directive.rest.starts_with(std::string(directive.macro()) + "(");
@@ -117,7 +119,7 @@ std::optional<Diagnostic> fault_in(const Unit& unit, std::string_view name, bool
   const auto constants = unit.constants();
   const auto constant = std::ranges::find(constants, name, &params::Constant::name);
   const bool is_constant = constant != constants.end();
-  if (!is_constant && std::ranges::count(setting_names, name) == 0) return std::nullopt;
+  if (!is_constant && !is_baked_setting(name)) return std::nullopt;
   if (unit.first().defines) {
     if (!for_its_value || (is_constant && (*constant)->value)) return std::nullopt;
     if (is_constant) return not_set(**constant, {});
@@ -134,7 +136,8 @@ std::optional<Diagnostic> fault_in(const Unit& unit, std::string_view name, bool
 
 } // namespace
 
-Conditionals::Conditionals(const params::Resolved& resolved) : names_(setting_names.begin(), setting_names.end()) {
+Conditionals::Conditionals(const params::Resolved& resolved) : names_{"warp_size"} {
+  for (const params::LaunchSetting& setting : params::baked_settings) names_.insert(setting.name);
   for (const params::Constant& constant : resolved.constants) names_.insert(constant.name);
   for (const params::Kernel& kernel : resolved.kernels)
     for (const params::Constant& constant : kernel.constants) names_.insert(constant.name);

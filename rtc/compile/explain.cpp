@@ -1,9 +1,11 @@
 #include "rtc/compile/explain.hpp"
 
 #include "rtc/compile/assert_values.hpp"
+#include "rtc/compile/host_code.hpp"
 #include "rtc/compile/job_text.hpp"
 #include "rtc/compile/log.hpp"
 #include "rtc/compile/source_checks.hpp"
+#include "src/params/launch_settings.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -36,7 +38,8 @@ void explain_unknown_name(const Unit& unit, Diagnostic& diagnostic) {
   const std::string name = unknown_name(diagnostic.message);
   if (name.empty()) return;
   std::vector<std::string> known = unit.view.settings.program().kernels();
-  known.insert(known.end(), {"warp_size", "threads", "min_blocks", "shared_bytes", "items_per_thread"});
+  known.emplace_back("warp_size");
+  for (const params::LaunchSetting& setting : params::baked_settings) known.emplace_back(setting.name);
   for (const params::Constant* constant : unit.constants()) {
     known.push_back(constant->name);
     if (constant->name != name || constant->value) continue;
@@ -62,10 +65,12 @@ void explain_entry(const Unit& unit, Diagnostic& diagnostic) {
     for (const source::Function& function : file->outline().functions)
       if (function.after_global != 0) kernels.emplace_back(function.name);
   const std::string_view last = source::unqualified(kernel.entry);
-  diagnostic.message = "the entry '" + kernel.entry + "' names no one kernel of " + unit.source().path +
-                       (std::ranges::count(kernels, last) == 0
-                            ? suggestion(last, kernels)
-                            : "; it needs its namespace and template arguments, and cannot be overloaded");
+  diagnostic.message =
+      "the entry '" + kernel.entry + "' names no one kernel of " + unit.source().path +
+      (std::ranges::count(kernels, last) == 0
+           ? suggestion(last, kernels)
+           : "; it needs its namespace and template arguments, and an overload its parameters: " + std::string(last) +
+                 "(float*, int)");
 }
 
 void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnostic) {
@@ -114,20 +119,20 @@ void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error)
     error.notes.push_back({.message = "the program's \"name\" makes " + program +
                                       " a namespace, so no global function "
                                       "can have that name; rename either, or put the function in a namespace"});
-  if (std::ranges::any_of(*unit.closure, [](const auto* file) { return mentions(file->scan.code(), "<<<"); }) &&
-      (mentions(error.message, "launch") || mentions(error.message, "__global__") ||
-       mentions(error.message, "expression")))
-    error.notes.push_back(
-        {.message =
-             "kiln compiles device code only: move host code, such as a <<<...>>> launch, to a file of its own"});
   if (mentions(output.log, "half\" is undefined") || mentions(output.log, "half' was not declared"))
     error.notes.push_back({.message = "#include <cuda_fp16.h> declares half on every back end"});
 }
 
 } // namespace
 
-std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& unit, const Output& output) {
+std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& unit, const Output& output,
+                                       const std::vector<std::string>& header_dirs) {
   std::vector<Diagnostic> found = parse_log(output.log);
+  std::erase_if(found, [&](const Diagnostic& diagnostic) {
+    const auto holds_it = [&](const std::string& folder) { return diagnostic.where.file.starts_with(folder + '/'); };
+    return diagnostic.level != Level::error &&
+           std::ranges::any_of(params::sources_of(unit.view.settings.program()).system_folders(), holds_it);
+  });
   const auto is_error = [](const Diagnostic& diagnostic) { return diagnostic.level == Level::error; };
   // What follows the user's source fails too when the source or an entry does.
   const auto is_echo = [](const Diagnostic& diagnostic) {
@@ -145,9 +150,15 @@ std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& uni
   if (!output.ok && std::ranges::none_of(found, is_error))
     found.push_back({.message = "the compiler failed: " + (output.log.empty() ? "it gave no reason" : output.log)});
 
+  bool hinted = false;
   for (Diagnostic& diagnostic : found) {
     if (is_error(diagnostic)) diagnostic.log = output.log;
+    diagnostic.message = without_job_names(diagnostic.message);
+    const std::vector<Note> hints =
+        is_error(diagnostic) && !hinted ? what_to_set(tree, unit, diagnostic, header_dirs) : std::vector<Note>();
+    hinted = hinted || !hints.empty();
     explain_one(tree, unit, diagnostic);
+    diagnostic.notes.insert(diagnostic.notes.end(), hints.begin(), hints.end());
   }
   if (const auto first = std::ranges::find_if(found, is_error); first != found.end())
     hint_at_includes(unit, output, *first);

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 namespace kiln::rtc {
@@ -14,11 +15,15 @@ Image compile_extra(const Compiler& compiler, const Settings& settings, const st
                     const std::string& entry) {
   std::vector<std::size_t> all(params::resolve(settings).kernels.size());
   std::iota(all.begin(), all.end(), std::size_t{0});
+  // A machine may have only the compiler that the program needs.
+  const bool all_full = std::ranges::all_of(params::resolve(settings).kernels, [](const params::Kernel& kernel) {
+    return kernel.source.empty() || !kernel.on_backend || kernel.compiler == params::CompilerKind::full;
+  });
   // A program of its own, to which the real wrapper is one more header.
   const Program program = Program::from_text(
       fmt::format(
-          R"({{"name": "{}_extra", "kernels": {{"{}": {{"source": "extra.cu", "entry": "{}", "threads": {}}}}}}})",
-          settings.program().name(), extra_kernel, entry, settings.target().warp_size()),
+          R"({{"name": "{}_extra", "kernels": {{"{}": {{"source": "extra.cu", "entry": "{}", "threads": {}, "compiler": "{}"}}}}}})",
+          settings.program().name(), extra_kernel, entry, settings.target().warp_size(), all_full ? "full" : "rtc"),
       "<kiln>/extra.json");
   const std::string include = "<" + source::wrapper_name(settings.program()) + ">";
   Request request{.settings = Settings(program, settings.target()),

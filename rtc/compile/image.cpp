@@ -22,7 +22,15 @@ std::vector<Binary> Image::binaries() const {
   return all;
 }
 
-std::string Image::compiler() const { return impl_->parts.empty() ? "" : impl_->parts.front().output.compiler; }
+std::string Image::compiler() const {
+  // One name for each kind of compiler: a bundle and this machine may have two versions of one.
+  std::map<params::CompilerKind, std::string> names;
+  for (const auto& part : impl_->parts)
+    names.emplace(params::resolve(impl_->settings).kernels[part.kernels.front()].compiler, part.output.compiler);
+  std::string text;
+  for (const auto& [kind, name] : names) text += (text.empty() ? "" : " and ") + name;
+  return text;
+}
 
 const std::vector<Diagnostic>& Image::warnings() const noexcept { return impl_->warnings; }
 

@@ -11,10 +11,12 @@ struct ImageData {
   struct Part {
     std::string name{};   ///< A file name for it.
     std::string source{}; ///< Parts with one source hold copies of the same variables.
-    std::string digest{}; ///< `recipe.digest` in hex. Every probe symbol holds it.
+    std::string digest{}; ///< `recipe.digest` in hex.
     rtc::Recipe recipe{};
     rtc::Output output{};
     std::vector<std::size_t> kernels{}; ///< Into `Resolved::kernels`, in the order of `output.kernels`.
+    /// What each one's probe symbol holds: `digest`, or in a linked binary that of the kernel's own object.
+    std::vector<std::string> probe_digests{};
   };
 
   Settings settings;

@@ -1,7 +1,9 @@
 #include "rtc/compile/ingredients.hpp"
 
 #include "rtc/cache/bundle_format.hpp"
+#include "src/params/launch_settings.hpp"
 #include "src/support/build_info.hpp"
+#include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -37,10 +39,18 @@ std::string describe(const params::Constant& constant) {
          ")";
 }
 
-std::string describe(const params::Kernel& k) {
-  return fmt::format("threads {}x{}x{}, min_blocks {}, waves_per_simd {}, shared_bytes {}, items_per_thread {}x{}x{}",
-                     k.threads[0], k.threads[1], k.threads[2], k.min_blocks, k.waves_per_simd, k.shared_bytes,
-                     k.items_per_thread[0], k.items_per_thread[1], k.items_per_thread[2]);
+/// Release 1.0 named its five settings always, and in this order. Any other appears only where it is set.
+std::string describe(const params::Kernel& kernel) {
+  constexpr std::array always{"threads", "min_blocks", "waves_per_simd", "shared_bytes", "items_per_thread"};
+  std::string text;
+  const auto add = [&](const params::LaunchSetting& setting) {
+    text.append(text.empty() ? "" : ", ").append(setting.name).append(" ").append(setting.text(kernel));
+  };
+  for (const char* name : always) add(*params::launch_setting(name));
+  for (const params::LaunchSetting& setting : params::baked_settings)
+    if (std::ranges::count(always, setting.name) == 0 && setting.value(kernel) != (setting.is_shape() ? 1 : 0))
+      add(setting);
+  return text;
 }
 
 std::string quoted_list(const std::vector<std::string>& items) {
@@ -57,6 +67,7 @@ Digest wiring(const source::Closure& closure) {
          ++link)
       digest = digest.then(file->path).then(link->first.second).then(link->second->path);
   for (const source::File* file : closure.pre_includes) digest = digest.then(file == nullptr ? "" : file->path);
+  for (const auto& [name, file] : closure.served) digest = digest.then(name).then(file->path);
   return digest;
 }
 
@@ -74,15 +85,20 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
   add("math", math_names.at(static_cast<std::size_t>(unit.first().math)));
   add("options", quoted_list(unit.first().options));
   add("defines", unit.first().defines ? "true" : "false");
+  if (unit.is_full()) add("compiler", "full");
+  if (unit.relocatable) add("relocatable", "true");
+  if (unit.kernels.empty())
+    for (const emit::Macro& macro : unit.macros) add("macro " + macro.name, macro.value);
   for (const std::size_t index : unit.kernels) {
     recipe.kernels.push_back(unit.kernel(index).name);
     add("kernel " + unit.kernel(index).name, unit.kernel(index).entry);
   }
-  for (const std::size_t index : unit.siblings) add("sibling " + unit.kernel(index).name, unit.kernel(index).entry);
+  for (const std::size_t index : unit.siblings)
+    add(std::string(sibling_ingredient) + unit.kernel(index).name, unit.kernel(index).entry);
   for (const std::size_t index : unit.view.kernels)
-    add("launch " + unit.kernel(index).name, describe(unit.kernel(index)));
+    add(std::string(launch_ingredient) + unit.kernel(index).name, describe(unit.kernel(index)));
   for (const params::Constant* constant : unit.constants()) add("value " + constant->key, describe(*constant));
-  for (const source::File* file : *unit.closure) add("file " + file->path, file->digest.hex());
+  for (const source::File* file : *unit.closure) add(std::string(file_ingredient) + file->path, file->digest.hex());
   add("includes", wiring(*unit.closure).hex());
   recipe.digest = cache::digest_of(recipe.ingredients);
 
@@ -90,7 +106,22 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
                              join(recipe.kernels, ","));
   // The build's id covers the built-in headers.
   recipe.generated = Digest::of(build_info::id()).then(unit.wrapper).then(assembly ? "assembly" : "");
+  // Without folders nobody asks which headers the toolkit's might find there.
+  recipe.generated = recipe.generated.then(unit.has_folders ? "folders" : "");
+  for (const std::string& folder : params::sources_of(settings.program()).system_folders())
+    recipe.generated = recipe.generated.then(folder);
+  for (const std::string& option : unit.first().options)
+    if (option.starts_with("-ccbin") || option.starts_with("--compiler-bindir")) // It may name a program in PATH.
+      recipe.generated = recipe.generated.then(environment("PATH").value_or(""));
+  if (unit.kernels.empty()) recipe.kernels = {unit.source().path}; // For messages.
   return recipe;
+}
+
+std::vector<std::string> names_after(std::string_view kind, const std::vector<Ingredient>& ingredients) {
+  std::vector<std::string> names;
+  for (const Ingredient& ingredient : ingredients)
+    if (ingredient.name.starts_with(kind)) names.push_back(ingredient.name.substr(kind.size()));
+  return names;
 }
 
 bool reads_toolkit(const source::BuiltinClosure& builtins, const Toolchain& toolchain) {

@@ -9,6 +9,13 @@ namespace kiln::rtc {
 /// tests/compatibility holds it to that. A new ingredient may appear only for a program that uses something new.
 [[nodiscard]] Recipe recipe_of(const Unit& unit, bool assembly);
 
+// How the names of some ingredients start. A path or a kernel's name follows.
+constexpr std::string_view file_ingredient = "file ";
+constexpr std::string_view sibling_ingredient = "sibling ";
+constexpr std::string_view launch_ingredient = "launch ";
+
+[[nodiscard]] std::vector<std::string> names_after(std::string_view kind, const std::vector<Ingredient>& ingredients);
+
 /// Whether a header that the unit names, and does not have, is in the toolchain's folders.
 [[nodiscard]] bool reads_toolkit(const source::BuiltinClosure& builtins, const Toolchain& toolchain);
 

@@ -1,5 +1,6 @@
 #include "rtc/compile/job_text.hpp"
 
+#include "rtc/compile/log.hpp"
 #include "rtc/signature/probe.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
@@ -7,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace kiln::rtc {
 namespace {
@@ -38,6 +40,56 @@ std::string line_one(const std::string& path) {
   return "#line 1 " + replace_all(string_literal(path), "\\?", "?") + "\n";
 }
 
+/// The same in every source that has the file.
+std::string id_of(const File* file) { return Digest::of(file->path).hex().substr(0, 16); }
+
+/// What an `#include` of a macro becomes: `kiln_from_FILE_LINE/EXPANSION`, a header that the job does not have until
+/// the compiler has asked for it by that name.
+struct PiecedName {
+  static constexpr std::string_view prefix = "kiln_from_";
+  std::string_view file;
+  int line = 0;
+  std::string_view expansion{};
+
+  static std::optional<PiecedName> parse(std::string_view name) {
+    const std::size_t slash = name.find('/');
+    const std::size_t last = name.substr(0, slash).rfind('_');
+    if (!name.starts_with(prefix) || slash == std::string_view::npos || last < prefix.size()) return std::nullopt;
+    PiecedName parsed{.file = name.substr(prefix.size(), last - prefix.size()), .expansion = name.substr(slash + 1)};
+    std::from_chars(name.data() + last + 1, name.data() + slash, parsed.line);
+    return parsed;
+  }
+};
+
+/// All of a job but its text and kernels.
+Job settings_for(const Unit& unit) {
+  Job job;
+  job.target = unit.view.settings.target().name();
+  job.math = unit.first().math;
+  job.options = unit.closure->options.passed;
+  if (job.math == params::Math::strict) std::erase_if(job.options, source::relaxes_math);
+  job.name = "kiln_" + id_of(&unit.source());
+  job.system_dirs = params::sources_of(unit.view.settings.program()).system_folders();
+  // These compilers search it last by themselves, and their C++ library depends on that order.
+  if (unit.is_full() || unit.view.settings.target().backend() == Backend::cpu)
+    std::erase_if(job.system_dirs,
+                  [](const std::string& folder) { return folder == "/usr/include" || folder == "/usr/include/"; });
+  job.relocatable = unit.relocatable;
+  job.reports_asked = unit.has_folders;
+  return job;
+}
+
+JobKernel job_kernel(const Unit& unit, std::size_t index) {
+  const params::Kernel& kernel = unit.kernel(index);
+  const bool is_amd = unit.view.settings.target().backend() == Backend::hip;
+  return {.entry = kernel.entry,
+          .probe = probe_for("kiln_entry_" + kernel.name, unit.recipe.digest.hex()),
+          .threads = kernel.threads,
+          .name = kernel.name,
+          .bound_threads = kernel.defines ? kernel.block_size() : 0,
+          .second_bound = is_amd ? kernel.waves_per_simd : kernel.min_blocks};
+}
+
 /// Turns a unit into a job. The user's files get flat, unique names and their includes are rewritten to
 /// match, since NVRTC knows an in-memory header by its spelling alone and two folders may each have a `common.h`.
 class JobWriter {
@@ -47,10 +99,7 @@ public:
         wrapper_name_(source::wrapper_name(unit.view.settings.program())) {}
 
   Job write() && {
-    job_.target = target_.name();
-    job_.math = unit_.first().math;
-    job_.options = closure_.options.passed;
-    if (job_.math == params::Math::strict) std::erase_if(job_.options, source::relaxes_math);
+    job_ = settings_for(unit_);
     job_.headers.push_back({wrapper_name_, line_one("<kiln>/" + wrapper_name_) + unit_.wrapper});
     for (const File* file : closure_) {
       std::string text = line_one(file->path) + text_of(*file);
@@ -58,12 +107,20 @@ public:
     }
     job_.source = opening() + "#include <" + name_for(&unit_.source()) + ">\n";
     job_.source += ending();
+    add_fetched_headers();
+    const Program& program = unit_.view.settings.program();
+    if (const std::string name = source::program_header_name(program);
+        unit_.is_full() && closure_.outside.contains(name))
+      job_.headers.push_back({name, source::program_header(program)});
     for (const auto& [name, text] : unit_.builtins->headers)
-      job_.headers.push_back({std::string(name), line_one("<kiln>/" + std::string(name)).append(text)});
+      if (!closure_.served.contains(std::string(name)))
+        job_.headers.push_back({std::string(name), line_one("<kiln>/" + std::string(name)).append(text)});
     return std::move(job_);
   }
 
 private:
+  [[nodiscard]] bool is_nvrtc() const { return target_.backend() == Backend::cuda && !unit_.is_full(); }
+
   std::string text_of(const File& file) {
     if (!emit::is_standalone_wrapper(file.text, unit_.view.settings.program()))
       return apply_edits(file.text, edits_for(file));
@@ -71,14 +128,22 @@ private:
            wrapper_name_ + "> instead\n";
   }
 
-  [[nodiscard]] std::ptrdiff_t number_of(const File* file) const {
-    return std::ranges::find(closure_.files, file) - closure_.files.begin();
+  /// Under the names that the compiler will look for.
+  void add_fetched_headers() {
+    for (const auto& [name, file] : closure_.served)
+      job_.headers.push_back({name, "#include <" + name_for(file) + ">\n"});
+    for (const auto& [file, include] : closure_.pieced) {
+      const int line = PiecedName::parse(include.job_name).value_or(PiecedName{.file = "", .line = 1}).line;
+      std::string text = fmt::format("#line {} {}\n", line, string_literal(file->path));
+      text += include_text(*file, line, *source::HeaderName::parse(include.header)) + "\n";
+      job_.headers.push_back({include.job_name, std::move(text)});
+    }
   }
 
-  [[nodiscard]] std::string name_for(const File* file) const {
+  [[nodiscard]] static std::string name_for(const File* file) {
     std::string name = std::filesystem::path(file->path).filename();
     std::ranges::replace_if(name, [](char c) { return !continues_identifier(c) && c != '.'; }, '_');
-    return fmt::format("kiln_{}_{}", number_of(file), replace_all(name, "..", "__"));
+    return fmt::format("kiln_{}_{}", id_of(file), replace_all(name, "..", "__"));
   }
 
   /// Never in quotes, which would send the compiler to its working directory.
@@ -89,13 +154,14 @@ private:
 
   /// One line that stands for several.
   std::string include_of(std::string text) {
-    job_.headers.push_back({fmt::format("kiln_lines_{}.h", job_.headers.size()), std::move(text)});
-    return "#include <" + job_.headers.back().name + '>';
+    const std::string name = "kiln_lines_" + Digest::of(text).hex() + ".h";
+    if (joined_lines_.insert(name).second) job_.headers.push_back({name, std::move(text)});
+    return "#include <" + name + '>';
   }
 
   /// What takes the place of a macro that stands for a header's name. Each file has its own, as it has its own folder.
-  [[nodiscard]] std::string twin_of(std::string_view macro, const File* user) const {
-    return fmt::format("kiln_include_{}_{}", number_of(user), macro);
+  [[nodiscard]] static std::string twin_of(std::string_view macro, const File* user) {
+    return fmt::format("kiln_include_{}_{}", id_of(user), macro);
   }
 
   /// Beside each definition of such a macro go its twins, which hold the flat name.
@@ -109,22 +175,35 @@ private:
     return text;
   }
 
-  std::optional<std::string> rewrite_include(const File& file, const Directive& directive) {
-    if (directive.headers.empty()) {
-      std::string refusal = "#error kiln follows an #include of a macro only where the macro is defined as one "
-                            "name in quotes or angle brackets: the cache must know every file that is read";
-      if (directive.header_macros.empty()) return refusal;
-      return include_of(fmt::format("#ifdef {0}\n#include {0}\n#else\n#line {1} {2}\n{3}\n#endif\n",
-                                    twin_of(directive.rest, &file), file.scan.line_at(directive.begin),
-                                    string_literal(file.path), refusal));
-    }
-    const source::HeaderName& header = directive.headers.front();
-    if (closure_.link(&file, header) != nullptr || unit_.macros.empty() || header.name == wrapper_name_)
-      return "#include " + operand(&file, header);
+  std::string include_text(const File& file, int line, const source::HeaderName& header) {
+    const bool is_outside = closure_.link(&file, header) == nullptr && header.name != wrapper_name_;
+    // A file that is served under this name wraps the toolkit's.
+    const bool skips = is_outside && header.next && closure_.served.contains(header.name);
+    std::string text = (skips ? "#include_next " : "#include ") + operand(&file, header);
+    if (!is_outside || unit_.macros.empty()) return text;
     // A library's header must not see the constants' macros: one called `N` or `T` would break it.
-    return include_of(fmt::format("{}#line {} {}\n#include {}\n{}", emit::undefine(unit_.macros),
-                                  file.scan.line_at(directive.begin), string_literal(file.path), operand(&file, header),
-                                  emit::define(unit_.macros)));
+    return include_of(fmt::format("{}#line {} {}\n{}\n{}", emit::undefine(unit_.macros), line,
+                                  string_literal(file.path), text, emit::define(unit_.macros)));
+  }
+
+  std::string rewrite_include(const File& file, const Directive& directive) {
+    const bool needs_line = directive.headers.empty() || !unit_.macros.empty();
+    const int line = needs_line ? file.scan.line_at(directive.begin) : 0;
+    if (!directive.headers.empty()) return include_text(file, line, directive.headers.front());
+    if (directive.keyword != "include")
+      return "#error kiln follows #include_next only with a name in quotes or angle brackets";
+    std::string asks =
+        fmt::format("#include KILN_EXPANDED({}{}_{}/{})", PiecedName::prefix, id_of(&file), line, directive.rest);
+    if (is_nvrtc()) {
+      // NVRTC ends the name at the first quote inside it. So it gets a name in quotes between angle brackets.
+      const std::string folder = fmt::format("{}{}_{}/", PiecedName::prefix, id_of(&file), line);
+      job_.headers.push_back({folder + '\\', fmt::format("#line {} {}\n#include KILN_ANGLED({}{})\n", line,
+                                                         string_literal(file.path), folder, directive.rest)});
+    }
+    if (directive.header_macros.empty()) return asks;
+    // A macro that is plainly one name needs no second compile.
+    return include_of(fmt::format("#ifdef {0}\n#include {0}\n#else\n#line {1} {2}\n{3}\n#endif\n",
+                                  twin_of(directive.rest, &file), line, string_literal(file.path), asks));
   }
 
   /// For a directive that asks whether headers exist.
@@ -166,6 +245,13 @@ private:
   }
 
   std::vector<Edit> edits_for(const File& file) {
+    std::vector<Edit> edits = unit_.is_full() ? std::vector<Edit>() : code_edits(file);
+    for (const Directive& directive : file.scan.directives())
+      if (auto text = rewrite(file, directive)) edits.push_back({directive.begin, directive.end, std::move(*text)});
+    return edits;
+  }
+
+  std::vector<Edit> code_edits(const File& file) {
     std::vector<Edit> edits;
     for (const source::Function& function : file.outline().functions) {
       if (reach_.siblings.contains(&function) || (trim_ && reach_.unused.contains(&function))) {
@@ -181,8 +267,6 @@ private:
       for (const source::Variable& variable : file.outline().variables)
         if (!variable.constant && variable.after_space != 0)
           edits.push_back({variable.after_space, variable.after_space, " KILN_KEPT"});
-    for (const Directive& directive : file.scan.directives())
-      if (auto text = rewrite(file, directive)) edits.push_back({directive.begin, directive.end, std::move(*text)});
     return edits;
   }
 
@@ -198,14 +282,46 @@ private:
     const auto agrees = [&](std::size_t index) {
       return emit::bounds_of(unit_.kernel(index), target_.backend()) == bounds;
     };
-    if (found_kernel_ || target_.backend() == Backend::cpu || !std::ranges::all_of(unit_.kernels, agrees) ||
-        closure_.names("__launch_bounds__") || closure_.names("KILN_BOUNDS"))
+    if (found_kernel_ || unit_.is_full() || unit_.kernels.empty() || target_.backend() == Backend::cpu ||
+        !std::ranges::all_of(unit_.kernels, agrees) || closure_.names("__launch_bounds__") ||
+        closure_.names("KILN_BOUNDS"))
       return "";
     return "#undef __global__\n#define __global__ __attribute__((global)) " + bounds + "\n";
   }
 
+  /// Constants in place of macros. A full compiler sees the other binaries' kernels too, which may use constants of
+  /// their own, and nvcc expands no macro in `#pragma unroll`.
+  [[nodiscard]] std::string stand_ins() const {
+    std::string text;
+    std::set<std::string> declared;
+    for (const emit::Macro& macro : unit_.macros) {
+      declared.insert(macro.name);
+      const auto unrolls_by_it = [&](const Directive& d) {
+        return d.keyword == "pragma" && std::ranges::count(source::tokenize(d.rest), macro.name) != 0;
+      };
+      if (std::ranges::all_of(macro.value, is_digit) && std::ranges::any_of(closure_, [&](const File* file) {
+            return std::ranges::any_of(file->scan.directives(), unrolls_by_it);
+          }))
+        text += fmt::format("__attribute__((unused)) constexpr int {} = {};\n", macro.name, macro.value);
+    }
+    for (const std::size_t index : unit_.siblings)
+      for (const params::Constant& constant : unit_.kernel(index).constants)
+        if (unit_.kernel(index).defines && constant.value && declared.insert(constant.name).second)
+          text += emit::stand_in(constant);
+    return text;
+  }
+
   [[nodiscard]] std::string opening() const {
     std::string text = line_one("<kiln>/main") + emit::target_macros(target_) + "#include <kiln/prelude.hpp>\n";
+    // nvcc and both libraries give a source their runtime's header unasked. One that asks may define macros first.
+    if (unit_.is_full() && target_.backend() == Backend::hip && !closure_.outside.contains("hip/hip_runtime.h"))
+      text += "#include <hip/hip_runtime.h>\n";
+    if (closure_.has_computed_includes)
+      text += "#define KILN_TEXT(...) #__VA_ARGS__\n#define KILN_EXPANDED(...) KILN_TEXT(__VA_ARGS__)\n"
+              "#define KILN_ANGLED(...) <__VA_ARGS__>\n";
+    if (closure_.has_computed_includes && is_nvrtc())
+      text += "#pragma nv_diag_suppress 14\n"; // "Extra text" after a name.
+    if (unit_.is_full()) text += stand_ins();
     for (const auto& [macro, value] : closure_.options.macros)
       if (closure_.include_macros.contains(macro)) text += include_twins(macro, value);
     if (unit_.first().defines) {
@@ -229,8 +345,8 @@ private:
         std::erase_if(spent, [&](const emit::Macro& macro) { return macro.name == word; });
       if (kernel.entry.find("params::") != std::string::npos) wrapper = "#include <" + wrapper_name_ + ">\n";
       checks += line_one(std::string(entry_file_prefix) + kernel.name);
-      checks += fmt::format("using kiln_entry_{} = decltype(&{});\n", kernel.name, kernel.entry);
-      job_.kernels.push_back({kernel.entry, probe_for(kernel.entry, digest), kernel.threads});
+      checks += fmt::format("using kiln_entry_{} = decltype({});\n", kernel.name, address_of(kernel.entry));
+      job_.kernels.push_back(job_kernel(unit_, index));
     }
     return emit::undefine(spent) + wrapper + checks + line_one("<kiln>/probe") + std::string(probe_definitions()) +
            "\n" + probe_digest_declaration(digest) + "\n";
@@ -243,12 +359,53 @@ private:
   const Target& target_;
   std::string wrapper_name_;
   bool found_kernel_ = false;
+  std::set<std::string> joined_lines_;
   Job job_;
 };
 
 } // namespace
 
 Job job_for(const Unit& unit, const Reach& reach, bool trim) { return JobWriter(unit, reach, trim).write(); }
+
+Job link_job_for(const std::vector<const Unit*>& objects) {
+  Job job = settings_for(*objects.front());
+  for (const Unit* object : objects)
+    for (const std::size_t index : object->kernels) job.kernels.push_back(job_kernel(*object, index));
+  return job;
+}
+
+void add_fetched(const Unit& unit, const Output& output, source::Fetched& fetched) {
+  std::set<std::string> asked;
+  for (const std::string* names : {&std::as_const(fetched.asked), &output.asked})
+    for (const std::string_view name : split(*names, '\n')) asked.emplace(name);
+  for (const Diagnostic& diagnostic : output.ok ? std::vector<Diagnostic>() : parse_log(output.log)) {
+    const std::string name = missing_header(diagnostic.message);
+    const std::optional<PiecedName> pieced = PiecedName::parse(name);
+    // A name that a macro in one of the system's headers stands for.
+    if (!pieced && unit.has_folders && diagnostic.where.file.starts_with('/') && name.find("..") == std::string::npos)
+      asked.insert(name);
+    // The compilers that read files would follow such a name out of the job's folder.
+    if (!pieced || name.find("/../") != std::string::npos) continue;
+    const auto file = std::ranges::find(unit.closure->files, pieced->file, id_of);
+    const auto header = source::HeaderName::parse(replace_all(std::string(pieced->expansion), "\\\"", "\""));
+    if (file == unit.closure->end() || !header) continue;
+    const source::PiecedInclude include{(*file)->path, header->spelled(), name};
+    if (std::ranges::count(fetched.pieced, include) == 0) fetched.pieced.push_back(include);
+  }
+  asked.erase("");
+  fetched.asked = join({asked.begin(), asked.end()}, "\n");
+}
+
+std::string without_job_names(const std::string& message) {
+  const std::string name = missing_header(message);
+  const std::optional<PiecedName> pieced = PiecedName::parse(name);
+  if (!pieced) return message;
+  const std::string expansion = replace_all(std::string(pieced->expansion), "\\\"", "\"");
+  return "this #include expands to " + expansion +
+         (source::HeaderName::parse(expansion)
+              ? ", and kiln follows no .. inside a name that macros piece together; add the folder to include_dirs"
+              : ", which is no name in quotes or angle brackets");
+}
 
 std::string listing(const Job& job, const Unit& unit) {
   std::string text;

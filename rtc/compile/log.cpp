@@ -85,6 +85,18 @@ std::optional<Note> context_before(std::string_view line) {
 
 } // namespace
 
+std::string missing_header(std::string_view message) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> forms{{{"cannot open source file \"", "\""},
+                                                                                {"could not open source file \"", "\""},
+                                                                                {"'", "' file not found"},
+                                                                                {"", ": No such file or directory"}}};
+  for (const auto& [before, after] : forms)
+    if (const std::size_t end = message.rfind(after);
+        message.starts_with(before) && end != message.npos && end > before.size())
+      return std::string(message.substr(before.size(), end - before.size()));
+  return "";
+}
+
 std::vector<Diagnostic> parse_log(std::string_view log) {
   std::vector<Diagnostic> found;
   std::vector<Note> pending;

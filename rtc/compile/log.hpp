@@ -8,4 +8,7 @@ namespace kiln::rtc {
 /// Notes and instantiation contexts become notes, innermost first.
 [[nodiscard]] std::vector<Diagnostic> parse_log(std::string_view log);
 
+/// The header that an error says was not found; empty for any other message.
+[[nodiscard]] std::string missing_header(std::string_view message);
+
 } // namespace kiln::rtc

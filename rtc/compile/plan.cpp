@@ -3,6 +3,7 @@
 #include "rtc/compile/ingredients.hpp"
 #include "rtc/compile/source_checks.hpp"
 #include "src/support/text.hpp"
+#include "src/support/wire.hpp"
 
 #include <algorithm>
 
@@ -17,10 +18,16 @@ constexpr std::size_t fewest_kernels_in_a_shard = 4;
 constexpr std::size_t most_shards = 16;
 
 bool share_a_binary(const params::Resolved& resolved, const params::Kernel& a, const params::Kernel& b) {
-  if (a.math != b.math || a.options != b.options || a.defines != b.defines) return false;
+  if (a.math != b.math || a.options != b.options || a.defines != b.defines || a.compiler != b.compiler) return false;
+  const auto same_path = [](const auto& one, const auto& other) { return one.path == other.path; };
+  if (a.link.has_value() != b.link.has_value() || (a.link && !std::ranges::equal(*a.link, *b.link, same_path)))
+    return false;
   if (!a.defines) return true;
   // kiln writes the bounds into the function, so it has room for one pair.
-  const bool one_function = source::unqualified(a.entry) == source::unqualified(b.entry);
+  // A full compiler's go into the code of each instance and overload.
+  const bool one_function = a.compiler == params::CompilerKind::full
+                                ? a.entry == b.entry
+                                : source::unqualified(a.entry) == source::unqualified(b.entry);
   const bool same_bounds =
       a.block_size() == b.block_size() && a.min_blocks == b.min_blocks && a.waves_per_simd == b.waves_per_simd;
   return (!one_function || same_bounds) && emit::macros_of(resolved, a) == emit::macros_of(resolved, b);
@@ -68,6 +75,20 @@ std::vector<Group> shard(const params::Resolved& resolved, const source::Closure
   return shards;
 }
 
+/// A linked source gets a kernel's own constants only if it may read them, so that kernels can share its object.
+std::vector<emit::Macro> macros_for_linked(const Unit& user, const source::Closure& closure) {
+  const auto pastes = [](const source::File* file) { return file->scan.code().find("##") != std::string_view::npos; };
+  std::vector<emit::Macro> macros = user.macros;
+  if (closure.has_computed_includes || std::ranges::any_of(closure, pastes)) return macros;
+  const auto& of_program = user.view.resolved.constants;
+  std::erase_if(macros, [&](const emit::Macro& macro) {
+    const auto names_it = [&](const auto& option) { return option.second.find(macro.name) != std::string::npos; };
+    return std::ranges::count(of_program, macro.name, &params::Constant::name) == 0 && !closure.names(macro.name) &&
+           std::ranges::none_of(closure.options.macros, names_it);
+  });
+  return macros;
+}
+
 } // namespace
 
 std::vector<const params::Constant*> Unit::constants() const {
@@ -85,12 +106,13 @@ Plan::Plan(Request request, bool assembly)
   for (auto& [path, text] : request.memory_files) tree_.add(path, std::move(text));
   const std::vector<bool> wanted = select(request.kernels);
 
-  std::vector<Group> sources;
   std::multimap<const source::File*, std::size_t> places;
   for (std::size_t index = 0; index < resolved_.kernels.size(); ++index) {
     const params::Kernel& kernel = resolved_.kernels[index];
     kernel_names_.add(kernel.name, index);
     if (kernel.source.empty()) continue;
+    if (kernel.link && kernel.on_backend)
+      for (const params::LinkedSource& linked : *kernel.link) linked_files_.insert(tree_.open(linked.path));
     const source::File* file = tree_.open(kernel.source);
     if (file == nullptr && wanted[index])
       throw InputError(Diagnostic{.where = kernel.source_declared,
@@ -99,16 +121,17 @@ Plan::Plan(Request request, bool assembly)
                                   .key = kernel.name + ".source",
                                   .kernels = {kernel.name}});
     auto [place, end] = places.equal_range(file);
-    while (place != end && file != nullptr && !is_one_source(resolved_.kernels[sources[place->second].front()], kernel))
+    while (place != end && file != nullptr &&
+           !is_one_source(resolved_.kernels[sources_[place->second].front()], kernel))
       ++place;
     if (place == end) {
-      place = places.emplace(file, sources.size());
-      sources.emplace_back();
+      place = places.emplace(file, sources_.size());
+      sources_.emplace_back();
     }
-    sources[place->second].push_back(index);
+    sources_[place->second].push_back(index);
   }
-  for (const Group& own : sources)
-    if (std::ranges::any_of(own, [&](std::size_t index) { return wanted[index]; })) add_source(own, wanted);
+  for (const Group& own : sources_)
+    if (std::ranges::any_of(own, [&](std::size_t index) { return wanted[index]; })) add_source(own, wanted, units_);
 }
 
 /// One file is two sources where links to it lie beside different headers.
@@ -150,30 +173,74 @@ std::vector<std::size_t> Plan::visible_kernels(const source::Closure& closure, s
   return visible;
 }
 
-void Plan::add_source(const Group& own, const std::vector<bool>& wanted) {
+bool Plan::is_relocatable(const params::Kernel& kernel, const source::Closure& closure) const {
+  // NVRTC finishes such a source by itself, as the bundles of 1.0 have it.
+  const bool is_nvrtc = settings_.target().backend() == Backend::cuda && kernel.compiler == params::CompilerKind::rtc;
+  return kernel.link || linked_files_.contains(closure.files.front()) || (closure.options.relocatable && !is_nvrtc);
+}
+
+void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::deque<Unit>& units) {
   const std::vector<Group> groups = group_kernels(resolved_, own);
   for (const Group& group : groups) {
     const params::Kernel& first = resolved_.kernels[group.front()];
     const auto closure =
         std::make_shared<const source::Closure>(tree_.closure(first.source, first.source_declared, first.options));
-    const emit::View view(settings_, visible_kernels(*closure, own));
+    const Unit whole{.closure = closure,
+                     .view = emit::View(settings_, visible_kernels(*closure, own)),
+                     .like = group.front(),
+                     .source_path = resolved_.kernels[own.front()].source,
+                     .relocatable = is_relocatable(first, *closure)};
     // The host's compiler spends its time on the headers, which every shard would repeat.
-    const bool may_shard = settings_.target().backend() != Backend::cpu;
+    const bool may_shard = settings_.target().backend() != Backend::cpu && whole.may_be_cut();
     const std::vector<Group> shards = may_shard ? shard(resolved_, *closure, group) : std::vector<Group>{group};
     for (const Group& kernels : shards) {
       if (std::ranges::none_of(kernels, [&](std::size_t index) { return wanted[index]; })) continue;
-      Unit& unit = units_.emplace_back(Unit{.closure = closure, .view = view, .kernels = kernels});
+      Unit& unit = units.emplace_back(whole);
+      unit.kernels = kernels;
+      unit.like = kernels.front();
       std::ranges::set_difference(own, kernels, std::back_inserter(unit.siblings));
-      unit.source_path = resolved_.kernels[own.front()].source;
       unit.is_shard = shards.size() > 1;
       unit.has_twins = groups.size() > 1 || unit.is_shard;
+      unit.macros = emit::macros_of(resolved_, unit.first());
       complete(unit);
+      if (first.link) add_links(unit);
     }
   }
 }
 
+void Plan::add_links(Unit& unit) {
+  const params::Kernel& kernel = unit.first();
+  std::set<const source::File*> seen{&unit.source()};
+  for (const auto& [path, declared] : *kernel.link) {
+    if (tree_.open(path) == nullptr)
+      throw InputError(Diagnostic{.where = declared,
+                                  .message = "a source that " + kernel.name + " links is missing: there is no file " +
+                                             tree_.shown(path),
+                                  .key = "link",
+                                  .kernels = {kernel.name}});
+    if (!seen.insert(tree_.open(path)).second) continue;
+    auto& closure = linked_closures_[{path, kernel.options}];
+    if (!closure) closure = std::make_shared<const source::Closure>(tree_.closure(path, declared, kernel.options));
+
+    std::vector<emit::Macro> macros = macros_for_linked(unit, *closure);
+    const Digest key = Digest::of(wire::pack(closure->files.front()->path, kernel.options, kernel.math, kernel.compiler,
+                                             kernel.defines, emit::define(macros)));
+    const Unit*& linked = linked_units_[key];
+    if (linked == nullptr) {
+      Unit& made = other_units_.emplace_back(Unit{.closure = closure,
+                                                  .view = emit::View(settings_, visible_kernels(*closure, {})),
+                                                  .like = unit.like,
+                                                  .source_path = path,
+                                                  .relocatable = true,
+                                                  .macros = std::move(macros)});
+      complete(made);
+      linked = &made;
+    }
+    unit.links.push_back(linked);
+  }
+}
+
 void Plan::complete(Unit& unit) {
-  unit.macros = emit::macros_of(resolved_, unit.first());
   unit.warnings = conditionals_.check(tree_, unit);
   check_constants_are_set(tree_, unit);
   unit.wrapper = emit::wrapper(unit.view);
@@ -181,10 +248,87 @@ void Plan::complete(Unit& unit) {
   std::set<std::string> names = unit.closure->outside;
   names.erase(source::wrapper_name(settings_.program()));
   names.insert("kiln/prelude.hpp");
+  if (names.erase(source::program_header_name(settings_.program())) != 0) names.insert("kiln/program.hpp");
   names.insert(unit.view.headers.begin(), unit.view.headers.end());
   if (names.contains("cuda.h")) names.insert({"stdint.h", "stdlib.h"}); // The toolkit's header needs these.
-  unit.builtins = &builtins_.try_emplace(names, settings_.target().backend(), names).first->second;
+  const params::CompilerKind compiler = unit.first().compiler;
+  const bool has_libraries = !params::sources_of(settings_.program()).system_include_dirs.empty();
+  unit.builtins =
+      &builtins_.try_emplace({compiler, names}, settings_.target().backend(), compiler, names, has_libraries)
+           .first->second;
+  unit.has_folders = tree_.has_folders(unit.closure->options);
   unit.recipe = recipe_of(unit, assembly_);
+}
+
+const Unit& Plan::extend(const Unit& unit, const source::Fetched& fetched) {
+  if (fetched.empty()) return unit;
+  const std::lock_guard lock(mutex_);
+  const auto same_name = [](const auto& one, const auto& other) { return one.first == other.first; };
+  if (fetched.pieced == unit.pieced &&
+      std::ranges::equal(tree_.serve(unit.closure->options, fetched.asked), unit.closure->served, same_name))
+    return unit;
+  const params::Kernel& first = unit.first();
+  const std::string& path = unit.kernels.empty() ? unit.source_path : first.source;
+  const auto closure =
+      std::make_shared<const source::Closure>(tree_.closure(path, first.source_declared, first.options, fetched));
+  Unit& extended = other_units_.emplace_back(unit);
+  extended.closure = closure;
+  extended.view.show(visible_kernels(*closure, unit.view.kernels));
+  extended.pieced = fetched.pieced;
+  complete(extended);
+  return extended;
+}
+
+std::optional<Group> Plan::indices_of(const std::vector<std::string>& names) const {
+  Group indices;
+  for (const std::string& name : names) {
+    const std::vector<std::size_t> found = kernel_names_.find_in(name);
+    if (found.size() != 1) return std::nullopt;
+    indices.push_back(found.front());
+  }
+  return indices;
+}
+
+const Unit* Plan::unit_of(const std::string& kernel) {
+  const std::optional<Group> index = indices_of({kernel});
+  if (!index || tree_.open(resolved_.kernels[index->front()].source) == nullptr) return nullptr;
+  const auto holds_it = [&](const Group& kernels) { return std::ranges::count(kernels, index->front()) != 0; };
+  if (const auto planned = std::ranges::find_if(units_, holds_it, &Unit::kernels); planned != units_.end())
+    return &*planned;
+  auto unwanted = std::ranges::find_if(unwanted_units_, holds_it, &Unit::kernels);
+  if (const auto own = std::ranges::find_if(sources_, holds_it);
+      unwanted == unwanted_units_.end() && own != sources_.end()) {
+    std::vector<bool> wanted(resolved_.kernels.size());
+    wanted[index->front()] = true;
+    add_source(*own, wanted, unwanted_units_);
+    unwanted = std::ranges::find_if(unwanted_units_, holds_it, &Unit::kernels);
+  }
+  return unwanted == unwanted_units_.end() ? nullptr : &*unwanted;
+}
+
+const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::vector<std::string>& siblings,
+                          const std::vector<std::string>& visible, const source::Fetched& fetched) {
+  const std::optional<Group> own = indices_of(kernels);
+  const std::optional<Group> others = indices_of(siblings);
+  const std::optional<Group> seen = indices_of(visible);
+  if (!own || !others || !seen || own->empty() || !std::ranges::is_sorted(*seen)) return nullptr;
+  const Unit* planned = unit_of(kernels.front());
+  if (planned == nullptr || planned->relocatable) return nullptr;
+  const auto belongs = [&](std::size_t index) {
+    const params::Kernel& kernel = resolved_.kernels[index];
+    return kernel.on_backend && std::ranges::binary_search(*seen, index) &&
+           share_a_binary(resolved_, planned->first(), kernel) &&
+           std::ranges::count(planned->kernels, index) + std::ranges::count(planned->siblings, index) != 0;
+  };
+  if (!std::ranges::all_of(*own, belongs)) return nullptr;
+
+  Unit& unit = other_units_.emplace_back(extend(*planned, fetched));
+  unit.kernels = *own;
+  unit.siblings = *others;
+  unit.view.show(*seen);
+  unit.has_twins = false; // Whoever packed it has seen to that.
+  unit.recipe = recipe_of(unit, assembly_);
+  return &unit;
 }
 
 } // namespace kiln::rtc

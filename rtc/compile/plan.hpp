@@ -10,15 +10,20 @@
 
 namespace kiln::rtc {
 
-/// Kernels of one source that are compiled together into one binary.
+/// Kernels of one source that are compiled together, or a source that kernels link.
 struct Unit {
   std::shared_ptr<const source::Closure> closure;
   emit::View view;
   std::vector<std::size_t> kernels{};  ///< Into `Resolved::kernels`.
   std::vector<std::size_t> siblings{}; ///< The source's other kernels, whose bodies are left out.
-  std::string source_path{};           ///< As its first kernel names the source; twins have the same.
-  bool has_twins = false;              ///< The source makes other binaries too.
-  bool is_shard = false;               ///< Some of those only so that they compile in parallel.
+  std::size_t like = 0;      ///< The kernel whose math, options and compiler it has: its first, or one that links it.
+  std::string source_path{}; ///< As its first kernel names the source; twins have the same.
+  bool has_twins = false;    ///< The source makes other binaries too.
+  bool is_shard = false;     ///< Some of those only so that they compile in parallel.
+  bool relocatable = false;  ///< It makes an object, and the link stage the binary.
+  std::vector<const Unit*> links{};
+  std::vector<source::PiecedInclude> pieced{}; ///< Those that `closure` was made with.
+  bool has_folders = false;                    ///< Whether headers outside the program may find one of its own.
   std::vector<emit::Macro> macros{};
   const source::BuiltinClosure* builtins = nullptr;
   std::string wrapper{};
@@ -27,7 +32,11 @@ struct Unit {
 
   [[nodiscard]] const params::Kernel& kernel(std::size_t index) const { return view.resolved.kernels[index]; }
   /// For what its kernels have in common.
-  [[nodiscard]] const params::Kernel& first() const { return kernel(kernels.front()); }
+  [[nodiscard]] const params::Kernel& first() const { return kernel(like); }
+  [[nodiscard]] bool is_full() const { return first().compiler == params::CompilerKind::full; }
+  /// Whether kiln may leave functions out of it. A link or a later fetch could need them, and a full compiler gets
+  /// its source as it is.
+  [[nodiscard]] bool may_be_cut() const { return !is_full() && !relocatable && !closure->has_computed_includes; }
   [[nodiscard]] const source::File& source() const { return *closure->files.front(); }
   /// The program's constants, and those of the kernels that it sees.
   [[nodiscard]] std::vector<const params::Constant*> constants() const;
@@ -47,14 +56,25 @@ public:
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const source::Tree& tree() const { return tree_; }
-  [[nodiscard]] std::deque<Unit>& units() { return units_; }
+  /// Those that hold kernels. The sources that they link are in their `links`.
   [[nodiscard]] const std::deque<Unit>& units() const { return units_; }
+
+  /// The unit with the files that a compile has shown; the same one if that changes nothing. Thread-safe.
+  [[nodiscard]] const Unit& extend(const Unit& unit, const source::Fetched& fetched);
+  /// The unit of a kernel, wanted or not. Null if there is none.
+  [[nodiscard]] const Unit* unit_of(const std::string& kernel);
+  /// A unit as a bundle has it, which may be another split than this plan's. Null if these kernels cannot be one.
+  [[nodiscard]] const Unit* regroup(const std::vector<std::string>& kernels, const std::vector<std::string>& siblings,
+                                    const std::vector<std::string>& visible, const source::Fetched& fetched);
 
 private:
   [[nodiscard]] std::vector<bool> select(const std::vector<std::string>& names) const;
   [[nodiscard]] std::vector<std::size_t> visible_kernels(const source::Closure& closure, std::vector<std::size_t> own);
   [[nodiscard]] bool is_one_source(const params::Kernel& a, const params::Kernel& b);
-  void add_source(const std::vector<std::size_t>& own, const std::vector<bool>& wanted);
+  [[nodiscard]] std::optional<std::vector<std::size_t>> indices_of(const std::vector<std::string>& names) const;
+  [[nodiscard]] bool is_relocatable(const params::Kernel& kernel, const source::Closure& closure) const;
+  void add_source(const std::vector<std::size_t>& own, const std::vector<bool>& wanted, std::deque<Unit>& units);
+  void add_links(Unit& unit);
   void complete(Unit& unit);
 
   Settings settings_;
@@ -64,8 +84,15 @@ private:
   Conditionals conditionals_;
   source::NameSet kernel_names_;
   std::map<const source::File*, std::vector<std::size_t>> named_in_;
-  std::map<std::set<std::string>, source::BuiltinClosure> builtins_;
+  std::map<std::pair<params::CompilerKind, std::set<std::string>>, source::BuiltinClosure> builtins_;
+  std::vector<std::vector<std::size_t>> sources_; ///< The kernels of each.
+  std::set<const source::File*> linked_files_;
+  std::map<std::pair<std::string, std::vector<std::string>>, std::shared_ptr<const source::Closure>> linked_closures_;
+  std::map<Digest, const Unit*> linked_units_;
   std::deque<Unit> units_;
+  std::deque<Unit> unwanted_units_;
+  std::deque<Unit> other_units_; ///< Linked, extended and regrouped ones.
+  std::mutex mutex_;
 };
 
 } // namespace kiln::rtc

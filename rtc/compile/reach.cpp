@@ -30,6 +30,10 @@ std::size_t size_of(const source::Function& function) { return function.body_end
 } // namespace
 
 Reach::Reach(const Unit& unit) {
+  if (unit.is_full()) {
+    for (const source::File* file : *unit.closure) bytes += file->text.size();
+    return;
+  }
   std::unordered_multimap<std::string_view, const source::Function*> unreached;
   std::vector<std::string_view> words;
   for (const source::File* file : *unit.closure) {
@@ -47,7 +51,7 @@ Reach::Reach(const Unit& unit) {
     }
   }
   // The host's linker would let a missing body pass, and the bodies' uses of __COUNTER__ number the others'.
-  if (unit.view.settings.target().backend() == Backend::cpu || bytes < smallest_worth_trimming ||
+  if (unit.view.settings.target().backend() == Backend::cpu || bytes < smallest_worth_trimming || !unit.may_be_cut() ||
       unit.closure->names("__COUNTER__"))
     return;
 

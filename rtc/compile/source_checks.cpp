@@ -45,7 +45,7 @@ std::optional<Diagnostic> split_state(const source::Tree& tree, const Unit& unit
   if (!unit.has_twins) return std::nullopt;
   const auto fault = [&](const source::File& file, std::size_t offset, const std::string& what) {
     const char* why = unit.is_shard ? "are many, and were split before its declaration was understood"
-                                    : "differ in math, options or macros";
+                                    : "differ in math, options, macros, compiler or what they link";
     const char* remedy = unit.is_shard ? "declare it plainly, as in `__device__ T name = value;`"
                                        : "give these kernels the same settings, or a source each";
     return Diagnostic{
@@ -78,8 +78,10 @@ std::optional<Diagnostic> split_state(const source::Tree& tree, const Unit& unit
   return std::nullopt;
 }
 
-void drop_constants(const Unit& unit, std::vector<OutputVariable>& variables) {
-  const std::string wrapper = unit.view.settings.program().name() + "::params::";
+void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVariable>& variables) {
+  std::vector<const source::File*> files;
+  for (const Unit* unit : units) files.insert(files.end(), unit->closure->begin(), unit->closure->end());
+  const std::string wrapper = units.front()->view.settings.program().name() + "::params::";
   std::erase_if(variables, [&](const OutputVariable& variable) {
     if (variable.name.starts_with(wrapper)) return true;
     const std::string_view name = source::unqualified(variable.name);
@@ -87,8 +89,8 @@ void drop_constants(const Unit& unit, std::vector<OutputVariable>& variables) {
       return std::ranges::any_of(file->outline().variables,
                                  [&](const source::Variable& own) { return own.name == name; });
     };
-    if (std::ranges::any_of(*unit.closure, declares)) return false;
-    if (std::ranges::any_of(*unit.closure, [&](const auto* file) { return file->outline().constants.contains(name); }))
+    if (std::ranges::any_of(files, declares)) return false;
+    if (std::ranges::any_of(files, [&](const auto* file) { return file->outline().constants.contains(name); }))
       return true;
     for (const std::string_view prefix : {std::string_view("cuda::"),
                                           {"cub::"},
@@ -99,9 +101,9 @@ void drop_constants(const Unit& unit, std::vector<OutputVariable>& variables) {
                                           {"kiln::"},
                                           {"kiln_"}})
       if (variable.name.starts_with(prefix)) return true;
-    return unit.closure->names(name) && std::ranges::none_of(*unit.closure, [&](const source::File* file) {
-             return file->outline().mutable_words.contains(name);
-           });
+    return std::ranges::any_of(files, [&](const source::File* file) { return file->scan.names(name); }) &&
+           std::ranges::none_of(files,
+                                [&](const source::File* file) { return file->outline().mutable_words.contains(name); });
   });
 }
 

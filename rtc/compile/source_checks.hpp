@@ -13,7 +13,7 @@ void check_constants_are_set(const source::Tree& tree, const Unit& unit);
 [[nodiscard]] std::optional<Diagnostic> split_state(const source::Tree& tree, const Unit& unit, const Output& output);
 
 /// Drops what NVRTC lists as variables though nobody can write it: the wrapper's, libraries' and const ones.
-void drop_constants(const Unit& unit, std::vector<OutputVariable>& variables);
+void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVariable>& variables);
 
 [[nodiscard]] Diagnostic not_set(const params::Constant& constant, const Location& use);
 

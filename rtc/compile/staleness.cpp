@@ -1,6 +1,8 @@
 #include "rtc/compile/staleness.hpp"
 
-#include "src/source/tree.hpp"
+#include "rtc/compile/image_data.hpp"
+#include "rtc/compile/ingredients.hpp"
+#include "src/support/access.hpp"
 #include "src/support/text.hpp"
 
 #include <kiln/compile.hpp>
@@ -8,23 +10,33 @@
 namespace kiln {
 
 // Override files and journals store it, so it is the same in every release.
-std::string rtc::source_digest(const Settings& settings) {
+std::string rtc::source_digest(const Settings& settings, const Image* image) {
   constexpr std::size_t digits = 16;
   source::Tree tree(settings.program());
   std::set<Digest> files;
   for (const params::SourceUse& use : params::source_uses(settings.program()))
     if (tree.open(use.source) != nullptr)
       for (const source::File* file : tree.closure(use.source, use.declared, use.options)) files.insert(file->digest);
+  // What only a compile could find.
+  for (const std::string& path : image == nullptr ? std::vector<std::string>() : files_in(*image))
+    if (const source::File* file = tree.open(path)) files.insert(file->digest);
   Digest digest;
   for (const Digest& file : files) digest = digest.then(file);
   return digest.hex().substr(0, digits);
+}
+
+std::vector<std::string> rtc::files_in(const Image& image) {
+  std::set<std::string> paths;
+  for (const auto& part : detail::Access::impl(image).parts)
+    for (std::string& path : names_after(file_ingredient, part.recipe.ingredients)) paths.insert(std::move(path));
+  return {paths.begin(), paths.end()};
 }
 
 std::vector<Diagnostic> rtc::stale_tuning(const Image& image) {
   std::vector<Diagnostic> notices;
   const Settings& settings = image.settings();
   const std::vector<params::TunedRecord> records = params::tuned_records(settings);
-  const std::string source = records.empty() ? "" : source_digest(settings);
+  const std::string source = records.empty() ? "" : source_digest(settings, &image);
   for (const params::TunedRecord& record : records) {
     const auto differs = [](const std::string& then, const std::string& now) {
       return !then.empty() && !now.empty() && then != now;

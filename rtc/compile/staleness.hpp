@@ -4,8 +4,12 @@
 
 namespace kiln::rtc {
 
-/// A digest of the kernel sources and their headers, wherever they lie and whatever the values.
-[[nodiscard]] std::string source_digest(const Settings& settings);
+/// A digest of the kernel sources and their headers, wherever they lie and whatever the values. An image adds
+/// the headers that only its compile could find.
+[[nodiscard]] std::string source_digest(const Settings& settings, const Image* image = nullptr);
+
+/// The paths of the program's files that went into it.
+[[nodiscard]] std::vector<std::string> files_in(const Image& image);
 
 /// A notice for each applied `"tuned"` record that was measured on another device, compiler or source.
 [[nodiscard]] std::vector<Diagnostic> stale_tuning(const Image& image);

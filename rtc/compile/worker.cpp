@@ -97,8 +97,8 @@ Worker::Worker(const CompileOptions& options) : options_(options) {}
 
 Worker::~Worker() = default;
 
-void Worker::expect(const Toolchain& toolchain, const Digest& identity) {
-  Digest& known = identities_.emplace(toolchain.path, identity).first->second;
+void Worker::expect(const Toolchain& toolchain, bool for_a_link, const Digest& identity) {
+  Digest& known = identities_.emplace(toolchain.path + (for_a_link ? " link" : ""), identity).first->second;
   if (known == identity) return;
   if (options_.in_process) throw UnavailableError(toolchain.path + " was replaced after this process had loaded it");
   process_.reset();

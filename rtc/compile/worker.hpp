@@ -19,7 +19,7 @@ public:
   /// is no worker or no compiler for the job.
   [[nodiscard]] Reply run(const Job& job, const std::atomic<bool>& cancelled);
   /// Says what the next job's compiler hashes to. A process that loaded another under that path is replaced.
-  void expect(const Toolchain& toolchain, const Digest& identity);
+  void expect(const Toolchain& toolchain, bool for_a_link, const Digest& identity);
 
 private:
   class Process;

@@ -34,6 +34,10 @@ std::string instruction_set(int level) {
   return level == 1 ? "x86-64" : "x86-64-v" + std::to_string(level);
 }
 
+std::string copy_name(std::string_view symbol, int copy) {
+  return std::string(symbol) + (copy == 0 ? "" : "#" + std::to_string(copy));
+}
+
 std::size_t max_shared_bytes() { return static_cast<std::size_t>(limits_of(Target("cpu")).shared_per_block); }
 
 } // namespace kiln::rtc::cpu

@@ -18,6 +18,9 @@ constexpr const char* stamp_section = "kiln.stamp";
 /// As `-march` takes it; empty for level 0.
 [[nodiscard]] std::string instruction_set(int level);
 
+/// Linked sources may each have a `static` variable of one name. This tells them apart, in the order of the symbols.
+[[nodiscard]] std::string copy_name(std::string_view symbol, int copy);
+
 /// The most dynamic shared memory that a launch can have.
 [[nodiscard]] std::size_t max_shared_bytes();
 

@@ -51,11 +51,16 @@ void check_target(const Target& target, const detail::DeviceData& device) {
 
 void check_digest(const Part& part) {
   const Output& output = part.output;
-  const auto holds_digest = [&](std::string_view bytes) {
-    return ::memmem(bytes.data(), bytes.size(), part.digest.data(), part.digest.size()) != nullptr;
+  const auto holds = [](std::string_view bytes, const std::string& digest) {
+    return !digest.empty() && ::memmem(bytes.data(), bytes.size(), digest.data(), digest.size()) != nullptr;
   };
-  if (part.digest.empty() || output.kernels.size() != part.kernels.size() || !holds_digest(output.code) ||
-      !std::ranges::all_of(output.kernels, holds_digest, &OutputKernel::probe_symbol))
+  bool ok = output.kernels.size() == part.kernels.size() && part.probe_digests.size() == part.kernels.size();
+  for (std::size_t i = 0; ok && i < part.kernels.size(); ++i) {
+    const std::string& digest = part.probe_digests[i];
+    const bool searched = i > 0 && digest == part.probe_digests[i - 1];
+    ok = holds(output.kernels[i].probe_symbol, digest) && (searched || holds(output.code, digest));
+  }
+  if (!ok)
     throw DeviceError(fmt::format("{} was not built from these settings and sources: it lacks their digest {}",
                                   part.name, part.digest));
 }

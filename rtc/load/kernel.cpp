@@ -1,4 +1,5 @@
 #include "rtc/load/module_data.hpp"
+#include "src/params/launch_settings.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -71,8 +72,9 @@ inline Extent blocks_of(const detail::KernelData& kernel, const Grid& grid, std:
   return blocks;
 }
 
-constexpr std::array<std::string_view, 8> launch_setting_names{
-    "threads", "min_blocks", "waves_per_simd", "blocks", "shared_bytes", "items_per_thread", "math", "budget"};
+bool is_setting(std::string_view name) {
+  return params::launch_setting(name) != nullptr || name == "math" || name == "budget";
+}
 
 void add_names(std::vector<std::string>& names, const std::vector<params::Constant>& constants) {
   for (const params::Constant& constant : constants) names.push_back(constant.name);
@@ -89,13 +91,13 @@ Value KernelBase::value(std::string_view name) const {
   };
   if (name == "warp_size") return settings.target().warp_size();
   if (name == "blocks") return automatic_blocks_of(*impl_, impl_->shared_bytes);
-  if (among(impl_->resolved->constants) ||
-      std::ranges::count(launch_setting_names, name.substr(0, name.find('.'))) != 0)
+  if (among(impl_->resolved->constants) || is_setting(name.substr(0, name.find('.'))))
     return settings.value(fmt::format("{}.{}", this->name(), name));
   const std::vector<params::Constant>& of_program = params::resolve(settings).constants;
   if (among(of_program) || name.find('.') != std::string_view::npos) return settings.value(name);
 
-  std::vector<std::string> known(launch_setting_names.begin(), launch_setting_names.end());
+  std::vector<std::string> known{"math"};
+  for (const params::LaunchSetting& setting : params::launch_settings) known.emplace_back(setting.name);
   add_names(known, impl_->resolved->constants);
   add_names(known, of_program);
   throw InputError(Diagnostic{.message = fmt::format("neither {} nor its program has a value '{}'{}", this->name(),

@@ -96,9 +96,9 @@ std::vector<std::string> parameter_spellings(std::string_view function) {
 
 std::string_view probe_definitions() { return definitions; }
 
-std::string probe_for(std::string_view entry, std::string_view digest) {
-  return "kiln_probe<kiln_digest_" + std::string(digest) + ", kiln_entry_must_be_a_kernel<decltype(&" +
-         std::string(entry) + ")>::kiln_type>";
+std::string probe_for(std::string_view pointer, std::string_view digest) {
+  return "kiln_probe<kiln_digest_" + std::string(digest) + ", kiln_entry_must_be_a_kernel<" + std::string(pointer) +
+         ">::kiln_type>";
 }
 
 std::string probe_digest_declaration(std::string_view digest) {

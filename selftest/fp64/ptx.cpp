@@ -1,5 +1,5 @@
+#include "rtc/cuda/compiler/ptx_tokens.hpp"
 #include "selftest/fp64/listing.hpp"
-#include "selftest/fp64/ptx_tokens.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -203,7 +203,7 @@ private:
     }
   }
 
-  PtxTokens tokens_;
+  rtc::cuda::PtxTokens tokens_;
   std::string name_;
   Listing listing_;
   Words operands_;

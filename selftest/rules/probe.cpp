@@ -1,7 +1,7 @@
 #include "selftest/rules/probe.hpp"
 
 #include "rtc/compile/extra_source.hpp"
-#include "src/params/resolved.hpp"
+#include "src/params/launch_settings.hpp"
 
 #include <kiln/buffer.hpp>
 
@@ -66,17 +66,10 @@ std::vector<Reading> readings_of(const Settings& settings) {
   for (const params::Kernel& kernel : resolved.kernels) {
     if (!kernel.on_backend) continue;
     const std::string scope = program + kernel.name + "::";
-    const auto add = [&](const std::string& name, int value) {
-      readings.push_back({kernel.name + "." + name, kernel.declared, scope + name, {bits_of(value)}});
-    };
-    add("threads", kernel.block_size());
-    for (std::size_t axis = 0; axis < kernel.threads.size(); ++axis) {
-      add(std::string("threads_") + "xyz"[axis], kernel.threads.at(axis));
-      add(std::string("items_per_thread_") + "xyz"[axis], kernel.items_per_thread.at(axis));
-    }
-    add("min_blocks", kernel.min_blocks);
-    add("waves_per_simd", kernel.waves_per_simd);
-    add("shared_bytes", kernel.shared_bytes);
+    for (const params::LaunchSetting& setting : params::baked_settings)
+      for (const auto& [name, value] : setting.members(kernel))
+        readings.push_back(
+            {kernel.name + "." + name, kernel.declared, scope + name, {bits_of(static_cast<int>(value))}});
     add_constants(kernel.constants, scope);
   }
   return readings;

@@ -1,6 +1,7 @@
 #include "src/emit/wrapper.hpp"
 
 #include "src/emit/literal.hpp"
+#include "src/params/launch_settings.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -61,19 +62,17 @@ std::string definition(const Constant& constant, const Kernel* owner) {
   return fmt::format("  static constexpr const auto& {} = {};\n", constant.name, array_name(*owner, constant));
 }
 
-std::string extents(std::string_view name, const std::array<int, 3>& of) {
-  return fmt::format("  static constexpr int {0} = {1}, {0}_x = {2}, {0}_y = {3}, {0}_z = {4};\n", name,
-                     std::int64_t{of[0]} * of[1] * of[2], of[0], of[1], of[2]);
-}
-
 std::string kernel_struct(const Kernel& kernel) {
   std::string text = "\n";
   for (const Constant& constant : kernel.constants)
     if (constant.value && is_array(constant)) text += array_definition(constant, array_name(kernel, constant));
-  text += "struct " + kernel.name + " {\n" + extents("threads", kernel.threads);
-  text += extents("items_per_thread", kernel.items_per_thread);
-  text += fmt::format("  static constexpr int min_blocks = {}, waves_per_simd = {}, shared_bytes = {};\n",
-                      kernel.min_blocks, kernel.waves_per_simd, kernel.shared_bytes);
+  text += "struct " + kernel.name + " {\n";
+  for (const params::LaunchSetting& setting : params::baked_settings) {
+    std::string_view lead = "  static constexpr int ";
+    for (const auto& [name, value] : setting.members(kernel))
+      text.append(std::exchange(lead, ", ")).append(name).append(" = ").append(std::to_string(value));
+    text += ";\n";
+  }
   for (const Constant& constant : kernel.constants) text += definition(constant, &kernel);
   return text + "};\n";
 }
@@ -140,8 +139,14 @@ std::string selectable_macros(const params::Resolved& resolved, Backend backend)
 
 } // namespace
 
-View::View(const Settings& of, std::vector<std::size_t> visible)
-    : settings(of), resolved(params::resolve(of)), kernels(std::move(visible)) {
+View::View(const Settings& of, std::vector<std::size_t> visible) : settings(of), resolved(params::resolve(of)) {
+  show(std::move(visible));
+}
+
+void View::show(std::vector<std::size_t> visible) {
+  kernels = std::move(visible);
+  headers.clear();
+  asserts.clear();
   add_headers(resolved.constants, headers);
   for (const std::size_t index : kernels) add_headers(resolved.kernels[index].constants, headers);
   for (const params::Assert& check : resolved.asserts)
@@ -214,6 +219,13 @@ std::string undefine(const std::vector<Macro>& macros) {
   std::string text;
   for (const Macro& macro : macros) text += "#undef " + macro.name + "\n";
   return text;
+}
+
+std::string stand_in(const Constant& constant) {
+  if (is_array(constant)) return "";
+  return fmt::format(
+      fmt::runtime(constant.type == "type" ? "using {} = {};\n" : "__attribute__((unused)) constexpr auto {} = {};\n"),
+      constant.name, macro_value(constant));
 }
 
 std::string bounds_of(const Kernel& kernel, Backend backend) {

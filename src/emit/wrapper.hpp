@@ -12,6 +12,9 @@ struct View {
   /// `visible` holds indices into `Resolved::kernels`, in order.
   View(const Settings& of, std::vector<std::size_t> visible);
 
+  /// Shows other kernels.
+  void show(std::vector<std::size_t> visible);
+
   const Settings& settings;
   const params::Resolved& resolved;
   std::vector<std::size_t> kernels;
@@ -41,6 +44,9 @@ struct Macro {
 [[nodiscard]] std::vector<Macro> macros_of(const params::Resolved& resolved, const params::Kernel& kernel);
 [[nodiscard]] std::string define(const std::vector<Macro>& macros);
 [[nodiscard]] std::string undefine(const std::vector<Macro>& macros);
+
+/// A declaration that can be used as the constant's macro is, outside `#if`. Empty for an array.
+[[nodiscard]] std::string stand_in(const params::Constant& constant);
 
 /// `KILN_BOUNDS_OF(256, 2)`
 [[nodiscard]] std::string bounds_of(const params::Kernel& kernel, Backend backend);

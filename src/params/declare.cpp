@@ -17,7 +17,7 @@ namespace kiln::params {
 namespace {
 
 Declaration built_in(Role role) {
-  Declaration declaration{.name = std::string(role_names.at(static_cast<std::size_t>(role)))};
+  Declaration declaration{.name = role_name(role)};
   if (role == Role::budget_fp64) declaration.type = Type::boolean;
   if (role == Role::math) {
     declaration.type = Type::enumeration;
@@ -55,7 +55,7 @@ Type implied_type(const json::Node& value) {
 
 Declarer::Declarer(ProgramData& program, const Document& document) : program_(program), document_(document) {
   // The first declarations, by role, serve every built-in parameter that has no long form.
-  for (std::size_t index = 0; index < role_names.size(); ++index) {
+  for (std::size_t index = 0; index < static_cast<std::size_t>(Role::constant); ++index) {
     const auto role = static_cast<Role>(index);
     program_.declarations.push_back(built_in(role));
     if (role >= Role::math) program_.slots.push_back({&program_.declarations.back(), no_kernel, role});
@@ -70,10 +70,8 @@ void Declarer::declare_kernel(const json::Node& entry) {
   owner.first = program_.slots.size();
   for (std::size_t role = 0; role < static_cast<std::size_t>(Role::warp_size); ++role)
     program_.slots.push_back({&program_.declarations[role], kernel, static_cast<Role>(role)});
-  for (const Role role :
-       {Role::threads, Role::items, Role::min_blocks, Role::waves_per_simd, Role::blocks, Role::shared_bytes})
-    if (const json::Node* node = entry.find(role_names.at(static_cast<std::size_t>(role))))
-      declare_built_in(owner.slot(role), *node);
+  for (const LaunchSetting& setting : launch_settings)
+    if (const json::Node* node = entry.find(setting.name)) declare_built_in(owner.slot(role_of(setting)), *node);
   declare_common(entry, kernel);
   owner.end = program_.slots.size();
 }

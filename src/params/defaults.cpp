@@ -6,6 +6,7 @@
 #include "src/params/layer.hpp"
 #include "src/params/names.hpp"
 #include "src/params/terms.hpp"
+#include "src/params/uses.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -16,10 +17,10 @@ namespace {
 /// What a kernel's struct declares by itself, and what a file calls its other settings.
 bool is_kernel_member(std::string_view name) {
   if (name.size() > 2 && name[name.size() - 2] == '_' && name.back() >= 'x' && name.back() <= 'z') {
-    name.remove_suffix(2);
-    return name == "threads" || name == "items_per_thread";
+    const LaunchSetting* setting = launch_setting(name.substr(0, name.size() - 2));
+    return setting != nullptr && setting->is_shape();
   }
-  return std::ranges::count(role_names, name) != 0 || name == "budget";
+  return role_named(name) || name == "budget";
 }
 
 bool is_program_member(std::string_view name) {
@@ -70,10 +71,11 @@ public:
              R"("set" belongs in an override file; give a defaults file here, and the overrides with --config)");
     document_.allow_only(root_, keys::defaults, "a defaults file");
     read_name();
-    if (const json::Node* folders = root_.find("include_dirs"))
-      for (const json::Node& folder : document_.list(*folders))
-        program_.sources.include_dirs.push_back(path_in(folder, folders->key));
+    program_.sources.include_dirs = folders_in("include_dirs");
+    program_.sources.system_include_dirs = folders_in("system_include_dirs");
     program_.options = options_in(root_);
+    program_.link = link_in(root_);
+    compiler_ = compiler_in(root_, CompilerKind::rtc);
     if (const json::Node* selftest = root_.find("selftest")) read_selftest(*selftest);
     if (const json::Node* defines = root_.find("defines")) defines_ = document_.boolean(*defines);
 
@@ -106,6 +108,30 @@ private:
     const bool has_control = std::ranges::any_of(path, [](unsigned char c) { return c < ' '; });
     if (path.empty() || has_control) document_.wrong_kind(node, key, "a path with / between its folders");
     return replace_all(path, "\\", "/");
+  }
+
+  [[nodiscard]] std::vector<std::string> folders_in(std::string_view key) const {
+    std::vector<std::string> folders;
+    if (const json::Node* list = root_.find(key))
+      for (const json::Node& folder : document_.list(*list)) folders.push_back(path_in(folder, list->key));
+    return folders;
+  }
+
+  [[nodiscard]] std::optional<std::vector<LinkedSource>> link_in(const json::Node& owner) const {
+    const json::Node* list = owner.find("link");
+    if (list == nullptr) return std::nullopt;
+    std::vector<LinkedSource> sources;
+    for (const json::Node& item : document_.list(*list)) sources.push_back({path_in(item, "link"), document_.at(item)});
+    return sources;
+  }
+
+  [[nodiscard]] CompilerKind compiler_in(const json::Node& owner, CompilerKind inherited) const {
+    const json::Node* node = owner.find("compiler");
+    if (node == nullptr) return inherited;
+    const std::string name = node->kind == json::Kind::string ? lower_case(trim(node->text)) : "";
+    if (name != "rtc" && name != "full")
+      document_.wrong_kind(*node, {}, R"("rtc" (NVRTC and hiprtc) or "full" (nvcc and hipcc))");
+    return name == "full" ? CompilerKind::full : CompilerKind::rtc;
   }
 
   [[nodiscard]] BackendOptions options_in(const json::Node& owner) const {
@@ -154,7 +180,7 @@ private:
     const std::vector<json::Node>& entries = document_.members(kernels);
     document_.limit(kernels, entries.size(), most_kernels, "kernels");
     program_.kernels.reserve(entries.size());
-    program_.slots.reserve(program_.slots.size() + entries.size() * role_names.size());
+    program_.slots.reserve(program_.slots.size() + entries.size() * role_table.size());
     for (const json::Node& entry : entries) {
       program_.kernel_index.emplace(entry.key, program_.kernels.size());
       program_.kernels.push_back(kernel_in(entry));
@@ -182,6 +208,8 @@ private:
     if (const json::Node* backends = node.find("backends")) kernel.backends = backends_in(*backends);
     if (const json::Node* defines = node.find("defines")) kernel.defines = document_.boolean(*defines);
     kernel.options = options_in(node);
+    kernel.compiler = compiler_in(node, compiler_);
+    kernel.link = link_in(node);
     return kernel;
   }
 
@@ -209,16 +237,18 @@ private:
   ProgramData& program_;
   Declarer declarer_;
   bool defines_ = false;
+  CompilerKind compiler_ = CompilerKind::rtc;
 };
 
 } // namespace
 
-std::shared_ptr<const ProgramData> read_defaults(std::string_view bytes, Sources sources) {
+std::shared_ptr<const ProgramData> read_defaults(std::string_view bytes, Sources sources, std::string_view uses) {
   const Document document(bytes, sources.defaults.string());
   auto program = std::make_shared<ProgramData>();
   program->sources = std::move(sources);
   program->sources.text = document.text();
   DefaultsReader(document, *program).read();
+  apply_uses(uses, *program);
   return program;
 }
 

@@ -5,6 +5,7 @@
 namespace kiln::params {
 
 /// Reads the bytes of the defaults file `sources.defaults`. Throws InputError.
-[[nodiscard]] std::shared_ptr<const ProgramData> read_defaults(std::string_view bytes, Sources sources);
+[[nodiscard]] std::shared_ptr<const ProgramData> read_defaults(std::string_view bytes, Sources sources,
+                                                               std::string_view uses = {});
 
 } // namespace kiln::params

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "src/params/launch_settings.hpp"
+
 #include <array>
 #include <string_view>
 
@@ -8,11 +10,17 @@ namespace kiln::params::keys {
 
 template <std::size_t N> constexpr auto list(const std::string_view (&keys)[N]) { return std::to_array(keys); }
 
-inline constexpr auto defaults = list({"$schema", "format", "name", "doc", "include_dirs", "constants", "kernels",
-                                       "asserts", "math", "budget", "options", "defines", "selftest", "targets"});
-inline constexpr auto kernel =
-    list({"doc", "source", "entry", "backends", "threads", "items_per_thread", "min_blocks", "waves_per_simd", "blocks",
-          "shared_bytes", "constants", "asserts", "math", "budget", "options", "defines"});
+template <std::size_t N> constexpr auto with_launch_settings(const std::string_view (&keys)[N]) {
+  std::array<std::string_view, N + launch_settings.size()> all{};
+  std::ranges::transform(launch_settings, std::ranges::copy(keys, all.begin()).out, &LaunchSetting::name);
+  return all;
+}
+
+inline constexpr auto defaults =
+    list({"$schema", "format", "name", "doc", "include_dirs", "system_include_dirs", "constants", "kernels", "asserts",
+          "math", "budget", "options", "defines", "compiler", "link", "selftest", "targets"});
+inline constexpr auto kernel = with_launch_settings({"doc", "source", "entry", "backends", "constants", "asserts",
+                                                     "math", "budget", "options", "defines", "compiler", "link"});
 inline constexpr auto parameter = list({"type", "default", "min", "max", "step", "values", "tune", "fixed", "doc"});
 inline constexpr auto assertion = list({"that", "message"});
 inline constexpr auto budget = list({"registers", "spill_bytes", "stack_bytes", "shared_bytes", "fp64"});

@@ -37,8 +37,9 @@ std::string_view misplaced_key(const ProgramData& program, std::string_view key)
   const bool in_kernel = dot != std::string_view::npos && program.kernel_index.contains(key.substr(0, dot));
   const std::string_view rest = in_kernel ? key.substr(dot + 1) : key;
   const std::string_view word = rest.substr(0, rest.find('.'));
-  for (const std::string_view known : {"source", "entry", "options", "defines", "backends", "asserts", "include_dirs",
-                                       "constants", "kernels", "set", "targets"})
+  for (const std::string_view known :
+       {"source", "entry", "options", "defines", "backends", "asserts", "include_dirs", "system_include_dirs",
+        "compiler", "link", "constants", "kernels", "set", "targets"})
     if (word == known) return known;
   return {};
 }

@@ -8,11 +8,10 @@
 namespace kiln::params {
 namespace {
 
-std::optional<Role> role_named(std::string_view name) {
-  const auto* found = std::ranges::find(role_names, name);
-  if (found == role_names.end()) return std::nullopt;
-  return static_cast<Role>(found - role_names.begin());
-}
+/// Of the roles from `math` on.
+constexpr auto other_role_names =
+    std::to_array<std::string_view>({"math", "budget.registers", "budget.spill_bytes", "budget.stack_bytes",
+                                     "budget.shared_bytes", "budget.fp64", "warp_size", "sm_count"});
 
 std::optional<std::size_t> index_of(const NameIndex& index, std::string_view name) {
   const auto found = index.find(name);
@@ -41,6 +40,26 @@ std::vector<std::string> likely_keys(const ProgramData& program, std::string_vie
 }
 
 } // namespace
+
+std::string role_name(Role role) {
+  const auto [setting, axis] = info_of(role);
+  if (setting == nullptr) return std::string(other_role_names.at(program_slot(role)));
+  return std::string(setting->name) + std::array{"", ".x", ".y", ".z"}.at(axis);
+}
+
+std::optional<Role> role_named(std::string_view name) {
+  const auto after = [](Role first, std::ptrdiff_t steps) {
+    return static_cast<Role>(static_cast<int>(first) + steps);
+  };
+  if (const auto* other = std::ranges::find(other_role_names, name); other != other_role_names.end())
+    return after(Role::math, other - other_role_names.begin());
+  const LaunchSetting* setting = launch_setting(name.substr(0, name.find('.')));
+  if (setting == nullptr) return std::nullopt;
+  const std::string_view axis = name.substr(setting->name.size());
+  if (axis.empty()) return role_of(*setting);
+  if (!setting->is_shape() || axis.size() != 2 || axis[1] < 'x' || axis[1] > 'z') return std::nullopt;
+  return after(role_of(*setting), axis[1] - 'x' + 1);
+}
 
 std::string Term::text() const {
   if (literal) return literal->text();
@@ -111,10 +130,13 @@ std::vector<std::string> ProgramData::options_for(const params::KernelEntry& ker
   return all;
 }
 
-SlotId ProgramData::shape_of(SlotId slot) const {
-  const Role role = slots[slot].role;
-  if (!params::is_extent(role)) return slot;
-  return kernels[slots[slot].kernel].slot(role < Role::items ? Role::threads : Role::items);
+std::optional<std::vector<params::LinkedSource>> ProgramData::link_for(const params::KernelEntry& kernel) const {
+  if (!link || !kernel.link) return link ? link : kernel.link;
+  std::vector<params::LinkedSource> all = *link;
+  all.insert(all.end(), kernel.link->begin(), kernel.link->end());
+  return all;
 }
+
+SlotId ProgramData::shape_of(SlotId slot) const { return slot - params::info_of(slots[slot].role).axis; }
 
 } // namespace kiln::detail

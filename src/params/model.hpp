@@ -1,7 +1,7 @@
 #pragma once
 
 #include "src/expr/expression.hpp"
-#include "src/params/resolved.hpp"
+#include "src/params/launch_settings.hpp"
 #include "src/params/types.hpp"
 #include "src/target/selector.hpp"
 
@@ -22,27 +22,52 @@ inline constexpr std::size_t longest_name = 200;
 using SlotId = std::size_t;
 inline constexpr int no_kernel = -1;
 
+/// How many parameters the launch settings before this one have; for any other name, all of them.
+constexpr int first_role_of(std::string_view setting) {
+  std::size_t role = 0;
+  for (const auto* row = launch_settings.begin(); row != launch_settings.end() && row->name != setting; ++row)
+    role += row->parameters();
+  return static_cast<int>(role);
+}
+
 /// A kernel has a slot for each role before `warp_size`, and the program one for each from `math` to `sm_count`.
+/// Those before `math` are the launch settings', and have a name here only if some rule is about them.
 // clang-format off
-enum class Role {
-  threads, threads_x, threads_y, threads_z, items, items_x, items_y, items_z,
-  min_blocks, waves_per_simd, blocks, shared_bytes,
-  math, budget_registers, budget_spill_bytes, budget_stack_bytes, budget_shared_bytes, budget_fp64,
+enum class Role { // NOLINT(readability-enum-initial-value)
+  threads = first_role_of("threads"), threads_x, threads_y, threads_z,
+  min_blocks = first_role_of("min_blocks"), waves_per_simd = first_role_of("waves_per_simd"),
+  blocks = first_role_of("blocks"), shared_bytes = first_role_of("shared_bytes"),
+  math = first_role_of(""), budget_registers, budget_spill_bytes, budget_stack_bytes, budget_shared_bytes, budget_fp64,
   warp_size, sm_count, constant
 };
-
-/// By role.
-inline constexpr auto role_names = std::to_array<std::string_view>({
-  "threads", "threads.x", "threads.y", "threads.z",
-  "items_per_thread", "items_per_thread.x", "items_per_thread.y", "items_per_thread.z",
-  "min_blocks", "waves_per_simd", "blocks", "shared_bytes",
-  "math", "budget.registers", "budget.spill_bytes", "budget.stack_bytes", "budget.shared_bytes", "budget.fp64",
-  "warp_size", "sm_count"});
 // clang-format on
 
-/// `threads` or `items_per_thread`: the product of the three slots that follow it.
-constexpr bool is_shape(Role role) { return role == Role::threads || role == Role::items; }
-constexpr bool is_extent(Role role) { return role < Role::min_blocks && !is_shape(role); }
+constexpr Role role_of(const LaunchSetting& setting) { return static_cast<Role>(first_role_of(setting.name)); }
+
+struct RoleInfo {
+  const LaunchSetting* setting = nullptr;
+  std::size_t axis = 0; ///< 1 to 3 for an extent.
+};
+
+inline constexpr auto role_table = [] {
+  std::array<RoleInfo, static_cast<std::size_t>(Role::constant) + 1> table{};
+  auto* next = table.begin();
+  for (const LaunchSetting& setting : launch_settings)
+    for (std::size_t axis = 0; axis < setting.parameters(); ++axis) *next++ = {&setting, axis};
+  return table;
+}();
+
+constexpr const RoleInfo& info_of(Role role) { return role_table.at(static_cast<std::size_t>(role)); }
+
+/// "threads.x", "budget.fp64". Not for `constant`.
+[[nodiscard]] std::string role_name(Role role);
+[[nodiscard]] std::optional<Role> role_named(std::string_view name);
+
+constexpr bool is_extent(Role role) { return info_of(role).axis != 0; }
+/// Such as `threads`: the product of the three slots that follow it.
+constexpr bool is_shape(Role role) {
+  return role < Role::math && info_of(role).setting->is_shape() && !is_extent(role);
+}
 constexpr bool is_budget(Role role) { return role >= Role::budget_registers && role <= Role::budget_fp64; }
 
 /// A value as it was given: a literal of its parameter's type, an expression, or a list of terms.
@@ -116,6 +141,8 @@ struct KernelEntry {
   Location source_declared{};
   std::array<bool, 3> backends{true, true, true};
   bool defines = false;
+  CompilerKind compiler = CompilerKind::rtc;
+  std::optional<std::vector<LinkedSource>> link{}; ///< Its own.
   BackendOptions options{};
   SlotId first = 0; ///< Its roles, then its constants.
   SlotId end = 0;
@@ -146,6 +173,7 @@ struct ProgramData {
   std::string name;
   params::Sources sources;
   params::BackendOptions options;
+  std::optional<std::vector<params::LinkedSource>> link;
   std::vector<Target> selftest_targets;
   std::deque<params::Declaration> declarations; ///< Slots point into it.
   std::vector<params::Slot> slots;
@@ -167,6 +195,8 @@ struct ProgramData {
   [[nodiscard]] std::string unknown(std::string_view key, int kernel = params::no_kernel) const;
   /// The program's flags, then the kernel's.
   [[nodiscard]] std::vector<std::string> options_for(const params::KernelEntry& kernel, Backend backend) const;
+  /// Likewise.
+  [[nodiscard]] std::optional<std::vector<params::LinkedSource>> link_for(const params::KernelEntry& kernel) const;
   /// The `threads` or `items_per_thread` of an extent; any other slot itself.
   [[nodiscard]] params::SlotId shape_of(params::SlotId slot) const;
 };

@@ -36,7 +36,7 @@ std::string cpp_name_fault(std::string_view text, std::string_view outer_extras)
   std::string open;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    const std::string_view extras = open.empty() ? outer_extras : " *&,+-()";
+    const std::string_view extras = open.empty() ? outer_extras : " *&,+-()[]";
     if (text.substr(i).starts_with("::") && !text.substr(i).starts_with(":::")) {
       ++i;
     } else if (c == '<' || (c == '(' && !open.empty())) {
@@ -65,7 +65,22 @@ std::string identifier_fault(std::string_view name) {
   return is_reserved || std::ranges::count(compilers_names, name) != 0 ? "compilers reserve it" : "";
 }
 
-std::string entry_fault(std::string_view entry) { return cpp_name_fault(entry, ""); }
+std::string entry_fault(std::string_view entry) {
+  const auto [name, parameters] = split_entry(entry);
+  std::string fault = cpp_name_fault(name, "");
+  // Parameters may hold what template arguments may.
+  return !fault.empty() || !parameters ? fault : cpp_name_fault("f<(" + std::string(*parameters) + ")>", "");
+}
+
+Entry split_entry(std::string_view entry) {
+  if (!entry.ends_with(')')) return {entry};
+  int depth = 0;
+  for (std::size_t at = entry.size(); at-- > 0;) {
+    depth += static_cast<int>(entry[at] == ')') - static_cast<int>(entry[at] == '(');
+    if (depth == 0) return {trim(entry.substr(0, at)), entry.substr(at + 1, entry.size() - at - 2)};
+  }
+  return {entry};
+}
 
 std::string type_name_fault(std::string_view type) { return cpp_name_fault(type, " *"); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,5 +14,13 @@ namespace kiln::params {
 
 /// With single spaces, so that two spellings of one type compare equal.
 [[nodiscard]] std::string tidy_spaces(std::string_view text);
+
+/// `k<4>(float*)` names the overload of `k<4>` that has these parameters.
+struct Entry {
+  std::string_view name{};
+  std::optional<std::string_view> parameters{};
+};
+
+[[nodiscard]] Entry split_entry(std::string_view entry);
 
 } // namespace kiln::params

@@ -31,10 +31,21 @@ std::vector<std::string> Program::kernels() const {
 std::vector<Target> Program::selftest_targets() const { return impl_->selftest_targets; }
 
 Program detail::embedded_program(std::string_view defaults_path, std::string_view defaults,
-                                 std::span<const EmbeddedFile> files, std::string_view bundle) {
-  const std::filesystem::path path(defaults_path);
+                                 std::span<const EmbeddedFile> files, std::string_view bundle, std::string_view uses,
+                                 std::string_view folder) {
   return Access::make<Program>(params::read_defaults(
-      defaults, {.defaults = path, .folder = path.parent_path(), .embedded = true, .files = files, .bundle = bundle}));
+      defaults, {.defaults = defaults_path, .folder = folder, .embedded = true, .files = files, .bundle = bundle},
+      uses));
+}
+
+std::vector<std::string> params::Sources::system_folders() const {
+  std::vector<std::string> folders;
+  folders.reserve(system_include_dirs.size());
+  for (const std::string& name : system_include_dirs) {
+    std::string& path = folders.emplace_back(folder / name);
+    while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  }
+  return folders;
 }
 
 const params::Sources& params::sources_of(const Program& program) { return Access::impl(program).sources; }
@@ -42,10 +53,15 @@ const params::Sources& params::sources_of(const Program& program) { return Acces
 std::vector<params::SourceUse> params::source_uses(const Program& program) {
   const ProgramData& data = Access::impl(program);
   std::vector<SourceUse> uses;
-  for (const KernelEntry& kernel : data.kernels)
-    for (const Backend backend : {Backend::cuda, Backend::hip, Backend::cpu})
-      if (!kernel.source.empty() && kernel.is_on(backend))
-        uses.push_back({kernel.source, kernel.source_declared, data.options_for(kernel, backend)});
+  for (const KernelEntry& kernel : data.kernels) {
+    for (const Backend backend : {Backend::cuda, Backend::hip, Backend::cpu}) {
+      if (kernel.source.empty() || !kernel.is_on(backend)) continue;
+      const std::vector<std::string> options = data.options_for(kernel, backend);
+      uses.push_back({kernel.source, kernel.source_declared, options});
+      for (const LinkedSource& linked : data.link_for(kernel).value_or(std::vector<LinkedSource>{}))
+        uses.push_back({linked.path, linked.declared, options});
+    }
+  }
   return uses;
 }
 

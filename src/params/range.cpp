@@ -115,10 +115,11 @@ void index_values(Declaration& declaration, Role role) {
 
 std::optional<Breach> find_breach(const Slot& slot, const Value& value, const TermValue& value_of) {
   const Declaration& declaration = *slot.declaration;
-  const bool can_be_unset = slot.role >= Role::min_blocks && slot.role <= Role::blocks;
+  const LaunchSetting* setting = info_of(slot.role).setting;
+  const bool can_be_unset = setting != nullptr && setting->zero_unsets;
   if (can_be_unset && number_of(value) == 0) return std::nullopt;
   if (slot.role < Role::warp_size && declaration.type == Type::i32) {
-    const int least = slot.role < Role::min_blocks ? 1 : 0;
+    const int least = setting != nullptr && setting->is_shape() ? 1 : 0;
     if (!is_array(type_of(value)) && number_of(value) < least)
       return Breach{.reason = "it must be at least " + std::to_string(least)};
   }

@@ -36,18 +36,23 @@ Kernel kernel_of(const Evaluation& evaluation, const KernelEntry& entry) {
                 .declared = entry.declared,
                 .source_declared = entry.source_declared,
                 .on_backend = entry.is_on(backend),
-                .threads = {number(Role::threads_x), number(Role::threads_y), number(Role::threads_z)},
-                .items_per_thread = {number(Role::items_x), number(Role::items_y), number(Role::items_z)},
-                .min_blocks = number(Role::min_blocks),
-                .waves_per_simd = number(Role::waves_per_simd),
-                .shared_bytes = number(Role::shared_bytes),
                 .math = math == "fast"     ? Math::fast
                         : math == "strict" ? Math::strict
                                            : Math::standard,
                 .defines = entry.defines,
+                .compiler = backend == Backend::cpu ? CompilerKind::rtc : entry.compiler,
+                .link = evaluation.program().link_for(entry),
                 .options = evaluation.program().options_for(entry, backend),
                 .budget = {limit(Role::budget_registers), limit(Role::budget_spill_bytes),
                            limit(Role::budget_stack_bytes), limit(Role::budget_shared_bytes)}};
+  for (const LaunchSetting& setting : baked_settings) {
+    const SlotId slot = entry.slot(role_of(setting));
+    const auto at = [&](SlotId offset) { return static_cast<int>(evaluation.number(slot + offset)); };
+    if (setting.is_shape())
+      kernel.*setting.extents = {at(1), at(2), at(3)};
+    else
+      kernel.*setting.number = at(0);
+  }
   if (const std::optional<int> fp64 = limit(Role::budget_fp64)) kernel.budget.fp64 = *fp64 != 0;
   for (SlotId slot = entry.slot(Role::warp_size); slot < entry.end; ++slot)
     kernel.constants.push_back(constant_at(evaluation, slot));

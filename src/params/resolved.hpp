@@ -11,6 +11,14 @@ namespace kiln::params {
 
 enum class Math { standard, fast, strict };
 
+/// NVRTC and hiprtc, or nvcc and hipcc. The CPU back end has one compiler, which counts as `rtc`.
+enum class CompilerKind { rtc, full };
+
+struct LinkedSource {
+  std::string path{}; ///< As written, relative to the defaults file.
+  Location declared{};
+};
+
 struct Constant {
   std::string name{};           ///< As a kernel spells it: `items`.
   std::string key{};            ///< As a file spells it: `find.items`.
@@ -42,6 +50,9 @@ struct Kernel {
   int shared_bytes = 0;
   Math math = Math::standard;
   bool defines = false;
+  CompilerKind compiler = CompilerKind::rtc;
+  /// The program's and then its own. An empty list still asks for the link stage.
+  std::optional<std::vector<LinkedSource>> link{};
   std::vector<std::string> options{}; ///< The program's and then its own, for the target's back end.
   std::vector<Constant> constants{};
   Budget budget{};
@@ -99,12 +110,18 @@ struct TunedRecord {
 /// Where a program's files are.
 struct Sources {
   std::filesystem::path defaults{}; ///< As the user named it: for messages.
-  std::filesystem::path folder{};   ///< Of the defaults file; absolute, so that a later chdir changes nothing.
+  /// Of the defaults file; absolute, so that a later chdir changes nothing. If embedded, where it lay at build time.
+  std::filesystem::path folder{};
   std::vector<std::string> include_dirs{};
+  std::vector<std::string> system_include_dirs{};
+  std::string uses{};    ///< The lines of `apply_uses` that are among those.
   bool embedded = false; ///< If so, `files` are all that there is.
   std::span<const detail::EmbeddedFile> files{};
   std::string_view bundle{};
   std::string text{}; ///< Of the defaults file, as UTF-8.
+
+  /// `system_include_dirs`, absolute.
+  [[nodiscard]] std::vector<std::string> system_folders() const;
 };
 
 [[nodiscard]] const Sources& sources_of(const Program& program);
@@ -116,7 +133,7 @@ struct SourceUse {
   std::vector<std::string> options{};
 };
 
-/// One for each kernel with a source and each of its back ends.
+/// One for each kernel's source and each source that it links, on each of its back ends.
 [[nodiscard]] std::vector<SourceUse> source_uses(const Program& program);
 
 } // namespace kiln::params

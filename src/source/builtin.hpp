@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kiln/target.hpp>
+#include "src/params/resolved.hpp"
 
 #include <map>
 #include <set>
@@ -10,7 +10,8 @@
 namespace kiln::source {
 
 /// A header that kernels find with no flag, from `rtc/headers/GROUP/NAME`. A back end looks in its own group
-/// (`cuda`, `hip`, `cpu`), then in `gpu` if it is one, then in `all`, which holds <kiln/device.hpp> too.
+/// (`cuda`, `hip`, `cpu`), then in `gpu` if it is one, then in `all`, which holds <kiln/device.hpp> too. A full
+/// compiler looks in `nvcc` or `hipcc`, then in `host`, which is kiln's own API, then in `all`.
 /// Its `kiln/prelude.hpp` comes before every source and defines `KILN_BOUNDS_OF(threads, second_bound)`.
 struct BuiltinHeader {
   std::string_view group;
@@ -22,7 +23,8 @@ struct BuiltinHeader {
 
 /// The built-in headers that some header names lead to.
 struct BuiltinClosure {
-  BuiltinClosure(Backend backend, std::set<std::string> names);
+  /// With `everything`, all that there are: a library outside the program may include any.
+  BuiltinClosure(Backend backend, params::CompilerKind compiler, std::set<std::string> names, bool everything);
 
   std::map<std::string_view, std::string_view> headers; ///< Text by name.
   std::set<std::string> outside;                        ///< Named on the way, and not built in.

@@ -62,11 +62,17 @@ Options::Options(const std::vector<std::string>& options, const Location& where)
       macros.emplace_back(macro->substr(0, equals), equals == std::string::npos ? "1" : macro->substr(equals + 1));
       passed.push_back("-D" + *macro);
     } else {
+      relocatable = relocatable || asks_for_linking(option);
       passed.push_back(option);
     }
   }
   quote_dirs = folders[0].size();
   for (const auto& kind : folders) include_dirs.insert(include_dirs.end(), kind.begin(), kind.end());
+}
+
+bool asks_for_linking(std::string_view option) {
+  constexpr std::array flags{"-rdc=true", "--relocatable-device-code=true", "-dc", "--device-c", "-fgpu-rdc"};
+  return std::ranges::count(flags, option) != 0;
 }
 
 bool relaxes_math(std::string_view option) {

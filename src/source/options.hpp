@@ -17,7 +17,11 @@ struct Options {
   std::vector<std::string> pre_includes;
   std::vector<std::pair<std::string, std::string>> macros; ///< From `-D`, which is in `passed` too.
   std::vector<std::string> passed;
+  bool relocatable = false; ///< One of them asks for separate compilation.
 };
+
+/// `-rdc=true`, `-fgpu-rdc` and their like.
+[[nodiscard]] bool asks_for_linking(std::string_view option);
 
 /// Whether it is an option of g++ or clang that `"math": "strict"` rules out.
 [[nodiscard]] bool relaxes_math(std::string_view option);

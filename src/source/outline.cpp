@@ -1,5 +1,6 @@
 #include "src/source/outline.hpp"
 
+#include "src/params/names.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
 
@@ -270,7 +271,7 @@ Outline::Outline(const Scan& scan, bool heads_only) {
 }
 
 std::string_view unqualified(std::string_view name) {
-  const Tokens tokens = tokenize(name);
+  const Tokens tokens = tokenize(params::split_entry(name).name);
   std::string_view last;
   int depth = 0;
   for (const std::string_view token : tokens) {

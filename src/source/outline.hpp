@@ -53,7 +53,7 @@ struct Outline {
   bool may_hold_state = false;
 };
 
-/// The last name in a qualified name or template-id: `k` for `a::k<b::c>`.
+/// The last name in a qualified name or template-id: `k` for `a::k<b::c>` and for `k(float*)`.
 [[nodiscard]] std::string_view unqualified(std::string_view name);
 
 } // namespace kiln::source

@@ -2,6 +2,9 @@
 
 #include "src/source/lexer.hpp"
 #include "src/support/system.hpp"
+#include "src/support/text.hpp"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -57,6 +60,13 @@ bool Closure::has_macro_for(std::string_view code, std::string_view word) const 
   };
   return std::ranges::any_of(
       files, [&](const File* other) { return std::ranges::any_of(other->scan.directives(), is_that_macro); });
+}
+
+std::string program_header_name(const Program& program) { return program.name() + "/program.hpp"; }
+
+std::string program_header(const Program& program) {
+  return "// Written by kiln_add_program.\n#pragma once\n\n#include <kiln/program.hpp>\n\nnamespace " + program.name() +
+         " {\n[[nodiscard]] kiln::Program program();\n} // namespace " + program.name() + "\n";
 }
 
 std::string wrapper_name(const Program& program) { return program.name() + "/params.hpp"; }
@@ -124,21 +134,65 @@ const File* Tree::open(const std::string& path) {
   return lookups_[path] = file;
 }
 
+std::vector<std::string_view> Tree::angle_folders(const Options& options) const {
+  std::vector<std::string_view> folders(sources_.include_dirs.begin(), sources_.include_dirs.end());
+  folders.insert(folders.end(), options.include_dirs.begin() + static_cast<std::ptrdiff_t>(options.quote_dirs),
+                 options.include_dirs.end());
+  return folders;
+}
+
+bool Tree::has_folders(const Options& options) const { return !angle_folders(options).empty(); }
+
+bool Tree::may_have_folder(const std::string& path) const {
+  return sources_.embedded || ::access(joined(sources_.folder.native(), path).c_str(), F_OK) == 0;
+}
+
+const std::map<std::string, std::string>& Tree::serve(const Options& options, const std::string& asked) {
+  const std::vector<std::string_view> folders = angle_folders(options);
+  Digest key = Digest::of(asked);
+  for (const std::string_view folder : folders) key = key.then(folder);
+  const auto [known, is_new] = served_.try_emplace(key);
+  if (!is_new) return known->second;
+  const std::vector<std::string_view> names = split(asked, '\n');
+  for (const std::string_view folder : folders) {
+    // A toolkit asks for a thousand names, in a few top folders that no program has. The names are sorted.
+    std::string_view lacking;
+    for (const std::string_view name : names) {
+      if (name.empty() || name.starts_with("kiln/") || (!lacking.empty() && name.starts_with(lacking))) continue;
+      const std::string_view top = name.substr(0, name.find('/') + 1);
+      std::string path = joined(folder, std::string(name));
+      try {
+        if (open(path) != nullptr)
+          known->second.emplace(name, std::move(path));
+        else if (!top.empty() && !may_have_folder(joined(folder, std::string(top))))
+          lacking = top;
+      } catch (const InputError&) {
+        continue; // An executable called `random` is no header, and most of these names stand in dead branches.
+      }
+    }
+  }
+  return known->second;
+}
+
 /// Follows the includes of one source.
 class Tree::Walk {
 public:
   Walk(Tree& tree, Closure& closure) : tree_(tree), closure_(closure) {}
 
-  void run(const std::string& source) {
+  void run(const std::string& source, const Fetched& fetched) {
     reach(tree_.open(source), source);
     for (const std::string& name : closure_.options.pre_includes) {
       const HeaderName header{name, true};
       follow({}, header);
       closure_.pre_includes.push_back(closure_.link(nullptr, header));
     }
+    for (const auto& [name, path] : tree_.serve(closure_.options, fetched.asked))
+      reach(closure_.served[name] = tree_.open(path), path);
     for (std::size_t next = 0; next < visits_.size(); ++next) {
       const Visit visit = visits_[next];
+      follow_pieced(visit, fetched);
       for (const Directive& directive : visit.file->scan.directives()) {
+        if (directive.includes() && directive.headers.empty()) closure_.has_computed_includes = true;
         for (const HeaderName& header : directive.headers) follow(visit, header);
         for (const auto& [offset, length] : directive.header_macros) {
           std::vector<const File*>& users = closure_.include_macros[directive.rest.substr(offset, length)];
@@ -172,12 +226,11 @@ private:
     // A copy that `kiln generate` left in an include folder must never stand in for the wrapper.
     if (header.name == tree_.wrapper_name_ || header.name.starts_with("kiln/")) return {};
     const Options& options = closure_.options;
-    const auto split = options.include_dirs.begin() + static_cast<std::ptrdiff_t>(options.quote_dirs);
+    const auto quoted_end = options.include_dirs.begin() + static_cast<std::ptrdiff_t>(options.quote_dirs);
     std::vector<std::string_view> folders;
     if ((header.quoted && !header.next) || header.name.starts_with('/')) folders.emplace_back(from.folder);
-    if (header.quoted) folders.insert(folders.end(), options.include_dirs.begin(), split);
-    folders.insert(folders.end(), tree_.sources_.include_dirs.begin(), tree_.sources_.include_dirs.end());
-    folders.insert(folders.end(), split, options.include_dirs.end());
+    if (header.quoted) folders.insert(folders.end(), options.include_dirs.begin(), quoted_end);
+    std::ranges::copy(tree_.angle_folders(options), std::back_inserter(folders));
     if (header.next) {
       const auto holds_it = [&](std::string_view in) { return tree_.open(joined(in, header.name)) == from.file; };
       folders.erase(folders.begin(), std::find_if(folders.rbegin(), folders.rend(), holds_it).base());
@@ -205,6 +258,16 @@ private:
     reach(file, path);
   }
 
+  void follow_pieced(const Visit& visit, const Fetched& fetched) {
+    for (const PiecedInclude& include : fetched.pieced) {
+      const auto header = include.file == visit.file->path ? HeaderName::parse(include.header) : std::nullopt;
+      if (!header) continue;
+      follow(visit, *header);
+      if (std::ranges::count(closure_.pieced, std::pair(visit.file, include)) == 0)
+        closure_.pieced.emplace_back(visit.file, include);
+    }
+  }
+
   void follow_macro(std::string_view macro, std::string_view value) {
     const auto users = closure_.include_macros.find(macro);
     const auto header = users == closure_.include_macros.end() ? std::nullopt : HeaderName::parse(value);
@@ -225,11 +288,12 @@ private:
   std::vector<Visit> visits_;
 };
 
-Closure Tree::closure(const std::string& source, const Location& declared, const std::vector<std::string>& options) {
+Closure Tree::closure(const std::string& source, const Location& declared, const std::vector<std::string>& options,
+                      const Fetched& fetched) {
   Closure closure{.options = Options(options, declared)};
   if (open(source) == nullptr)
     throw InputError(Diagnostic{.where = declared, .message = "there is no file " + shown(source), .key = "source"});
-  Walk(*this, closure).run(source);
+  Walk(*this, closure).run(source, fetched);
   return closure;
 }
 

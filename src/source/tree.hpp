@@ -1,6 +1,7 @@
 #pragma once
 
 #include "src/params/resolved.hpp"
+#include "src/source/fetched.hpp"
 #include "src/source/options.hpp"
 #include "src/source/outline.hpp"
 #include "src/support/digest.hpp"
@@ -43,6 +44,11 @@ struct Closure {
   std::set<std::string> outside{};
   /// The macros that stand for a header's name, each with the files that use it so.
   std::map<std::string, std::vector<const File*>, std::less<>> include_macros{};
+  /// Whether an `#include` names a macro, so that a compile may show more files.
+  bool has_computed_includes = false;
+  std::vector<std::pair<const File*, PiecedInclude>> pieced{}; ///< Those that a compile has shown.
+  /// The program's files that headers outside it include, by name.
+  std::map<std::string, const File*> served{};
 
   [[nodiscard]] auto begin() const { return files.begin(); }
   [[nodiscard]] auto end() const { return files.end(); }
@@ -60,7 +66,11 @@ public:
 
   /// Throws InputError, at `declared`, if the source cannot be read.
   [[nodiscard]] Closure closure(const std::string& source, const Location& declared,
-                                const std::vector<std::string>& options);
+                                const std::vector<std::string>& options, const Fetched& fetched = {});
+  /// Whether a header outside the program could find one of the program's.
+  [[nodiscard]] bool has_folders(const Options& options) const;
+  /// Those of `Fetched::asked` that the program's folders have, each with its path.
+  [[nodiscard]] const std::map<std::string, std::string>& serve(const Options& options, const std::string& asked);
   /// A file that exists only in memory.
   void add(const std::string& path, std::string text);
   /// Null if there is no such file.
@@ -76,6 +86,8 @@ private:
   class Walk;
   using Identity = std::pair<std::uint64_t, std::uint64_t>;
 
+  [[nodiscard]] std::vector<std::string_view> angle_folders(const Options& options) const;
+  [[nodiscard]] bool may_have_folder(const std::string& path) const;
   const File* open_on_disk(const std::string& path);
   const File* keep(Identity identity, std::string path, std::string text);
 
@@ -85,8 +97,12 @@ private:
   std::map<std::string_view, const detail::EmbeddedFile*> embedded_;
   std::multimap<Identity, std::unique_ptr<File>> files_;
   std::map<std::string, const File*> lookups_;
+  std::map<Digest, std::map<std::string, std::string>> served_;
 };
 
+/// `NAME/program.hpp`, which the host code beside a kernel may include, and its text.
+[[nodiscard]] std::string program_header_name(const Program& program);
+[[nodiscard]] std::string program_header(const Program& program);
 /// `NAME/params.hpp`
 [[nodiscard]] std::string wrapper_name(const Program& program);
 

@@ -119,10 +119,14 @@ TEST_P(EveryCompiler, NoOptionUndoesStrictMath) {
   EXPECT_THAT(project.build(GetParam()).kernels(), SizeIs(1));
 }
 
-TEST_F(Nvrtc, RefusesAnIncludeThatItCannotFollow) {
-  const Project project(one_kernel, {{"x.h", ""}});
+TEST_F(Nvrtc, FollowsAPiecedIncludeByItsFullPathButNoDotsInsideOne) {
+  const Project project(one_kernel, {{"x.h", ""}, {"sub/y.h", ""}});
   project.write("k.cu", "#define STR(x) #x\n#include STR(" + (project / "x.h").string() + ")\n__global__ void k() {}");
-  EXPECT_THAT(project.fault().what(), AllOf(HasSubstr("k.cu:2"), HasSubstr("the cache must know every file")));
+  EXPECT_THAT(project.build().kernels(), SizeIs(1));
+  project.write("x.h", "#error changed");
+  EXPECT_THAT(project.fault().what(), HasSubstr("changed"));
+  project.write("k.cu", "#define STR(x) #x\n#include STR(sub/../x.h)\n__global__ void k() {}");
+  EXPECT_THAT(project.fault().what(), AllOf(HasSubstr("k.cu:2"), HasSubstr("follows no ..")));
 }
 
 const std::string macro_kernels = R"("defines": true,

@@ -1,6 +1,7 @@
-// The binary interface of libkiln.so.1: these layouts, and the symbols in exports.txt.
+// The binary interface of libkiln.so.2: these layouts, and the symbols in exports.txt.
 // A release that changes a layout, or changes or drops a symbol, raises SOVERSION in cmake/Library.cmake, so that an
-// application that was not rebuilt keeps its old library. Adding a symbol needs no more than its line.
+// application that was not rebuilt keeps its old library. Adding a symbol needs no more than its line, and a
+// new option comes out of its struct's `room`.
 
 #include <kiln/kiln.hpp>
 #include <kiln/selftest.hpp>
@@ -20,18 +21,18 @@ static_assert(sizeof(Parameter) == 448);
 static_assert(sizeof(Resources) == 36);
 static_assert(sizeof(CompiledKernel) == 112);
 static_assert(sizeof(Binary) == 64);
-static_assert(sizeof(CacheOptions) == 88);
+static_assert(sizeof(CacheOptions) == 168);
 static_assert(sizeof(CompileProgress) == 24);
-static_assert(sizeof(CompileOptions) == 240);
+static_assert(sizeof(CompileOptions) == 400);
 static_assert(sizeof(CompilerStatus) == 112);
-static_assert(sizeof(Grid) == 48);
+static_assert(sizeof(Grid) == 112);
 static_assert(sizeof(StreamRef) == 16);
 static_assert(sizeof(DeviceInfo) == 144);
 static_assert(sizeof(DeviceList) == 56);
-static_assert(sizeof(TuneStep) == 96);
+static_assert(sizeof(TuneStep) == 176);
 static_assert(sizeof(TuneTrial) == 104);
 static_assert(sizeof(TuneProgress) == 40);
-static_assert(sizeof(TuneOptions) == 552);
+static_assert(sizeof(TuneOptions) == 792);
 static_assert(sizeof(TuneResult) == 152);
 static_assert(sizeof(selftest::Instructions) == 104);
 static_assert(sizeof(selftest::Finding) == 240);
@@ -41,7 +42,7 @@ static_assert(sizeof(selftest::TargetResult) == 152);
 static_assert(sizeof(selftest::Change) == 184);
 static_assert(sizeof(selftest::Report) == 168);
 static_assert(sizeof(selftest::Step) == 48);
-static_assert(sizeof(selftest::Options) == 392);
+static_assert(sizeof(selftest::Options) == 632);
 static_assert(sizeof(detail::ArgumentType) == 32);
 static_assert(sizeof(detail::EmbeddedFile) == 40);
 

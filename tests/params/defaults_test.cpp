@@ -158,8 +158,9 @@ TEST(Defaults, NamesNeverBecomeCode) {
     EXPECT_THROW((void)Program::from_text(R"({"name": ")" + name + "\"}", "p.json"), InputError);
     EXPECT_THROW(constants(R"("x": {"type": "enum", "values": [")" + name + "\"]}"), InputError);
   }
-  for (const std::string code : {"a; int b", "a{}", "a\\n#error", "a//", "a/**/", "a<'x'>", "a<b", "a>b<", "a, b",
-                                 "a()", "a = 1", "a<(b>)", "a::", "a<%", "a<:b>", "a\\\\", ""}) {
+  for (const std::string code :
+       {"a; int b", "a{}",   "a\\n#error", "a//",   "a/**/",  "a<'x'>", "a<b", "a>b<",  "a, b",  "a()()", "a(;)",
+        "a({})",    "a(b)c", "(a)",        "a = 1", "a<(b>)", "a::",    "a<%", "a<:b>", "a\\\\", ""}) {
     EXPECT_THAT(refusal([&] { return kernel(R"("entry": ")" + code + '"'); }), HasSubstr("not a C++ name"));
     EXPECT_THROW(constants(R"("x": {"type": "type", "values": [")" + code + "\"]}"), InputError) << code;
   }

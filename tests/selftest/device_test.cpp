@@ -40,7 +40,7 @@ TEST_P(OnADevice, SeesEveryKindOfValueAsTheHostDoes) {
   std::erase_if(report.findings, [](const Finding& finding) { return finding.rule == "unused-constant"; });
   EXPECT_THAT(report.findings, IsEmpty());
   EXPECT_THAT(report.targets[0].device, Not(IsEmpty()));
-  EXPECT_EQ(report.targets[0].values_probed, 2 + 13 + 10 + 1); // Warp sizes, constants, launch settings, k.ids.
+  EXPECT_EQ(report.targets[0].values_probed, 2 + 13 + 11 + 1); // Warp sizes, constants, launch settings, k.ids.
 
   // The planted fault: a binary that was baked from other values than the host's.
   const Settings baked(project.program(), Target(target));

@@ -1,20 +1,25 @@
 #include "tests/support/support.hpp"
 
-#include "rtc/backend/compiler.hpp"
+#include "rtc/compile/backends.hpp"
 
 namespace kiln::testing {
+namespace {
 
-std::string why_no_compiler(Backend backend) {
+std::string why_no(Backend backend, params::CompilerKind kind) {
   try {
-    if (backend == Backend::cuda) (void)rtc::cuda::find_toolchain();
-    if (backend == Backend::hip) (void)rtc::hip::find_toolchain();
-    if (backend == Backend::cpu) (void)rtc::cpu::find_toolchain();
+    (void)rtc::find_toolchain(backend, kind);
     return "";
   } catch (const UnavailableError& error) {
     if (environment("CI")) ADD_FAILURE() << "CI must have every compiler: " << error.what();
     return error.diagnostic().message;
   }
 }
+
+} // namespace
+
+std::string why_no_compiler(Backend backend) { return why_no(backend, params::CompilerKind::rtc); }
+
+std::string why_no_full_compiler(Backend backend) { return why_no(backend, params::CompilerKind::full); }
 
 std::string why_no_device(Backend backend) {
   const DeviceList list = find_devices(backend);

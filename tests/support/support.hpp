@@ -75,6 +75,7 @@ template <class E, class Action> E thrown(Action&& action) {
 
 /// Why this machine cannot; empty if it can. In CI a missing compiler also fails the test.
 [[nodiscard]] std::string why_no_compiler(Backend backend);
+[[nodiscard]] std::string why_no_full_compiler(Backend backend);
 [[nodiscard]] std::string why_no_device(Backend backend);
 
 } // namespace kiln::testing
@@ -82,4 +83,5 @@ template <class E, class Action> E thrown(Action&& action) {
 #define KILN_SKIP_IF(reason)                                                                                           \
   if (const std::string kiln_reason = (reason); !kiln_reason.empty()) GTEST_SKIP() << kiln_reason
 #define KILN_NEEDS_COMPILER(backend) KILN_SKIP_IF(::kiln::testing::why_no_compiler(backend))
+#define KILN_NEEDS_FULL_COMPILER(backend) KILN_SKIP_IF(::kiln::testing::why_no_full_compiler(backend))
 #define KILN_NEEDS_DEVICE(backend) KILN_SKIP_IF(::kiln::testing::why_no_device(backend))

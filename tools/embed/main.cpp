@@ -1,8 +1,10 @@
 // The build step of kiln_add_program: kiln-embed DEFAULTS SHOWN_AS OUT [--target T]... [--config FILE]...
-// [--worker FILE]
+// [--worker FILE] [--uses FILE]
 
 #include "rtc/cache/coverage.hpp"
-#include "src/source/tree.hpp"
+#include "rtc/compile/build.hpp"
+#include "src/params/uses.hpp"
+#include "src/support/access.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -74,14 +76,37 @@ std::vector<std::string> values_of(std::string_view flag, const std::vector<std:
   return values;
 }
 
-std::string bundle_for(const Program& program, const std::vector<std::string>& flags) {
-  CompileOptions options{.on_notice = [](const Diagnostic& notice) { std::cerr << notice.text() << '\n'; }};
-  for (const std::string& worker : values_of("--worker", flags)) options.worker = worker;
-  const Compiler compiler(options);
+Settings configured(const Program& program, const Target& target, const std::vector<std::string>& flags) {
+  Settings settings(program, target);
+  for (const std::string& file : values_of("--config", flags)) settings.apply_file(file);
+  return settings;
+}
+
+/// Opens what only a compiler can name: includes that macros piece together, and the program's headers that a
+/// toolkit's include. That may depend on the target, so it asks for each that the build names, and one of each vendor.
+void fetch_includes(const Program& program, const Compiler& compiler, const std::vector<std::string>& flags,
+                    source::Tree& tree) {
+  std::vector<Target> targets = program.selftest_targets();
+  for (const std::string& name : values_of("--target", flags))
+    if (std::ranges::count(targets, Target(name)) == 0) targets.emplace_back(name);
+  for (const Target& usual : {Target("sm_90"), Target("gfx90a"), Target("cpu")})
+    if (std::ranges::count(targets, usual.backend(), &Target::backend) == 0) targets.push_back(usual);
+  for (const Target& target : targets) {
+    try {
+      detail::Build build(*detail::Access::shared(compiler));
+      for (const std::string& path : build.find_includes({configured(program, target, flags)})) (void)tree.open(path);
+    } catch (const InputError&) {
+      continue; // The program is not for this target, or needs values that the application sets.
+    } catch (const UnavailableError&) {
+      continue; // At run time, a file that is then missing is an error.
+    }
+  }
+}
+
+std::string bundle_for(const Program& program, const Compiler& compiler, const std::vector<std::string>& flags) {
   std::vector<Compilation> compilations;
   for (const std::string& target : values_of("--target", flags)) {
-    Settings settings(program, Target(target));
-    for (const std::string& file : values_of("--config", flags)) settings.apply_file(file);
+    const Settings settings = configured(program, Target(target), flags);
     if (const auto notice = rtc::uncovered_devices(settings); notice && compilations.empty())
       std::cerr << notice->text() << '\n';
     compilations.push_back(compiler.start(settings));
@@ -94,25 +119,33 @@ std::string bundle_for(const Program& program, const std::vector<std::string>& f
 
 void embed(const fs::path& defaults, const std::string& shown_as, const fs::path& out,
            const std::vector<std::string>& flags) {
-  const Program program = Program::from_file(defaults);
+  const Program program = params::read_program(defaults, join(values_of("--uses", flags), ""));
+  const params::Sources& sources = params::sources_of(program);
   source::Tree tree(program);
   for (const params::SourceUse& use : params::source_uses(program))
     (void)tree.closure(use.source, use.declared, use.options);
 
+  const CompileOptions options{.worker = join(values_of("--worker", flags), ""),
+                               .on_notice = [](const Diagnostic& notice) { std::cerr << notice.text() << '\n'; }};
+  const Compiler compiler(options);
+  fetch_includes(program, compiler, flags, tree);
+
+  // Only a relative folder of the system's ties the application to this checkout.
+  const auto is_relative = [](const std::string& folder) { return !folder.starts_with('/'); };
+  const std::string anchor =
+      std::ranges::any_of(sources.system_include_dirs, is_relative) ? sources.folder.string() : "";
   const std::string& name = program.name();
-  update_file(out / "include" / name / "program.hpp",
-              fmt::format("// Written by kiln_add_program.\n#pragma once\n\n#include <kiln/program.hpp>\n\n"
-                          "namespace {0} {{\n[[nodiscard]] kiln::Program program();\n}} // namespace {0}\n",
-                          name));
+  update_file(out / "include" / source::program_header_name(program), source::program_header(program));
   update_file(
       out / "program.cpp",
       fmt::format("// Written by kiln_add_program.\n#include <{0}/program.hpp>\n\n"
                   "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n\nnamespace {{\n{1}}} // namespace\n\n"
                   "kiln::Program {0}::program() {{\n  return kiln::detail::embedded_program({2},\n"
-                  "    {3},\n    ::files,\n    {4});\n}}\n",
+                  "    {3},\n    ::files,\n    {4},\n    {5}, {6});\n}}\n",
                   name, file_table(tree), view_literal(shown_as), view_literal(read_file(defaults).value()),
-                  view_literal(bundle_for(program, flags))));
-  write_file(out / "depends.d", dependencies(tree, params::sources_of(program).folder, out / "stamp"));
+                  view_literal(bundle_for(program, compiler, flags)), view_literal(sources.uses),
+                  view_literal(anchor)));
+  write_file(out / "depends.d", dependencies(tree, sources.folder, out / "stamp"));
   write_file(out / "stamp", "");
 }
 

@@ -88,7 +88,7 @@ void print_image(const Image& image) {
 }
 
 int build(const BuildFlags& flags) {
-  const Program program = Program::from_file(flags.program);
+  const Program program = flags.read_program();
   std::vector<Settings> all;
   for (const Target& target : flags.all_targets()) all.push_back(flags.settings(program, target));
   for (const Settings& settings : all) settings.check();

@@ -26,6 +26,11 @@ std::multimap<int, Entry>& registry() {
   return entries;
 }
 
+std::map<std::string, std::vector<std::string>*>& takers_of_the_rest() {
+  static std::map<std::string, std::vector<std::string>*> by_command;
+  return by_command;
+}
+
 CLI::Option* add(CLI::App& app, const std::string& name, Command::Variable variable, const std::string& help,
                  const std::string& value) {
   CLI::Option* option = std::visit(
@@ -71,6 +76,11 @@ int dispatch(int argc, const char* const* argv) {
   app.set_version_flag("--version", "kiln " + std::string(kiln::version()));
   const Command root(app, code);
   for (const auto& [order, entry] : registry()) entry.define(root.subcommand(entry.name, entry.help));
+  if (const auto taker = takers_of_the_rest().find(argc > 1 ? argv[1] : ""); taker != takers_of_the_rest().end()) {
+    const char* const* dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) taker->second->assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -97,6 +107,8 @@ void Command::choice(const std::string& name, std::string& variable, const std::
                      const std::string& help) const {
   add(*app_, name, &variable, help, "")->check(CLI::IsMember(choices));
 }
+
+void Command::after_dashes(std::vector<std::string>& words) const { takers_of_the_rest()[app_->get_name()] = &words; }
 
 void Command::action(std::function<int()> run) const {
   app_->callback([run = std::move(run), code = exit_code_] { *code = run(); });

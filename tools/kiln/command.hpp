@@ -26,6 +26,8 @@ public:
                 const std::string& value = "") const;
   void choice(const std::string& name, std::string& variable, const std::vector<std::string>& choices,
               const std::string& help) const;
+  /// For a command of the first level: takes all the words after `--`, which would else be positional arguments.
+  void after_dashes(std::vector<std::string>& words) const;
   /// What to do once the flags are read. It returns the exit code; an exception is printed and gives its own.
   void action(std::function<int()> run) const;
   /// One of a command's subcommands must be given.

@@ -8,8 +8,14 @@
 namespace kiln::cli {
 namespace {
 
+Json describe_compiler(const CompilerStatus& compiler) {
+  return {{"available", compiler.available},
+          {"name", compiler.name},
+          {"path", compiler.path.string()},
+          {"reason", compiler.reason}};
+}
+
 Json describe_backend(Backend backend) {
-  const CompilerStatus compiler = find_compiler(backend);
   const DeviceList list = find_devices(backend);
   Json devices = Json::array();
   for (const DeviceInfo& device : list.devices)
@@ -22,21 +28,20 @@ Json describe_backend(Backend backend) {
                        {"max_shared_bytes", device.max_shared_bytes},
                        {"driver", device.driver}});
   return {{"backend", name_of(backend)},
-          {"compiler",
-           {{"available", compiler.available},
-            {"name", compiler.name},
-            {"path", compiler.path.string()},
-            {"reason", compiler.reason}}},
+          {"compiler", describe_compiler(find_compiler(backend))},
+          {"full_compiler", describe_compiler(find_full_compiler(backend))},
           {"devices", devices},
           {"reason", list.reason}};
 }
 
 void print_backend(const Json& backend) {
   const auto text = [](const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); };
-  const Json& compiler = backend["compiler"];
-  fmt::print("{}\n  compiler  {}\n", text(backend["backend"]),
-             compiler["available"] ? text(compiler["name"]) + ", " + text(compiler["path"])
-                                   : "none: " + text(compiler["reason"]));
+  const auto line = [&](const Json& compiler) {
+    return compiler["available"] ? text(compiler["name"]) + ", " + text(compiler["path"])
+                                 : "none: " + text(compiler["reason"]);
+  };
+  fmt::print("{}\n  compiler  {}\n", text(backend["backend"]), line(backend["compiler"]));
+  if (backend["backend"] != "cpu") fmt::print("  full      {}\n", line(backend["full_compiler"]));
   for (const Json& device : backend["devices"])
     fmt::print("  device {}  {}: {}, warp size {}, {} multiprocessors, {:.1f} GiB, {}\n", text(device["index"]),
                text(device["name"]), text(device["target"]), text(device["warp_size"]), text(device["multiprocessors"]),

@@ -11,7 +11,7 @@ struct EmitFlags : Flags {
 };
 
 int emit_source(const EmitFlags& flags) {
-  const Settings settings = flags.settings(Program::from_file(flags.program), flags.one_target());
+  const Settings settings = flags.settings(flags.read_program(), flags.one_target());
   for (const Diagnostic& notice : settings.notices()) print(notice);
   const rtc::Plan plan({settings, {flags.kernel}}, false);
   const rtc::Unit& unit = plan.units().front();

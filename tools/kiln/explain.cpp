@@ -85,7 +85,7 @@ void print_explanation(const Settings& settings, const std::vector<Parameter>& p
 }
 
 int explain(const Flags& flags) {
-  const Program program = Program::from_file(flags.program);
+  const Program program = flags.read_program();
   const Settings settings = flags.settings(program, flags.one_target());
   for (const Diagnostic& notice : settings.notices()) print(notice);
   settings.check();

@@ -1,5 +1,6 @@
 #include "tools/kiln/flags.hpp"
 
+#include "src/params/uses.hpp"
 #include "src/support/text.hpp"
 
 #include <kiln/runtime.hpp>
@@ -33,21 +34,33 @@ void Flags::declare_values(const Command& command) {
 
 void Flags::declare(const Command& command) {
   declare_values(command);
-  command.option("--cache", &cache, "The cache folder", "DIR");
-  command.option("--no-cache", &no_cache, "Neither read nor write the cache");
+  declare_compiler(command);
   command.option("--explain-misses", &explain_misses, "Say why each kernel was not in the cache");
   command.option("--from-bundle", &bundles, "Take binaries from this bundle where it has them", "FILE");
+}
+
+void Flags::declare_compiler(const Command& command) {
+  command.option("--cache", &cache, "The cache folder", "DIR");
+  command.option("--no-cache", &no_cache, "Neither read nor write the cache");
   command.option("--jobs", &jobs, "Compile workers (default: the usable cores)", "N");
   command.option("--time-limit", &time_limit, "For compiling one binary (default: 600)", "SECONDS");
 }
 
+void Flags::declare_uses(const Command& command) {
+  command.option("--uses", &uses, "Lines of -I, -isystem and -D to add, as kiln_add_program writes for USES", "FILE");
+}
+
+Program Flags::read_program() const { return params::read_program(program, uses); }
+
 void Flags::declare_with_program(const Command& command) {
   command.required("program", &program, "The defaults file", "P.json");
+  declare_uses(command);
   declare(command);
 }
 
 void Flags::declare_without_compiler(const Command& command) {
   command.required("program", &program, "The defaults file", "P.json");
+  declare_uses(command);
   declare_values(command);
   // A script may pass the same flags to every command.
   const std::string idle = "No effect: this command compiles nothing";

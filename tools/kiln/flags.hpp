@@ -10,6 +10,7 @@ namespace kiln::cli {
 /// The flags that commands share.
 struct Flags {
   std::string program{};
+  std::string uses{};
   std::vector<std::string> targets{};
   std::string device_name{};
   std::vector<std::string> configs{};
@@ -23,11 +24,15 @@ struct Flags {
   bool json = false;
 
   void declare(const Command& command);
+  void declare_compiler(const Command& command);
+  void declare_uses(const Command& command);
   /// Those, and the defaults file as the first argument.
   void declare_with_program(const Command& command);
   /// The same for a command that compiles nothing.
   void declare_without_compiler(const Command& command);
 
+  /// With `--uses` applied.
+  [[nodiscard]] Program read_program() const;
   /// The targets given, each once; `native` if there are none.
   [[nodiscard]] std::vector<Target> all_targets() const;
   /// Throws InputError if several were given.

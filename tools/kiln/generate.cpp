@@ -46,6 +46,7 @@ Words flags_for(const rtc::Plan& plan, const params::Kernel& kernel, const fs::p
   for (const Words* folders : {&sources.include_dirs, &options.include_dirs})
     for (const std::string& folder : *folders)
       flags.push_back("-I" + (sources.folder / folder).lexically_normal().string());
+  for (const std::string& folder : sources.system_folders()) flags.insert(flags.end(), {"-isystem", folder});
   if (kernel.defines) {
     flags.insert(flags.end(),
                  {"-DKILN_DEFINES_" + kernel.name, "-include", out / source::wrapper_name(settings.program())});
@@ -70,7 +71,7 @@ std::string for_a_shell(Words words) {
 }
 
 int generate(const GenerateFlags& flags) {
-  const Settings settings = flags.settings(Program::from_file(flags.program), flags.one_target());
+  const Settings settings = flags.settings(flags.read_program(), flags.one_target());
   for (const Diagnostic& notice : settings.notices()) print(notice);
   const rtc::Plan plan({settings}, false);
   const fs::path out = fs::absolute(flags.out).lexically_normal();

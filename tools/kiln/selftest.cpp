@@ -133,7 +133,8 @@ int run_selftest(SelftestFlags& flags) {
   const bool ptx = std::ranges::all_of(flags.inputs, [](const std::string& input) { return input.ends_with(".ptx"); });
   if (!ptx && flags.inputs.size() > 1)
     throw InputError("give one defaults file or any number of .ptx files, not " + join(flags.inputs, ", "));
-  const std::optional<Program> program = ptx ? std::nullopt : std::optional(Program::from_file(flags.inputs.front()));
+  flags.common.program = flags.inputs.front();
+  const std::optional<Program> program = ptx ? std::nullopt : std::optional(flags.common.read_program());
   const std::vector<ReportFile> files = report_files(flags, program);
 
   const selftest::Report report = program ? selftest_program(flags, *program) : selftest_ptx(flags);
@@ -154,6 +155,7 @@ void define_selftest(const Command& command) {
 
   command.required("input", &flags->inputs, "A defaults file, or PTX files for the FP64 check alone", "P.json|F.ptx");
   flags->common.declare(command);
+  flags->common.declare_uses(command);
   command.choice("--format", flags->format, names, "What to print (default: text)");
   command.option("--out", &flags->outputs, "Write a report too: .txt .json .xml .sarif .html, or FORMAT=FILE", "FILE");
   command.option("--baseline", &flags->baseline, "Compare with an earlier JSON report", "FILE");

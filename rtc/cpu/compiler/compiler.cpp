@@ -1,6 +1,7 @@
 #include "rtc/backend/compiler.hpp"
 
-#include "rtc/backend/process.hpp"
+#include "rtc/backend/inputs.hpp"
+#include "rtc/backend/workspace.hpp"
 #include "rtc/cpu/binary.hpp"
 #include "rtc/cpu/compiler/bounds.hpp"
 #include "rtc/cpu/compiler/dialect.hpp"
@@ -9,19 +10,16 @@
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <algorithm>
-#include <fstream>
 
 namespace kiln::rtc::cpu {
 namespace {
 
-using Arguments = std::vector<std::string>;
-
-void append(Arguments& to, const Arguments& more) { to.insert(to.end(), more.begin(), more.end()); }
-
-std::string launcher_symbol(std::size_t kernel) { return fmt::format("kiln_launcher_{}", kernel); }
+/// Objects that are linked together each have launchers.
+std::string launcher_symbol(const Job& job, std::size_t kernel) {
+  return fmt::format("kiln_launcher_{}{}", job.relocatable ? job.name + "_" : "", kernel);
+}
 
 /// What follows the job's source: the launchers, the probes and the stamp.
 std::string exports(const Job& job) {
@@ -31,9 +29,9 @@ std::string exports(const Job& job) {
   for (std::size_t i = 0; i < job.kernels.size(); ++i) {
     const JobKernel& kernel = job.kernels[i];
     text += fmt::format("extern \"C\" __attribute__((visibility(\"default\"))) const ::kiln::cpu::Launcher {} = "
-                        "::kiln::cpu::launcher<&{}, {}, {}, {}, {}>;\n",
-                        launcher_symbol(i), kernel.entry, kernel.threads[0], kernel.threads[1], kernel.threads[2],
-                        !without_return.contains(std::string(source::unqualified(kernel.entry))));
+                        "::kiln::cpu::launcher<{}, {}, {}, {}, {}>;\n",
+                        launcher_symbol(job, i), address_of(kernel.entry), kernel.threads[0], kernel.threads[1],
+                        kernel.threads[2], !without_return.contains(std::string(source::unqualified(kernel.entry))));
     probes += fmt::format("(const void*)&{}, ", kernel.probe);
   }
   constexpr std::string_view kept = "__attribute__((used, section(\"{}\"))) static {} = {{{}}};\n";
@@ -43,7 +41,7 @@ std::string exports(const Job& job) {
 }
 
 /// Gives all `extern __shared__` arrays the same storage, one copy for each host thread.
-std::string shared_storage(const std::vector<std::string>& arrays) {
+std::string shared_storage(const std::set<std::string>& arrays) {
   std::string text = ".section .note.GNU-stack,\"\",%progbits\n.section .tbss,\"awT\",%nobits\n.balign 1024\n";
   for (const std::string& name : arrays) text += fmt::format(".globl {0}\n.hidden {0}\n{0}:\n", name);
   return text + fmt::format(".zero {}\n", max_shared_bytes());
@@ -60,23 +58,6 @@ bool links_libraries(const Job& job) {
   return std::ranges::any_of(job.options, [](const std::string& option) { return option.starts_with("-l"); });
 }
 
-/// The absolute paths in a Makefile rule. The job's own files are relative.
-std::vector<std::string> system_headers(const std::string& rule) {
-  std::vector<std::string> files(1);
-  for (std::size_t i = 0; i < rule.size(); ++i) {
-    if (rule[i] == '\\' && i + 1 < rule.size() && rule[i + 1] != '\n')
-      files.back() += rule[++i];
-    else if (rule[i] == ' ' || rule[i] == '\n' || rule[i] == '\\')
-      files.emplace_back();
-    else
-      files.back() += rule[i];
-  }
-  std::erase_if(files, [](const std::string& file) { return !file.starts_with('/'); });
-  std::ranges::sort(files);
-  files.erase(std::ranges::unique(files).begin(), files.end());
-  return files;
-}
-
 /// The linker does not escape spaces, but it repeats each file on a line of its own, as a target.
 std::vector<std::string> linked_files(const std::string& rules) {
   std::set<std::string> files;
@@ -85,45 +66,6 @@ std::vector<std::string> linked_files(const std::string& rules) {
       files.insert(replace_all(std::string(line.substr(0, line.size() - 1)), "\\ ", " "));
   return {files.begin(), files.end()};
 }
-
-/// One job's folder. The compiler runs inside it, on relative names, so its path reaches no output.
-class Workshop {
-public:
-  explicit Workshop(std::string compiler) : compiler_(std::move(compiler)) {}
-
-  void write(const std::string& name, std::string_view text) const {
-    const std::filesystem::path path = folder_.path() / name;
-    std::error_code ignored;
-    std::filesystem::create_directories(path.parent_path(), ignored);
-    if (!(std::ofstream(path, std::ios::binary) << text << std::flush))
-      throw UnavailableError("cannot write " + path.string() + ": " + errno_text(errno));
-  }
-
-  [[nodiscard]] std::string read(const std::string& name) const {
-    std::optional<std::string> bytes = read_file(folder_.path() / name);
-    if (!bytes) throw CompileError(compiler_ + " reported no error, but did not write " + name);
-    return std::move(*bytes);
-  }
-
-  /// Whether it succeeded. Adds what it says to `log`.
-  [[nodiscard]] bool run_compiler(Arguments arguments, std::string& log) const {
-    arguments.insert(arguments.begin(), compiler_);
-    Arguments variables = compiler_environment();
-    std::erase_if(variables, [](const std::string& variable) { return variable.starts_with("TMPDIR="); });
-    variables.push_back("TMPDIR=" + folder_.path().string());
-    const Finished finished = run({.arguments = arguments, .environment = variables, .directory = folder_.path()});
-    log += finished.output;
-    if (WIFSIGNALED(finished.status) || (finished.status != 0 && finished.output.empty()))
-      log += "error: " + compiler_ + " ended with " + describe_status(finished.status) + "\n";
-    return finished.status == 0;
-  }
-
-  [[nodiscard]] std::string path() const { return folder_.path(); }
-
-private:
-  std::string compiler_;
-  TemporaryDirectory folder_;
-};
 
 class HostCompiler final : public BackendCompiler {
 public:
@@ -143,38 +85,72 @@ public:
   [[nodiscard]] std::string name() const override { return name_; }
 
   [[nodiscard]] Output compile(const Job& job) override {
-    const Workshop workshop(path_);
+    const Workspace workspace(job.toolchain);
     for (const JobFile& header : job.headers)
-      workshop.write("include/" + header.name, adapt_source(with_bound_markers(header.text)));
-    workshop.write("unit.cpp", adapt_source(job.source) + exports(job));
+      workspace.write("include/" + header.name, adapt_source(with_bound_markers(header.text)));
+    workspace.write("unit.cpp", adapt_source(job.source) + exports(job));
 
-    Output output{.compiler = name_, .extension = ".so"};
-    if (workshop.run_compiler(compile_arguments(job, workshop), output.log)) {
-      const std::string bytes = workshop.read("unit.o");
-      const ElfFile object(bytes);
-      output.ok = workshop.run_compiler(prepare_link(job, needs_of(object), workshop), output.log);
-      output.kernels = kernels_of(job, object);
-      output.variables = variables_of(object);
+    Output output{.compiler = name_, .extension = ".o"};
+    const Inputs inputs(job);
+    std::string said;
+    output.ok = workspace.run_compiler(compile_arguments(job, workspace), said);
+    const VerboseLog log(said);
+    // The host's own headers are no toolkit's: a program's "time.h" must not stand in for theirs.
+    inputs.note(log, output.ok ? std::optional(workspace.read("unit.d")) : std::nullopt, job.system_dirs, output);
+    output.log = output.ok ? log.diagnostics : explain_failure(log.diagnostics);
+    if (!output.ok) return output;
+    if (!log.command.empty()) output.tools = {log.command.front()};
+
+    output.code = workspace.read("unit.o");
+    const ElfFile object(output.code);
+    output.kernels = kernels_of(job, object);
+    output.variables = variables_of(object);
+    if (job.reports_state()) output.state = state_of(object);
+    if (!job.relocatable) make_library(job, workspace, {&output}, output);
+    return output;
+  }
+
+  [[nodiscard]] Output link(const Job& job) override {
+    Output output{.compiler = name_};
+    std::vector<const Output*> objects;
+    for (const Output& object : job.objects) {
+      objects.push_back(&object);
+      output.kernels.insert(output.kernels.end(), object.kernels.begin(), object.kernels.end());
+      output.variables.insert(output.variables.end(), object.variables.begin(), object.variables.end());
     }
-    if (output.ok) {
-      output.code = workshop.read("unit.so");
-      output.dependencies = system_headers(workshop.read("unit.d"));
-      if (links_libraries(job)) append(output.dependencies, linked_files(workshop.read("link.d")));
-    } else {
-      output.log = explain_failure(output.log);
-    }
+    make_library(job, Workspace(job.toolchain), objects, output);
+    if (output.ok) output.variables = copies_in(ElfFile(output.code), output.variables);
     return output;
   }
 
 private:
-  [[nodiscard]] Arguments compile_arguments(const Job& job, const Workshop& workshop) const {
+  static void make_library(const Job& job, const Workspace& workspace, const std::vector<const Output*>& objects,
+                           Output& output) {
+    Arguments arguments{"-shared", "-Wl,-Bsymbolic", "-o", "unit.so"};
+    Needs needs;
+    for (const Output* object : objects) {
+      arguments.push_back(fmt::format("{}.o", arguments.size()));
+      workspace.write(arguments.back(), object->code);
+      add_needs(ElfFile(object->code), needs);
+    }
+    append(arguments, link_arguments(job, needs, workspace));
+    std::string log;
+    output.ok = workspace.run_compiler(arguments, log);
+    output.log += output.ok ? log : explain_failure(log);
+    if (!output.ok) return;
+    output.extension = ".so";
+    output.code = workspace.read("unit.so");
+    if (links_libraries(job)) append(output.dependencies, linked_files(workspace.read("link.d")));
+  }
+
+  [[nodiscard]] Arguments compile_arguments(const Job& job, const Workspace& workspace) const {
     Arguments arguments{"-std=c++20", "-O3", "-pipe", "-fPIC", "-fvisibility=hidden", "-ftls-model=local-dynamic"};
     // GPU code reads floats as float4 and the like, and has no exceptions, errno or floating-point traps.
     append(arguments, {"-fno-strict-aliasing", "-fno-exceptions", "-fno-math-errno", "-fno-trapping-math"});
     // A large frame must not step over its fiber's guard page.
     append(arguments, {"-fstack-clash-protection", "-fno-stack-protector", "-U_FORTIFY_SOURCE"});
     // Symbols are told apart by their sections.
-    append(arguments, {"-ffunction-sections", "-fdata-sections", "-ffile-prefix-map=" + workshop.path() + "=."});
+    append(arguments, {"-ffunction-sections", "-fdata-sections", "-ffile-prefix-map=" + workspace.path() + "=."});
     append(arguments, {"-Wno-attributes", "-Wno-psabi", "-fdiagnostics-color=never"});
     if (clang_)
       append(arguments, {"-fno-caret-diagnostics", "-Wno-pass-failed", "-Wno-undefined-internal"});
@@ -186,15 +162,16 @@ private:
     if (const int level = instruction_level(); level > 0) arguments.push_back("-march=" + instruction_set(level));
     append(arguments, math_flags(job.math));
     append(arguments, job.options);
-    append(arguments, {"-Iinclude", "-MD", "-MF", "unit.d", "-c", "unit.cpp", "-o", "unit.o"});
+    for (const std::string& folder : job.system_dirs) append(arguments, {"-isystem", folder});
+    append(arguments, {"-v", "-Iinclude", "-MD", "-MF", "unit.d", "-c", "unit.cpp", "-o", "unit.o"});
     return arguments;
   }
 
   /// No math flag reaches the link, where it would add code that changes the application's floating-point mode.
-  static Arguments prepare_link(const Job& job, const Needs& needs, const Workshop& workshop) {
-    Arguments arguments{"-shared", "-Wl,-Bsymbolic", "-o", "unit.so", "unit.o"};
+  static Arguments link_arguments(const Job& job, const Needs& needs, const Workspace& workspace) {
+    Arguments arguments;
     if (!needs.shared_arrays.empty()) {
-      workshop.write("shared.s", shared_storage(needs.shared_arrays));
+      workspace.write("shared.s", shared_storage(needs.shared_arrays));
       arguments.emplace_back("shared.s");
     }
     if (needs.asserts) arguments.emplace_back("-Wl,--defsym=__assert_fail=kiln_cpu_assert");
@@ -222,8 +199,9 @@ private:
     for (std::size_t i = 0; i < probes.size(); ++i) {
       const auto [x, y, z] = job.kernels[i].threads;
       const int bound = declared_bound(object, job.kernels[i].entry, x * y * z);
-      kernels.push_back(
-          {launcher_symbol(i), probes[i], {.max_threads = bound == 0 ? x * y * z : bound, .warp_size = warp_size}});
+      kernels.push_back({launcher_symbol(job, i),
+                         probes[i],
+                         {.max_threads = bound == 0 ? x * y * z : bound, .warp_size = warp_size}});
     }
     return kernels;
   }

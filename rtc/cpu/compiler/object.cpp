@@ -1,11 +1,13 @@
 #include "rtc/cpu/compiler/object.hpp"
 
+#include "rtc/cpu/binary.hpp"
 #include "src/support/text.hpp"
 
 #include <elf.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 namespace kiln::rtc::cpu {
 namespace {
@@ -17,6 +19,11 @@ bool is_internal(std::string_view symbol) {
   return std::ranges::any_of(std::array{"_ZG", "_ZT", "_ZZ", "_ZSt", "_ZNSt"},
                              [&](const char* prefix) { return symbol.starts_with(prefix); }) ||
          symbol.find('.') != std::string_view::npos;
+}
+
+bool is_written_data(const ElfFile::Section& section) {
+  return (section.flags & SHF_WRITE) != 0 && !section.name.starts_with(".data.rel.ro") &&
+         section.name != probes_section;
 }
 
 } // namespace
@@ -40,8 +47,7 @@ std::vector<OutputVariable> variables_of(const ElfFile& object) {
   for (const ElfFile::Symbol& symbol : object.symbols) {
     if (symbol.type != STT_OBJECT || symbol.section >= object.sections.size() || is_internal(symbol.name)) continue;
     const ElfFile::Section& section = object.sections[symbol.section];
-    if ((section.flags & SHF_WRITE) == 0 || section.name.starts_with(".data.rel.ro") || section.name == probes_section)
-      continue;
+    if (!is_written_data(section)) continue;
     variables.push_back({.name = replace_all(demangle_symbol(symbol.name), "(anonymous namespace)::", ""),
                          .symbol = std::string(symbol.name),
                          .bytes = symbol.size,
@@ -50,22 +56,43 @@ std::vector<OutputVariable> variables_of(const ElfFile& object) {
   return variables;
 }
 
-Needs needs_of(const ElfFile& object) {
-  Needs needs;
+std::vector<std::string> state_of(const ElfFile& object) {
+  std::vector<std::string> names;
+  for (const OutputVariable& variable : variables_of(object))
+    if (!variable.constant) names.push_back(variable.name);
+  for (const ElfFile::Symbol& symbol : object.symbols) {
+    if (symbol.type != STT_OBJECT || symbol.section >= object.sections.size()) continue;
+    const bool is_static_local = symbol.name.starts_with("_ZZ") && is_written_data(object.sections[symbol.section]);
+    if (is_static_local || symbol.name.starts_with("_ZTV")) names.push_back(demangle_symbol(symbol.name));
+  }
+  return names;
+}
+
+std::vector<OutputVariable> copies_in(const ElfFile& library, const std::vector<OutputVariable>& variables) {
+  std::vector<OutputVariable> copies;
+  std::map<std::string_view, int> seen;
+  for (const ElfFile::Symbol& symbol : library.symbols) {
+    const auto variable = std::ranges::find(variables, symbol.name, &OutputVariable::symbol);
+    if (symbol.type != STT_OBJECT || variable == variables.end()) continue;
+    copies.push_back({variable->name, copy_name(symbol.name, seen[symbol.name]++), symbol.size, variable->constant});
+  }
+  return copies;
+}
+
+void add_needs(const ElfFile& object, Needs& needs) {
   for (const ElfFile::Symbol& symbol : object.symbols) {
     if (symbol.section != SHN_UNDEF || symbol.binding != STB_GLOBAL) continue;
     const std::string name(symbol.name);
     const std::string readable = demangle_symbol(name);
     if (symbol.type == STT_TLS)
-      needs.shared_arrays.push_back(name);
+      needs.shared_arrays.insert(name);
     else if (name == "__assert_fail")
       needs.asserts = true;
     else if (name == "abort" || readable.starts_with("std::__throw_") || readable == "std::terminate()")
-      needs.aborts.push_back(name);
+      needs.aborts.insert(name);
     else if (name.starts_with("_Z") || name.starts_with("__cxa_") || name == "__dso_handle")
       needs.cxx_runtime = true;
   }
-  return needs;
 }
 
 } // namespace kiln::rtc::cpu

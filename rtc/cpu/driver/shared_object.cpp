@@ -18,7 +18,8 @@ namespace {
 
 void check_stamp(const ElfFile& file, int warp_size) {
   abi::Stamp stamp{};
-  if (const ElfFile::Section* section = file.section(stamp_section); section && section->bytes.size() == sizeof stamp)
+  // It has one from each object, all alike.
+  if (const ElfFile::Section* section = file.section(stamp_section); section && section->bytes.size() >= sizeof stamp)
     std::memcpy(&stamp, section->bytes.data(), sizeof stamp);
   if (stamp.abi_version != abi::abi_version) throw DeviceError("the binary was not made by this kiln's CPU back end");
   if (stamp.warp_size != warp_size)
@@ -90,9 +91,11 @@ public:
     link_map* mapped = nullptr;
     ::dlinfo(library_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&mapped));
     // Not dlsym: variables are hidden, so that no other binary's can stand in for them, and some are static.
+    std::map<std::string_view, int> seen;
     for (const ElfFile::Symbol& symbol : file.symbols)
       if (symbol.type == STT_OBJECT)
-        objects_.emplace(symbol.name, reinterpret_cast<void*>(mapped->l_addr + symbol.value));
+        objects_.emplace(copy_name(symbol.name, seen[symbol.name]++),
+                         reinterpret_cast<void*>(mapped->l_addr + symbol.value));
   }
 
   [[nodiscard]] std::unique_ptr<Function> function(const OutputKernel& kernel) const override {

@@ -1,6 +1,9 @@
 #include "rtc/cuda/compiler/flags.hpp"
 
+#include "src/support/text.hpp"
+
 #include <algorithm>
+#include <map>
 
 namespace kiln::rtc::cuda {
 
@@ -21,6 +24,34 @@ std::vector<std::string> language_flags(params::Math math, const std::vector<std
   if (math == params::Math::fast) flags.emplace_back("--use_fast_math");
   if (math == params::Math::strict)
     flags.insert(flags.end(), {"--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"});
+  return flags;
+}
+
+std::vector<std::string> linker_flags(params::Math math, const std::vector<std::string>& options) {
+  std::map<std::string, std::string> single;
+  std::vector<std::string> flags;
+  const std::vector<std::string> given = language_flags(math, options);
+  for (std::size_t at = 0; at < given.size(); ++at) {
+    const std::string option = given[at].substr(std::min(given[at].find_first_not_of('-'), given[at].size()));
+    const std::size_t end = std::min(option.find_first_of("= "), option.size());
+    const std::string name = option.substr(0, end);
+    const auto value = [&] {
+      return end < option.size() ? option.substr(end + 1) : ++at < given.size() ? given[at] : "";
+    };
+    if (name == "use_fast_math") {
+      single.insert({{"ftz", "1"}, {"prec-div", "0"}, {"prec-sqrt", "0"}});
+    } else if (name == "ftz" || name == "prec-div" || name == "prec-sqrt" || name == "fmad") {
+      single[name == "fmad" ? "fma" : name] = value() == "true" ? "1" : "0";
+    } else if (name == "maxrregcount") {
+      single[name] = value();
+    } else if (name == "Xptxas" || name == "ptxas-options") {
+      const std::string list = value();
+      for (const std::string_view each : split(list, ',')) flags.push_back("-Xptxas=" + std::string(each));
+    } else if (name == "lineinfo" || name == "generate-line-info") {
+      flags.emplace_back("-lineinfo");
+    }
+  }
+  for (const auto& [name, value] : single) flags.push_back("-" + name + "=" + value);
   return flags;
 }
 

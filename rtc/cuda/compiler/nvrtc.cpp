@@ -3,10 +3,14 @@
 #if KILN_HAS_CUDA
 
 #include "rtc/backend/handle.hpp"
+#include "rtc/backend/inputs.hpp"
 #include "rtc/backend/library.hpp"
 #include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
+#include "rtc/cuda/compiler/linker.hpp"
+#include "rtc/cuda/compiler/ptx.hpp"
 #include "rtc/cuda/compiler/report.hpp"
+#include "src/source/options.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -19,18 +23,6 @@ namespace kiln::rtc::cuda {
 namespace {
 
 #define KILN_NVRTC(function) library_.get<decltype(function)>(#function)
-
-/// What to ask NVRTC for: the target's own machine code, or PTX for the driver to finish.
-struct Architecture {
-  std::string option;
-  bool ptx = false;
-};
-
-/// NVRTC puts it before each relative name in a `.file` line.
-std::string without_working_directory(const std::string& ptx) {
-  const std::filesystem::path folder = std::filesystem::current_path();
-  return folder.has_relative_path() ? replace_all(ptx, " \"" + (folder / "").string(), " \"") : ptx;
-}
 
 class Nvrtc final : public BackendCompiler {
 public:
@@ -49,9 +41,42 @@ public:
 
   [[nodiscard]] Output compile(const Job& given) override {
     const Job job = without_name_clashes(given);
-    const Architecture architecture = choose(Target(job.target));
-    const Handle<nvrtcProgram> program = create(job);
+    const Architecture architecture(job, name(), architectures_);
+    Output output = job.relocatable ? make_object(job, architecture) : make_binary(job, architecture);
+    output.asked = asked_in(job, folders_of(job));
+    return output;
+  }
+
+  [[nodiscard]] Output link(const Job& job) override {
+    const Architecture architecture(job, name(), architectures_);
+    const Linker linker(job, architecture);
+    Output output{.compiler = name(), .notices = architecture.notices, .tools = linker.files()};
+    for (const Output& object : job.objects) std::ranges::copy(object.kernels, std::back_inserter(output.kernels));
+    std::string log;
+    const std::optional<std::string> ptx = linker.ptx(log);
+    if (!ptx) return {.log = without_statistics(log)};
+    if (std::string errors = undefined_errors(*ptx); !errors.empty()) return {.log = std::move(errors)};
+    // From the objects again: nvJitLink would assemble the PTX function by function, and not as a whole program.
+    const std::optional<std::string> code = architecture.ptx ? ptx : linker.cubin(*ptx, log);
+    if (!code) return {.log = without_statistics(log)};
+    output.extension = architecture.ptx ? ".ptx" : ".cubin";
+    output.code = *code;
+    return described(std::move(output), job, *ptx, log);
+  }
+
+private:
+  struct Compiled {
+    Handle<nvrtcProgram> program{};
+    std::string log{};
+    Output output{}; ///< With the kernels' symbols.
+  };
+
+  [[nodiscard]] Compiled run(const Job& job, const std::string& architecture,
+                             const std::vector<std::string>& more) const {
+    Compiled compiled{create(job)};
+    const auto& program = compiled.program;
     std::vector<std::string> flags = options(job, architecture);
+    flags.insert(flags.end(), more.begin(), more.end());
     std::optional<TemporaryDirectory> copies;
     if (is_before(12, 4) && asks_for_headers(job)) {
       flags.push_back("-I" + copies.emplace().path().string());
@@ -62,35 +87,73 @@ public:
     const nvrtcResult result =
         KILN_NVRTC(nvrtcCompileProgram)(program.get(), static_cast<int>(arguments.size()), arguments.data());
 
-    const std::string log = text(program, KILN_NVRTC(nvrtcGetProgramLogSize), KILN_NVRTC(nvrtcGetProgramLog));
-    Output output{.ok = result == NVRTC_SUCCESS, .log = without_statistics(log), .compiler = name()};
-    if (!output.ok) {
+    compiled.log = text(program, KILN_NVRTC(nvrtcGetProgramLogSize), KILN_NVRTC(nvrtcGetProgramLog));
+    Output& output = compiled.output;
+    output = {.ok = result == NVRTC_SUCCESS, .log = without_statistics(compiled.log), .compiler = name()};
+    if (output.ok) {
+      for (const JobKernel& kernel : job.kernels)
+        output.kernels.push_back({lowered(program, address_of(kernel.entry)), lowered(program, "&" + kernel.probe)});
+    } else {
       if (output.log.empty()) output.log = std::string("error: ") + KILN_NVRTC(nvrtcGetErrorString)(result);
-      if (is_before(12, 5) && failed_in_cub(log)) output.log += "\nnote: CUB works with NVRTC from CUDA 12.5 on\n";
-      return output;
+      if (is_before(12, 5) && failed_in_cub(compiled.log))
+        output.log += "\nnote: CUB works with NVRTC from CUDA 12.5 on\n";
     }
-    const std::string ptx = text(program, KILN_NVRTC(nvrtcGetPTXSize), KILN_NVRTC(nvrtcGetPTX));
+    return compiled;
+  }
+
+  [[nodiscard]] std::string ptx_of(const Compiled& compiled) const {
+    return without_folder(text(compiled.program, KILN_NVRTC(nvrtcGetPTXSize), KILN_NVRTC(nvrtcGetPTX)),
+                          std::filesystem::current_path());
+  }
+
+  [[nodiscard]] Output make_binary(const Job& job, const Architecture& architecture) const {
+    Compiled compiled = run(job, architecture.option, {});
+    Output& output = compiled.output;
+    if (!output.ok) return output;
+    const std::string ptx = ptx_of(compiled);
+    output.notices = architecture.notices;
     output.extension = architecture.ptx ? ".ptx" : ".cubin";
-    output.code = architecture.ptx ? ptx : bytes(program, KILN_NVRTC(nvrtcGetCUBINSize), KILN_NVRTC(nvrtcGetCUBIN));
+    output.code =
+        architecture.ptx ? ptx : bytes(compiled.program, KILN_NVRTC(nvrtcGetCUBINSize), KILN_NVRTC(nvrtcGetCUBIN));
     if (output.code.empty()) return {.log = "error: with these options NVRTC makes no code that can be loaded"};
-    if (job.assembly) output.assembly = without_working_directory(ptx);
-    for (const JobKernel& kernel : job.kernels) {
-      const std::string symbol = lowered(program, kernel.entry);
-      output.kernels.push_back({symbol, lowered(program, kernel.probe), resources_of(symbol, ptx, log)});
-      if (!has_entry(ptx, symbol)) return {.log = "error: " + kernel.entry + " is not a defined __global__ function"};
-      const int shared_bytes = output.kernels.back().resources.shared_bytes;
-      if (std::string error = shared_memory_error(Target(job.target), kernel.entry, shared_bytes); !error.empty())
-        return {.log = std::move(error)};
+    // With -rdc=true, or with no ptxas, nothing has looked at the names yet.
+    const bool is_relocatable = std::ranges::any_of(job.options, source::asks_for_linking);
+    if (std::string errors = is_relocatable || architecture.ptx ? undefined_errors(ptx) : ""; !errors.empty())
+      return {.log = std::move(errors)};
+    if (is_relocatable && !architecture.ptx && (!job.toolchain.companion.empty() || !undefined_in(ptx).empty())) {
+      const Linker linker(job, architecture);
+      const std::optional<std::string> linked = linker.cubin_from_ptx(ptx, compiled.log.append("\n"));
+      if (!linked) return {.log = without_statistics(compiled.log)};
+      output.code = *linked;
+      output.tools = linker.files();
     }
-    output.variables = variables_of(ptx);
-    if (architecture.ptx)
-      output.notices.push_back(fmt::format("{} is newer than {}, so the driver compiles PTX for {} when it loads; "
-                                           "a newer NVRTC starts sooner and can use all of the GPU",
-                                           job.target, name(), architecture.option));
+    return described(std::move(output), job, ptx, compiled.log);
+  }
+
+  [[nodiscard]] Output make_object(Job job, const Architecture& architecture) const {
+    std::erase_if(job.options, source::asks_for_linking);
+    const std::string option = "compute_" + architecture.number();
+    Compiled compiled = run(job, option, {"-rdc=true", "-dlto"});
+    Output& output = compiled.output;
+    if (!output.ok) return output;
+    output.extension = ".ltoir";
+    output.code = bytes(compiled.program, KILN_NVRTC(nvrtcGetLTOIRSize), KILN_NVRTC(nvrtcGetLTOIR));
+    output.link_hints = {std::filesystem::current_path()};
+    if (job.reports_state()) { // Only NVIDIA's tools read the object, so this takes a compile of its own.
+      const Compiled plain = run(job, option, {"-rdc=true"});
+      if (!plain.output.ok) return plain.output;
+      output.state = state_in(ptx_of(plain));
+    }
     return output;
   }
 
-private:
+  static std::vector<std::string> folders_of(const Job& job) {
+    std::vector<std::string> folders = job.system_dirs;
+    for (const std::string& folder : job.toolchain.header_dirs)
+      if (std::ranges::count(job.system_dirs, folder) == 0) folders.insert(folders.end(), {folder, folder + "/cccl"});
+    return folders;
+  }
+
   [[nodiscard]] bool is_before(int major, int minor) const {
     return std::pair(major_, minor_) < std::pair(major, minor);
   }
@@ -99,29 +162,14 @@ private:
     if (result != NVRTC_SUCCESS) throw CompileError(path_ + ": " + KILN_NVRTC(nvrtcGetErrorString)(result));
   }
 
-  [[nodiscard]] Architecture choose(const Target& target) const {
-    const int wanted = std::stoi(target.architecture().substr(3));
-    const auto after = std::ranges::upper_bound(architectures_, wanted);
-    if (after != architectures_.begin()) {
-      if (*(after - 1) == wanted) return {target.name()};
-      // PTX of an older architecture cannot stand in for a variant's own instructions.
-      if (target.name() == target.architecture()) return {"compute_" + std::to_string(*(after - 1)), true};
-    }
-    std::vector<std::string> known(architectures_.size());
-    std::ranges::transform(architectures_, known.begin(), [](int number) { return "sm_" + std::to_string(number); });
-    throw UnavailableError(fmt::format("{} ({}) cannot compile for {}; its targets are {}", name(), path_,
-                                       target.name(), join(known, ", ")));
-  }
-
-  [[nodiscard]] std::vector<std::string> options(const Job& job, const Architecture& architecture) const {
+  [[nodiscard]] std::vector<std::string> options(const Job& job, const std::string& architecture) const {
     // No --no-source-include: the toolkit's headers need their neighbours, and a job has no quoted includes.
-    std::vector<std::string> flags{"--gpu-architecture=" + architecture.option, "--device-as-default-execution-space",
+    std::vector<std::string> flags{"--gpu-architecture=" + architecture, "--device-as-default-execution-space",
                                    "--ptxas-options=-v"};
     // A hit in its own cache has no statistics, and asking it starts the driver.
     if (!is_before(12, 9)) flags.emplace_back("--no-cache");
     if (job.assembly) flags.emplace_back("--generate-line-info");
-    for (const std::string& folder : job.toolchain.header_dirs)
-      flags.insert(flags.end(), {"-I" + folder, "-I" + folder + "/cccl"});
+    for (const std::string& folder : folders_of(job)) flags.push_back("-I" + folder);
     for (std::string& flag : language_flags(job.math, job.options)) flags.push_back(std::move(flag));
     return flags;
   }
@@ -133,19 +181,21 @@ private:
       texts.push_back(header.text.c_str());
       names.push_back(header.name.c_str());
     }
+    // Its name is part of the names in unnamed namespaces, which a link must tell apart.
+    const std::string file = (job.relocatable ? job.name : "kiln") + ".cu";
     nvrtcProgram raw = nullptr;
-    check(KILN_NVRTC(nvrtcCreateProgram)(&raw, job.source.c_str(), "kiln.cu", static_cast<int>(texts.size()),
+    check(KILN_NVRTC(nvrtcCreateProgram)(&raw, job.source.c_str(), file.c_str(), static_cast<int>(texts.size()),
                                          texts.data(), names.data()));
     Handle<nvrtcProgram> program(raw, [destroy = KILN_NVRTC(nvrtcDestroyProgram)](nvrtcProgram p) { destroy(&p); });
     for (const JobKernel& kernel : job.kernels)
-      for (const std::string& function : {kernel.entry, kernel.probe})
-        check(KILN_NVRTC(nvrtcAddNameExpression)(raw, ("&" + function).c_str()));
+      for (const std::string& address : {address_of(kernel.entry), "&" + kernel.probe})
+        check(KILN_NVRTC(nvrtcAddNameExpression)(raw, address.c_str()));
     return program;
   }
 
-  [[nodiscard]] std::string lowered(const Handle<nvrtcProgram>& program, const std::string& function) const {
+  [[nodiscard]] std::string lowered(const Handle<nvrtcProgram>& program, const std::string& address) const {
     const char* symbol = nullptr;
-    check(KILN_NVRTC(nvrtcGetLoweredName)(program.get(), ("&" + function).c_str(), &symbol));
+    check(KILN_NVRTC(nvrtcGetLoweredName)(program.get(), address.c_str(), &symbol));
     return symbol;
   }
 

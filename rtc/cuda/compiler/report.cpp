@@ -1,6 +1,7 @@
 #include "rtc/cuda/compiler/report.hpp"
 
 #include "rtc/backend/elf.hpp"
+#include "rtc/cuda/compiler/cuda12.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -38,13 +39,6 @@ int product(std::string_view numbers) {
   return static_cast<int>(result);
 }
 
-/// Without the namespaces that NVRTC invents for what has internal linkage.
-std::string source_name(std::string_view symbol) {
-  std::string name = replace_all(demangle_symbol(symbol), "(anonymous namespace)::", "");
-  if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);
-  return name;
-}
-
 /// `.global .align 4 .b8 NAME[16] = {...};`
 OutputVariable variable_in(std::string_view line) {
   const std::vector<std::string_view> words = split(trim(line.substr(0, line.find_first_of("=;"))), ' ');
@@ -58,10 +52,46 @@ OutputVariable variable_in(std::string_view line) {
   return {source_name(symbol), symbol, count * bits / 8, line.starts_with(".const")};
 }
 
-} // namespace
-
 bool has_entry(std::string_view ptx, const std::string& symbol) {
   return !between(ptx, ".entry " + symbol + "(", "{").empty();
+}
+
+std::string fault_of(const Job& job, const JobKernel& kernel, const OutputKernel& compiled, std::string_view ptx) {
+  if (!has_entry(ptx, compiled.symbol)) return "error: " + kernel.entry + " is not a defined __global__ function";
+  // The linker renames one of the two, and does not say which.
+  if (ptx.find(".entry " + compiled.symbol + "$") != nowhere)
+    return "error: two of the linked sources have a kernel " + kernel.entry + ", and NVRTC gives both one name; " +
+           R"(rename one, or set "compiler": "full")";
+  return shared_memory_error(Target(job.target), kernel.entry, compiled.resources.shared_bytes);
+}
+
+} // namespace
+
+std::string source_name(std::string_view symbol) {
+  // `__nv_static_5_abcde_NAME`, and a link's `NAME$2`.
+  constexpr std::string_view prefix = "__nv_static_";
+  if (symbol.starts_with(prefix)) {
+    const std::size_t length = leading_number<std::size_t>(symbol.substr(prefix.size()));
+    symbol.remove_prefix(std::min(symbol.size(), symbol.find('_', prefix.size()) + length + 2));
+  }
+  std::string name = replace_all(demangle_symbol(symbol.substr(0, symbol.find('$', 1))), "(anonymous namespace)::", "");
+  if (const std::size_t at = name.find("_INTERNAL_"); at != nowhere && name.find("::", at) != nowhere)
+    name.erase(at, name.find("::", at) + 2 - at);
+  return name;
+}
+
+Output described(Output output, const Job& job, const std::string& ptx, std::string_view log) {
+  for (std::size_t at = 0; at < job.kernels.size(); ++at) {
+    OutputKernel& kernel = output.kernels.at(at);
+    kernel.resources = resources_of(kernel.symbol, ptx, log);
+    if (std::string fault = fault_of(job, job.kernels[at], kernel, ptx); !fault.empty())
+      return {.log = std::move(fault)};
+  }
+  output.ok = true;
+  output.log = without_statistics(log);
+  output.variables = variables_of(ptx);
+  if (job.assembly) output.assembly = ptx;
+  return output;
 }
 
 Resources resources_of(const std::string& symbol, std::string_view ptx, std::string_view log) {
@@ -74,6 +104,13 @@ Resources resources_of(const std::string& symbol, std::string_view ptx, std::str
       .max_threads = std::max(product(between(head, ".maxntid", "\n")), product(between(head, ".reqntid", "\n"))),
       .min_blocks = leading_number(between(head, ".minnctapersm", "\n")),
       .warp_size = 32};
+  // Where ptxas compiled each function on its own, only the linker knows what a kernel needs with those that it calls.
+  if (const auto linked = between(between(log, "Function properties for '" + symbol + "':", "lmem"), "\n", "\n");
+      !linked.empty()) {
+    resources.registers = number_before(linked, " registers");
+    resources.stack_bytes = number_before(linked, " stack");
+    resources.shared_bytes = std::max(resources.shared_bytes, number_before(linked, " bytes smem"));
+  }
   // The functions that it calls are listed after it.
   for (const std::string_view line : split(report, '\n'))
     resources.spill_bytes += number_before(line, " bytes spill stores");
@@ -90,7 +127,9 @@ std::vector<OutputVariable> variables_of(std::string_view ptx) {
     if (!line.starts_with(".global ") && !line.starts_with(".const ")) continue;
     OutputVariable variable = variable_in(line);
     // Not string literals, the math library's tables or functions' static locals.
-    if (!variable.symbol.starts_with('$') && !variable.name.starts_with("__") && !variable.symbol.starts_with("_ZZ"))
+    if (!variable.symbol.starts_with('$') && !variable.name.starts_with("__") && !variable.name.starts_with("_$") &&
+        variable.name.find(")::") == nowhere && !variable.symbol.starts_with("_ZZ") &&
+        !variable.symbol.starts_with("_ZT"))
       variables.push_back(std::move(variable));
   }
   return variables;
@@ -99,7 +138,8 @@ std::vector<OutputVariable> variables_of(std::string_view ptx) {
 std::string without_statistics(std::string_view log) {
   std::string rest;
   for (const std::string_view line : split(log, '\n'))
-    if (!line.starts_with("ptxas info") && line.find(" bytes stack frame, ") == nowhere && !line.starts_with("Remark:"))
+    if (!line.starts_with("ptxas info") && !line.starts_with("info  ") &&
+        line.find(" bytes stack frame, ") == nowhere && !line.starts_with("Remark:"))
       rest.append(line).append("\n");
   return std::string(trim(rest));
 }

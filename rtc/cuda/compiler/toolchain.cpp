@@ -1,5 +1,6 @@
 #include "rtc/backend/compiler.hpp"
 #include "rtc/backend/library.hpp"
+#include "rtc/backend/programs.hpp"
 #include "src/support/build_info.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
@@ -52,7 +53,53 @@ std::vector<std::string> headers_of(const fs::path& library) {
   return folders;
 }
 
+/// That of the compiler's own toolkit, since another major version cannot read its objects. Empty if there is none.
+fs::path linker_in(const std::vector<fs::path>& folders, const std::vector<std::string>& names) {
+  constexpr const char* variable = "KILN_NVJITLINK";
+  if (!environment(variable))
+    if (auto own = library_in(folders, names)) return *own;
+  try {
+    return find_library({.what = "nvJitLink", .variable = variable, .names = names, .prefixes = {}});
+  } catch (const UnavailableError&) {
+    return {}; // Only a link needs it.
+  }
+}
+
 } // namespace
+
+Toolchain find_full_toolchain() {
+  const fs::path nvcc =
+      find_program({.name = "nvcc",
+                    .variables = {"KILN_NVCC", "CUDACXX"},
+                    .prefix_variables = {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"},
+                    .prefixes = {build_info::cuda_root(), environment("CONDA_PREFIX").value_or(""), "/usr/local/cuda"},
+                    .what_to_install = "the CUDA toolkit, conda-forge's cuda-nvcc or NVIDIA's wheel nvidia-cuda-nvcc"});
+  const fs::path prefix = real_path(nvcc).parent_path().parent_path();
+  Toolchain toolchain{.backend = Backend::cuda,
+                      .kind = params::CompilerKind::full,
+                      .path = nvcc,
+                      .traits = real_path(nvcc)}; // A hit checks the headers of the toolkit that made it.
+  // A site's script lies outside the toolkit.
+  std::vector<fs::path> folders;
+  for (const fs::path& root : {prefix, fs::path(environment("CUDA_HOME").value_or(prefix)),
+                               fs::path(build_info::cuda_root()), fs::path("/usr/local/cuda")})
+    if (root.is_absolute()) folders.insert(folders.end(), {root / "lib64", root / "lib"});
+  toolchain.companion = linker_in(folders, {"libnvJitLink.so.13", "libnvJitLink.so.12"});
+  add_program(nvcc, toolchain);
+  add_variables({}, toolchain);
+
+  // nvcc preprocesses with the host's compiler.
+  std::error_code ignored;
+  const fs::path folder = environment("NVCC_CCBIN").value_or("");
+  std::optional<fs::path> host =
+      fs::is_directory(folder, ignored) ? fs::absolute(folder / "gcc") : named_program("NVCC_CCBIN");
+  if (!host) host = named_program("CUDAHOSTCXX");
+  if (host) toolchain.environment.push_back("NVCC_CCBIN=" + host->string());
+  if (!host) host = in_path("gcc");
+  toolchain.traits += "\n" + real_path(*host).string();
+  if (!host->empty()) add_program(*host, toolchain);
+  return toolchain;
+}
 
 Toolchain find_toolchain() {
   if constexpr (KILN_HAS_CUDA == 0) (void)open_compiler({}); // It says why not.
@@ -65,6 +112,10 @@ Toolchain find_toolchain() {
   Toolchain toolchain{.backend = Backend::cuda, .path = library, .files = builtins_of(library)};
   toolchain.files.push_back(library);
   toolchain.header_dirs = headers_of(library);
+  const bool is_12 = library.filename().string().find(".so.12") != std::string::npos;
+  // NVIDIA's wheels of CUDA 12 have a folder each.
+  toolchain.companion = linker_in({library.parent_path(), library.parent_path() / "../../nvjitlink/lib"},
+                                  {is_12 ? "libnvJitLink.so.12" : "libnvJitLink.so.13"});
   return toolchain;
 }
 

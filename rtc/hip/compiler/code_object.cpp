@@ -1,5 +1,6 @@
 #include "rtc/hip/compiler/code_object.hpp"
 
+#include "rtc/hip/compiler/log.hpp"
 #include "src/support/text.hpp"
 
 #include <elf.h>
@@ -26,10 +27,17 @@ std::string_view metadata_note(const ElfFile& code) {
   throw CompileError("the code object has no AMDGPU metadata");
 }
 
+constexpr int unbounded_threads = 1024;
+
+std::string_view without_suffix(std::string_view symbol) {
+  const std::size_t suffix = std::min(symbol.find(".static."), symbol.find(".intern."));
+  return symbol.ends_with(".kd") ? symbol : symbol.substr(0, suffix);
+}
+
 /// A variable, but not the compiler's or kiln's own, a function's static, or a guard or table.
 bool is_named_in_source(const ElfFile::Symbol& symbol) {
   constexpr std::array not_the_users{"_ZZ", "_ZG", "_ZT", "__hip_", "__kiln_", "__amdgcn_", "__oc"};
-  const std::string_view name = symbol.name;
+  const std::string_view name = without_suffix(symbol.name);
   return symbol.type == STT_OBJECT && name.find('.') == std::string_view::npos &&
          (symbol.binding != STB_LOCAL || name.starts_with("_Z")) &&
          std::ranges::none_of(not_the_users, [&](const char* start) { return name.starts_with(start); });
@@ -69,7 +77,7 @@ std::vector<OutputVariable> variables_of(const ElfFile& code, unsigned binding) 
   std::vector<OutputVariable> variables;
   for (const ElfFile::Symbol& symbol : code.symbols) {
     if (!is_named_in_source(symbol) || (symbol.binding == STB_LOCAL) != (binding == STB_LOCAL)) continue;
-    const std::string name = replace_all(demangle_symbol(symbol.name), "(anonymous namespace)::", "");
+    const std::string name = source_name(symbol.name);
     const bool writable = is_writable(code, symbol);
     const bool has_c_linkage = symbol.binding == STB_GLOBAL && name == symbol.name; // And so can have no tag.
     const bool constant = name.find(constant_tag) != std::string::npos || (has_c_linkage && !writable);
@@ -80,6 +88,58 @@ std::vector<OutputVariable> variables_of(const ElfFile& code, unsigned binding) 
                            .constant = constant});
   }
   return variables;
+}
+
+std::vector<std::string> state_of(const ElfFile& object) {
+  std::vector<std::string> names;
+  for (const unsigned binding : {STB_GLOBAL, STB_LOCAL})
+    for (const OutputVariable& variable : variables_of(object, binding))
+      if (!variable.constant) names.push_back(variable.name);
+  for (const ElfFile::Symbol& symbol : object.symbols)
+    if (symbol.type == STT_OBJECT &&
+        (symbol.name.starts_with("_ZTV") || (symbol.name.starts_with("_ZZ") && is_writable(object, symbol))))
+      names.push_back(source_name(symbol.name));
+  return names;
+}
+
+void describe_kernels(const Job& job, std::string_view log, Output& output) {
+  const std::map<std::string, Resources> resources = kernel_resources(ElfFile(output.code));
+  for (std::size_t at = 0; at < job.kernels.size(); ++at) {
+    OutputKernel& kernel = output.kernels.at(at);
+    const auto found = resources.find(kernel.symbol);
+    if (found == resources.end()) {
+      output.ok = false;
+      output.log += "error: " + job.kernels[at].entry + " is not a __global__ function\n";
+      return;
+    }
+    const Resources declared = std::exchange(kernel.resources, found->second);
+    if (declared.max_threads == 0 && kernel.resources.max_threads == unbounded_threads)
+      kernel.resources.max_threads = 0;
+    if (!dropped_waves(log, kernel.symbol)) kernel.resources.waves_per_simd = declared.waves_per_simd;
+  }
+}
+
+std::vector<ListedKernel> kernels_in(const Output& output) {
+  const std::map<std::string, Resources> all = kernel_resources(ElfFile(output.code));
+  std::vector<ListedKernel> kernels;
+  ListedKernel* open = nullptr;
+  for (std::string_view line : split(output.assembly, '\n')) {
+    if (line.starts_with("; ") && open != nullptr && open->file.empty()) {
+      const std::size_t caller = line.rfind(" @ ");
+      line.remove_prefix(caller == std::string_view::npos ? 2 : caller + 3);
+      open->file = line.substr(0, line.rfind(':'));
+    } else if (line.ends_with(':') && !line.starts_with('\t')) {
+      const std::string symbol(line.substr(0, line.size() - 1));
+      open = all.contains(symbol) ? &kernels.emplace_back(ListedKernel{source_name(symbol)}) : nullptr;
+    }
+  }
+  if (output.assembly.empty())
+    for (const auto& [symbol, resources] : all) kernels.push_back({source_name(symbol)});
+  return kernels;
+}
+
+std::string source_name(std::string_view symbol) {
+  return replace_all(demangle_symbol(without_suffix(symbol)), "(anonymous namespace)::", "");
 }
 
 } // namespace kiln::rtc::hip

@@ -2,6 +2,7 @@
 
 #include "rtc/backend/elf.hpp"
 #include "rtc/backend/job.hpp"
+#include "rtc/backend/listed_kernel.hpp"
 
 #include <map>
 
@@ -14,5 +15,18 @@ namespace kiln::rtc::hip {
 /// The user's variables that the runtime can look up (`STB_GLOBAL`), or that it cannot (`STB_LOCAL`).
 /// Where the compiler keeps all `__constant__` variables read-only, the const ones are among them.
 [[nodiscard]] std::vector<OutputVariable> variables_of(const ElfFile& code, unsigned binding);
+
+/// The files are from `output.assembly`, if it has one.
+[[nodiscard]] std::vector<ListedKernel> kernels_in(const Output& output);
+
+/// As `Output::state`.
+[[nodiscard]] std::vector<std::string> state_of(const ElfFile& object);
+
+/// Fills in each kernel's `resources` from `output.code`. `output.kernels` come with the bounds
+/// that their source declares, of which only 0 or not matters in `max_threads`. `log` tells which were dropped.
+void describe_kernels(const Job& job, std::string_view log, Output& output);
+
+/// Without the suffix that a private name gets in separate compilation.
+[[nodiscard]] std::string source_name(std::string_view symbol);
 
 } // namespace kiln::rtc::hip

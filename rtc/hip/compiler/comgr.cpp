@@ -17,6 +17,9 @@ namespace kiln::rtc::hip {
 namespace {
 
 constexpr std::string_view isa_prefix = "amdgcn-amd-amdhsa--";
+constexpr int data_kind_log = 5;
+constexpr int data_kind_bitcode = 6;
+constexpr int data_kind_relocatable = 7;
 constexpr int data_kind_executable = 8;
 
 /// Each of comgr's handle types.
@@ -37,6 +40,23 @@ Handle<ComgrObject> create_object(const Library& library, const char* create, co
   ComgrObject object;
   call_comgr(library, create, arguments..., &object);
   return {object, release};
+}
+
+Handle<ComgrObject> create_set(const Library& library) {
+  return create_object(library, "amd_comgr_create_data_set", "amd_comgr_destroy_data_set");
+}
+
+/// Of the first of its kind in a set; empty if there is none.
+std::string bytes_in(const Library& library, ComgrObject set, int kind) {
+  std::size_t size = 0;
+  call_comgr(library, "amd_comgr_action_data_count", set, kind, &size);
+  if (size == 0) return "";
+  const auto data =
+      create_object(library, "amd_comgr_action_data_get_data", "amd_comgr_release_data", set, kind, std::size_t{0});
+  call_comgr(library, "amd_comgr_get_data", data.get(), &size, static_cast<char*>(nullptr));
+  std::string bytes(size, '\0');
+  call_comgr(library, "amd_comgr_get_data", data.get(), &size, bytes.data());
+  return bytes;
 }
 
 /// Gives the source position of an address.
@@ -148,6 +168,55 @@ std::vector<std::string> Comgr::architectures() const {
     if (!std::string_view(isa).ends_with("-generic")) names.push_back(replace_all(isa, isa_prefix, ""));
   }
   return names;
+}
+
+std::optional<std::string> Comgr::act(Action action, const std::vector<std::string_view>& inputs,
+                                      const std::string& target_id, const std::vector<std::string>& flags,
+                                      std::string& log) const {
+  struct Step {
+    int number_in_2; ///< Version 3 numbers the actions anew.
+    int number_in_3;
+    int input;
+    int output;
+  };
+  constexpr std::array steps{Step{4, 3, data_kind_bitcode, data_kind_bitcode},
+                             Step{6, 4, data_kind_bitcode, data_kind_relocatable},
+                             Step{9, 7, data_kind_relocatable, data_kind_executable}};
+  const Step& step = steps.at(static_cast<std::size_t>(action));
+  std::size_t major = 0;
+  std::size_t minor = 0;
+  library_.get<void(std::size_t*, std::size_t*)>("amd_comgr_get_version")(&major, &minor);
+
+  const auto given = create_set(library_);
+  for (std::size_t at = 0; at < inputs.size(); ++at) {
+    const auto data = create_object(library_, "amd_comgr_create_data", "amd_comgr_release_data", step.input);
+    const std::string name = fmt::format("kiln_{}.{}", at, step.input == data_kind_bitcode ? "bc" : "o");
+    call_comgr(library_, "amd_comgr_set_data", data.get(), inputs[at].size(), inputs[at].data());
+    call_comgr(library_, "amd_comgr_set_data_name", data.get(), name.c_str());
+    call_comgr(library_, "amd_comgr_data_set_add", given.get(), data.get());
+  }
+  const auto info = create_object(library_, "amd_comgr_create_action_info", "amd_comgr_destroy_action_info");
+  std::vector<const char*> options(flags.size());
+  std::ranges::transform(flags, options.begin(), &std::string::c_str);
+  call_comgr(library_, "amd_comgr_action_info_set_isa_name", info.get(), (std::string(isa_prefix) + target_id).c_str());
+  call_comgr(library_, "amd_comgr_action_info_set_option_list", info.get(), options.data(), options.size());
+  call_comgr(library_, "amd_comgr_action_info_set_logging", info.get(), true);
+
+  const auto made = create_set(library_);
+  const int status = library_.get<int(int, ComgrObject, ComgrObject, ComgrObject)>("amd_comgr_do_action")(
+      major < 3 ? step.number_in_2 : step.number_in_3, info.get(), given.get(), made.get());
+  log += bytes_in(library_, made.get(), data_kind_log);
+  return status == 0 ? std::optional(bytes_in(library_, made.get(), step.output)) : std::nullopt;
+}
+
+std::optional<std::string> Comgr::generate(const std::vector<std::string_view>& bitcode, const std::string& target_id,
+                                           const std::vector<std::string>& flags, std::string& log) const {
+  const std::optional<std::string> linked = act(Action::link_bitcode, bitcode, target_id, {}, log);
+  return linked ? act(Action::generate_code, {*linked}, target_id, flags, log) : std::nullopt;
+}
+
+std::optional<std::string> Comgr::link(std::string_view object, const std::string& target_id, std::string& log) const {
+  return act(Action::link_executable, {object}, target_id, {}, log);
 }
 
 std::string Comgr::disassemble(std::string_view code, const std::string& target_id) const {

@@ -18,7 +18,21 @@ public:
   /// The instruction that computes a called function's address ends in ` ; SYMBOL`.
   [[nodiscard]] std::string disassemble(std::string_view code, const std::string& target_id) const;
 
+  /// The steps of hiprtc's linker, which itself insists on a GPU. Each adds what it says to `log`, and gives nothing
+  /// if it fails. The first optimises bitcode as one module, and gives an object file.
+  [[nodiscard]] std::optional<std::string> generate(const std::vector<std::string_view>& bitcode,
+                                                    const std::string& target_id, const std::vector<std::string>& flags,
+                                                    std::string& log) const;
+  [[nodiscard]] std::optional<std::string> link(std::string_view object, const std::string& target_id,
+                                                std::string& log) const;
+
 private:
+  enum class Action { link_bitcode, generate_code, link_executable };
+
+  [[nodiscard]] std::optional<std::string> act(Action action, const std::vector<std::string_view>& inputs,
+                                               const std::string& target_id, const std::vector<std::string>& flags,
+                                               std::string& log) const;
+
   Library library_;
 };
 

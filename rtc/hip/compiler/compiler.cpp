@@ -1,5 +1,6 @@
 #include "rtc/backend/compiler.hpp"
 
+#include "rtc/backend/inputs.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/comgr.hpp"
 #include "rtc/hip/compiler/dialect.hpp"
@@ -15,8 +16,6 @@
 
 namespace kiln::rtc::hip {
 namespace {
-
-constexpr int unbounded_threads = 1024;
 
 /// hiprtcVersion has said 9.0 for years; the file's name is `libhiprtc.so.6.3.42134-9a63ab0`.
 std::string name_from_file(const std::string& path) {
@@ -59,18 +58,14 @@ std::string with_exports(const std::string& source, const std::vector<OutputVari
   return text + "}\n#pragma clang diagnostic pop\n";
 }
 
+/// With the bounds that they declare.
 std::vector<OutputKernel> kernels_of(const Job& job, const Compiled& compiled) {
-  const std::map<std::string, Resources> resources = kernel_resources(ElfFile(compiled.code));
   std::vector<OutputKernel> kernels;
   for (std::size_t i = 0; i < job.kernels.size(); ++i) {
-    OutputKernel kernel{.symbol = compiled.symbols[2 * i], .probe_symbol = compiled.symbols[(2 * i) + 1]};
-    const auto found = resources.find(kernel.symbol);
-    if (found == resources.end()) return kernels;
-    kernel.resources = found->second;
     const DeclaredBounds declared = declared_bounds(compiled.log, i);
-    if (!declared.present && kernel.resources.max_threads == unbounded_threads) kernel.resources.max_threads = 0;
-    if (!dropped_waves(compiled.log, kernel.symbol)) kernel.resources.waves_per_simd = declared.waves_per_simd;
-    kernels.push_back(std::move(kernel));
+    kernels.push_back({compiled.symbols[2 * i],
+                       compiled.symbols[(2 * i) + 1],
+                       {.max_threads = declared.present ? 1 : 0, .waves_per_simd = declared.waves_per_simd}});
   }
   return kernels;
 }
@@ -86,35 +81,76 @@ public:
     require_target(job.target);
     require_temporary_folder();
     refuse_hidden_options();
-    Output output{.compiler = name(), .extension = ".hsaco"};
+    Output output{
+        .compiler = name(), .extension = job.relocatable ? ".bc" : ".hsaco", .asked = asked_in(job, job.system_dirs)};
+    const std::vector<std::string> more =
+        job.relocatable && job.assembly ? line_table_flags() : std::vector<std::string>();
     std::string source = job.source;
-    Compiled compiled = run(job, source, {});
+    Compiled compiled = run(job, source, more);
     output.log = readable_log(compiled.log);
     if (!compiled.ok) {
       if (output.log.empty()) output.log = "error: hiprtc failed and gave no reason; is TMPDIR full?\n";
       return output;
     }
-    if (const auto hidden = variables_of(ElfFile(compiled.code), STB_LOCAL); !hidden.empty()) {
+    const std::string symbols = job.relocatable ? object_file(job, compiled.code) : compiled.code;
+    if (job.reports_state()) output.state = state_of(ElfFile(symbols));
+    if (const auto hidden = variables_of(ElfFile(symbols), STB_LOCAL); !hidden.empty()) {
       // This fails for a name that is private or ambiguous at file scope, and the variables then stay hidden.
       std::string exporting = with_exports(source, hidden);
-      if (Compiled exported = run(job, exporting, {}); exported.ok) {
+      if (Compiled exported = run(job, exporting, more); exported.ok) {
         compiled = std::move(exported);
         source = std::move(exporting);
       }
     }
-    output.kernels = kernels_of(job, compiled);
-    if (output.kernels.size() < job.kernels.size()) {
-      output.log += fmt::format("error: {} is not a __global__ function\n", job.kernels[output.kernels.size()].entry);
-      return output;
-    }
-    output.variables = variables_of(ElfFile(compiled.code), STB_GLOBAL);
-    output.code = std::move(compiled.code);
-    if (job.assembly) output.assembly = assembly_of(job, source);
     output.ok = true;
+    output.kernels = kernels_of(job, compiled);
+    output.code = std::move(compiled.code);
+    if (job.relocatable) return output;
+    describe_kernels(job, compiled.log, output);
+    output.variables = variables_of(ElfFile(output.code), STB_GLOBAL);
+    if (job.assembly && output.ok) output.assembly = assembly_of(job, source);
+    return output;
+  }
+
+  [[nodiscard]] Output link(const Job& job) override {
+    require_temporary_folder();
+    Output output{.compiler = name(), .extension = ".hsaco"};
+    std::vector<std::string_view> bitcode;
+    for (const Output& object : job.objects) {
+      bitcode.emplace_back(object.code);
+      std::ranges::copy(object.kernels, std::back_inserter(output.kernels));
+    }
+    std::string log;
+    std::vector<std::string> flags = wave_flags(job.target);
+    flags.emplace_back("-O3");
+    std::optional<std::string> code = comgr_.generate(bitcode, target_id(job.target), flags, log);
+    if (!code) return {.log = readable_link_log(log) + "error: the link failed\n"};
+    for (const ElfFile::Symbol& symbol : ElfFile(*code).symbols)
+      if (symbol.section == SHN_UNDEF && symbol.binding == STB_GLOBAL) output.log += never_defined(symbol.name);
+    if (!output.log.empty()) return output;
+    code = comgr_.link(*code, target_id(job.target), log);
+    output.log = readable_link_log(log);
+    if (!code) return output;
+
+    output.ok = true;
+    output.code = std::move(*code);
+    describe_kernels(job, log, output);
+    output.variables = variables_of(ElfFile(output.code), STB_GLOBAL);
+    if (job.assembly) output.assembly = comgr_.disassemble(output.code, target_id(job.target));
     return output;
   }
 
 private:
+  /// For its symbols. Optimising it alone would drop all that no kernel of its own uses.
+  [[nodiscard]] std::string object_file(const Job& job, std::string_view bitcode) const {
+    std::string log;
+    std::vector<std::string> flags = wave_flags(job.target);
+    flags.emplace_back("-O0");
+    std::optional<std::string> object = comgr_.generate({bitcode}, target_id(job.target), flags, log);
+    if (!object) throw CompileError("hiprtc's code generator failed:\n" + readable_log(log));
+    return std::move(*object);
+  }
+
   void require_target(const std::string& target) const {
     const std::string id = target_id(target);
     if (comgr_.knows(id)) return;
@@ -125,17 +161,20 @@ private:
   }
 
   [[nodiscard]] Compiled run(const Job& job, const std::string& source, const std::vector<std::string>& more) const {
-    std::vector<std::string> flags = flags_for(job);
+    std::vector<std::string> flags = hiprtc_flags(job);
     flags.insert(flags.end(), more.begin(), more.end());
     std::vector<std::string> expressions;
-    for (const JobKernel& kernel : job.kernels)
-      expressions.insert(expressions.end(), {"&" + kernel.entry, "&" + kernel.probe});
-    return hiprtc_.compile(source + bound_queries(job.kernels), with_plain_kernels(job.headers), flags, expressions);
+    std::string text = source + bound_queries(job.kernels) + "#line 1 \"<kernel names>\"\n";
+    for (const JobKernel& kernel : job.kernels) {
+      expressions.push_back(address_on_device(kernel, text));
+      expressions.push_back("&" + kernel.probe);
+    }
+    return hiprtc_.compile(text, with_plain_kernels(job.headers), flags, expressions);
   }
 
   /// From a compile of its own: line tables name comgr's random folder, so they must stay out of the binary.
   [[nodiscard]] std::string assembly_of(const Job& job, const std::string& source) const {
-    const Compiled traced = run(job, source, {"-gline-tables-only", "-fdebug-compilation-dir=."});
+    const Compiled traced = run(job, source, line_table_flags());
     if (!traced.ok) throw CompileError("hiprtc failed when asked for line tables:\n" + readable_log(traced.log));
     return comgr_.disassemble(traced.code, target_id(job.target));
   }

@@ -25,22 +25,38 @@ std::string target_id(std::string_view target) {
   return replace_all(replace_all(std::string(target), ":warp64", ""), ":warp32", "");
 }
 
-std::vector<std::string> flags_for(const Job& job) {
-  std::vector<std::string> flags{"--offload-arch=" + target_id(job.target), "-std=c++20", "-nostdinc",
-                                 "-fuse-cuid=none",                   // Or each compile gives other bytes.
-                                 "-DHIP_DISABLE_WARP_SYNC_BUILTINS"}; // The prelude has its own.
+std::vector<std::string> line_table_flags() { return {"-gline-tables-only", "-fdebug-compilation-dir=."}; }
+
+std::vector<std::string> wave_flags(std::string_view target) {
+  std::vector<std::string> flags;
+  if (target.find(":warp64") != std::string::npos) flags.emplace_back("-mwavefrontsize64");
+  // Waves per SIMD assume work-group processors, which GPU_ENABLE_WGP_MODE could otherwise turn off.
+  if (target.starts_with("gfx10") || target.starts_with("gfx11") || target.starts_with("gfx120"))
+    flags.emplace_back("-mno-cumode");
+  return flags;
+}
+
+std::vector<std::string> language_flags(const Job& job) {
+  // With an id of its own choosing, each compile gives other bytes.
+  std::vector<std::string> flags{"--offload-arch=" + target_id(job.target), "-std=c++20",
+                                 job.relocatable ? "-cuid=" + job.name : "-fuse-cuid=none"};
+  for (std::string& flag : wave_flags(job.target)) flags.push_back(std::move(flag));
+  for (std::string& flag : math_flags(job.math)) flags.push_back(std::move(flag));
+  for (const std::string& folder : job.system_dirs) flags.push_back("-isystem" + folder);
+  for (const std::string& option : job.options)
+    flags.push_back(option == "-w" ? "-Wno-everything" : option); // Nothing turns a warning back on after -w.
+  flags.emplace_back("-Wpass-failed");                            // The only sign of a dropped bound.
+  if (job.relocatable) flags.emplace_back("-fgpu-rdc");
+  return flags;
+}
+
+std::vector<std::string> hiprtc_flags(const Job& job) {
+  std::vector<std::string> flags{"-nostdinc", "-DHIP_DISABLE_WARP_SYNC_BUILTINS"}; // The prelude has its own.
   // hiprtc 6 declares part of the standard library, with other 64-bit types than the host's, and hiprtc 7 does
   // not. These macros move that out of the way, and the prelude takes them back.
   for (const char* name : {"std", "int32_t", "uint32_t", "int64_t", "uint64_t"})
     flags.push_back(fmt::format("-D{0}=__hiprtc_{0}", name));
-  if (job.target.find(":warp64") != std::string::npos) flags.emplace_back("-mwavefrontsize64");
-  // Waves per SIMD assume work-group processors, which GPU_ENABLE_WGP_MODE could otherwise turn off.
-  if (job.target.starts_with("gfx10") || job.target.starts_with("gfx11") || job.target.starts_with("gfx120"))
-    flags.emplace_back("-mno-cumode");
-  for (std::string& flag : math_flags(job.math)) flags.push_back(std::move(flag));
-  for (const std::string& option : job.options)
-    flags.push_back(option == "-w" ? "-Wno-everything" : option); // Nothing turns a warning back on after -w.
-  flags.emplace_back("-Wpass-failed");                            // The only sign of a dropped bound.
+  for (std::string& flag : language_flags(job)) flags.push_back(std::move(flag));
   return flags;
 }
 

@@ -7,6 +7,11 @@ namespace kiln::rtc::hip {
 /// The target as AMD's tools spell it: with its features, without the warp size.
 [[nodiscard]] std::string target_id(std::string_view target);
 
-[[nodiscard]] std::vector<std::string> flags_for(const Job& job);
+/// The target, the math mode and the user's options, as hiprtc and hipcc both take them.
+[[nodiscard]] std::vector<std::string> language_flags(const Job& job);
+[[nodiscard]] std::vector<std::string> hiprtc_flags(const Job& job);
+[[nodiscard]] std::vector<std::string> line_table_flags();
+/// What the code generator has to be told beside the target's id.
+[[nodiscard]] std::vector<std::string> wave_flags(std::string_view target);
 
 } // namespace kiln::rtc::hip

@@ -4,16 +4,21 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 namespace kiln::rtc::hip {
 namespace {
 
 // hiprtc appends static variables for each name expression. They draw warnings, and clang emits them in an order
-// that varies from run to run unless they lose the keyword.
+// that varies from run to run unless they lose the keyword. Each source of a link has the same ones.
 constexpr const char* before_name_expressions = R"(
 #pragma clang diagnostic ignored "-Weverything"
+#ifdef __CLANG_RDC__
+#define static __attribute__((weak))
+#else
 #define static
+#endif
 #line 1 "<kernel names>"
 )";
 
@@ -60,7 +65,9 @@ Compiled Hiprtc::compile(const std::string& source, const std::vector<JobFile>& 
   std::erase(result.log, '\0');
   if (!result.ok) return result;
 
-  result.code = fetch("hiprtcGetCodeSize", "hiprtcGetCode", program.get());
+  result.code = std::ranges::count(flags, "-fgpu-rdc") != 0
+                    ? fetch("hiprtcGetBitcodeSize", "hiprtcGetBitcode", program.get())
+                    : fetch("hiprtcGetCodeSize", "hiprtcGetCode", program.get());
   auto* const lowered_name = library_.get<int(void*, const char*, const char**)>("hiprtcGetLoweredName");
   for (const std::string& expression : name_expressions) {
     const char* symbol = nullptr;

@@ -8,7 +8,7 @@ namespace kiln::rtc::hip {
 struct Compiled {
   bool ok = false;
   std::string log{};
-  std::string code{};
+  std::string code{};                 ///< With -fgpu-rdc, bitcode.
   std::vector<std::string> symbols{}; ///< Of the name expressions, in their order.
 };
 

@@ -1,5 +1,6 @@
 #include "rtc/hip/compiler/log.hpp"
 
+#include "rtc/backend/elf.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -41,7 +42,8 @@ std::string bound_queries(const std::vector<JobKernel>& kernels) {
   std::string text = fmt::format("\n#pragma clang diagnostic push\n"
                                  "#pragma clang diagnostic warning \"-Wuser-defined-warnings\"\n#line 1 \"{}\"\n",
                                  query_file);
-  for (const JobKernel& kernel : kernels) text += fmt::format("static_assert(sizeof(&{}) != 0, \"\");\n", kernel.entry);
+  for (const JobKernel& kernel : kernels)
+    text += fmt::format("static_assert(sizeof({}) != 0, \"\");\n", address_of(kernel.entry));
   return text + "#pragma clang diagnostic pop\n";
 }
 
@@ -74,6 +76,25 @@ std::string readable_log(std::string_view log) {
     text += '\n';
   }
   return without_temporary_folders(text);
+}
+
+std::string readable_link_log(std::string_view log) {
+  std::string text;
+  for (const std::string_view line : split(log, '\n')) {
+    const auto after = [&](std::string_view words) { return line.substr(line.find(words) + words.size()); };
+    const auto twice = [&](std::string_view name) {
+      text += "error: '" + demangle_symbol(name) + "' is defined in more than one of the linked sources\n";
+    };
+    if (has(line, "error: undefined ") && has(line, " symbol: "))
+      text += never_defined(after(" symbol: "));
+    else if (has(line, "duplicate symbol: "))
+      twice(after("duplicate symbol: "));
+    else if (has(line, "Linking globals named '"))
+      twice(split(after("Linking globals named '"), '\'').front());
+    else if (!has(line, "command failed with exit code") && !line.starts_with(">>>"))
+      text.append(line).append("\n");
+  }
+  return readable_log(text);
 }
 
 std::string without_temporary_folders(std::string text) {

@@ -22,6 +22,8 @@ struct DeclaredBounds {
 
 /// What the user is shown: no answers to queries, no statistics, and advice on headers that HIP lacks.
 [[nodiscard]] std::string readable_log(std::string_view log);
+/// The same for a link, with the faults that all back ends have in the same words.
+[[nodiscard]] std::string readable_link_log(std::string_view log);
 /// Makes `/tmp/comgr-1a2b3c/include/a/b.h` into `a/b.h`.
 [[nodiscard]] std::string without_temporary_folders(std::string text);
 

@@ -1,5 +1,6 @@
 #include "rtc/backend/compiler.hpp"
 #include "rtc/backend/library.hpp"
+#include "rtc/backend/programs.hpp"
 #include "rtc/hip/prefixes.hpp"
 
 #include <elf.h>
@@ -42,17 +43,9 @@ std::vector<std::string> needed_by(const fs::path& library) {
   return names;
 }
 
-std::optional<fs::path> library_in(const fs::path& folder, const std::vector<std::string>& names) {
-  std::error_code ignored;
-  for (const std::string& name : names)
-    if (fs::is_regular_file(folder / name, ignored)) return fs::canonical(folder / name);
-  return std::nullopt;
-}
-
 /// A library that `user` loads: ROCm's own libraries look beside themselves first.
 fs::path companion_of(const fs::path& user, const std::vector<std::string>& names) {
-  for (const fs::path& folder : {user.parent_path(), user.parent_path() / "llvm/lib"})
-    if (auto found = library_in(folder, names)) return *found;
+  if (auto found = library_in({user.parent_path(), user.parent_path() / "llvm/lib"}, names)) return *found;
   try {
     return find_library({.what = "", .variable = "", .names = names, .prefixes = {}});
   } catch (const UnavailableError&) {
@@ -61,7 +54,35 @@ fs::path companion_of(const fs::path& user, const std::vector<std::string>& name
   }
 }
 
+/// hipcc's own, else hiprtc's: any that knows the target can disassemble for it.
+fs::path comgr_for(const fs::path& hipcc) {
+  const std::vector<std::string> names{"libamd_comgr.so.3", "libamd_comgr.so.2"};
+  if (auto own = library_in({real_path(hipcc).parent_path().parent_path() / "lib"}, names)) return *own;
+  try {
+    return find_library({.what = "", .variable = "", .names = names, .prefixes = rocm_prefixes()});
+  } catch (const UnavailableError&) {
+    return {};
+  }
+}
+
 } // namespace
+
+Toolchain find_full_toolchain() {
+  const fs::path hipcc = find_program({.name = "hipcc",
+                                       .variables = {"KILN_HIPCC", "HIPCXX"},
+                                       .prefix_variables = {"ROCM_PATH", "HIP_PATH"},
+                                       .prefixes = rocm_prefixes(),
+                                       .what_to_install = "ROCm's hipcc or the package `hipcc` of Debian or Ubuntu"});
+  Toolchain toolchain{.backend = Backend::hip,
+                      .kind = params::CompilerKind::full,
+                      .path = hipcc,
+                      .traits = real_path(hipcc), // A hit checks the headers of the toolkit that made it.
+                      .environment = {"HIP_PLATFORM=amd"},
+                      .companion = comgr_for(hipcc)};
+  add_program(hipcc, toolchain);
+  add_variables({"ROCM_PATH", "HIP_PATH", "HIP_CLANG_PATH", "HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"}, toolchain);
+  return toolchain;
+}
 
 Toolchain find_toolchain() {
   const fs::path hiprtc = find_library({.what = "hiprtc",
@@ -71,7 +92,7 @@ Toolchain find_toolchain() {
   const fs::path comgr = companion_of(hiprtc, {"libamd_comgr.so.3", "libamd_comgr.so.2"});
   // `open_compiler` takes the second file for comgr.
   Toolchain toolchain{.backend = Backend::hip, .path = hiprtc, .files = {hiprtc, comgr}};
-  if (auto builtins = library_in(hiprtc.parent_path(), {"libhiprtc-builtins.so.7", "libhiprtc-builtins.so.6"}))
+  if (auto builtins = library_in({hiprtc.parent_path()}, {"libhiprtc-builtins.so.7", "libhiprtc-builtins.so.6"}))
     toolchain.files.push_back(*builtins);
   for (const std::string& name : needed_by(comgr))
     if (name.starts_with("libLLVM") || name.starts_with("libclang") || name.starts_with("liblld"))

@@ -34,7 +34,8 @@
 #define __constant__ __attribute__((constant, abi_tag("kiln_constant"))) KILN_KEPT
 #pragma clang diagnostic ignored "-Wignored-attributes" // For `used` on an extern declaration.
 extern "C" {
-__constant__ char __kiln_sample_constant; // Shows kiln in which section this compiler puts them.
+// Shows kiln in which section this compiler puts them. Each source of a link has it.
+__attribute__((weak)) __constant__ char __kiln_sample_constant;
 }
 
 #ifndef __grid_constant__

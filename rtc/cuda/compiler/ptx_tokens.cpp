@@ -1,11 +1,11 @@
-#include "selftest/fp64/ptx_tokens.hpp"
+#include "rtc/cuda/compiler/ptx_tokens.hpp"
 
 #include "src/support/text.hpp"
 
 #include <algorithm>
 #include <utility>
 
-namespace kiln::selftest {
+namespace kiln::rtc::cuda {
 
 std::string_view PtxTokens::take() {
   skip_blanks_and_comments();
@@ -47,4 +47,4 @@ std::size_t PtxTokens::token_length() const {
   return std::max<std::size_t>(at, 1);
 }
 
-} // namespace kiln::selftest
+} // namespace kiln::rtc::cuda

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace kiln::selftest {
+namespace kiln::rtc::cuda {
 
 /// Cuts PTX into words (`ld.shared::cta.f64`, `%fd1`, `.loc`), strings with their quotes, and single signs.
 class PtxTokens {
@@ -24,4 +24,4 @@ private:
   int line_ = 1;
 };
 
-} // namespace kiln::selftest
+} // namespace kiln::rtc::cuda

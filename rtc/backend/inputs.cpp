@@ -1,0 +1,113 @@
+#include "rtc/backend/inputs.hpp"
+
+#include "src/source/outside.hpp"
+#include "src/support/system.hpp"
+#include "src/support/text.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <sstream>
+
+namespace kiln::rtc {
+namespace {
+
+/// The absolute paths in a Makefile rule. The job's own files are relative.
+std::set<std::string> files_in(const std::string& rule) {
+  std::set<std::string> files;
+  std::string file;
+  for (std::size_t at = 0; at <= rule.size(); ++at) {
+    const std::string_view rest = std::string_view(rule).substr(at);
+    if (rest.starts_with("\\ ") || rest.starts_with("\\#") || rest.starts_with("$$")) {
+      file += rule[++at];
+    } else if (rest.empty() || rest[0] == ' ' || rest[0] == '\n' || rest.starts_with("\\\n")) {
+      if (file.starts_with('/')) files.insert(file);
+      file.clear();
+    } else {
+      file += rule[at];
+    }
+  }
+  return files;
+}
+
+std::vector<std::string> words_of(std::string_view line) {
+  std::istringstream stream{std::string(line)};
+  std::vector<std::string> words;
+  for (std::string word; stream >> std::quoted(word);) words.push_back(word);
+  return words;
+}
+
+bool is_compiler_proper(std::string_view line) {
+  return line.starts_with(' ') &&
+         (line.find("/cc1plus") != std::string::npos || line.find(" -cc1 ") != std::string::npos);
+}
+
+/// These come after the search list.
+bool is_remark(std::string_view line) {
+  constexpr std::array starts{
+      "#$ ",     "# --error ",    "COLLECT_GCC_OPTIONS=", "COMPILER_PATH=",      "LIBRARY_PATH=",
+      "GNU C++", "\tcompiled by", "GGC heuristics",       "Compiler executable", "GNU assembler"};
+  return std::ranges::any_of(starts, [&](const char* start) { return line.starts_with(start); });
+}
+
+bool changed_since(const std::string& path, std::chrono::system_clock::time_point time) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) != 0 || status.st_ctim.tv_sec + 1 >= std::chrono::system_clock::to_time_t(time);
+}
+
+} // namespace
+
+VerboseLog::VerboseLog(std::string_view log) {
+  constexpr std::string_view missing = "ignoring nonexistent directory ";
+  // A driver that stops early prints no search list.
+  bool in_preamble = true;
+  bool in_list = false;
+  for (const std::string_view line : split(log, '\n')) {
+    if (in_preamble && is_compiler_proper(line)) {
+      command = words_of(line);
+    } else if (in_preamble && line.starts_with(missing)) {
+      const std::string_view folder = line.substr(missing.size() + 1, line.size() - missing.size() - 2);
+      if (folder.starts_with('/')) missing_folders.emplace_back(folder);
+    } else if (line.ends_with(" search starts here:") || line == "End of search list.") {
+      in_list = in_preamble = line != "End of search list.";
+    } else if (in_list) {
+      if (line.starts_with(" /")) folders.emplace_back(line.substr(1, line.find_last_not_of('/')));
+    } else if (!is_remark(line) &&
+               (!in_preamble || line.find("error") != line.npos || line.find("warning") != line.npos ||
+                line.find("fatal") != line.npos) &&
+               !line.starts_with("Configured with")) {
+      if (!line.empty()) diagnostics.append(line).append("\n");
+    }
+  }
+}
+
+void Inputs::note(const VerboseLog& log, const std::optional<std::string>& rule, const std::vector<std::string>& askers,
+                  Output& output) const {
+  source::OutsideHeaders headers(log.folders);
+  std::set<std::string> read = files_in(rule.value_or(""));
+  // The job's own headers come first in the search, so only the other names matter.
+  std::set<std::string> own;
+  for (const JobFile& file : job_.headers) own.insert(file.name);
+  headers.leave_out(std::move(own));
+  const bool deep = !rule && job_.reports_asked;
+  headers.read_text(job_.source, deep);
+  for (const JobFile& file : job_.headers) headers.read_text(file.text, deep);
+  for (const std::string& file : read) headers.read_file(file);
+
+  // One that has only just appeared may have been missed by the compiler, and the cache then stores nothing.
+  for (const auto& [file, was_asked_about] : headers.found())
+    if (!read.contains(file) && (was_asked_about || changed_since(file, start_))) read.insert(file);
+  output.dependencies.assign(read.begin(), read.end());
+  output.absent.assign(headers.absent().begin(), headers.absent().end());
+  output.absent.insert(output.absent.end(), log.missing_folders.begin(), log.missing_folders.end());
+  if (job_.reports_asked) output.asked = headers.asked(askers);
+}
+
+std::string asked_in(const Job& job, std::vector<std::string> folders) {
+  if (!job.reports_asked) return "";
+  source::OutsideHeaders headers(std::move(folders));
+  for (const JobFile& file : job.headers) headers.read_text(file.text, true);
+  headers.read_text(job.source, true);
+  return headers.asked();
+}
+
+} // namespace kiln::rtc

@@ -1,0 +1,118 @@
+#include "rtc/compile/stages.hpp"
+
+#include "rtc/backend/cores.hpp"
+
+#include <algorithm>
+#include <future>
+
+namespace kiln::detail {
+namespace {
+
+/// Reading, checking and unpacking entries is half of what a warm start adds to the driver's time.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  constexpr std::size_t most_threads = 6;
+  constexpr std::size_t fewest_for_a_thread = 8;
+  std::atomic<std::size_t> next = 0;
+  const auto take_all = [&] {
+    for (std::size_t at = next++; at < count; at = next++) work(at);
+  };
+  std::size_t threads = std::min(most_threads, count / fewest_for_a_thread);
+  if (threads > 1) threads = std::min(threads, static_cast<std::size_t>(rtc::usable_cores()));
+  std::vector<std::future<void>> helpers;
+  // With the default policy, a thread that cannot be started is no error.
+  while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_all));
+  take_all();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+} // namespace
+
+void Stages::expect(std::size_t kernels) {
+  const std::lock_guard lock(mutex_);
+  progress_.total += kernels;
+}
+
+CompileProgress Stages::progress() const {
+  const std::lock_guard lock(mutex_);
+  return progress_;
+}
+
+void Stages::advance(std::size_t kernels, bool cached) {
+  const std::lock_guard in_order(report_mutex_);
+  {
+    const std::lock_guard lock(mutex_);
+    progress_.done += kernels;
+    progress_.cached += cached ? kernels : 0;
+  }
+  scheduler_.report(progress());
+}
+
+void Stages::find(Step& step) {
+  step.output = scheduler_.cache().find(step.key, step.tool->identity);
+  if (step.output && step.accept && !step.accept(*step.output)) step.output.reset();
+  step.cached = step.output.has_value();
+}
+
+std::vector<Step*> Stages::look_up(const std::vector<Step*>& steps) {
+  in_parallel(steps.size(), [&](std::size_t at) { find(*steps[at]); });
+  std::vector<Step*> missing;
+  std::ranges::copy_if(steps, std::back_inserter(missing), [](const Step* step) { return !step->cached; });
+  for (const Step* step : missing) scheduler_.cache().explain_miss(step->key, step->tool->identity);
+  return missing;
+}
+
+void Stages::make(const std::vector<Step*>& steps) {
+  if (steps.empty()) return;
+  std::vector<Scheduler::Task> tasks;
+  tasks.reserve(steps.size());
+  for (Step* step : steps) tasks.emplace_back([this, step](rtc::Worker& worker) { return attempt(*step, worker); });
+  unfinished_ = tasks.size();
+  scheduler_.submit(this, std::move(tasks));
+
+  constexpr std::chrono::milliseconds patience(20);
+  std::unique_lock lock(mutex_);
+  while (!finished_.wait_for(lock, patience, [&] { return unfinished_ == 0; }))
+    if (cancelled_) unfinished_ -= scheduler_.withdraw(this);
+  if (fatal_) std::rethrow_exception(fatal_);
+  if (cancelled_) throw CancelledError("the compile was cancelled");
+}
+
+bool Stages::attempt(Step& step, rtc::Worker& worker) {
+  std::exception_ptr fatal;
+  try {
+    if (!cancelled_) {
+      std::unique_ptr<rtc::Claim> claim = scheduler_.cache().try_claim(step.key, step.tool->identity);
+      find(step); // After the claim: its last holder may have stored the entry a moment ago.
+      if (!step.cached && !claim) return false;
+      if (!step.cached) run(step, worker);
+      claim.reset();
+      if (!cancelled_ && step.kernels != 0) advance(step.kernels, step.cached);
+    }
+  } catch (...) {
+    fatal = std::current_exception();
+    cancelled_ = true;
+  }
+  const std::lock_guard lock(mutex_);
+  if (!fatal_) fatal_ = fatal;
+  --unfinished_;
+  finished_.notify_all();
+  return true;
+}
+
+void Stages::run(Step& step, rtc::Worker& worker) {
+  const Tool& tool = *step.tool;
+  worker.expect(tool.toolchain, tool.links, tool.identity.code);
+  rtc::Reply reply = step.make([&](rtc::Job job) {
+    job.toolchain = tool.toolchain;
+    job.assembly = scheduler_.options().assembly;
+    return worker.run(job, cancelled_);
+  });
+  if (reply.kind != rtc::Reply::Kind::done) {
+    step.failure = reply.output.log;
+    return;
+  }
+  if (reply.output.ok) scheduler_.cache().store(step.key, tool.identity, reply.output);
+  step.output = std::move(reply.output);
+}
+
+} // namespace kiln::detail

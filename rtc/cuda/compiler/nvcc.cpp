@@ -1,0 +1,208 @@
+#include "rtc/backend/compiler.hpp"
+
+#include "rtc/backend/inputs.hpp"
+#include "rtc/backend/programs.hpp"
+#include "rtc/backend/workspace.hpp"
+#include "rtc/cuda/compiler/flags.hpp"
+#include "rtc/cuda/compiler/linker.hpp"
+#include "rtc/cuda/compiler/ptx.hpp"
+#include "rtc/cuda/compiler/report.hpp"
+#include "src/source/options.hpp"
+#include "src/support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+namespace kiln::rtc::cuda {
+namespace {
+
+/// The rest of the first line that starts so; empty if none does.
+std::string line_after(std::string_view text, std::string_view start) {
+  for (const std::string_view line : split(text, '\n'))
+    if (line.starts_with(start)) return std::string(line.substr(start.size()));
+  return "";
+}
+
+/// The programs behind a run of `nvcc -v`. These are the real ones, whatever script was called.
+std::vector<std::string> tools_in(std::string_view said, const VerboseLog& log) {
+  const std::string here = line_after(said, "#$ _HERE_=");
+  std::vector<std::string> tools{here + "/nvcc", here + "/nvcc.profile", here + "/ptxas",
+                                 line_after(said, "#$ CICC_PATH=") + "/cicc",
+                                 line_after(said, "#$ NVVMIR_LIBRARY_DIR=") + "/libdevice.10.bc"};
+  if (const std::string driver = line_after(said, "COLLECT_GCC="); driver.starts_with('/')) tools.push_back(driver);
+  if (!log.command.empty()) {
+    tools.push_back(log.command.front());
+    if (log.command.front().find("clang") != std::string::npos) append(tools, parts_of_driver(log.command.front()));
+  }
+  std::erase_if(tools, [](const std::string& tool) { return real_path(tool).empty(); });
+  return tools;
+}
+
+/// nvcc puts a hash of the source's full path into private names, and that path is new for each compile.
+std::string without_path_hashes(std::string ptx, std::size_t name_length) {
+  constexpr std::size_t digits = 8;
+  const std::string after = fmt::format("_{}_kiln_", name_length);
+  for (std::size_t at = ptx.find(after, digits); at != std::string::npos; at = ptx.find(after, at + 1))
+    if (ptx.find_first_not_of("0123456789abcdef", at - digits) == at) ptx.replace(at - digits, digits, digits, '0');
+  return ptx;
+}
+
+bool is_macro(const std::string& option) {
+  return option.starts_with("-D") || (option.starts_with("-U") && option != "-U");
+}
+
+/// On its command line nvcc would cut a value at each comma, and hand it to a shell.
+std::string macros_in(const std::vector<std::string>& options) {
+  std::string text = "#line 1 \"<command line>\"\n";
+  for (const std::string& option : options) {
+    if (!is_macro(option)) continue;
+    const std::size_t equals = option.find('=');
+    text += fmt::format("#{} {} {}\n\n", option[1] == 'U' ? "undef" : "define", trim(option.substr(2, equals - 2)),
+                        option[1] == 'U'              ? ""
+                        : equals == std::string::npos ? "1"
+                                                      : split(option, '\n').front().substr(equals + 1));
+  }
+  return text;
+}
+
+class Nvcc final : public BackendCompiler {
+public:
+  explicit Nvcc(const Toolchain& toolchain) {
+    const auto ask = [&](const char* flag) {
+      Arguments variables = toolchain.environment;
+      append(variables, compiler_environment());
+      return run({.arguments = {toolchain.path, flag}, .environment = variables}).output;
+    };
+    std::future<std::string> codes = std::async(ask, "--list-gpu-code");
+    const std::string version = ask("--version");
+    const std::string release = line_after(version, "Cuda compilation tools, release ");
+    if (release.empty())
+      throw UnavailableError(toolchain.path +
+                             " does not answer as nvcc does: " + std::string(trim(version)).substr(0, 200));
+    name_ = "nvcc " + release.substr(0, release.find(','));
+    const std::string listed = codes.get();
+    for (const std::string_view code : split(listed, '\n'))
+      if (code.starts_with("sm_")) architectures_.push_back(std::stoi(std::string(code.substr(3))));
+    std::ranges::sort(architectures_);
+  }
+
+  [[nodiscard]] std::string name() const override { return name_; }
+
+  [[nodiscard]] Output compile(const Job& job) override {
+    const Architecture architecture(job, name_, architectures_);
+    const Workspace workspace(job.toolchain);
+    for (const JobFile& header : job.headers) workspace.write("include/" + header.name, header.text);
+    workspace.write("macros.h", macros_in(job.options));
+    workspace.write(source_of(job), job.source + address_tables(job.kernels));
+
+    const Inputs inputs(job);
+    std::string said;
+    const bool ok = workspace.run_compiler(front_end_arguments(job, architecture), said);
+    const VerboseLog log(said);
+    Output read{.tools = tools_in(said, log)};
+    // Side by side with ptxas.
+    std::future<void> noted =
+        std::async([&] { inputs.note(log, read_file(workspace.path() + "/unit.d"), {"/"}, read); });
+
+    Output output{.log = without_statistics(log.diagnostics)};
+    if (ok && job.relocatable) {
+      output = {
+          .ok = true, .log = output.log, .compiler = name_, .extension = ".fatbin", .code = workspace.read("unit.out")};
+      output.link_hints = {workspace.path()};
+      if (job.reports_state()) output.state = state_in(workspace.read(job.name + ".ptx"));
+    } else if (ok) {
+      output = assemble(job, architecture, workspace, without_folder(workspace.read("unit.out"), workspace.path()),
+                        log.diagnostics);
+    }
+    noted.get();
+    append(output.tools, read.tools);
+    output.dependencies = std::move(read.dependencies);
+    output.absent = std::move(read.absent);
+    output.asked = std::move(read.asked);
+    return output;
+  }
+
+  [[nodiscard]] Output link(const Job& job) override {
+    const Architecture architecture(job, name_, architectures_);
+    const Linker linker(job, architecture);
+    std::string log;
+    std::optional<std::string> ptx = linker.ptx(log);
+    if (!ptx) return {.log = without_statistics(log)};
+    Output output = assemble(job, architecture, Workspace(job.toolchain), std::move(*ptx), log);
+    append(output.tools, linker.files());
+    append(output.tools, job.objects.front().tools); // ptxas is among them.
+    return output;
+  }
+
+private:
+  static std::string source_of(const Job& job) { return job.name + ".cu"; }
+
+  static Arguments common_arguments(const Job& job) {
+    Arguments arguments = language_flags(job.math, job.options);
+    std::erase_if(arguments, source::asks_for_linking);
+    std::erase_if(arguments, is_macro);
+    arguments.emplace_back("-Wno-deprecated-gpu-targets");
+    if (job.assembly) arguments.emplace_back("--generate-line-info");
+    return arguments;
+  }
+
+  static Arguments front_end_arguments(const Job& job, const Architecture& architecture) {
+    // nvcc's own -MD would preprocess a second time, for the host.
+    Arguments arguments{"-v", "-Xcompiler=-v,-MD,-MF,unit.d,-imacros,macros.h,-fdiagnostics-color=never", "-Iinclude",
+                        "--expt-relaxed-constexpr"};
+    for (const std::string& folder : job.system_dirs) append(arguments, {"-isystem", folder});
+    append(arguments, common_arguments(job));
+    const std::string number = architecture.number();
+    if (!job.relocatable)
+      append(arguments, {"-ptx", "-arch=compute_" + number});
+    else if (job.reports_state())
+      append(arguments, {"-fatbin", "-rdc=true", "--keep", "-gencode",
+                         fmt::format("arch=compute_{0},code=[compute_{0},lto_{0}]", number)});
+    else
+      append(arguments, {"-fatbin", "-rdc=true", "-gencode", fmt::format("arch=compute_{0},code=lto_{0}", number)});
+    append(arguments, {source_of(job), "-o", "unit.out"});
+    return arguments;
+  }
+
+  /// The bounds go into the PTX, where each kernel has one name, whatever macro or template wrote it.
+  [[nodiscard]] Output assemble(const Job& job, const Architecture& architecture, const Workspace& workspace,
+                                std::string ptx, std::string log) const {
+    ptx = without_path_hashes(std::move(ptx), source_of(job).size());
+    Output output{
+        .compiler = name_, .extension = architecture.ptx ? ".ptx" : ".cubin", .notices = architecture.notices};
+    for (const JobKernel& kernel : job.kernels) {
+      std::vector<std::string> symbols = take_table(ptx, address_table(kernel));
+      symbols.resize(2);
+      if (kernel.bound_threads != 0) add_bounds(ptx, symbols[0], kernel.bound_threads, kernel.second_bound);
+      output.kernels.push_back({symbols[0], symbols[1]});
+    }
+    if (std::string errors = undefined_errors(ptx); !errors.empty()) return {.log = std::move(errors)};
+
+    log += '\n';
+    if (architecture.ptx) {
+      output.code = ptx;
+    } else if (!job.objects.empty() && !undefined_in(ptx).empty()) {
+      output.code = Linker(job, architecture).cubin_from_ptx(ptx, log).value_or("");
+    } else {
+      workspace.write("unit.ptx", ptx);
+      Arguments arguments = common_arguments(job);
+      append(arguments, {"-cubin", "-arch=" + architecture.option, "-Xptxas=-v", "unit.ptx", "-o", "unit.cubin"});
+      if (workspace.run_compiler(arguments, log)) output.code = workspace.read("unit.cubin");
+    }
+    if (output.code.empty()) return {.log = without_statistics(log)};
+    return described(std::move(output), job, ptx, log);
+  }
+
+  std::string name_;
+  std::vector<int> architectures_;
+};
+
+} // namespace
+
+std::unique_ptr<BackendCompiler> open_full_compiler(const Toolchain& toolchain) {
+  return std::make_unique<Nvcc>(toolchain);
+}
+
+} // namespace kiln::rtc::cuda

@@ -1,0 +1,201 @@
+#include "rtc/backend/compiler.hpp"
+
+#include "rtc/backend/inputs.hpp"
+#include "rtc/backend/programs.hpp"
+#include "rtc/backend/workspace.hpp"
+#include "rtc/hip/compiler/code_object.hpp"
+#include "rtc/hip/compiler/comgr.hpp"
+#include "rtc/hip/compiler/flags.hpp"
+#include "rtc/hip/compiler/ir.hpp"
+#include "rtc/hip/compiler/log.hpp"
+#include "src/support/text.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kiln::rtc::hip {
+namespace {
+
+/// The word that follows; empty if there is no `start`.
+std::string word_after(std::string_view text, std::string_view start) {
+  const std::size_t at = text.find(start);
+  if (at == std::string_view::npos) return "";
+  text.remove_prefix(at + start.size());
+  return std::string(text.substr(0, text.find_first_of(" \n")));
+}
+
+/// From what clang says under `-v`. Empty if it is no clang.
+std::string name_in(std::string_view said) {
+  const std::string clang = word_after(said, "clang version ");
+  const std::size_t found = said.find("Found HIP installation: ");
+  const std::string hip = found == std::string_view::npos ? "" : word_after(said.substr(found), ", version ");
+  return clang.empty() ? "" : fmt::format("HIP {}{}clang {}", hip, hip.empty() ? "" : " with ", clang);
+}
+
+/// The real programs and libraries behind a compile, whatever script was called.
+std::vector<std::string> tools_in(std::string_view said, const VerboseLog& log) {
+  if (log.command.empty()) return {};
+  const std::filesystem::path clang = log.command.front();
+  std::vector<std::string> tools{clang, clang.parent_path() / "ld.lld", word_after(said, "InstalledDir: ") + "/clang"};
+  append(tools, parts_of_driver(clang));
+  std::ranges::copy_if(log.command, std::back_inserter(tools),
+                       [](const std::string& word) { return word.ends_with(".bc"); });
+  std::erase_if(tools, [](const std::string& tool) { return !tool.starts_with('/') || real_path(tool).empty(); });
+  return tools;
+}
+
+/// How to go on as hipcc would have: its clang, with the options that it gave the optimiser.
+Arguments back_end_of(const std::vector<std::string>& command) {
+  Arguments arguments{command.front(), "-O3"};
+  for (auto word = command.begin(); word != command.end(); ++word) {
+    if (*word == "-mllvm" && word + 1 != command.end()) append(arguments, {*word, *(word + 1)});
+    if (word->starts_with("-O")) arguments[1] = *word;
+  }
+  return arguments;
+}
+
+/// lld generates the code of a link, and clang does not tell it for what.
+Arguments lto_arguments(const std::string& id, const Arguments& back_end) {
+  const std::vector<std::string_view> parts = split(id, ':');
+  Arguments arguments{"-flto", fmt::format("-Wl,-plugin-opt=mcpu={},-plugin-opt=O3", parts.front())};
+  std::vector<std::string> features;
+  for (const std::string_view feature : std::span(parts).subspan(1))
+    features.push_back(feature.back() + std::string(feature.substr(0, feature.size() - 1)));
+  if (!features.empty()) append(arguments, {"-Xlinker", "-plugin-opt=-mattr=" + join(features, ",")});
+  for (auto word = back_end.begin(); word != back_end.end(); ++word)
+    if (*word == "-mllvm") append(arguments, {"-Xlinker", "-plugin-opt=" + *(word + 1)});
+  return arguments;
+}
+
+class Hipcc final : public BackendCompiler {
+public:
+  explicit Hipcc(Toolchain toolchain) : toolchain_(std::move(toolchain)) {}
+
+  /// A compile learns it in passing, so this is asked only for a listing.
+  [[nodiscard]] std::string name() const override {
+    const Workspace workspace(toolchain_);
+    workspace.write("empty.hip", "");
+    std::string said;
+    (void)workspace.run_compiler({"--offload-arch=gfx906", "-v", "-###", "-c", "empty.hip"}, said);
+    return required_name(toolchain_, said);
+  }
+
+  [[nodiscard]] Output compile(const Job& job) override {
+    const Workspace workspace(job.toolchain);
+    for (const JobFile& header : job.headers) workspace.write("include/" + header.name, header.text);
+    workspace.write("unit.hip", job.source + address_tables(job.kernels));
+
+    const Inputs inputs(job);
+    std::string said;
+    const bool ok = workspace.run_compiler(front_end_arguments(job), said);
+    const VerboseLog log(said);
+    Output output{
+        .log = readable_log(log.diagnostics), .compiler = required_name(job.toolchain, said), .extension = ".ll"};
+    if (!ok) require_target(job, output);
+    inputs.note(log, ok ? read_file(workspace.path() + "/unit.d") : std::nullopt, {"/"}, output);
+    if (!ok) return output;
+    if (log.command.empty()) throw CompileError(job.toolchain.path + " did not say which compiler it ran");
+    output.tools = tools_in(said, log);
+    output.link_hints = back_end_of(log.command);
+
+    // The bounds go into the module, where each kernel has one name, whatever macro or template wrote it.
+    Ir ir(workspace.read("unit.ll"));
+    for (const JobKernel& kernel : job.kernels) {
+      std::vector<std::string> symbols = ir.table(address_table(kernel));
+      symbols.resize(2);
+      if (kernel.bound_threads != 0) ir.add_bounds(symbols[0], kernel.bound_threads, kernel.second_bound);
+      Resources bounds = ir.bounds(symbols[0]);
+      bounds.max_threads = std::max(bounds.max_threads, kernel.bound_threads); // The largest one looks like none.
+      output.kernels.push_back({symbols[0], symbols[1], bounds});
+    }
+    if (job.reports_state()) output.state = ir.state();
+    ir.export_variables(job.name);
+    output.variables = ir.variables();
+    output.code = std::move(ir).take();
+    output.ok = true;
+    if (!job.relocatable) generate(job, workspace, {&output}, output);
+    return output;
+  }
+
+  [[nodiscard]] Output link(const Job& job) override {
+    Output output{.compiler = job.objects.front().compiler, .tools = job.objects.front().tools};
+    std::vector<const Output*> objects;
+    for (const Output& object : job.objects) {
+      objects.push_back(&object);
+      std::ranges::copy(object.kernels, std::back_inserter(output.kernels));
+      for (const OutputVariable& variable : object.variables)
+        if (std::ranges::count(output.variables, variable.symbol, &OutputVariable::symbol) == 0)
+          output.variables.push_back(variable);
+    }
+    generate(job, Workspace(job.toolchain), objects, output);
+    return output;
+  }
+
+private:
+  static std::string required_name(const Toolchain& toolchain, std::string_view said) {
+    std::string found = name_in(said);
+    if (found.empty())
+      throw UnavailableError(toolchain.path +
+                             " does not answer as hipcc or clang does: " + std::string(trim(said).substr(0, 300)));
+    return found;
+  }
+
+  static void require_target(const Job& job, const Output& output) {
+    for (const std::string_view line : split(output.log, '\n'))
+      for (const char* words : {"invalid target ID", "unsupported HIP gpu arch", "cannot find ROCm device library",
+                                "cannot find HIP runtime"})
+        if (const std::size_t at = line.find(words); at != std::string_view::npos)
+          throw UnavailableError(fmt::format("{} ({}) cannot compile for {}: {}; name a newer hipcc in KILN_HIPCC",
+                                             output.compiler, job.toolchain.path, job.target,
+                                             split(line.substr(at), ';').front()));
+  }
+
+  static Arguments front_end_arguments(const Job& job) {
+    Arguments arguments{"-v", "-MD", "-MF", "unit.d", "-Iinclude", "-O3", "-fno-color-diagnostics"};
+    append(arguments, language_flags(job));
+    if (job.assembly) append(arguments, line_table_flags());
+    append(arguments, {"-Wno-unused-command-line-argument", "--cuda-device-only", "--no-gpu-bundle-output", "-S",
+                       "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-x", "hip", "unit.hip", "-o", "unit.ll"});
+    return arguments;
+  }
+
+  static void generate(const Job& job, const Workspace& workspace, const std::vector<const Output*>& objects,
+                       Output& output) {
+    const std::string id = target_id(job.target);
+    Arguments arguments = objects.front()->link_hints;
+    if (!job.objects.empty()) append(arguments, lto_arguments(id, arguments));
+    append(arguments, wave_flags(job.target));
+    append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + id, "-nogpulib", "-Wno-unused-command-line-argument",
+                       "-fno-color-diagnostics", "-Wl,--no-undefined", "-o", "unit.hsaco", "-x", "ir"});
+    for (std::size_t at = 0; at < objects.size(); ++at)
+      workspace.write(arguments.emplace_back(fmt::format("{}.ll", at)), objects[at]->code);
+    std::string log;
+    output.ok = workspace.run(arguments, log);
+    output.log += readable_link_log(log);
+    if (!output.ok) return;
+
+    output.extension = ".hsaco";
+    output.code = workspace.read("unit.hsaco");
+    describe_kernels(job, log, output);
+    const ElfFile file(output.code);
+    for (OutputVariable& variable : output.variables)
+      for (const ElfFile::Symbol& symbol : file.symbols)
+        if (symbol.name == variable.symbol && symbol.binding != STB_LOCAL) variable.bytes = symbol.size;
+    std::erase_if(output.variables, [](const OutputVariable& variable) { return variable.bytes == 0; });
+    if (!job.assembly || job.toolchain.companion.empty()) return;
+    if (const Comgr comgr(job.toolchain.companion); comgr.knows(id))
+      output.assembly = comgr.disassemble(output.code, id);
+  }
+
+  Toolchain toolchain_;
+};
+
+} // namespace
+
+std::unique_ptr<BackendCompiler> open_full_compiler(const Toolchain& toolchain) {
+  return std::make_unique<Hipcc>(toolchain);
+}
+
+} // namespace kiln::rtc::hip

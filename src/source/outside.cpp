@@ -1,0 +1,104 @@
+#include "src/source/outside.hpp"
+
+#include "src/support/system.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace kiln::source {
+namespace {
+
+std::string normal(const std::string& path) {
+  return path.find("./") == std::string::npos ? path : std::filesystem::path(path).lexically_normal().string();
+}
+
+} // namespace
+
+bool OutsideHeaders::exists(std::string_view folder, const std::string& name) {
+  const std::string path = std::string(folder) + '/' + name;
+  for (std::size_t end = folder.size(); end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const auto [known, is_new] = exists_.try_emplace(path.substr(0, end));
+    if (is_new) known->second = ::access(known->first.c_str(), F_OK) == 0;
+    if (is_new && !known->second) absent_.insert(known->first);
+    if (!known->second) return false;
+  }
+  return true;
+}
+
+void OutsideHeaders::look_up(const HeaderName& header, const Includer& from, bool is_question) {
+  const auto is_in = [&](std::string_view folder) {
+    if (!exists(folder, header.name)) return false;
+    const std::string path = std::string(folder) + '/' + header.name;
+    found_[path] |= is_question;
+    if (includers_.try_emplace(normal(path), from).second) unread_.push_back(normal(path));
+    return true;
+  };
+  if (header.name.empty() || (from.path.empty() && !header.next && left_out_.contains(header.name))) return;
+  if (header.name.starts_with('/')) return (void)is_in("");
+  const std::string_view own_folder = std::string_view(from.path).substr(0, from.path.rfind('/'));
+  if (header.quoted && !header.next && !from.path.empty() && is_in(own_folder)) return;
+  if (!from.path.empty() && !header.next && header.name.find("..") == std::string::npos)
+    asked_[from.path].push_back(header.name);
+  for (const std::string& folder : folders_)
+    if (is_in(folder) && !header.next) return;
+}
+
+void OutsideHeaders::scan(const std::string& path, std::string_view text) {
+  const Scan scanned(text);
+  for (const Directive& directive : scanned.directives())
+    for (const HeaderName& header : directive.headers)
+      look_up(header, {path, directive.begin, header.name}, !directive.includes());
+}
+
+void OutsideHeaders::read_found() {
+  for (std::size_t next = 0; next < unread_.size(); ++next) {
+    const std::string path = unread_[next];
+    scan(path, kiln::read_file(path).value_or(""));
+  }
+  unread_.clear();
+}
+
+void OutsideHeaders::read_text(std::string_view text, bool deep) {
+  scan("", text);
+  if (deep) read_found();
+}
+
+void OutsideHeaders::follow(const std::string& name) {
+  look_up({name}, {.name = name}, false);
+  read_found();
+}
+
+void OutsideHeaders::read_file(const std::string& path) {
+  scan(path, kiln::read_file(path).value_or(""));
+  // A macro may have named it, by its place in any of the folders.
+  for (const std::string& folder : folders_)
+    if (path.size() > folder.size() && path.starts_with(folder) && path[folder.size()] == '/')
+      look_up({path.substr(folder.size() + 1)}, {}, false);
+}
+
+std::string OutsideHeaders::asked(const std::vector<std::string>& askers) const {
+  std::set<std::string_view> names;
+  for (const auto& [path, own] : asked_)
+    if (std::ranges::any_of(askers, [&, &file = path](const std::string& folder) {
+          return file.starts_with(folder) || file.starts_with(normal(folder));
+        }))
+      names.insert(own.begin(), own.end());
+  std::string text;
+  for (const std::string_view name : names) text.append(name).append("\n");
+  return text;
+}
+
+std::pair<std::vector<Location>, std::string> OutsideHeaders::way_to(const std::string& path) const {
+  std::vector<Location> way;
+  for (auto at = includers_.find(normal(path)); at != includers_.end(); at = includers_.find(at->second.path)) {
+    const Includer& includer = at->second;
+    if (includer.path.empty()) return {way, includer.name};
+    const std::string text = kiln::read_file(includer.path).value_or("").substr(0, includer.offset);
+    way.push_back({includer.path, 1 + static_cast<int>(std::ranges::count(text, '\n'))});
+  }
+  return {};
+}
+
+} // namespace kiln::source

@@ -1,0 +1,2 @@
+#include "large.h"
+__global__ void first(int* out) { *out = f3(1); }

@@ -1,0 +1,3 @@
+__constant__ int step;
+__global__ void fast(int* out) { *out = step + 1; }
+__global__ void exact(int* out) { *out = step + 2; }
