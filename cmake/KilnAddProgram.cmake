@@ -29,7 +29,7 @@ function(kiln_add_program target defaults)
   if(arg_USES)
     set(uses ${out}/uses$<CONFIG>.txt)
     list(APPEND flags --uses ${uses})
-    list(APPEND inputs ${uses})
+    list(APPEND inputs ${uses} $<TARGET_PROPERTY:${target},KILN_USES_HEADERS>)
   endif()
 
   # The stamp is the output, so that the source keeps its time, and is not recompiled, when nothing in it changed.

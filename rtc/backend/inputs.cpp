@@ -89,6 +89,7 @@ void Inputs::note(const VerboseLog& log, const std::optional<std::string>& rule,
   for (const JobFile& file : job_.headers) own.insert(file.name);
   headers.leave_out(std::move(own));
   const bool deep = !rule && job_.reports_asked;
+  headers.read_text(macros_in(job_.options), deep);
   headers.read_text(job_.source, deep);
   for (const JobFile& file : job_.headers) headers.read_text(file.text, deep);
   for (const std::string& file : read) headers.read_file(file);
@@ -105,6 +106,7 @@ void Inputs::note(const VerboseLog& log, const std::optional<std::string>& rule,
 std::string asked_in(const Job& job, std::vector<std::string> folders) {
   if (!job.reports_asked) return "";
   source::OutsideHeaders headers(std::move(folders));
+  headers.read_text(macros_in(job.options), true);
   for (const JobFile& file : job.headers) headers.read_text(file.text, true);
   headers.read_text(job.source, true);
   return headers.asked();

@@ -7,6 +7,9 @@
 // What a compiler read from outside the job, for the cache's key.
 namespace kiln::rtc {
 
+/// Without it g++ lists a system header by its real path, and a link that is pointed elsewhere would go unseen.
+constexpr const char* keep_links_flag = "-fno-canonical-system-headers";
+
 /// What g++ and clang print under `-v`, and the rest of their log.
 struct VerboseLog {
   explicit VerboseLog(std::string_view log);

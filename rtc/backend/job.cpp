@@ -2,10 +2,30 @@
 
 #include "rtc/backend/elf.hpp"
 #include "src/params/names.hpp"
+#include "src/support/text.hpp"
 
 #include <fmt/format.h>
 
 namespace kiln::rtc {
+
+bool is_macro(const std::string& option) {
+  return option.size() > 2 && (option.starts_with("-D") || option.starts_with("-U"));
+}
+
+std::string macros_in(const std::vector<std::string>& options) {
+  std::string text = "#line 1 \"<command line>\"\n";
+  for (const std::string& option : options) {
+    if (!is_macro(option)) continue;
+    const std::string_view rest = split(option, '\n').front().substr(2);
+    const std::size_t equals = rest.find('=');
+    if (option.starts_with("-U"))
+      text += fmt::format("#undef {}\n", rest);
+    else // With an empty line, for a value that ends in a backslash.
+      text += fmt::format("#define {} {}\n\n", rest.substr(0, equals),
+                          equals == std::string_view::npos ? "1" : rest.substr(equals + 1));
+  }
+  return text;
+}
 
 std::string never_defined(std::string_view symbol) {
   return "error: '" + demangle_symbol(symbol) + "' is used but never defined\n";

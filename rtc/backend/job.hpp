@@ -52,6 +52,8 @@ struct OutputVariable {
   std::string symbol{};
   std::uint64_t bytes = 0;
   bool constant = false; ///< Kernels cannot write it.
+  bool written = false;  ///< An instruction does. Only NVIDIA's compilers show that.
+  bool weak = false;     ///< It is `inline`. Only for the CPU, whose binaries no longer show that.
 };
 
 struct Output {
@@ -109,7 +111,7 @@ void fields(auto& io, JobFile& f) { io(f.name, f.text); }
 void fields(auto& io, JobKernel& k) {
   io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2], k.name, k.bound_threads, k.second_bound);
 }
-void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.constant); }
+void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.constant, v.written, v.weak); }
 void fields(auto& io, OutputKernel& k) {
   Resources& r = k.resources;
   io(k.symbol, k.probe_symbol, r.registers, r.scalar_registers, r.spill_bytes, r.stack_bytes, r.shared_bytes,
@@ -123,6 +125,11 @@ void fields(auto& io, Job& j) {
   io(j.toolchain, j.target, j.math, j.options, j.name, j.source, j.headers, j.system_dirs, j.kernels, j.assembly,
      j.relocatable, j.reports_asked, j.objects);
 }
+
+/// `-DNAME=VALUE` or `-UNAME`
+[[nodiscard]] bool is_macro(const std::string& option);
+/// Those among the options, as directives.
+[[nodiscard]] std::string macros_in(const std::vector<std::string>& options);
 
 /// The line of a log for a name that no object defines.
 [[nodiscard]] std::string never_defined(std::string_view symbol);

@@ -122,6 +122,19 @@ void add_variables(const std::vector<const char*>& names, Toolchain& toolchain) 
   }
 }
 
+std::filesystem::path host_compiler_in(const std::vector<std::string>& options) {
+  std::filesystem::path named;
+  for (std::size_t at = 0; at < options.size(); ++at)
+    for (const std::string_view flag : {"-ccbin", "--compiler-bindir"})
+      if (options[at].starts_with(flag))
+        named = trim(options[at] == flag && at + 1 < options.size()
+                         ? options[at + 1]
+                         : options[at].substr(std::min(flag.size() + 1, options[at].size())));
+  std::error_code ignored;
+  if (!named.is_absolute()) return named.empty() ? named : in_path(named);
+  return std::filesystem::is_directory(named, ignored) ? named / "gcc" : named;
+}
+
 std::vector<std::string> parts_of_driver(const fs::path& driver) {
   const fs::path real = real_path(driver);
   std::set<fs::path> parts;

@@ -35,6 +35,9 @@ void add_program(const std::filesystem::path& program, Toolchain& toolchain);
 /// Passes those of these variables that are set on to the compiler, and puts them into the key.
 void add_variables(const std::vector<const char*>& names, Toolchain& toolchain);
 
+/// The program that `-ccbin` among nvcc's options names; empty if there is none.
+[[nodiscard]] std::filesystem::path host_compiler_in(const std::vector<std::string>& options);
+
 /// What generates code for a g++ or clang driver: cc1plus, or clang's and LLVM's libraries.
 [[nodiscard]] std::vector<std::string> parts_of_driver(const std::filesystem::path& driver);
 

@@ -1,5 +1,6 @@
 #include "rtc/compile/build.hpp"
 
+#include "rtc/backend/programs.hpp"
 #include "rtc/compile/explain.hpp"
 #include "rtc/compile/from_bundles.hpp"
 #include "rtc/compile/ingredients.hpp"
@@ -197,6 +198,8 @@ void Build::find_compilers() {
       std::ranges::copy(params::sources_of(plan_->settings().program()).system_folders(),
                         std::back_inserter(toolchain.header_dirs));
     step.tool = &found->second;
+    if (const std::string host = rtc::host_compiler_in(unit.first().options); !host.empty())
+      step.key.generated = step.key.generated.then(host); // PATH decides which one a bare name means.
 
     const auto [known, is_first] = reads.try_emplace(unit.builtins);
     if (is_first) known->second = rtc::reads_toolkit(*unit.builtins, toolchain);
@@ -355,6 +358,7 @@ BuildResult Build::assemble() {
   image->parts.reserve(products_.size());
   // Wherever they came from.
   std::ranges::sort(products_, {}, [](const rtc::Product& product) { return product.units.front()->kernels.front(); });
+  rtc::merge_diagnostics(errors_, rtc::doubled_inline_variables(plan_->tree(), products_));
   for (rtc::Product& product : products_) {
     std::optional<Diagnostic> fault;
     for (const rtc::Unit* unit : product.units)

@@ -1,6 +1,7 @@
 #include "rtc/compile/job_text.hpp"
 
 #include "rtc/compile/log.hpp"
+#include "rtc/compile/stand_ins.hpp"
 #include "rtc/signature/probe.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
@@ -96,7 +97,10 @@ class JobWriter {
 public:
   JobWriter(const Unit& unit, const Reach& reach, bool trim)
       : unit_(unit), closure_(*unit.closure), reach_(reach), trim_(trim), target_(unit.view.settings.target()),
-        wrapper_name_(source::wrapper_name(unit.view.settings.program())) {}
+        wrapper_name_(source::wrapper_name(unit.view.settings.program())), stand_ins_(stand_ins_for(unit)),
+        macros_(unit.macros) {
+    macros_.insert(macros_.end(), stand_ins_.macros.begin(), stand_ins_.macros.end());
+  }
 
   Job write() && {
     job_ = settings_for(unit_);
@@ -180,14 +184,14 @@ private:
     // A file that is served under this name wraps the toolkit's.
     const bool skips = is_outside && header.next && closure_.served.contains(header.name);
     std::string text = (skips ? "#include_next " : "#include ") + operand(&file, header);
-    if (!is_outside || unit_.macros.empty()) return text;
+    if (!is_outside || macros_.empty()) return text;
     // A library's header must not see the constants' macros: one called `N` or `T` would break it.
-    return include_of(fmt::format("{}#line {} {}\n{}\n{}", emit::undefine(unit_.macros), line,
-                                  string_literal(file.path), text, emit::define(unit_.macros)));
+    return include_of(fmt::format("{}#line {} {}\n{}\n{}", emit::undefine(macros_), line, string_literal(file.path),
+                                  text, emit::define(macros_)));
   }
 
   std::string rewrite_include(const File& file, const Directive& directive) {
-    const bool needs_line = directive.headers.empty() || !unit_.macros.empty();
+    const bool needs_line = directive.headers.empty() || !macros_.empty();
     const int line = needs_line ? file.scan.line_at(directive.begin) : 0;
     if (!directive.headers.empty()) return include_text(file, line, directive.headers.front());
     if (directive.keyword != "include")
@@ -289,28 +293,6 @@ private:
     return "#undef __global__\n#define __global__ __attribute__((global)) " + bounds + "\n";
   }
 
-  /// Constants in place of macros. A full compiler sees the other binaries' kernels too, which may use constants of
-  /// their own, and nvcc expands no macro in `#pragma unroll`.
-  [[nodiscard]] std::string stand_ins() const {
-    std::string text;
-    std::set<std::string> declared;
-    for (const emit::Macro& macro : unit_.macros) {
-      declared.insert(macro.name);
-      const auto unrolls_by_it = [&](const Directive& d) {
-        return d.keyword == "pragma" && std::ranges::count(source::tokenize(d.rest), macro.name) != 0;
-      };
-      if (std::ranges::all_of(macro.value, is_digit) && std::ranges::any_of(closure_, [&](const File* file) {
-            return std::ranges::any_of(file->scan.directives(), unrolls_by_it);
-          }))
-        text += fmt::format("__attribute__((unused)) constexpr int {} = {};\n", macro.name, macro.value);
-    }
-    for (const std::size_t index : unit_.siblings)
-      for (const params::Constant& constant : unit_.kernel(index).constants)
-        if (unit_.kernel(index).defines && constant.value && declared.insert(constant.name).second)
-          text += emit::stand_in(constant);
-    return text;
-  }
-
   [[nodiscard]] std::string opening() const {
     std::string text = line_one("<kiln>/main") + emit::target_macros(target_) + "#include <kiln/prelude.hpp>\n";
     // nvcc and both libraries give a source their runtime's header unasked. One that asks may define macros first.
@@ -321,13 +303,13 @@ private:
               "#define KILN_ANGLED(...) <__VA_ARGS__>\n";
     if (closure_.has_computed_includes && is_nvrtc())
       text += "#pragma nv_diag_suppress 14\n"; // "Extra text" after a name.
-    if (unit_.is_full()) text += stand_ins();
+    if (unit_.is_full()) text += stand_ins_.declarations;
     for (const auto& [macro, value] : closure_.options.macros)
       if (closure_.include_macros.contains(macro)) text += include_twins(macro, value);
-    if (unit_.first().defines) {
+    if (unit_.first().defines || !stand_ins_.macros.empty()) {
       // The macros would break the wrapper, so a source that wants both gets the wrapper first.
       text += closure_.outside.contains(wrapper_name_) ? "#include <" + wrapper_name_ + ">\n" : unit_.view.includes();
-      text += emit::define(unit_.macros) + redefine_global();
+      text += emit::define(macros_) + redefine_global();
     }
     for (const std::string& name : closure_.options.pre_includes)
       text += "#include " + operand(nullptr, {name, true}) + "\n";
@@ -335,7 +317,7 @@ private:
   }
 
   std::string ending() {
-    std::vector<emit::Macro> spent = unit_.macros;
+    std::vector<emit::Macro> spent = macros_;
     std::string checks;
     std::string wrapper; // An entry may use it though the source does not.
     const std::string digest = unit_.recipe.digest.hex();
@@ -358,6 +340,8 @@ private:
   bool trim_;
   const Target& target_;
   std::string wrapper_name_;
+  StandIns stand_ins_;
+  std::vector<emit::Macro> macros_; ///< The unit's and the stand-ins'.
   bool found_kernel_ = false;
   std::set<std::string> joined_lines_;
   Job job_;
@@ -382,8 +366,7 @@ void add_fetched(const Unit& unit, const Output& output, source::Fetched& fetche
     const std::string name = missing_header(diagnostic.message);
     const std::optional<PiecedName> pieced = PiecedName::parse(name);
     // A name that a macro in one of the system's headers stands for.
-    if (!pieced && unit.has_folders && diagnostic.where.file.starts_with('/') && name.find("..") == std::string::npos)
-      asked.insert(name);
+    if (!pieced && unit.has_folders && name.find("..") == std::string::npos) asked.insert(name);
     // The compilers that read files would follow such a name out of the job's folder.
     if (!pieced || name.find("/../") != std::string::npos) continue;
     const auto file = std::ranges::find(unit.closure->files, pieced->file, id_of);

@@ -1,8 +1,10 @@
 #include "rtc/compile/links.hpp"
 
+#include "rtc/backend/elf.hpp"
 #include "rtc/cache/bundle_format.hpp"
 #include "src/support/text.hpp"
 
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -65,6 +67,39 @@ Diagnostic why_impossible(const source::Tree& tree, const Link& link, const Stat
       {link.units.front()->first().declared,
        "give these kernels the same settings; if they only read a variable, declare it __constant__"});
   return fault;
+}
+
+std::vector<Diagnostic> doubled_inline_variables(const source::Tree& tree, const std::vector<Product>& products) {
+  std::map<std::string, std::vector<std::pair<const Product*, const OutputVariable*>>> by_symbol;
+  for (const Product& product : products) {
+    if (!product.units.front()->relocatable || product.output.variables.empty() || product.output.extension == ".ptx")
+      continue;
+    for (const ElfFile file(product.output.code); const ElfFile::Symbol& symbol : file.symbols) {
+      const auto variable = std::ranges::find(product.output.variables, symbol.name, &OutputVariable::symbol);
+      if (variable != product.output.variables.end() && !variable->constant &&
+          (variable->weak || symbol.binding == STB_WEAK))
+        by_symbol[variable->symbol].emplace_back(&product, &*variable);
+    }
+  }
+  std::vector<Diagnostic> faults;
+  for (const auto& [symbol, copies] : by_symbol) {
+    const Unit& first = *copies.front().first->units.front();
+    // NVIDIA's compilers list constants too.
+    const auto is_written = [](const auto& copy) {
+      return copy.second->written || copy.first->output.extension != ".cubin";
+    };
+    if (copies.size() == 1 || std::ranges::none_of(copies, is_written)) continue;
+    Diagnostic& fault =
+        faults.emplace_back(Diagnostic{.where = {tree.shown(first.source().path)}, .key = inline_variable_key});
+    for (const auto& [product, variable] : copies)
+      std::ranges::copy(product->recipe.kernels, std::back_inserter(fault.kernels));
+    fault.message =
+        fmt::format("{} share the inline variable {}, but each of their binaries would have a copy of its own",
+                    abridge(fault.kernels), copies.front().second->name);
+    fault.notes.push_back(
+        {first.first().declared, R"(name the sources of all these kernels in "link", which makes them one binary)"});
+  }
+  return faults;
 }
 
 Recipe link_recipe(const std::vector<const Unit*>& objects) {

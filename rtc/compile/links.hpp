@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/backend/job.hpp"
-#include "rtc/compile/plan.hpp"
+#include "rtc/compile/product.hpp"
 
 namespace kiln::rtc {
 
@@ -25,6 +25,12 @@ using State = std::map<const source::File*, std::string>;
 /// The sources with state among its objects.
 [[nodiscard]] std::vector<std::string> stateful_sources(const Link& link, const State& state);
 [[nodiscard]] Diagnostic why_impossible(const source::Tree& tree, const Link& link, const State& state);
+
+/// An error for each `inline` variable that kernels may write and that several linked binaries have. Its key is
+/// `inline_variable_key`.
+[[nodiscard]] std::vector<Diagnostic> doubled_inline_variables(const source::Tree& tree,
+                                                               const std::vector<Product>& products);
+constexpr const char* inline_variable_key = "link";
 
 /// `objects` are as in the link, but with what their compiles have fetched. It has no `generated` yet.
 [[nodiscard]] Recipe link_recipe(const std::vector<const Unit*>& objects);

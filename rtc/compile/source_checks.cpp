@@ -75,6 +75,18 @@ std::optional<Diagnostic> split_state(const source::Tree& tree, const Unit& unit
     if (const std::size_t offset = file->heads().static_local; offset != std::string::npos)
       return fault(*file, offset, "a static variable");
   }
+  // A library's variable, or a write that the text does not show. But for NVIDIA's, only a writable one is listed.
+  const bool lists_constants = unit.view.settings.target().backend() == Backend::cuda;
+  const bool has_libraries = !params::sources_of(unit.view.settings.program()).system_include_dirs.empty();
+  for (const OutputVariable& variable : output.variables) {
+    const auto declares_it = [&](const source::File* file) {
+      return std::ranges::count(file->heads().variables, source::unqualified(variable.name), &source::Variable::name) !=
+             0;
+    };
+    if (variable.written ||
+        (has_libraries && !lists_constants && !variable.constant && std::ranges::none_of(*unit.closure, declares_it)))
+      return fault(unit.source(), 0, "the variable " + variable.name);
+  }
   return std::nullopt;
 }
 
@@ -83,6 +95,7 @@ void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVar
   for (const Unit* unit : units) files.insert(files.end(), unit->closure->begin(), unit->closure->end());
   const std::string wrapper = units.front()->view.settings.program().name() + "::params::";
   std::erase_if(variables, [&](const OutputVariable& variable) {
+    if (variable.written) return false;
     if (variable.name.starts_with(wrapper)) return true;
     const std::string_view name = source::unqualified(variable.name);
     const auto declares = [&](const source::File* file) {

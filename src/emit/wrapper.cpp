@@ -222,7 +222,7 @@ std::string undefine(const std::vector<Macro>& macros) {
 }
 
 std::string stand_in(const Constant& constant) {
-  if (is_array(constant)) return "";
+  if (is_array(constant)) return "#define " + constant.name + " " + macro_value(constant) + "\n";
   return fmt::format(
       fmt::runtime(constant.type == "type" ? "using {} = {};\n" : "__attribute__((unused)) constexpr auto {} = {};\n"),
       constant.name, macro_value(constant));

@@ -45,11 +45,29 @@ void OutsideHeaders::look_up(const HeaderName& header, const Includer& from, boo
     if (is_in(folder) && !header.next) return;
 }
 
+void OutsideHeaders::note_macros(const std::string& path, const Directive& directive) {
+  if (directive.keyword == "define") {
+    const std::string macro(directive.macro());
+    const auto header = HeaderName::parse(std::string_view(directive.rest).substr(macro.size()));
+    if (header) {
+      values_[macro].push_back(*header);
+      for (const auto& [from, is_question] : uses_[macro]) look_up(*header, from, is_question);
+    }
+  }
+  for (const auto& [offset, length] : directive.header_macros) {
+    const std::string macro = directive.rest.substr(offset, length);
+    const auto& [from, is_question] = uses_[macro].emplace_back(Includer{path, directive.begin}, !directive.includes());
+    for (const HeaderName& header : values_[macro]) look_up(header, from, is_question);
+  }
+}
+
 void OutsideHeaders::scan(const std::string& path, std::string_view text) {
   const Scan scanned(text);
-  for (const Directive& directive : scanned.directives())
+  for (const Directive& directive : scanned.directives()) {
     for (const HeaderName& header : directive.headers)
       look_up(header, {path, directive.begin, header.name}, !directive.includes());
+    note_macros(path, directive);
+  }
 }
 
 void OutsideHeaders::read_found() {

@@ -43,6 +43,7 @@ private:
 
   [[nodiscard]] bool exists(std::string_view folder, const std::string& name);
   void look_up(const HeaderName& header, const Includer& from, bool is_question);
+  void note_macros(const std::string& path, const Directive& directive);
   void scan(const std::string& path, std::string_view text);
   void read_found();
 
@@ -53,6 +54,9 @@ private:
   std::map<std::string, bool> found_;
   std::unordered_map<std::string, Includer> includers_;
   std::vector<std::string> unread_;
+  /// For macros that stand for a header's name: all their values, and where they are used and whether in a question.
+  std::map<std::string, std::vector<HeaderName>, std::less<>> values_;
+  std::map<std::string, std::vector<std::pair<Includer, bool>>, std::less<>> uses_;
   std::map<std::string, std::vector<std::string>> asked_; ///< By the header that asks.
 };
 

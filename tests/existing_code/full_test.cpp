@@ -79,6 +79,23 @@ __global__ void b(float* o) { *o *= GAIN; })"}});
   EXPECT_THAT(project.build(target()).binaries(), SizeIs(2));
 }
 
+TEST_P(FullCompiler, AnotherKernelsConstantsClashWithNothing) {
+  const Project project(keys() + R"("kernels": {"a": {"source": "k.cu"},
+                                                "b": {"source": "k.cu", "constants": {"gamma": 1.5, "ROWS": 8, "TABLE": [1, 2]}}})",
+                        {{"k.cu", R"(#include <cmath>
+#ifndef ROWS
+constexpr int ROWS = 4;
+#endif
+__global__ void a(float* o) { *o = 1230.5f + ROWS; }
+__global__ void b(float* o) { const int table[] = TABLE; *o *= gamma * ROWS * table[1]; })"}});
+  EXPECT_TRUE(holds(project.build(target()), 1234.5F));
+}
+
+TEST_P(FullCompiler, TheLargestBoundIsTheSourcesOwnToo) {
+  const Project project(keys() + one_kernel, {{"k.cu", runtime() + "__global__ void __launch_bounds__(1024) k() {}"}});
+  EXPECT_EQ(project.build(target()).kernel("k").resources.max_threads, 1024);
+}
+
 TEST_P(FullCompiler, GivesTheSameBytesInAnyFolder) {
   const std::string source =
       "#include <cassert>\nnamespace { __device__ int n; __global__ void k(int* o) { assert(o); *o = ++n; } }";
@@ -222,6 +239,34 @@ TEST(Nvcc, AnotherHostCompilerIsAMiss) {
   EXPECT_TRUE(project.build().kernel("k").cached);
   EXPECT_EQ(wrap("3333.5f"), first);
   EXPECT_TRUE(holds(project.build(), 3333.5F));
+}
+
+TEST(Nvcc, AHostCompilerThatAnOptionNamesIsInTheKey) {
+  KILN_NEEDS_FULL_COMPILER(Backend::cuda);
+  const Scratch tools;
+  const Project project(R"("compiler": "full", "options": {"cuda": ["-ccbin", ")" + (tools / "g++").string() +
+                            "\"]}, " + one_kernel,
+                        {{"k.cu", "__global__ void k(float* o) { *o = VALUE; }"}});
+  write_script(tools, "g++", "exec g++ -DVALUE=1111.5f \"$@\"");
+  let_files_settle();
+  EXPECT_TRUE(holds(project.build(), 1111.5F));
+  EXPECT_TRUE(project.build().kernel("k").cached);
+  write_script(tools, "g++", "exec g++ -DVALUE=2222.5f \"$@\"");
+  EXPECT_TRUE(holds(project.build(), 2222.5F));
+}
+
+TEST(Nvcc, ALimitOnRegistersHoldsBesideTheBounds) {
+  KILN_NEEDS_FULL_COMPILER(Backend::cuda);
+  const Project project(
+      R"("compiler": "full", "defines": true, "options": {"cuda": ["-maxrregcount=72"]}, )" + one_kernel, {{"k.cu", R"(
+__global__ void k(float* o) {
+  float a[96];
+  for (int i = 0; i < 96; ++i) a[i] = o[i * 7 + threadIdx.x];
+  __syncthreads();
+  for (int i = 0; i < 96; ++i) o[i + threadIdx.x] = a[i] * a[95 - i] + a[i * 5 % 96];
+})"}});
+  EXPECT_EQ(project.build().kernel("k").resources.registers, 72);
+  EXPECT_LE(compile(project.settings().set("k.threads", 1024)).kernel("k").resources.registers, 64);
 }
 
 TEST(CompilerKey, NoOverrideSetsItAndAConstantMayHaveItsName) {

@@ -127,6 +127,30 @@ TEST_F(Init, ABuildGivesItsSourcesTheirFlagsAndWhatTheyLink) {
   EXPECT_THAT(said, HasSubstr("no kernel in my src/helper.cu"));
 }
 
+TEST_F(Init, NamesWhatASymbolDoesNotSpellAndTellsAHostsLaunch) {
+  folder.write("k.cu", R"(#include <sizes.h>
+static_assert(A == 1 && B == 2);
+namespace outer::inner { extern "C" __global__ void plain() {} }
+__device__ int twice(int x) { return 2 * x; }
+template <int (*F)(int)> __global__ void apply(int* o) { *o = F(*o); }
+template __global__ void apply<twice>(int*);
+void launch() { outer::inner::plain<<<1, 1>>>(); })");
+  folder.write("inc/sizes.h", "");
+  const json defaults = init({"k.cu", "--", "-arch=sm_90", "-DA=1,B=2", "-Xcompiler", "-Wall,-Iinc"});
+  EXPECT_EQ(defaults.at("compiler"), "full");
+  EXPECT_FALSE(defaults.contains("link"));
+  EXPECT_EQ(defaults.at("kernels").at("plain").at("entry"), "outer::inner::plain");
+  EXPECT_EQ(defaults.at("kernels").at("apply_twice").at("entry"), "apply<&twice>");
+}
+
+TEST_F(Init, SourcesThatShareAnInlineVariableLinkEachOther) {
+  folder.write("a.cu", "inline __device__ int total;\n__global__ void a(int n) { total = n; }");
+  folder.write("b.cu", "inline __device__ int total;\n__global__ void b(int* o) { *o = total; }");
+  const json kernels = init({"a.cu", "b.cu", "--target", "sm_90", "--", "-rdc=true"}).at("kernels");
+  EXPECT_EQ(kernels.at("a").at("link"), json({"b.cu"}));
+  EXPECT_EQ(kernels.at("b").at("link"), json({"a.cu"}));
+}
+
 TEST_F(Init, SaysWhatIsWrongAndKeepsTheSourcesThatBuild) {
   folder.write("good.cu", "__global__ void good() {}");
   folder.write("bad.cu", "#include <iostream>\n__global__ void bad() { missing(); }");

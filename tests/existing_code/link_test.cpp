@@ -86,6 +86,17 @@ TEST_P(AnyCompiler, KernelsThatShareALinkedVariableAreOneBinaryOrAnError) {
               HasSubstr("total"));
 }
 
+TEST_P(AnyCompiler, AnInlineVariableOfTwoLinkedSourcesIsNeverDoubled) {
+  const std::map<std::string, std::string> files{
+      {"total.h", "inline __device__ int total;"},
+      {"a.cu", "#include \"total.h\"\n__global__ void a(int n) { total = n; }"},
+      {"b.cu", "#include \"total.h\"\n__global__ void b(int* o) { *o = total; }"}};
+  const std::string kernels = R"("kernels": {"a": {"source": "a.cu"}, "b": {"source": "b.cu"}})";
+  EXPECT_THAT(Project(keys() + R"("link": [], )" + kernels, files).fault<InputError>(target()).what(),
+              HasSubstr("inline variable total"));
+  EXPECT_THAT(Project(keys() + R"("link": ["a.cu", "b.cu"], )" + kernels, files).build(target()).binaries(), SizeIs(1));
+}
+
 TEST_P(AnyDevice, LinkedKernelsShareTheirVariables) {
   const Project project(keys() + two_users + "}}", counter);
   const Module module = load(project);

@@ -104,6 +104,42 @@ TEST_P(AnyCompiler, TheProgramsFoldersServeALibrarysIncludes) {
   }
 }
 
+TEST_P(AnyCompiler, ALibraryFindsWhatAMacroNames) {
+  const Project project(keys() + R"("system_include_dirs": ["lib"], "include_dirs": ["inc"], )" + one_kernel,
+                        {{"k.cu", "#define PLUGIN \"plugin.h\"\n#include <lib.h>" + writes_value},
+                         {"lib/lib.h", "#include PLUGIN\n#define SITE <site.h>\n#if __has_include(SITE)\nconstexpr "
+                                       "float value = base + 1000;\n#else\nconstexpr float value = base;\n#endif\n"},
+                         {"inc/plugin.h", "constexpr float base = 1111.5f;"}});
+  let_files_settle();
+  EXPECT_TRUE(holds(project.build(target()), 1111.5F));
+  EXPECT_TRUE(project.build(target()).kernel("k").cached);
+  project.write("lib/site.h", "");
+  EXPECT_TRUE(holds(project.build(target()), 2111.5F));
+}
+
+TEST_P(AnyCompiler, ALinkToALibraryThatIsPointedElsewhereIsAMiss) {
+  const Project project(keys() + R"("system_include_dirs": ["current-release"], )" + one_kernel,
+                        {{"k.cu", "#include <lib.h>" + writes_value},
+                         {"v1/lib.h", "constexpr float value = 1111.5f;"},
+                         {"v2/lib.h", "constexpr float value = 2222.5f;"}});
+  std::filesystem::create_directory_symlink("v1", project / "current-release");
+  let_files_settle();
+  EXPECT_TRUE(holds(project.build(target()), 1111.5F));
+  EXPECT_TRUE(project.build(target()).kernel("k").cached);
+  std::filesystem::remove(project / "current-release");
+  std::filesystem::create_directory_symlink("v2", project / "current-release");
+  EXPECT_TRUE(holds(project.build(target()), 2222.5F));
+}
+
+TEST_P(AnyCompiler, ALibrarysVariableIsNeverDoubled) {
+  const Project project(
+      keys() +
+          R"("system_include_dirs": ["lib"], "kernels": {"a": {"source": "k.cu"}, "b": {"source": "k.cu", "math": "fast"}})",
+      {{"k.cu", "#include <lib.h>\n__global__ void a() { count(); }\n__global__ void b(int* o) { *o = total; }"},
+       {"lib/lib.h", "__device__ int total;\n__device__ inline void count() { atomicAdd(&total, 1); }"}});
+  EXPECT_THAT(project.fault(target()).what(), HasSubstr("total"));
+}
+
 TEST_F(Nvrtc, TheProgramsFoldersServeTheToolkitsIncludes) {
   const Project project(
       R"("include_dirs": ["inc"], )" + one_kernel,

@@ -12,7 +12,12 @@ cmake_minimum_required(VERSION 3.16)
 project(app CXX)
 find_package(kiln 1.0 REQUIRED)
 kiln_add_program(app_kernels app.json USES app BUNDLE sm_90)
-add_executable(app main.cpp)
+add_custom_command(OUTPUT made/one.h COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/one.in made/one.h)
+add_custom_command(OUTPUT made/two.h COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/two.in made/two.h)
+add_custom_target(second DEPENDS made/two.h)
+add_executable(app main.cpp made/one.h)
+add_dependencies(app second)
+target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR}/made)
 add_library(library INTERFACE IMPORTED)
 set_target_properties(library PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${CMAKE_SOURCE_DIR}/../library;/usr/include")
 add_library(geometry INTERFACE)
@@ -28,8 +33,12 @@ cat >lib/inner.h <<'END'
 #define IN_TABLES(name) <tables/name.h>
 #include IN_TABLES(TABLE)
 #include <library.h>
-constexpr int base = from_table + from_library * ONE;
+#include <one.h>
+#include <two.h>
+constexpr int base = from_table + from_library * ONE * (two - one);
 END
+echo 'constexpr int one = 1;' >one.in
+echo 'constexpr int two = 2;' >two.in
 echo 'constexpr int from_table = 100;' >"own dir/tables/small.h"
 echo 'constexpr int from_table = 200;' >"own dir/tables/large.h"
 echo 'constexpr int configured = 20;' >"own dir/library_config.h"

@@ -159,6 +159,7 @@ private:
                          "-frandom-seed=kiln"});
     // Kept as two branches, the guard `x < width && y < height` moves out of the loop over threads.
     if (!clang_) arguments.emplace_back("--param=logical-op-non-short-circuit=0");
+    if (!clang_) arguments.emplace_back(keep_links_flag);
     if (const int level = instruction_level(); level > 0) arguments.push_back("-march=" + instruction_set(level));
     append(arguments, math_flags(job.math));
     append(arguments, job.options);

@@ -51,7 +51,8 @@ std::vector<OutputVariable> variables_of(const ElfFile& object) {
     variables.push_back({.name = replace_all(demangle_symbol(symbol.name), "(anonymous namespace)::", ""),
                          .symbol = std::string(symbol.name),
                          .bytes = symbol.size,
-                         .constant = (section.flags & retained_section) != 0});
+                         .constant = (section.flags & retained_section) != 0,
+                         .weak = symbol.binding == STB_WEAK});
   }
   return variables;
 }
@@ -74,7 +75,9 @@ std::vector<OutputVariable> copies_in(const ElfFile& library, const std::vector<
   for (const ElfFile::Symbol& symbol : library.symbols) {
     const auto variable = std::ranges::find(variables, symbol.name, &OutputVariable::symbol);
     if (symbol.type != STT_OBJECT || variable == variables.end()) continue;
-    copies.push_back({variable->name, copy_name(symbol.name, seen[symbol.name]++), symbol.size, variable->constant});
+    OutputVariable& copy = copies.emplace_back(*variable);
+    copy.symbol = copy_name(symbol.name, seen[symbol.name]++);
+    copy.bytes = symbol.size;
   }
   return copies;
 }

@@ -3,6 +3,7 @@
 #include "src/support/text.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 namespace kiln::rtc::cuda {
@@ -53,6 +54,15 @@ std::vector<std::string> linker_flags(params::Math math, const std::vector<std::
   }
   for (const auto& [name, value] : single) flags.push_back("-" + name + "=" + value);
   return flags;
+}
+
+int most_registers(const std::vector<std::string>& options) {
+  constexpr std::string_view name = "maxrregcount=";
+  int most = 0;
+  for (const std::string& flag : linker_flags(params::Math::standard, options))
+    if (const std::size_t at = flag.find(name); at != std::string::npos)
+      std::from_chars(flag.data() + at + name.size(), flag.data() + flag.size(), most);
+  return most;
 }
 
 } // namespace kiln::rtc::cuda

@@ -9,4 +9,7 @@ namespace kiln::rtc::cuda {
 /// What of those nvJitLink has to know, as it spells them.
 [[nodiscard]] std::vector<std::string> linker_flags(params::Math math, const std::vector<std::string>& options);
 
+/// From `-maxrregcount`; 0 for none.
+[[nodiscard]] int most_registers(const std::vector<std::string>& options);
+
 } // namespace kiln::rtc::cuda

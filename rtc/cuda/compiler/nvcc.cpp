@@ -49,24 +49,6 @@ std::string without_path_hashes(std::string ptx, std::size_t name_length) {
   return ptx;
 }
 
-bool is_macro(const std::string& option) {
-  return option.starts_with("-D") || (option.starts_with("-U") && option != "-U");
-}
-
-/// On its command line nvcc would cut a value at each comma, and hand it to a shell.
-std::string macros_in(const std::vector<std::string>& options) {
-  std::string text = "#line 1 \"<command line>\"\n";
-  for (const std::string& option : options) {
-    if (!is_macro(option)) continue;
-    const std::size_t equals = option.find('=');
-    text += fmt::format("#{} {} {}\n\n", option[1] == 'U' ? "undef" : "define", trim(option.substr(2, equals - 2)),
-                        option[1] == 'U'              ? ""
-                        : equals == std::string::npos ? "1"
-                                                      : split(option, '\n').front().substr(equals + 1));
-  }
-  return text;
-}
-
 class Nvcc final : public BackendCompiler {
 public:
   explicit Nvcc(const Toolchain& toolchain) {
@@ -92,16 +74,21 @@ public:
 
   [[nodiscard]] Output compile(const Job& job) override {
     const Architecture architecture(job, name_, architectures_);
+    if (job.relocatable &&
+        std::ranges::count(job.options, "-G") + std::ranges::count(job.options, "--device-debug") != 0)
+      return {.log = "error: nvcc cannot optimise a link of code built with -G; use -lineinfo, or no \"link\""};
     const Workspace workspace(job.toolchain);
     for (const JobFile& header : job.headers) workspace.write("include/" + header.name, header.text);
+    // On its command line nvcc would cut a value at each comma, and hand it to a shell.
     workspace.write("macros.h", macros_in(job.options));
     workspace.write(source_of(job), job.source + address_tables(job.kernels));
 
     const Inputs inputs(job);
     std::string said;
-    const bool ok = workspace.run_compiler(front_end_arguments(job, architecture), said);
+    const bool ok = run_front_end(job, architecture, workspace, said);
     const VerboseLog log(said);
     Output read{.tools = tools_in(said, log)};
+    if (const std::string host = host_compiler_in(job.options); is_program(host)) read.tools.push_back(host);
     // Side by side with ptxas.
     std::future<void> noted =
         std::async([&] { inputs.note(log, read_file(workspace.path() + "/unit.d"), {"/"}, read); });
@@ -143,9 +130,20 @@ private:
     Arguments arguments = language_flags(job.math, job.options);
     std::erase_if(arguments, source::asks_for_linking);
     std::erase_if(arguments, is_macro);
+    std::erase(arguments, "-dlto"); // A link always optimises.
     arguments.emplace_back("-Wno-deprecated-gpu-targets");
     if (job.assembly) arguments.emplace_back("--generate-line-info");
     return arguments;
+  }
+
+  static bool run_front_end(const Job& job, const Architecture& architecture, const Workspace& workspace,
+                            std::string& said) {
+    Arguments arguments = front_end_arguments(job, architecture);
+    arguments.push_back(std::string("-Xcompiler=") + keep_links_flag);
+    if (workspace.run_compiler(arguments, said)) return true;
+    if (said.find(std::string("unknown argument: '") + keep_links_flag) == std::string::npos) return false;
+    arguments.pop_back(); // The host's compiler is clang, which keeps links anyway.
+    return workspace.run_compiler(arguments, said = "");
   }
 
   static Arguments front_end_arguments(const Job& job, const Architecture& architecture) {
@@ -175,7 +173,8 @@ private:
     for (const JobKernel& kernel : job.kernels) {
       std::vector<std::string> symbols = take_table(ptx, address_table(kernel));
       symbols.resize(2);
-      if (kernel.bound_threads != 0) add_bounds(ptx, symbols[0], kernel.bound_threads, kernel.second_bound);
+      if (kernel.bound_threads != 0)
+        add_bounds(ptx, symbols[0], kernel.bound_threads, kernel.second_bound, most_registers(job.options));
       output.kernels.push_back({symbols[0], symbols[1]});
     }
     if (std::string errors = undefined_errors(ptx); !errors.empty()) return {.log = std::move(errors)};

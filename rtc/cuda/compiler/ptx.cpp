@@ -84,8 +84,9 @@ bool is_instruction(std::string_view opcode, std::initializer_list<std::string_v
   return std::ranges::count(names, opcode.substr(0, opcode.find('.'))) != 0;
 }
 
-/// Adds those of `symbols` whose address a function uses for anything but a load, however it gets there.
-void add_escaping(const std::vector<Statement>& body, const Names& symbols, Names& escaping) {
+/// Adds those of `symbols` whose address a function uses for anything but a load, however it gets there, and of
+/// those the ones that it stores to.
+void add_escaping(const std::vector<Statement>& body, const Names& symbols, Names& escaping, Names& written) {
   std::map<std::string_view, Names> held; // By register.
   for (bool changed = true; std::exchange(changed, false);) {
     for (std::span<const std::string_view> words : body) {
@@ -96,11 +97,15 @@ void add_escaping(const std::vector<Statement>& body, const Names& symbols, Name
       const bool computes = is_instruction(words[0], {"mov", "cvta", "add", "sub", "mad", "selp"}) &&
                             !(words[0].starts_with("mov") && std::ranges::count(words, ",") > 1);
       const bool calls = is_instruction(words[0], {"call"});
+      const bool stores = is_instruction(words[0], {"st", "atom", "red"});
+      bool in_address = false;
       for (const std::string_view word : words.subspan(computes ? 2 : 1)) {
+        in_address = word == "[" || (in_address && word != "]");
         const auto register_holds = held.find(word);
         const Names names = register_holds != held.end()       ? register_holds->second
                             : symbols.contains(word) && !calls ? Names{word}
                                                                : Names{};
+        if (stores && in_address) written.insert(names.begin(), names.end());
         for (const std::string_view name : names) changed |= (computes ? held[words[1]] : escaping).insert(name).second;
       }
     }
@@ -157,10 +162,23 @@ std::string undefined_errors(std::string_view ptx) {
   return log;
 }
 
+std::set<std::string> written_in(std::string_view ptx) {
+  const std::vector<Declaration> all = declarations_in(ptx);
+  Names symbols;
+  for (const Declaration& declaration : all)
+    if (!declaration.has_body && declaration.has(".global") && !declaration.has(".extern"))
+      symbols.insert(declaration.name());
+  Names escaping;
+  Names written;
+  for (const Declaration& declaration : all) add_escaping(declaration.body, symbols, escaping, written);
+  return {written.begin(), written.end()};
+}
+
 std::vector<std::string> state_in(std::string_view ptx) {
   const std::vector<Declaration> all = declarations_in(ptx);
   Names symbols;
   Names state;
+  Names written;
   for (const Declaration& declaration : all) {
     if (declaration.has(".extern") || is_compilers_own(declaration.name())) continue;
     const bool is_function = declaration.has(".func");
@@ -169,10 +187,12 @@ std::vector<std::string> state_in(std::string_view ptx) {
     if (is_variable && declaration.has(".visible")) state.insert(declaration.name());
   }
   for (const Declaration& declaration : all) {
-    add_escaping(declaration.body, symbols, state);
+    add_escaping(declaration.body, symbols, state, written);
     for (auto word = std::ranges::find(declaration.head, "="); word != declaration.head.end(); ++word)
       if (symbols.contains(*word)) state.insert(*word);
   }
+  const std::set<std::string> whatever_its_name = written_in(ptx);
+  state.insert(whatever_its_name.begin(), whatever_its_name.end());
   std::vector<std::string> names;
   for (const std::string_view symbol : state) names.push_back(source_name(symbol));
   return names;
@@ -191,7 +211,7 @@ std::vector<std::string> take_table(std::string& ptx, const std::string& name) {
   return symbols;
 }
 
-void add_bounds(std::string& ptx, const std::string& symbol, int threads, int min_blocks) {
+void add_bounds(std::string& ptx, const std::string& symbol, int threads, int min_blocks, int registers) {
   const std::size_t begin = ptx.find(".entry " + symbol + "(");
   if (begin == std::string::npos) return;
   const std::size_t body = ptx.find("\n{", begin);
@@ -199,8 +219,15 @@ void add_bounds(std::string& ptx, const std::string& symbol, int threads, int mi
   if (std::ranges::any_of(std::array{".maxntid", ".reqntid", ".maxnreg"},
                           [&](const char* word) { return head.find(word) != head.npos; }))
     return;
-  ptx.insert(body, fmt::format("\n.maxntid {}, 1, 1", threads) +
-                       (min_blocks == 0 ? "" : fmt::format("\n.minnctapersm {}", min_blocks)));
+  std::string bounds = fmt::format("\n.maxntid {}, 1, 1", threads);
+  if (min_blocks != 0) bounds += fmt::format("\n.minnctapersm {}", min_blocks);
+  // Under a bound ptxas ignores -maxrregcount, and under .maxnreg what the bound leaves room for.
+  constexpr int in_a_multiprocessor = 65536;
+  constexpr int granule = 8;
+  const int warps_of_four = ((threads + 31) / 32 * std::max(min_blocks, 1) + 3) / 4;
+  const int room = in_a_multiprocessor / (warps_of_four * 4 * 32) / granule * granule;
+  if (registers != 0 && registers < room) bounds += fmt::format("\n.maxnreg {}", registers);
+  ptx.insert(body, bounds);
 }
 
 std::string without_folder(const std::string& ptx, const std::filesystem::path& folder) {

@@ -3,6 +3,8 @@
 #include "rtc/backend/job.hpp"
 #include "rtc/backend/listed_kernel.hpp"
 
+#include <set>
+
 // Questions to a compiler's PTX, and the few changes that kiln makes to it.
 namespace kiln::rtc::cuda {
 
@@ -17,11 +19,14 @@ namespace kiln::rtc::cuda {
 /// As `Output::state`: what other objects can write, what this one may write, and functions whose address it takes.
 [[nodiscard]] std::vector<std::string> state_in(std::string_view ptx);
 
+/// The variables that an instruction stores to, as far as their addresses can be followed inside a function.
+[[nodiscard]] std::set<std::string> written_in(std::string_view ptx);
+
 /// Removes a variable that holds addresses, and gives their symbols.
 [[nodiscard]] std::vector<std::string> take_table(std::string& ptx, const std::string& name);
 
-/// Does nothing to a kernel that has a bound.
-void add_bounds(std::string& ptx, const std::string& symbol, int threads, int min_blocks);
+/// Does nothing to a kernel that has a bound. 0 is none for the last two.
+void add_bounds(std::string& ptx, const std::string& symbol, int threads, int min_blocks, int registers);
 
 /// The compilers put their working directory before each relative name in a `.file` line.
 [[nodiscard]] std::string without_folder(const std::string& ptx, const std::filesystem::path& folder);

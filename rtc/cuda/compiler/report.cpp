@@ -2,6 +2,7 @@
 
 #include "rtc/backend/elf.hpp"
 #include "rtc/cuda/compiler/cuda12.hpp"
+#include "rtc/cuda/compiler/ptx.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -90,6 +91,12 @@ Output described(Output output, const Job& job, const std::string& ptx, std::str
   output.ok = true;
   output.log = without_statistics(log);
   output.variables = variables_of(ptx);
+  const auto is_constant = [](const OutputVariable& variable) {
+    return variable.constant || variable.name.find("params::") != nowhere;
+  };
+  if (!std::ranges::all_of(output.variables, is_constant))
+    for (const std::set<std::string> written = written_in(ptx); OutputVariable & variable : output.variables)
+      variable.written = written.contains(variable.symbol);
   if (job.assembly) output.assembly = ptx;
   return output;
 }

@@ -106,9 +106,7 @@ public:
       std::vector<std::string> symbols = ir.table(address_table(kernel));
       symbols.resize(2);
       if (kernel.bound_threads != 0) ir.add_bounds(symbols[0], kernel.bound_threads, kernel.second_bound);
-      Resources bounds = ir.bounds(symbols[0]);
-      bounds.max_threads = std::max(bounds.max_threads, kernel.bound_threads); // The largest one looks like none.
-      output.kernels.push_back({symbols[0], symbols[1], bounds});
+      output.kernels.push_back({symbols[0], symbols[1], ir.bounds(symbols[0])});
     }
     if (job.reports_state()) output.state = ir.state();
     ir.export_variables(job.name);
@@ -153,7 +151,7 @@ private:
   }
 
   static Arguments front_end_arguments(const Job& job) {
-    Arguments arguments{"-v", "-MD", "-MF", "unit.d", "-Iinclude", "-O3", "-fno-color-diagnostics"};
+    Arguments arguments{"-v", "-MD", "-MF", "unit.d", "-Iinclude", "-O3", "-fno-color-diagnostics", Ir::marking_flag};
     append(arguments, language_flags(job));
     if (job.assembly) append(arguments, line_table_flags());
     append(arguments, {"-Wno-unused-command-line-argument", "--cuda-device-only", "--no-gpu-bundle-output", "-S",

@@ -13,7 +13,8 @@ namespace kiln::rtc::hip {
 namespace {
 
 constexpr std::size_t no_place = std::string::npos;
-constexpr std::string_view unbounded = R"("amdgpu-flat-work-group-size"="1,1024")";
+constexpr std::string_view unbounded = R"("amdgpu-flat-work-group-size"="1,1021")";
+constexpr std::string_view largest = R"("amdgpu-flat-work-group-size"="1,1024")";
 
 bool continues_symbol(char c) { return continues_identifier(c) || c == '.' || c == '$' || c == '-'; }
 
@@ -63,6 +64,8 @@ std::vector<Global> globals_in(std::string_view text) {
 
 } // namespace
 
+std::string Ir::take() && { return replace_all(std::move(text_), unbounded, largest); }
+
 std::vector<std::string> Ir::table(const std::string& name) const {
   std::vector<std::string> symbols;
   const std::size_t begin = text_.find("\n@" + name + " = ");
@@ -95,7 +98,7 @@ Resources Ir::bounds(const std::string& symbol) const {
   const std::string own = attributes(symbol);
   const std::size_t range = own.find(R"("amdgpu-flat-work-group-size"=)");
   const int waves = number_after(own, R"("amdgpu-waves-per-eu"=")");
-  const bool none = range == no_place || (own.find(unbounded) != no_place && waves == 0);
+  const bool none = range == no_place || own.find(unbounded) != no_place;
   return {.max_threads = none ? 0 : number_after(std::string_view(own).substr(range), ","), .waves_per_simd = waves};
 }
 
@@ -104,7 +107,8 @@ void Ir::add_bounds(const std::string& symbol, int threads, int waves_per_simd) 
   if (at == no_place || bounds(symbol).max_threads != 0) return;
   std::string own = replace_all(attributes(symbol), unbounded, "");
   own += fmt::format(R"( "amdgpu-flat-work-group-size"="1,{}")", threads);
-  if (waves_per_simd != 0) own += fmt::format(R"( "amdgpu-waves-per-eu"="{}")", waves_per_simd);
+  if (waves_per_simd != 0 && bounds(symbol).waves_per_simd == 0)
+    own += fmt::format(R"( "amdgpu-waves-per-eu"="{}")", waves_per_simd);
   // Other kernels share its group, so it gets one of its own. No group has the text's length for its number yet.
   const std::string number = std::to_string(text_.size());
   text_.replace(at, length, number);

@@ -7,9 +7,12 @@ namespace kiln::rtc::hip {
 /// The text of the LLVM module that clang's front end made of a source, before any optimisation.
 class Ir {
 public:
+  /// The front end gives a kernel with no bound the largest. With this flag it gives one that no source would.
+  static constexpr const char* marking_flag = "--gpu-max-threads-per-block=1021";
+
   explicit Ir(std::string text) : text_(std::move(text)) {}
 
-  [[nodiscard]] std::string take() && { return std::move(text_); }
+  [[nodiscard]] std::string take() &&;
 
   /// The symbols whose addresses a variable holds.
   [[nodiscard]] std::vector<std::string> table(const std::string& name) const;

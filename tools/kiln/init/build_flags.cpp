@@ -72,6 +72,16 @@ private:
     add_once(is_system || has("hip/hip_version.h") ? flags_.system_dirs : flags_.include_dirs, folder);
   }
 
+  void add_macro(const std::string& macro) {
+    if (macro.find(',') == std::string::npos || macro.find('"') != std::string::npos)
+      return flags_.preprocessor.push_back("-D" + macro);
+    // To nvcc a comma starts the next macro, unless a backslash precedes it.
+    const std::string list = replace_all(macro, "\\,", "\n");
+    for (const std::string_view each : split(list, ','))
+      flags_.options[Backend::cuda].push_back("-D" + replace_all(std::string(each), "\n", ","));
+    for (const Backend other : {Backend::hip, Backend::cpu}) flags_.options[other].push_back("-D" + macro);
+  }
+
   bool read_preprocessor() {
     if (const auto folders = value_of({"--include-path", "-I"}, true)) {
       for (const std::string_view folder : split(*folders, ',')) add_folder(std::string(folder), false);
@@ -84,14 +94,16 @@ private:
       flags_.preprocessor.push_back("-include " +
                                     (fs::exists(directory_ / *file, ignored) ? shown_path(*file, directory_) : *file));
     } else if (const auto macro = value_of({"--define-macro", "-D"}, true)) {
-      if (!macro->starts_with("__HIP_PLATFORM_")) flags_.preprocessor.push_back("-D" + *macro);
+      if (!macro->starts_with("__HIP_PLATFORM_")) add_macro(*macro);
     } else if (const auto undefined = value_of({"--undefine-macro", "-U"}, true)) {
       flags_.preprocessor.push_back("-U" + *undefined);
     } else if (const auto of_host = value_of({"-Xcompiler", "--compiler-options"})) {
       // The host's compiler preprocesses the device code too.
       const std::string list = replace_all(*of_host, ",", " ");
-      for (const std::string_view each : split(list, ' '))
-        if (each.starts_with("-D") && each.size() > 2) flags_.preprocessor.emplace_back(each);
+      const std::vector<std::string_view> pieces = split(list, ' ');
+      const Words words(pieces.begin(), pieces.end());
+      for (FlagReader reader(flags_, words, directory_, depth_); reader.at_ < words.size(); ++reader.at_)
+        reader.read_preprocessor();
     } else {
       return false;
     }
@@ -114,6 +126,7 @@ private:
     for (const std::string name : {"fmad", "ftz", "prec-div", "prec-sqrt", "maxrregcount"}) {
       const auto value = value_of({"-" + name, "--" + name});
       if (value) cuda.push_back("--" + name + "=" + *value);
+      flags_.limits_registers |= value && name == "maxrregcount";
       if (value) return true;
     }
     if (const auto standard = value_of({"-std", "--std"})) {

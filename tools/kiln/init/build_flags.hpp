@@ -21,6 +21,7 @@ struct BuildFlags {
   std::string standard{};             ///< "c++17"
   Words targets{};                    ///< They may be older than any that kiln knows.
   bool relocatable = false;
+  bool limits_registers = false;
   Words unknown{};
 
   /// `directory` is where the compiler ran. Throws InputError.

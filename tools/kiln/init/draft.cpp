@@ -108,7 +108,7 @@ void name_kernels(std::vector<Draft>& drafts) {
   std::set<std::string> taken;
   for (Draft& draft : drafts) {
     for (DraftKernel& kernel : draft.kernels) {
-      std::string stem = identifier_from(without_namespaces(kernel.entry()).substr(0, longest));
+      std::string stem = identifier_from(without_namespaces(kernel.entry).substr(0, longest));
       if (!is_valid({{stem, Json::object()}}, Target("cpu"))) stem = "kernel_" + stem;
       kernel.key = stem;
       for (int number = 2; !taken.insert(kernel.key).second; ++number) kernel.key = stem + "_" + std::to_string(number);
@@ -139,7 +139,7 @@ Json defaults_of(const std::string& name, const std::vector<Draft>& drafts, cons
   for (std::size_t at = 0; at < drafts.size(); ++at) {
     for (const DraftKernel& kernel : drafts[at].kernels) {
       Json& entry = program["kernels"][kernel.key] = {{"source", drafts[at].path}};
-      if (kernel.entry() != kernel.key) entry["entry"] = kernel.entry();
+      if (kernel.entry != kernel.key) entry["entry"] = kernel.entry;
       add_bounds(kernel, targets, entry, by_vendor);
       if (kernel.bounds.size() == 1) entry["backends"] = Json::array({name_of(kernel.bounds.begin()->first)});
       entry.update(keys[at]);

@@ -11,14 +11,12 @@ namespace kiln::cli::init {
 constexpr const char* draft_file = "<kiln init>";
 
 struct DraftKernel {
-  std::string name{};       ///< With its namespace and template arguments.
-  std::string parameters{}; ///< "(float*, int)"; empty if it is `extern "C"`.
-  bool is_overload = false;
+  std::string symbol{}; ///< Demangled.
+  std::string entry{};
+  Words other_entries{}; ///< To try if that one does not name it.
   std::string key{};
   /// For each back end that has it, the bounds that its source declares.
   std::map<Backend, Resources> bounds{};
-
-  [[nodiscard]] std::string entry() const { return is_overload ? name + parameters : name; }
 };
 
 /// One source, and a way to compile it.

@@ -1,5 +1,5 @@
 #include "rtc/backend/cores.hpp"
-#include "rtc/compile/explain.hpp"
+#include "rtc/compile/links.hpp"
 #include "rtc/load/checks.hpp"
 #include "src/json/encoding.hpp"
 #include "src/params/names.hpp"
@@ -135,16 +135,48 @@ int report(const std::exception_ptr& fault) {
 }
 
 /// Builds the file as it will be printed, which also fills the cache for the first start.
-int try_out(const Json& defaults, const CompileOptions& options) {
-  try {
-    const Program program = Program::from_text(defaults.dump(2), draft_file);
-    const Compiler compiler(options);
-    std::vector<Compilation> compilations;
-    for (const Target& target : program.selftest_targets()) compilations.push_back(compiler.start({program, target}));
-    for (const Compilation& compilation : compilations) rtc::check_bounds(compilation.get());
-    return 0;
-  } catch (const Error&) {
-    return report(std::current_exception());
+void try_out(const Json& defaults, const CompileOptions& options) {
+  const Program program = Program::from_text(defaults.dump(2), draft_file);
+  const Compiler compiler(options);
+  std::vector<Compilation> compilations;
+  for (const Target& target : program.selftest_targets()) compilations.push_back(compiler.start({program, target}));
+  for (const Compilation& compilation : compilations) rtc::check_bounds(compilation.get());
+}
+
+/// Makes the sources that share an inline variable link each other, and says whether that is news.
+bool link_sharers(const Error& error, std::vector<Draft>& drafts) {
+  bool changed = false;
+  for (const Diagnostic& fault : error.diagnostics()) {
+    const auto shares = [&](const Draft& draft) {
+      const auto is_named = [&](const DraftKernel& kernel) {
+        return std::ranges::count(fault.kernels, kernel.key) != 0;
+      };
+      return fault.key == rtc::inline_variable_key && draft.link && std::ranges::any_of(draft.kernels, is_named);
+    };
+    for (Draft& user : drafts) {
+      for (const Draft& other : drafts) {
+        if (&user == &other || !shares(user) || !shares(other) || std::ranges::count(*user.link, other.path) != 0)
+          continue;
+        user.link->push_back(other.path);
+        changed = true;
+      }
+    }
+  }
+  return changed;
+}
+
+/// The defaults file, and the exit code of building it.
+std::pair<Json, int> finish(const std::string& name, std::vector<Draft> drafts, const std::vector<Target>& targets,
+                            const CompileOptions& options) {
+  for (;;) {
+    share_compilers(drafts);
+    const Json defaults = defaults_of(name, drafts, targets);
+    try {
+      try_out(defaults, options);
+      return {defaults, 0};
+    } catch (const Error& error) {
+      if (!link_sharers(error, drafts)) return {defaults, report(std::current_exception())};
+    }
   }
 }
 
@@ -175,10 +207,8 @@ int init(const InitFlags& flags) {
   if (!without_kernels.empty()) notice("", none);
   if (drafts.empty()) return code;
 
-  share_compilers(drafts);
   name_kernels(drafts);
-  const Json defaults = defaults_of(name, drafts, targets);
-  code = std::max(code, try_out(defaults, options));
+  const auto [defaults, last_code] = finish(name, drafts, targets, options);
   Words unbounded;
   for (const Draft& draft : drafts)
     for (const DraftKernel& kernel : draft.kernels)
@@ -187,7 +217,7 @@ int init(const InitFlags& flags) {
     notice("", "the source gives no launch bounds to " + abridge(unbounded) +
                    ", so \"threads\" is 256; set it to the block that you launch");
   print_json(defaults);
-  return code;
+  return std::max(code, last_code);
 }
 
 void define_init(const Command& command) {

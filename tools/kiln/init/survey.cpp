@@ -7,6 +7,7 @@
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"
+#include "tools/kiln/init/names.hpp"
 
 #include <algorithm>
 
@@ -24,19 +25,9 @@ bool says(const Error& error, std::initializer_list<std::string_view> phrases) {
 
 bool lacks_definitions(const Error& error) { return says(error, {R"(name that in "link")"}); }
 
-DraftKernel kernel_from(const std::string& demangled, Backend backend) {
-  const auto [name, parameters] = params::split_entry(demangled);
-  return {.name = std::string(name.substr(name.starts_with("void ") ? std::strlen("void ") : 0)),
-          .parameters = parameters ? "(" + std::string(*parameters) + ")" : "",
-          .bounds = {{backend, {}}}};
-}
-
 void merge(std::vector<DraftKernel>& all, const std::vector<DraftKernel>& more) {
   for (const DraftKernel& kernel : more) {
-    const auto is_same = [&](const DraftKernel& other) {
-      return other.name == kernel.name && other.parameters == kernel.parameters;
-    };
-    const auto same = std::ranges::find_if(all, is_same);
+    const auto same = std::ranges::find(all, kernel.symbol, &DraftKernel::symbol);
     (same == all.end() ? all.emplace_back(kernel) : *same).bounds.insert(kernel.bounds.begin(), kernel.bounds.end());
   }
 }
@@ -81,7 +72,7 @@ Survey::Survey(std::string name, Words files, CompileOptions options)
 Image Survey::compile(const Draft& draft, const Target& target, bool to_list) const {
   std::vector<Draft> one{draft};
   if (to_list) {
-    one[0].kernels = {{.name = marker, .key = marker, .bounds = {{target.backend(), {}}}}};
+    one[0].kernels = {{.entry = marker, .key = marker, .bounds = {{target.backend(), {}}}}};
     one[0].flags.preprocessor.push_back(std::string("-include ") + marker_file);
   }
   Json defaults = defaults_of(name_, one, {target});
@@ -129,8 +120,10 @@ std::vector<DraftKernel> Survey::list(const Draft& draft, const Target& target) 
       return std::filesystem::path(own->path).lexically_normal() == std::filesystem::path(path).lexically_normal();
     };
     const bool is_own = file.empty() || std::ranges::any_of(closure, is_its_file);
-    if (is_own && name.find(marker) == std::string::npos && !name.starts_with("void kiln_probe<"))
-      merge(kernels, {kernel_from(name, target.backend())});
+    if (!is_own || name.find(marker) != std::string::npos || name.starts_with("void kiln_probe<")) continue;
+    DraftKernel kernel = kernel_from(name, closure);
+    kernel.bounds[target.backend()] = {};
+    merge(kernels, {kernel});
   }
   return kernels;
 }
@@ -201,17 +194,23 @@ Survey::Attempt Survey::attempt(Draft draft, const std::vector<Target>& targets)
 void Survey::read_bounds(Result& result, const Target& target) const {
   std::vector<DraftKernel>& kernels = result.draft.kernels;
   const auto is_here = [&](const DraftKernel& kernel) { return kernel.bounds.contains(target.backend()); };
-  const auto leave_out = [&](DraftKernel& kernel) {
-    result.notices.push_back(
-        {.level = Level::notice,
-         .where = {result.draft.path},
-         .message =
-             kernel.name +
-             " is left out: no entry can name it, as with a lambda or a local type among its template arguments"});
-    kernel.bounds.clear();
+  const auto try_another = [&](DraftKernel& kernel) {
+    Words& others = kernel.other_entries;
+    std::erase_if(others, [](const std::string& entry) { return !params::entry_fault(entry).empty(); });
+    if (others.empty()) {
+      result.notices.push_back(
+          {.level = Level::notice,
+           .where = {result.draft.path},
+           .message = kernel.symbol + " is left out: no entry was found that names it; none can with a lambda or a "
+                                      "local type among its template arguments"});
+      kernel.bounds.clear();
+    } else {
+      kernel.entry = others.front();
+      others.erase(others.begin());
+    }
   };
   for (DraftKernel& kernel : kernels)
-    if (!params::entry_fault(kernel.entry()).empty()) leave_out(kernel);
+    if (!params::entry_fault(kernel.entry).empty()) try_another(kernel);
   for (;;) {
     std::erase_if(kernels, [](const DraftKernel& kernel) { return kernel.bounds.empty(); });
     if (std::ranges::none_of(kernels, is_here)) return;
@@ -226,7 +225,7 @@ void Survey::read_bounds(Result& result, const Target& target) const {
       for (DraftKernel& kernel : kernels) {
         if (std::ranges::count(error.diagnostics(), kernel.key + ".entry", &Diagnostic::key) == 0) continue;
         changed = true;
-        if (std::exchange(kernel.is_overload, true) || !params::entry_fault(kernel.entry()).empty()) leave_out(kernel);
+        try_another(kernel);
       }
       if (!changed) throw;
     }
@@ -247,12 +246,12 @@ Survey::Result Survey::run(const Source& source, const std::vector<Target>& targ
   if (quick.built() == nowhere && full.built() == nowhere)
     return {.draft = {source}, .fault = fault_to_show(full.faults, quick.faults)};
 
-  // Only host code, which a run-time compiler may skip, makes some templates into kernels.
-  const bool needs_full = full.built() > quick.built() ||
-                          (full.built() == quick.built() && full.draft.kernels.size() > quick.draft.kernels.size());
-  Result result{needs_full ? full.draft : quick.draft};
-  for (DraftKernel& kernel : result.draft.kernels)
-    kernel.is_overload = std::ranges::count(result.draft.kernels, kernel.name, &DraftKernel::name) > 1;
+  // A run-time compiler may skip host code, which makes some templates into kernels, or take it for device code that
+  // launches kernels. And NVRTC ignores a limit on registers once a kernel has bounds.
+  const bool is_the_same = quick.draft.kernels.size() >= full.draft.kernels.size() &&
+                           quick.draft.link == full.draft.link && !source.flags.limits_registers;
+  Result result{full.built() > quick.built() || (full.built() == quick.built() && !is_the_same) ? full.draft
+                                                                                                : quick.draft};
   try {
     for (const Target& target : targets) read_bounds(result, target);
   } catch (const Error&) {
