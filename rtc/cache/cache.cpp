@@ -157,7 +157,8 @@ struct Cache::State {
     const Digest list = Digest::of(wire::pack(paths));
     const std::lock_guard lock(observed->mutex);
     const auto known = observed->absent.find(list);
-    return known != observed->absent.end() ? known->second : observed->absent[list] = look();
+    if (known != observed->absent.end()) return known->second;
+    return observed->absent.emplace(list, look()).first->second;
   }
 
   std::optional<Output> find_in(const Folder& folder, const std::string& name, cache::Observed* observed) {
