@@ -39,6 +39,7 @@ kiln_sources(kiln)
 target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${kiln_SOURCE_DIR}/include>)
 target_link_libraries(kiln PRIVATE $<BUILD_INTERFACE:kiln_objects>)
 target_link_options(kiln PRIVATE LINKER:--version-script=${kiln_SOURCE_DIR}/cmake/exports.map)
-# SOVERSION counts binary interfaces: tests/outside/abi.cpp says when it goes up.
-set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 2
+# SOVERSION counts binary interfaces: tests/outside/abi.cpp says when it goes up. It is in the file's name too, so that
+# installing never replaces a library of another interface.
+set_target_properties(kiln PROPERTIES VERSION 2.${PROJECT_VERSION} SOVERSION 2
                       LINK_DEPENDS ${kiln_SOURCE_DIR}/cmake/exports.map)

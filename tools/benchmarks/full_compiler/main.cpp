@@ -23,8 +23,8 @@ constexpr const char* heavy = R"(#include <Eigen/Dense>
 #include <thrust/device_vector.h>
 #include <thrust/sort.h>
 __global__ void __launch_bounds__(128) k(float* o) {
-  const Eigen::Map<Eigen::Matrix4f> m(o + 16 * threadIdx.x);
-  const Eigen::Matrix4f square = m * m.transpose();
+  const Eigen::Map<Eigen::Matrix3f> m(o + 9 * threadIdx.x);
+  const Eigen::Matrix3f square = m * m.transpose();
   o[threadIdx.x] = square.inverse().trace() * GAIN;
   thrust::sort(thrust::seq, o, o + 8);
 }
