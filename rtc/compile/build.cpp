@@ -2,6 +2,7 @@
 
 #include "rtc/backend/programs.hpp"
 #include "rtc/compile/explain.hpp"
+#include "rtc/compile/fetching.hpp"
 #include "rtc/compile/from_bundles.hpp"
 #include "rtc/compile/ingredients.hpp"
 #include "rtc/compile/job_text.hpp"
@@ -95,6 +96,7 @@ BuildResult Build::run(rtc::Request request) {
   add_compiles();
   find_compilers();
   std::vector<Step*> steps;
+  steps.reserve(compiles_.size());
   for (Compile& step : compiles_) steps.push_back(&step);
   steps = stages_.look_up(steps);
   for (const Compile& step : compiles_) found += step.cached ? step.kernels : 0;
@@ -104,7 +106,7 @@ BuildResult Build::run(rtc::Request request) {
   for (Compile& step : compiles_)
     if (report(step, *step.unit, step.users) && !step.unit->relocatable)
       products_.push_back({{step.unit},
-                           step.unit == step.planned ? std::move(step.key) : step.unit->recipe,
+                           step.unit == step.planned ? std::move(step.key) : rtc::Recipe(step.unit->recipe),
                            std::move(*step.output),
                            step.cached,
                            std::move(step.signatures)});
@@ -153,7 +155,7 @@ void Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user) {
     step->make = [this, own = step](const Step::Run& run) { return make(*own, run); };
     step->accept = [this, own = step](const rtc::Output& output) {
       // The key has only the files that kiln finds by itself.
-      const rtc::Unit& extended = plan_->extend(*own->planned, rtc::fetched_for(*own->planned, output));
+      const rtc::Unit& extended = *plan_->extend(*own->planned, rtc::fetched_for(*own->planned, output));
       if (extended.recipe.digest.hex() != output.digest) return false;
       own->unit = &extended;
       own->signatures = signatures_in(output);
@@ -241,7 +243,7 @@ rtc::Reply Build::make(Compile& step, const Step::Run& run) {
     if (reply.kind != rtc::Reply::Kind::done) return reply;
 
     rtc::add_fetched(*step.unit, output, fetched);
-    const rtc::Unit& extended = plan_->extend(*step.unit, fetched);
+    const rtc::Unit& extended = *plan_->extend(*step.unit, fetched);
     if (&extended != step.unit || (step.trim && !output.ok)) {
       step.reach.emplace(*(step.unit = &extended));
       step.trim = false;
@@ -253,78 +255,6 @@ rtc::Reply Build::make(Compile& step, const Step::Run& run) {
     output.digest = step.unit->recipe.digest.hex();
     if (step.tool->toolchain.backend == Backend::cuda) rtc::drop_constants({step.unit}, output.variables);
     return reply;
-  }
-}
-
-Step Build::link_step(const rtc::Link& link, const rtc::State& state) {
-  std::vector<const Compile*> inputs;
-  std::vector<const rtc::Unit*> objects;
-  for (const rtc::Unit* planned : link.objects) objects.push_back(inputs.emplace_back(compile_of_.at(planned))->unit);
-
-  const auto [found, is_new] = tools_.try_emplace({objects.front()->first().compiler, true});
-  if (Tool& tool = found->second; is_new) {
-    tool = {.toolchain = inputs.front()->tool->toolchain, .links = true};
-    if (!tool.toolchain.companion.empty()) tool.toolchain.files.push_back(tool.toolchain.companion);
-    tool.identity = scheduler_.cache().identify(tool.toolchain, false);
-  }
-  Step step{.key = rtc::link_recipe(objects), .tool = &found->second};
-  step.kernels = step.key.kernels.size();
-  // The objects' bytes stand for all that went into them.
-  for (const Compile* input : inputs)
-    step.key.generated = step.key.generated.then(input->key.generated).then(input->output->code);
-
-  step.make = [inputs, objects, stateful = rtc::stateful_sources(link, state)](const Step::Run& run) {
-    rtc::Job job = rtc::link_job_for(objects);
-    for (const Compile* input : inputs) job.objects.push_back(*input->output);
-    rtc::Reply reply = run(std::move(job));
-    reply.output.state = stateful;
-    for (const Compile* input : inputs)
-      std::ranges::copy(input->output->fetched, std::back_inserter(reply.output.fetched));
-    if (inputs.front()->tool->toolchain.backend == Backend::cuda) rtc::drop_constants(objects, reply.output.variables);
-    return reply;
-  };
-  return step;
-}
-
-void Build::link() {
-  const auto is_compiled = [&](const rtc::Unit* unit) {
-    const std::optional<rtc::Output>& output = compile_of_.at(unit)->output;
-    return output && output->ok;
-  };
-  std::vector<const rtc::Unit*> units;
-  rtc::State state;
-  for (const Compile& step : compiles_) {
-    if (!step.unit->relocatable) continue;
-    if (step.output && !step.output->state.empty()) state.emplace(&step.unit->source(), step.output->state.front());
-    if (!step.unit->kernels.empty()) units.push_back(step.planned);
-  }
-  if (units.empty()) return;
-
-  std::deque<std::pair<rtc::Link, Step>> links;
-  std::vector<Step*> steps;
-  for (const rtc::Link& link : rtc::plan_links(units, state)) {
-    if (!link.is_possible) rtc::merge_diagnostics(errors_, {rtc::why_impossible(plan_->tree(), link, state)});
-    const auto has_all = [&](const rtc::Unit* unit) {
-      return is_compiled(unit) && std::ranges::all_of(unit->links, is_compiled);
-    };
-    if (link.is_possible && std::ranges::all_of(link.units, has_all))
-      steps.push_back(&links.emplace_back(link, link_step(link, state)).second);
-    else
-      stages_.advance(rtc::link_recipe(link.units).kernels.size(), false);
-  }
-  steps = stages_.look_up(steps);
-  for (const auto& [link, step] : links)
-    if (step.cached) stages_.advance(step.kernels, true);
-  stages_.make(steps);
-
-  for (auto& [link, step] : links) {
-    rtc::Product product{.cached = step.cached};
-    for (const rtc::Unit* unit : link.units) product.units.push_back(compile_of_.at(unit)->unit);
-    for (const rtc::Unit* object : link.objects) product.cached = product.cached && compile_of_.at(object)->cached;
-    if (!report(step, *product.units.front(), step.key.kernels)) continue;
-    product.recipe = std::move(step.key);
-    product.output = std::move(*step.output);
-    products_.push_back(std::move(product));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "rtc/compile/explain.hpp"
 
 #include "rtc/compile/assert_values.hpp"
+#include "rtc/compile/fetching.hpp"
 #include "rtc/compile/host_code.hpp"
 #include "rtc/compile/job_text.hpp"
 #include "rtc/compile/log.hpp"

@@ -14,11 +14,6 @@ constexpr std::string_view entry_file_prefix = "<kiln>/entry/";
 /// The same for a link of these, but for their code too.
 [[nodiscard]] Job link_job_for(const std::vector<const Unit*>& objects);
 
-/// Adds what a compile of the unit has shown of its includes, whether or not it failed.
-void add_fetched(const Unit& unit, const Output& output, source::Fetched& fetched);
-/// A compiler's message, in the user's terms if it is about an include that could not be fetched.
-[[nodiscard]] std::string without_job_names(const std::string& message);
-
 /// The generated and the user's files of a job as one text, for reading.
 [[nodiscard]] std::string listing(const Job& job, const Unit& unit);
 

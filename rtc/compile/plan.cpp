@@ -260,13 +260,13 @@ void Plan::complete(Unit& unit) {
   unit.recipe = recipe_of(unit, assembly_);
 }
 
-const Unit& Plan::extend(const Unit& unit, const source::Fetched& fetched) {
-  if (fetched.empty()) return unit;
+const Unit* Plan::extend(const Unit& unit, const source::Fetched& fetched) {
+  if (fetched.empty()) return &unit;
   const std::lock_guard lock(mutex_);
   const auto same_name = [](const auto& one, const auto& other) { return one.first == other.first; };
   if (fetched.pieced == unit.pieced &&
       std::ranges::equal(tree_.serve(unit.closure->options, fetched.asked), unit.closure->served, same_name))
-    return unit;
+    return &unit;
   const params::Kernel& first = unit.first();
   const std::string& path = unit.kernels.empty() ? unit.source_path : first.source;
   const auto closure =
@@ -276,7 +276,7 @@ const Unit& Plan::extend(const Unit& unit, const source::Fetched& fetched) {
   extended.view.show(visible_kernels(*closure, unit.view.kernels));
   extended.pieced = fetched.pieced;
   complete(extended);
-  return extended;
+  return &extended;
 }
 
 std::optional<Group> Plan::indices_of(const std::vector<std::string>& names) const {
@@ -322,7 +322,7 @@ const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::ve
   };
   if (!std::ranges::all_of(*own, belongs)) return nullptr;
 
-  Unit& unit = other_units_.emplace_back(extend(*planned, fetched));
+  Unit& unit = other_units_.emplace_back(*extend(*planned, fetched));
   unit.kernels = *own;
   unit.siblings = *others;
   unit.view.show(*seen);

@@ -60,7 +60,7 @@ public:
   [[nodiscard]] const std::deque<Unit>& units() const { return units_; }
 
   /// The unit with the files that a compile has shown; the same one if that changes nothing. Thread-safe.
-  [[nodiscard]] const Unit& extend(const Unit& unit, const source::Fetched& fetched);
+  [[nodiscard]] const Unit* extend(const Unit& unit, const source::Fetched& fetched);
   /// The unit of a kernel, wanted or not. Null if there is none.
   [[nodiscard]] const Unit* unit_of(const std::string& kernel);
   /// A unit as a bundle has it, which may be another split than this plan's. Null if these kernels cannot be one.

@@ -63,10 +63,11 @@ void apply_uses(std::string_view uses, ProgramData& program) {
 
 Program read_program(const fs::path& defaults, const fs::path& uses) {
   if (uses.empty()) return Program::from_file(defaults);
+  const std::string lines = decode_text(read_text_file(uses, "file of flags"), uses).text;
   const fs::path folder = fs::absolute(defaults).parent_path();
   return detail::Access::make<Program>(read_defaults(read_text_file(defaults, "defaults file"),
                                                      {.defaults = defaults, .folder = folder},
-                                                     anchored(read_text_file(uses, "file of flags"), uses, folder)));
+                                                     anchored(replace_all(lines, "\r", "\n"), uses, folder)));
 }
 
 } // namespace kiln::params

@@ -71,11 +71,8 @@ void OutsideHeaders::scan(const std::string& path, std::string_view text) {
 }
 
 void OutsideHeaders::read_found() {
-  for (std::size_t next = 0; next < unread_.size(); ++next) {
-    const std::string path = unread_[next];
-    scan(path, kiln::read_file(path).value_or(""));
-  }
-  unread_.clear();
+  while (!unread_.empty())
+    for (const std::string& path : std::exchange(unread_, {})) scan(path, kiln::read_file(path).value_or(""));
 }
 
 void OutsideHeaders::read_text(std::string_view text, bool deep) {

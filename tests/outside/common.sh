@@ -40,6 +40,13 @@ refuse() {
   [[ $code == "$1" && $printed == *"$2"* ]] || fail "'${*:3}' ended with $code and '$printed', not $1 and '$2'"
 }
 
+# build_example NAME FOLDER: one of those that need nvcc, against PREFIX.
+build_example() {
+  rm -rf "$2"
+  "$CMAKE" -S "$SOURCE/examples/$1" -B "$2" "-DCMAKE_PREFIX_PATH=$PREFIX" "-DCMAKE_CUDA_COMPILER=$NVCC"
+  "$CMAKE" --build "$2"
+}
+
 copy_project() { cp -r "$here/project" "$1"; }
 
 # check_prefix FOLDER: it is whole, and its command finds its worker.

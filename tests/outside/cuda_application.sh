@@ -7,9 +7,7 @@ source "$(dirname "$0")/common.sh"
 folder=${PREFIX%/*}/heat
 
 if [[ $1 == build ]]; then
-  rm -rf "$folder"
-  "$CMAKE" -S "$SOURCE/examples/cuda_application" -B "$folder" "-DCMAKE_PREFIX_PATH=$PREFIX" "-DCMAKE_CUDA_COMPILER=$NVCC"
-  "$CMAKE" --build "$folder"
+  build_example cuda_application "$folder"
   exit
 fi
 

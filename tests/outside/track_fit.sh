@@ -7,9 +7,7 @@ source "$(dirname "$0")/common.sh"
 folder=${PREFIX%/*}/track_fit
 
 if [[ $1 == build ]]; then
-  rm -rf "$folder"
-  "$CMAKE" -S "$SOURCE/examples/track_fit" -B "$folder" "-DCMAKE_PREFIX_PATH=$PREFIX" "-DCMAKE_CUDA_COMPILER=$NVCC"
-  "$CMAKE" --build "$folder"
+  build_example track_fit "$folder"
   "${CMAKE%/*}/ctest" --test-dir "$folder" --output-on-failure --no-tests=error
   ! grep -q EIGEN_CORE_H "$folder/fit_kernels.kiln/program.cpp" || fail "Eigen is embedded"
   exit

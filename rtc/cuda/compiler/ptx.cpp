@@ -95,7 +95,7 @@ void add_escaping(const std::vector<Statement>& body, const Names& symbols, Name
           is_instruction(words[0], {"ld", "ldu", "prefetch", "setp", "isspacep"}))
         continue;
       const bool computes = is_instruction(words[0], {"mov", "cvta", "add", "sub", "mad", "selp"}) &&
-                            !(words[0].starts_with("mov") && std::ranges::count(words, ",") > 1);
+                            (!words[0].starts_with("mov") || std::ranges::count(words, ",") <= 1);
       const bool calls = is_instruction(words[0], {"call"});
       const bool stores = is_instruction(words[0], {"st", "atom", "red"});
       bool in_address = false;

@@ -25,7 +25,8 @@ constexpr const char* heavy = R"(#include <Eigen/Dense>
 __global__ void __launch_bounds__(128) k(float* o) {
   const Eigen::Map<Eigen::Matrix3f> m(o + 9 * threadIdx.x);
   const Eigen::Matrix3f square = m * m.transpose();
-  o[threadIdx.x] = square.inverse().trace() * GAIN;
+  const Eigen::Matrix3f inverse = square.inverse();
+  o[threadIdx.x] = inverse.trace() * GAIN;
   thrust::sort(thrust::seq, o, o + 8);
 }
 int main() { thrust::device_vector<float> v(2048); k<<<1, 128>>>(v.data().get()); }

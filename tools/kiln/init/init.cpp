@@ -91,7 +91,7 @@ std::vector<Target> targets_for(const Source& source, const std::vector<Target>&
     std::erase_if(targets, [&](const Target& target) { return target.backend() != source.vendor; });
   // This decides only whose error is shown, and whose compiler wins if the two vendors need different ones.
   if (source.path.ends_with(".hip") || read_file(source.path).value_or("").find("hip/hip_runtime") != std::string::npos)
-    std::ranges::stable_partition(targets, [](const Target& target) { return target.backend() == Backend::hip; });
+    std::ranges::sort(targets, {}, [](const Target& target) { return target.backend() != Backend::hip; });
   return targets;
 }
 
