@@ -61,7 +61,9 @@ VerboseLog::VerboseLog(std::string_view log) {
   // A driver that stops early prints no search list.
   bool in_preamble = true;
   bool in_list = false;
+  bool announced = false; // g++ lists its options before each command that it runs.
   for (const std::string_view line : split(log, '\n')) {
+    const bool is_command = std::exchange(announced, line.starts_with("COLLECT_GCC_OPTIONS=")) && line.starts_with(' ');
     if (in_preamble && is_compiler_proper(line)) {
       command = words_of(line);
     } else if (in_preamble && line.starts_with(missing)) {
@@ -75,7 +77,7 @@ VerboseLog::VerboseLog(std::string_view log) {
                (!in_preamble || line.find("error") != line.npos || line.find("warning") != line.npos ||
                 line.find("fatal") != line.npos) &&
                !line.starts_with("Configured with")) {
-      if (!line.empty()) diagnostics.append(line).append("\n");
+      if (!line.empty() && !is_command) diagnostics.append(line).append("\n");
     }
   }
 }

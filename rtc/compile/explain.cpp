@@ -131,8 +131,7 @@ std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& uni
   std::vector<Diagnostic> found = parse_log(output.log);
   std::erase_if(found, [&](const Diagnostic& diagnostic) {
     const auto holds_it = [&](const std::string& folder) { return diagnostic.where.file.starts_with(folder + '/'); };
-    // nvcc only warns of this, and then drops the code that leads to the call.
-    return diagnostic.level != Level::error && !diagnostic.message.starts_with("calling a __host__ function(") &&
+    return diagnostic.level != Level::error &&
            std::ranges::any_of(params::sources_of(unit.view.settings.program()).system_folders(), holds_it);
   });
   const auto is_error = [](const Diagnostic& diagnostic) { return diagnostic.level == Level::error; };

@@ -221,17 +221,6 @@ __global__ void k(float* o) { o[9] = T * Eigen::Map<Eigen::Matrix3f>(o).trace() 
   EXPECT_TRUE(project.build().kernel("k").cached);
 }
 
-TEST(Nvcc, ALibrarysCallOfAHostFunctionStillWarns) {
-  KILN_NEEDS_FULL_COMPILER(Backend::cuda);
-  const Project project(R"("compiler": "full", "system_include_dirs": ["lib"], )" + one_kernel,
-                        {{"k.cu", "#include <lib.h>\n__global__ void k(float* o) { *o = both(*o); }"},
-                         {"lib/lib.h", "inline float of_host(float x) { return x; }\n"
-                                       "template <class T> __host__ __device__ T both(T x) { return of_host(x); }"}});
-  const Image image = project.build();
-  ASSERT_THAT(image.warnings(), SizeIs(1));
-  EXPECT_THAT(image.warnings().front().text(), HasSubstr("of_host"));
-}
-
 TEST(Nvcc, AnotherHostCompilerIsAMiss) {
   KILN_NEEDS_FULL_COMPILER(Backend::cuda);
   const Project project(

@@ -144,7 +144,8 @@ private:
   }
 
   [[nodiscard]] Arguments compile_arguments(const Job& job, const Workspace& workspace) const {
-    Arguments arguments{"-std=c++20", "-O3", "-pipe", "-fPIC", "-fvisibility=hidden", "-ftls-model=local-dynamic"};
+    // No -pipe: the assembler would write into the middle of the lines that -v prints.
+    Arguments arguments{"-std=c++20", "-O3", "-fPIC", "-fvisibility=hidden", "-ftls-model=local-dynamic"};
     // GPU code reads floats as float4 and the like, and has no exceptions, errno or floating-point traps.
     append(arguments, {"-fno-strict-aliasing", "-fno-exceptions", "-fno-math-errno", "-fno-trapping-math"});
     // A large frame must not step over its fiber's guard page.

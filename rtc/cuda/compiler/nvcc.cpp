@@ -89,9 +89,9 @@ public:
     const VerboseLog log(said);
     Output read{.tools = tools_in(said, log)};
     if (const std::string host = host_compiler_in(job.options); is_program(host)) read.tools.push_back(host);
+    const std::optional<std::string> rule = ok ? workspace.read("unit.d") : read_file(workspace.path() + "/unit.d");
     // Side by side with ptxas.
-    std::future<void> noted =
-        std::async([&] { inputs.note(log, read_file(workspace.path() + "/unit.d"), {"/"}, read); });
+    std::future<void> noted = std::async([&] { inputs.note(log, rule, {"/"}, read); });
 
     Output output{.log = without_statistics(log.diagnostics)};
     if (ok && job.relocatable) {

@@ -94,7 +94,7 @@ public:
     Output output{
         .log = readable_log(log.diagnostics), .compiler = required_name(job.toolchain, said), .extension = ".ll"};
     if (!ok) require_target(job, output);
-    inputs.note(log, ok ? read_file(workspace.path() + "/unit.d") : std::nullopt, {"/"}, output);
+    inputs.note(log, ok ? std::optional(workspace.read("unit.d")) : std::nullopt, {"/"}, output);
     if (!ok) return output;
     if (log.command.empty()) throw CompileError(job.toolchain.path + " did not say which compiler it ran");
     output.tools = tools_in(said, log);
@@ -151,7 +151,10 @@ private:
   }
 
   static Arguments front_end_arguments(const Job& job) {
-    Arguments arguments{"-v", "-MD", "-MF", "unit.d", "-Iinclude", "-O3", "-fno-color-diagnostics", Ir::marking_flag};
+    Arguments arguments{"-v", "-Iinclude", "-O3", "-fno-color-diagnostics", Ir::marking_flag};
+    // Newer drivers ignore -MD for device code.
+    for (const char* word : {"-dependency-file", "unit.d", "-MT", "unit", "-sys-header-deps"})
+      append(arguments, {"-Xclang", word});
     append(arguments, language_flags(job));
     if (job.assembly) append(arguments, line_table_flags());
     append(arguments, {"-Wno-unused-command-line-argument", "--cuda-device-only", "--no-gpu-bundle-output", "-S",
