@@ -1,6 +1,7 @@
 #include "selftest/outcome.hpp"
 #include "selftest/report/formats.hpp"
 #include "selftest/rules/baseline.hpp"
+#include "selftest/rules/host_branch.hpp"
 #include "selftest/rules/image.hpp"
 #include "selftest/rules/probe.hpp"
 #include "selftest/rules/unused.hpp"
@@ -131,6 +132,7 @@ private:
     subject.result.compiler = subject.image->compiler();
     sources_.reach(*subject.image);
     check_image(*subject.image, sources_.user_files(), subject.result, findings_);
+    check_host_branches(*subject.image, subject.result.name, sources_, findings_);
   }
 
   /// The rules that are about no one target.

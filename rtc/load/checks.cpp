@@ -142,9 +142,33 @@ bool runs_warp_size(const DeviceInfo& device, const Target& code) {
 
 void check_bounds(const Image& image) {
   const params::Resolved& resolved = params::resolve(image.settings());
-  for (const Part& part : detail::Access::impl(image).parts)
-    for (std::size_t i = 0; i < part.kernels.size(); ++i)
-      KernelCheck{image.settings(), resolved.kernels[part.kernels[i]], part.output.kernels[i].resources}.bounds();
+  for (const Part& part : detail::Access::impl(image).parts) {
+    for (std::size_t i = 0; i < part.kernels.size(); ++i) {
+      const KernelCheck check{image.settings(), resolved.kernels[part.kernels[i]], part.output.kernels[i].resources};
+      check.warp_size();
+      check.bounds();
+    }
+  }
+}
+
+std::vector<Diagnostic> unreached_min_blocks(const Image& image) {
+  std::vector<Diagnostic> notices;
+  const params::Resolved& resolved = params::resolve(image.settings());
+  const Target& target = image.settings().target();
+  for (const Part& part : detail::Access::impl(image).parts) {
+    for (std::size_t i = 0; i < part.kernels.size(); ++i) {
+      const KernelCheck check{image.settings(), resolved.kernels[part.kernels[i]], part.output.kernels[i].resources};
+      const params::Kernel& kernel = check.kernel;
+      if (target.backend() == Backend::cpu || kernel.min_blocks == 0) continue;
+      const Occupancy resident = occupancy(target, kernel.block_size(), check.binary, kernel.shared_bytes);
+      if (resident.blocks >= kernel.min_blocks) continue;
+      notices.push_back(check.about(
+          "min_blocks", fmt::format("{}.min_blocks = {}, but on {} its binary is limited to {} by {}", kernel.name,
+                                    kernel.min_blocks, target.name(), resident.blocks, resident.limited_by)));
+      notices.back().level = Level::notice;
+    }
+  }
+  return notices;
 }
 
 void check_image(const detail::ImageData& image, const detail::DeviceData& device) {

@@ -12,6 +12,8 @@ namespace kiln::rtc {
 
 /// Throws DeviceError if a binary's launch bounds contradict its settings, so that no device would load it.
 void check_bounds(const Image& image);
+/// A notice for each kernel that has fewer resident blocks than it asks for.
+[[nodiscard]] std::vector<Diagnostic> unreached_min_blocks(const Image& image);
 
 /// Throws InputError if the image is for another device or needs more than this one has, and DeviceError if a
 /// binary is not what the image's settings describe.

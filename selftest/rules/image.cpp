@@ -1,5 +1,6 @@
 #include "selftest/rules/image.hpp"
 
+#include "rtc/backend/elf.hpp"
 #include "rtc/compile/image_data.hpp"
 #include "selftest/fp64/attribute.hpp"
 #include "selftest/rules/resources.hpp"
@@ -13,6 +14,19 @@ namespace {
 Listing listing_of(const detail::ImageData::Part& part, Backend backend) {
   if (part.output.assembly.empty()) return {};
   return backend == Backend::cuda ? scan_ptx(part.output.assembly, part.name) : scan_amd(part.output.assembly);
+}
+
+/// A function on a circle of calls that `symbol` leads to; empty if there is none. `open` has those on the way here
+/// as true, and those that lead to none as false.
+std::string_view recursive_in(const Listing& listing, std::string_view symbol, std::map<std::string_view, bool>& open) {
+  const auto [known, is_new] = open.try_emplace(symbol, true);
+  if (!is_new) return known->second ? symbol : "";
+  if (const auto function = std::ranges::find(listing.functions, symbol, &Listing::Function::symbol);
+      function != listing.functions.end())
+    for (const Listing::Call& call : function->calls)
+      if (const std::string_view found = recursive_in(listing, call.callee, open); !found.empty()) return found;
+  known->second = false;
+  return "";
 }
 
 /// Gives the number of instructions.
@@ -50,7 +64,13 @@ void check_image(const Image& image, UserFiles& files, TargetResult& result, Fin
       const BuiltKernel kernel{settings, result.name, resolved.kernels[part.kernels[index]], output.resources};
       KernelResult& row = result.kernels.at(part.kernels[index]) = measure(kernel);
       check_bounds(kernel, findings);
-      check_budget(kernel, findings);
+      if (part.output.extension == ".ptx")
+        report_no_figures(kernel, findings);
+      else
+        check_budget(kernel, findings);
+      std::map<std::string_view, bool> open;
+      if (const std::string_view function = recursive_in(listing, output.symbol, open); !function.empty())
+        report_recursion(kernel, rtc::demangle_symbol(function), findings);
       if (backend != Backend::cpu) row.fp64_instructions = check_fp64(kernel, listing, output.symbol, files, findings);
     }
   }

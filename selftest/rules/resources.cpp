@@ -108,6 +108,30 @@ void check_bounds(const BuiltKernel& kernel, Findings& findings) {
     check_second_bound(kernel, findings);
 }
 
+void report_no_figures(const BuiltKernel& kernel, Findings& findings) {
+  const params::Budget& budget = kernel.asked.budget;
+  const bool has_budget = budget.registers || budget.spill_bytes || budget.stack_bytes || budget.shared_bytes;
+  findings.add(
+      rules::coverage, "figures " + kernel.target,
+      {.level = has_budget ? Level::error : Level::warning,
+       .where = kernel.asked.declared,
+       .message = fmt::format(
+           "the compiler is older than {} and gives only PTX, so there are no registers, spills, stack or shared "
+           "memory to hold against {}; use a newer one",
+           kernel.target, has_budget ? "the budget" : "the hardware's limits"),
+       .targets = {kernel.target},
+       .kernels = {kernel.asked.name}});
+}
+
+void report_recursion(const BuiltKernel& kernel, const std::string& function, Findings& findings) {
+  const std::optional<int> most = kernel.asked.budget.stack_bytes;
+  Finding finding = about(kernel, fmt::format("calls {}, which may call itself, so its stack has no bound{}", function,
+                                              most ? fmt::format(" to hold against the budget of {}", *most) : ""));
+  if (!most) finding.level = Level::warning;
+  finding.notes.push_back({.message = "a thread that outgrows the stack that the driver gave it fails the launch"});
+  findings.add(most ? rules::budget : rules::recursion, kernel.asked.name + " recursion", std::move(finding));
+}
+
 void check_budget(const BuiltKernel& kernel, Findings& findings) {
   if (backend_of(kernel) == Backend::cpu) return;
   const auto check = [&](const char* name, int used, std::optional<int> most) {

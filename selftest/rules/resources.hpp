@@ -18,6 +18,10 @@ struct BuiltKernel {
 
 /// The rules `bounds`, `launch` and `min-blocks`.
 void check_bounds(const BuiltKernel& kernel, Findings& findings);
+/// For a kernel that the compiler left as PTX, in place of `check_budget`.
+void report_no_figures(const BuiltKernel& kernel, Findings& findings);
+/// `function` calls itself, directly or not.
+void report_recursion(const BuiltKernel& kernel, const std::string& function, Findings& findings);
 /// The rule `budget`.
 void check_budget(const BuiltKernel& kernel, Findings& findings);
 

@@ -40,6 +40,7 @@ std::vector<Image> build_all(const BuildFlags& flags, const std::vector<Settings
   for (const Compilation& compilation : compilations) {
     try {
       rtc::check_bounds(images.emplace_back(compilation.get()));
+      std::ranges::for_each(rtc::unreached_min_blocks(images.back()), print);
     } catch (const CompileError& error) {
       rtc::merge_diagnostics(errors, error.diagnostics());
     } catch (const DeviceError& error) {
