@@ -134,9 +134,14 @@ const std::string launches =
 
 TEST_P(NestedBuild, AKernelThatLaunchesKernelsNeedsALink) {
   EXPECT_THAT(Project(keys() + one_kernel, {{"k.cu", launches}}).fault().what(), HasSubstr(R"("link")"));
-  EXPECT_EQ(
-      Project(keys() + R"("link": [], )" + one_kernel, {{"k.cu", launches}}).build().kernel("k").resources.max_threads,
-      64);
+  const Project linked(keys() + R"("link": [], )" + one_kernel, {{"k.cu", launches}});
+  try {
+    EXPECT_EQ(linked.build().kernel("k").resources.max_threads, 64);
+  } catch (const UnavailableError& error) {
+    ASSERT_THAT(error.what(), HasSubstr("needs libcudadevrt.a"));
+    ASSERT_THAT(find_compiler(Backend::cuda).name, StartsWith("NVRTC 12."));
+    GTEST_SKIP() << "NVIDIA's wheels of CUDA 12 have no libcudadevrt.a";
+  }
 }
 
 TEST_P(Nested, AKernelLaunchesKernels) {

@@ -31,7 +31,7 @@ Job without_name_clashes(Job job) {
     };
     // The C headers keep their names, because <cuda.h> needs them.
     if (header.name.ends_with(".h") || std::ranges::none_of(job.toolchain.header_dirs, has_namesake)) continue;
-    const std::string name = "kiln_std_" + header.name;
+    const std::string name = std::string(renamed_prefix) + header.name;
     job.source = with_header_renamed(job.source, header.name, name);
     for (JobFile& file : job.headers) file.text = with_header_renamed(file.text, header.name, name);
     header.name = name;

@@ -82,6 +82,12 @@ private:
       flags.push_back("-I" + copies.emplace().path().string());
       for (const JobFile& header : job.headers) write_file(copies->path() / header.name, header.text);
     }
+    // A library knows a renamed header by its old name. On disk, that hides none of the toolkit's neighbours.
+    for (const JobFile& header : job.headers) {
+      if (job.system_dirs.empty() || !header.name.starts_with(renamed_prefix)) continue;
+      if (!copies) flags.push_back("-I" + copies.emplace().path().string());
+      write_file(copies->path() / header.name.substr(renamed_prefix.size()), "#include <" + header.name + ">\n");
+    }
     std::vector<const char*> arguments(flags.size());
     std::ranges::transform(flags, arguments.begin(), &std::string::c_str);
     const nvrtcResult result =
