@@ -57,7 +57,10 @@ TEST_P(Fp64, IsTracedToTheUsersLineAndFloatCodeIsClean) {
     kernels += (kernels.empty() ? "\"" : ", \"") + name + R"(": {"source": "k.cu", "threads": 64})";
   const Project project(R"("kernels": {)" + kernels + "}", fp64_source);
   project.write("h.hpp", fp64_header);
-  expect_the_planted_lines(project.check({GetParam()}));
+  Report report = project.check({GetParam()});
+  // NVRTC 12.6 knows no sm_120, and says so. Its PTX is traced all the same.
+  std::erase_if(report.findings, [](const Finding& finding) { return finding.rule == "coverage"; });
+  expect_the_planted_lines(report);
 }
 
 TEST(Fp64Level, FollowsTheBudget) {
