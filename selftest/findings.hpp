@@ -23,6 +23,7 @@ inline constexpr Rule launch{"launch", "Not even one block of a kernel fits a mu
 inline constexpr Rule budget{"budget", "A kernel uses more than its budget allows."};
 inline constexpr Rule recursion{"recursion", "A kernel's stack has no bound."};
 inline constexpr Rule host_branch{"host-branch", "Code under __CUDA_ARCH__ is left out on another back end."};
+inline constexpr Rule shared_type{"shared-type", "An override can change the layout of a type that the host shares."};
 inline constexpr Rule fp64{"fp64", "A kernel holds double-precision instructions."};
 inline constexpr Rule unused_constant{"unused-constant", "No kernel or expression reads a constant."};
 inline constexpr Rule sweep{"sweep", "A setting that an override may ask for does not build."};
@@ -30,9 +31,9 @@ inline constexpr Rule probe{"probe", "A device does not load a kernel, or sees o
 inline constexpr Rule baseline{"baseline", "A kernel has become worse than in the baseline."};
 inline constexpr Rule coverage{"coverage", "Something was not tested."};
 
-inline constexpr std::array all{unavailable, settings, compile,   compiler_warning, bounds, min_blocks,
-                                launch,      budget,   fp64,      unused_constant,  sweep,  probe,
-                                baseline,    coverage, recursion, host_branch};
+inline constexpr std::array all{unavailable, settings, compile,   compiler_warning, bounds,     min_blocks,
+                                launch,      budget,   fp64,      unused_constant,  sweep,      probe,
+                                baseline,    coverage, recursion, host_branch,      shared_type};
 } // namespace rules
 
 /// Collects findings, and makes one of those that have the same rule, level and cause.

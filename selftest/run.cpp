@@ -4,6 +4,7 @@
 #include "selftest/rules/host_branch.hpp"
 #include "selftest/rules/image.hpp"
 #include "selftest/rules/probe.hpp"
+#include "selftest/rules/shared_types.hpp"
 #include "selftest/rules/unused.hpp"
 #include "selftest/sweep/sweep.hpp"
 #include "selftest/targets.hpp"
@@ -45,6 +46,10 @@ public:
     for (Subject& subject : subjects_) start(subject);
     for (Subject& subject : subjects_) finish(subject);
     check_program(report.file);
+    std::vector<std::pair<std::string, Image>> images;
+    for (const Subject& subject : subjects_)
+      if (subject.image) images.emplace_back(subject.result.name, *subject.image);
+    check_shared_types(compiler_, images, sources_.defaults(), findings_);
     for (Subject& subject : subjects_) {
       if (subject.image && options_.probe) probe_if_possible(subject);
       if (subject.image && options_.sweep)

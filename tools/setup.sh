@@ -111,6 +111,7 @@ set_up_tests() {
   need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 git pkgconf dpkg-dev file
   need_hipcc
   need_nvrtc_12 KILN_TEST_OLDEST_NVRTC 12.0
+  need_nvrtc_12 KILN_TEST_LAST_NVRTC_12 12.9
 }
 
 set_up_sanitizers() {

@@ -2,6 +2,8 @@
 
 #include <kiln/settings.hpp>
 
+#include <typeinfo>
+
 namespace kiln {
 
 namespace detail {
@@ -50,7 +52,15 @@ public:
   /// The compilers' warnings, each once, cached or not.
   [[nodiscard]] const std::vector<Diagnostic>& warnings() const noexcept;
 
+  /// Throws InputError unless every binary that has this one of the "shared_types" gives it the size and alignment of
+  /// the host's T. `name` is needed only where the defaults file spells it otherwise, as by an alias.
+  template <class T> void check_type(std::string_view name = {}) const {
+    check_layout(name, typeid(T), sizeof(T), alignof(T));
+  }
+
 private:
+  void check_layout(std::string_view name, const std::type_info& host, std::size_t size, std::size_t alignment) const;
+
   friend struct detail::Access;
   explicit Image(std::shared_ptr<const detail::ImageData> impl) : impl_(std::move(impl)) {}
   std::shared_ptr<const detail::ImageData> impl_;

@@ -8,6 +8,13 @@
 
 namespace kiln::rtc {
 
+std::vector<std::string> symbols_of(const Output& output) {
+  std::vector<std::string> symbols;
+  symbols.reserve(output.kernels.size());
+  for (const OutputKernel& kernel : output.kernels) symbols.push_back(kernel.symbol);
+  return symbols;
+}
+
 bool is_macro(const std::string& option) {
   return option.size() > 2 && (option.starts_with("-D") || option.starts_with("-U"));
 }

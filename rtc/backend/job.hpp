@@ -35,7 +35,7 @@ struct JobKernel {
   std::string probe{};
   std::array<int, 3> threads{};
   std::string name{}; ///< An identifier, unique in the program.
-  /// A full compiler's source is never edited. It gives a kernel these bounds if that has none; 0 threads for never.
+  /// The compiler gives the kernel these bounds if it finds that it has none; 0 threads for never.
   int bound_threads = 0;
   int second_bound = 0;
 };
@@ -51,9 +51,21 @@ struct OutputVariable {
   std::string name{}; ///< As the source spells it: `tracker::geometry`.
   std::string symbol{};
   std::uint64_t bytes = 0;
-  bool constant = false; ///< Kernels cannot write it.
-  bool written = false;  ///< An instruction does. Only NVIDIA's compilers show that.
-  bool weak = false;     ///< It is `inline`. Only for the CPU, whose binaries no longer show that.
+  bool constant = false;   ///< Kernels cannot write it.
+  bool written = false;    ///< An instruction does. Only for a link of NVIDIA's.
+  bool is_mutable = false; ///< NVIDIA's code treats it as it would no const one.
+  bool weak = false;       ///< It is `inline`. Only for the CPU, whose binaries no longer show that.
+};
+
+/// What a binary's kernels do with something of which each binary has its own.
+struct Use {
+  std::string name{};       ///< As the source spells it. Empty for a call through a pointer.
+  bool is_function = false; ///< If so, it is about the function's address.
+  bool is_written = false;
+  bool escapes = false; ///< Its address goes where it cannot be followed.
+
+  /// Whether another binary's use of it would go wrong.
+  [[nodiscard]] bool changes() const { return is_written || escapes; }
 };
 
 struct Output {
@@ -77,6 +89,7 @@ struct Output {
   std::string asked{};               ///< As `Fetched::asked`, also if the compile failed.
   /// Of an object, the variables and tables that must exist only once. Of a link, the sources that have any.
   std::vector<std::string> state{};
+  std::vector<Use> uses{};               ///< If the job asks for them.
   std::vector<std::string> link_hints{}; ///< From an object's compiler to its linker.
   // The worker leaves these two empty.
   std::vector<source::Fetched> fetched{}; ///< For each source that has any.
@@ -96,7 +109,11 @@ struct Job {
   std::vector<std::string> system_dirs{}; ///< Absolute.
   std::vector<JobKernel> kernels{};
   bool assembly = false;
-  bool relocatable = false;      ///< The code is to be an object, for a link.
+  bool relocatable = false;  ///< The code is to be an object, for a link.
+  bool reports_uses = false; ///< Whether `Output::uses` is wanted.
+  /// NVIDIA's optimiser drops a static local that a binary only writes or only reads. This job makes no code: it
+  /// gives the uses of static locals, from PTX that is not optimised.
+  bool only_static_locals = false;
   bool reports_asked = false;    ///< Whether `Output::asked` is wanted.
   std::vector<Output> objects{}; ///< For a link. `kernels` are theirs, in order.
 
@@ -111,7 +128,8 @@ void fields(auto& io, JobFile& f) { io(f.name, f.text); }
 void fields(auto& io, JobKernel& k) {
   io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2], k.name, k.bound_threads, k.second_bound);
 }
-void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.constant, v.written, v.weak); }
+void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.constant, v.written, v.is_mutable, v.weak); }
+void fields(auto& io, Use& u) { io(u.name, u.is_function, u.is_written, u.escapes); }
 void fields(auto& io, OutputKernel& k) {
   Resources& r = k.resources;
   io(k.symbol, k.probe_symbol, r.registers, r.scalar_registers, r.spill_bytes, r.stack_bytes, r.shared_bytes,
@@ -119,12 +137,15 @@ void fields(auto& io, OutputKernel& k) {
 }
 void fields(auto& io, Output& o) {
   io(o.ok, o.log, o.compiler, o.extension, o.code, o.assembly, o.kernels, o.variables, o.notices, o.dependencies,
-     o.tools, o.absent, o.asked, o.state, o.link_hints, o.fetched, o.digest);
+     o.tools, o.absent, o.asked, o.state, o.uses, o.link_hints, o.fetched, o.digest);
 }
 void fields(auto& io, Job& j) {
   io(j.toolchain, j.target, j.math, j.options, j.name, j.source, j.headers, j.system_dirs, j.kernels, j.assembly,
-     j.relocatable, j.reports_asked, j.objects);
+     j.relocatable, j.reports_uses, j.only_static_locals, j.reports_asked, j.objects);
 }
+
+/// The symbols of its kernels.
+[[nodiscard]] std::vector<std::string> symbols_of(const Output& output);
 
 /// `-DNAME=VALUE` or `-UNAME`
 [[nodiscard]] bool is_macro(const std::string& option);

@@ -65,6 +65,9 @@ json payload_to_json(const Payload& payload) {
     object["fetched"].push_back({{"source", fetched.source}, {"pieced", pieced}, {"asked", fetched.asked}});
   }
   if (!output.state.empty()) object["state"] = output.state;
+  for (const Use& use : output.uses)
+    object["uses"].push_back(
+        {{"name", use.name}, {"function", use.is_function}, {"written", use.is_written}, {"escapes", use.escapes}});
   return object;
 }
 
@@ -124,6 +127,8 @@ Payload BundleRecord::payload(const std::string& bundle) const {
         fetched.pieced.push_back({include.at("file"), include.at("header"), include.at("name")});
     }
     output.state = object.value("state", std::vector<std::string>());
+    for (const json& use : object.value("uses", json::array()))
+      output.uses.push_back({use.at("name"), use.at("function"), use.at("written"), use.at("escapes")});
     return {std::move(output), object.at("processor")};
   } catch (const json::exception&) {
     throw damaged_bundle(bundle);

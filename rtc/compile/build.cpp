@@ -1,12 +1,12 @@
 #include "rtc/compile/build.hpp"
 
 #include "rtc/backend/programs.hpp"
+#include "rtc/compile/attempts.hpp"
+#include "rtc/compile/doubling.hpp"
 #include "rtc/compile/explain.hpp"
-#include "rtc/compile/fetching.hpp"
 #include "rtc/compile/from_bundles.hpp"
 #include "rtc/compile/ingredients.hpp"
-#include "rtc/compile/job_text.hpp"
-#include "rtc/compile/source_checks.hpp"
+#include "rtc/compile/shared_types.hpp"
 #include "rtc/compile/staleness.hpp"
 #include "rtc/signature/probe.hpp"
 #include "src/support/access.hpp"
@@ -102,9 +102,12 @@ BuildResult Build::run(rtc::Request request) {
   for (const Compile& step : compiles_) found += step.cached ? step.kernels : 0;
   stages_.advance(found, true);
   compile(std::move(steps));
+  join_parts();
 
   for (Compile& step : compiles_)
-    if (report(step, *step.unit, step.users) && !step.unit->relocatable)
+    if (step.fault && !step.is_dropped)
+      rtc::merge_diagnostics(errors_, {*step.fault});
+    else if (!step.is_dropped && report(step, *step.unit, step.users) && !step.unit->relocatable)
       products_.push_back({{step.unit},
                            step.unit == step.planned ? std::move(step.key) : rtc::Recipe(step.unit->recipe),
                            std::move(*step.output),
@@ -145,14 +148,19 @@ void Build::add_compiles() {
   }
 }
 
-void Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user) {
+Build::Compile& Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user) {
   Compile*& step = compile_of_[&unit];
   if (step == nullptr) {
     step = &compiles_.emplace_back();
     step->key = unit.recipe;
     step->kernels = unit.relocatable ? 0 : unit.kernels.size();
     step->planned = step->unit = &unit;
-    step->make = [this, own = step](const Step::Run& run) { return make(*own, run); };
+    step->make = [this, own = step](const Step::Run& run) {
+      Compiled compiled = compile_unit(*plan_, *own->planned, run, includes_only_);
+      own->unit = compiled.unit;
+      own->fault = std::move(compiled.fault);
+      return std::move(compiled.reply);
+    };
     step->accept = [this, own = step](const rtc::Output& output) {
       // The key has only the files that kiln finds by itself.
       const rtc::Unit& extended = *plan_->extend(*own->planned, rtc::fetched_for(*own->planned, output));
@@ -163,6 +171,7 @@ void Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user) {
     };
   }
   step->users.insert(step->users.end(), user.recipe.kernels.begin(), user.recipe.kernels.end());
+  return *step;
 }
 
 rtc::Toolchain Build::find_toolchain(params::CompilerKind kind) const {
@@ -213,49 +222,36 @@ void Build::find_compilers() {
 }
 
 void Build::compile(std::vector<Step*> steps) {
-  // The first source to include a file compiles all of it, so that a fault in an unused function still shows.
-  std::map<const source::File*, const rtc::Unit*> first_reader;
-  if (!steps.empty())
-    for (const rtc::Unit& unit : plan_->units())
-      for (const source::File* file : *unit.closure) first_reader.emplace(file, &unit);
-  for (Step* each : steps) {
-    Compile& step = *static_cast<Compile*>(each);
-    const rtc::Reach& reach = step.reach.emplace(*step.unit);
-    step.trim = !reach.unused.empty() && std::ranges::none_of(reach.trimmed_files, [&](const source::File* file) {
-      return first_reader[file] == step.unit;
-    });
-  }
   // Longest first, so that no worker starts a long job when the others are nearly done.
-  std::ranges::sort(steps, std::greater{}, [](const Step* each) {
-    const Compile& step = *static_cast<const Compile*>(each);
-    return std::tuple(step.unit->is_full(), !step.trim && !step.reach->unused.empty(), step.reach->bytes);
-  });
+  std::map<const Step*, std::pair<bool, std::size_t>> sizes;
+  for (const Step* step : steps) {
+    const rtc::Unit& unit = *static_cast<const Compile*>(step)->unit;
+    sizes[step].first = unit.is_full();
+    for (const source::File* file : *unit.closure) sizes[step].second += file->text.size();
+  }
+  std::ranges::stable_sort(steps, std::greater{}, [&](const Step* step) { return sizes[step]; });
   stages_.make(steps);
 }
 
-rtc::Reply Build::make(Compile& step, const Step::Run& run) {
-  source::Fetched fetched{.source = step.planned->source().path};
-  for (;;) {
-    rtc::Job job = rtc::job_for(*step.unit, *step.reach, step.trim);
-    if (includes_only_) job.source += "#include <kiln_stops_here>\n";
-    rtc::Reply reply = run(std::move(job));
-    rtc::Output& output = reply.output;
-    if (reply.kind != rtc::Reply::Kind::done) return reply;
-
-    rtc::add_fetched(*step.unit, output, fetched);
-    const rtc::Unit& extended = *plan_->extend(*step.unit, fetched);
-    if (&extended != step.unit || (step.trim && !output.ok)) {
-      step.reach.emplace(*(step.unit = &extended));
-      step.trim = false;
-      continue;
-    }
-    step.reach.reset();
-    output.asked.clear();
-    if (!fetched.empty()) output.fetched = {std::move(fetched)};
-    output.digest = step.unit->recipe.digest.hex();
-    if (step.tool->toolchain.backend == Backend::cuda) rtc::drop_constants({step.unit}, output.variables);
-    return reply;
+/// Where a part's kernels turn out to write a variable or to pass on a function's address, all parts become one.
+void Build::join_parts() {
+  std::vector<Step*> steps;
+  for (std::size_t at = 0, planned = compiles_.size(); at < planned; ++at) {
+    const Compile& part = compiles_[at];
+    if (part.planned->whole.empty() || part.is_dropped || !part.output || rtc::stands_alone(*part.output)) continue;
+    const rtc::Unit& whole = plan_->join(*part.planned);
+    const auto is_part = [&](const rtc::Unit* unit) {
+      return !unit->kernels.empty() && std::ranges::binary_search(whole.kernels, unit->kernels.front());
+    };
+    for (Compile& other : compiles_) other.is_dropped = other.is_dropped || is_part(other.planned);
+    std::erase_if(products_, [&](const rtc::Product& product) { return is_part(product.units.front()); });
+    Compile& step = add_compile(whole, whole);
+    step.kernels = 0; // Its parts have counted them.
+    step.tool = part.tool;
+    step.key.reads_toolkit = part.key.reads_toolkit;
+    steps.push_back(&step);
   }
+  compile(stages_.look_up(steps));
 }
 
 bool Build::report(const Step& step, const rtc::Unit& unit, const std::vector<std::string>& kernels) {
@@ -289,16 +285,10 @@ BuildResult Build::assemble() {
   // Wherever they came from.
   std::ranges::sort(products_, {}, [](const rtc::Product& product) { return product.units.front()->kernels.front(); });
   rtc::merge_diagnostics(errors_, rtc::doubled_inline_variables(plan_->tree(), products_));
-  for (rtc::Product& product : products_) {
-    std::optional<Diagnostic> fault;
-    for (const rtc::Unit* unit : product.units)
-      if (!fault) fault = rtc::split_state(plan_->tree(), *unit, product.output);
-    if (fault)
-      rtc::merge_diagnostics(errors_, {std::move(*fault)});
-    else
-      add_part(*image, std::move(product));
-  }
+  rtc::merge_diagnostics(errors_, rtc::refuse_doubling(plan_->tree(), products_));
+  for (rtc::Product& product : products_) add_part(*image, std::move(product));
   sort_as_declared(*image);
+  rtc::merge_diagnostics(errors_, rtc::disagreements_in(*image));
 
   BuildResult result{Access::make<Image>(std::move(image))};
   rtc::merge_diagnostics(news_, rtc::stale_tuning(result.image));

@@ -3,7 +3,6 @@
 #include "rtc/compile/image_data.hpp"
 #include "rtc/compile/links.hpp"
 #include "rtc/compile/product.hpp"
-#include "rtc/compile/reach.hpp"
 #include "rtc/compile/stages.hpp"
 
 namespace kiln::detail {
@@ -35,16 +34,16 @@ private:
     const rtc::Unit* unit = nullptr;       ///< With what its compile has fetched.
     std::vector<std::string> users{};      ///< The kernels that need it.
     std::vector<std::string> signatures{}; ///< If they were read along with the output.
-    std::optional<rtc::Reach> reach{};
-    bool trim = false;
+    std::optional<Diagnostic> fault{};
+    bool is_dropped = false; ///< It is a part of a source that could not be split after all.
   };
 
   void add_compiles();
-  void add_compile(const rtc::Unit& unit, const rtc::Unit& user);
+  Compile& add_compile(const rtc::Unit& unit, const rtc::Unit& user);
   void find_compilers();
   [[nodiscard]] rtc::Toolchain find_toolchain(params::CompilerKind kind) const;
   void compile(std::vector<Step*> steps);
-  [[nodiscard]] rtc::Reply make(Compile& step, const Step::Run& run);
+  void join_parts();
   void link();
   [[nodiscard]] Step link_step(const rtc::Link& link, const rtc::State& state);
   /// Whether it succeeded.

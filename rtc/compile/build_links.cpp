@@ -33,8 +33,10 @@ Step Build::link_step(const rtc::Link& link, const rtc::State& state) {
     for (const Compile* input : inputs) job.objects.push_back(*input->output);
     rtc::Reply reply = run(std::move(job));
     reply.output.state = stateful;
-    for (const Compile* input : inputs)
+    for (const Compile* input : inputs) {
       std::ranges::copy(input->output->fetched, std::back_inserter(reply.output.fetched));
+      std::ranges::copy(input->output->uses, std::back_inserter(reply.output.uses));
+    }
     if (inputs.front()->tool->toolchain.backend == Backend::cuda) rtc::drop_constants(objects, reply.output.variables);
     return reply;
   };

@@ -1,31 +1,30 @@
 #pragma once
 
-#include "src/source/tree.hpp"
+#include "rtc/compile/plan.hpp"
 
+#include <functional>
+
+// The preprocessor reads a parameter's name in an `#if` as 0, in silence. The text shows where that could happen,
+// and a compile of its own shows where it does: there each such test is tried first with the name as `(1 / 0)`.
 namespace kiln::rtc {
 
-struct Unit;
-
-/// Finds where the preprocessor would go against a parameter in silence, as by reading its name in an `#if` as 0.
-class Conditionals {
-public:
-  explicit Conditionals(const params::Resolved& resolved);
-
-  /// Throws InputError, and gives the warnings.
-  [[nodiscard]] std::vector<Diagnostic> check(const source::Tree& tree, const Unit& unit);
-
-private:
-  /// A test, or the definition of a macro, that names one of the program's parameters.
-  struct Mention {
-    const source::Directive* directive;
-    std::string_view name;
-  };
-
-  /// Remembered, since many sources share a header.
-  const std::vector<Mention>& mentions_in(const source::File& file);
-
-  std::set<std::string_view> names_;
-  std::map<const source::File*, std::vector<Mention>> mentions_;
+/// A test that may depend on a name that it must not.
+struct Doubt {
+  const source::File* file = nullptr;
+  std::vector<const source::Directive*> chain{}; ///< From its `#if` up to itself.
+  std::string name{};
+  bool may_read = false; ///< Its value is no fault.
+  bool may_ask = false;  ///< Nor is whether it is defined.
+  Diagnostic fault{};
 };
+
+[[nodiscard]] std::vector<Doubt> doubts_in(const source::Tree& tree, const Unit& unit);
+
+/// The lines to put before its `#if`. `text_of` gives a directive as the compiler gets it.
+[[nodiscard]] std::string question_for(const Doubt& doubt, std::size_t index,
+                                       const std::function<std::string(const source::Directive&)>& text_of);
+
+/// The first that the log of that compile confirms; null if none.
+[[nodiscard]] const Doubt* confirmed(const std::vector<Doubt>& doubts, std::string_view log);
 
 } // namespace kiln::rtc

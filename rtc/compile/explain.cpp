@@ -64,7 +64,7 @@ void explain_entry(const Unit& unit, Diagnostic& diagnostic) {
   std::vector<std::string> kernels;
   for (const source::File* file : *unit.closure)
     for (const source::Function& function : file->outline().functions)
-      if (function.after_global != 0) kernels.emplace_back(function.name);
+      if (function.is_kernel) kernels.emplace_back(function.name);
   const std::string_view last = source::unqualified(kernel.entry);
   diagnostic.message =
       "the entry '" + kernel.entry + "' names no one kernel of " + unit.source().path +
@@ -105,6 +105,13 @@ void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnos
   }
 }
 
+/// No change to the source would silence it.
+bool deprecates_the_target(const Diagnostic& warning) {
+  const std::string message = lower_case(warning.message);
+  return warning.where.file.empty() && mentions(message, "architecture") &&
+         (mentions(message, "deprecated") || mentions(message, "removed in a future release"));
+}
+
 /// A forgotten include shows as a run of syntax errors that never name it.
 void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error) {
   const std::string wrapper = source::wrapper_name(unit.view.settings.program());
@@ -129,10 +136,11 @@ void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error)
 std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& unit, const Output& output,
                                        const std::vector<std::string>& header_dirs) {
   std::vector<Diagnostic> found = parse_log(output.log);
+  const std::vector<std::string> libraries =
+      found.empty() ? std::vector<std::string>() : params::sources_of(unit.view.settings.program()).system_folders();
   std::erase_if(found, [&](const Diagnostic& diagnostic) {
     const auto holds_it = [&](const std::string& folder) { return diagnostic.where.file.starts_with(folder + '/'); };
-    return diagnostic.level != Level::error &&
-           std::ranges::any_of(params::sources_of(unit.view.settings.program()).system_folders(), holds_it);
+    return diagnostic.level != Level::error && std::ranges::any_of(libraries, holds_it);
   });
   const auto is_error = [](const Diagnostic& diagnostic) { return diagnostic.level == Level::error; };
   // What follows the user's source fails too when the source or an entry does.
@@ -154,6 +162,7 @@ std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& uni
   bool hinted = false;
   for (Diagnostic& diagnostic : found) {
     if (is_error(diagnostic)) diagnostic.log = output.log;
+    if (diagnostic.level == Level::warning && deprecates_the_target(diagnostic)) diagnostic.level = Level::notice;
     diagnostic.message = without_job_names(diagnostic.message);
     const std::vector<Note> hints =
         is_error(diagnostic) && !hinted ? what_to_set(tree, unit, diagnostic, header_dirs) : std::vector<Note>();

@@ -36,6 +36,10 @@ void add_fetched(const Unit& unit, const Output& output, source::Fetched& fetche
     const source::PiecedInclude include{(*file)->path, header->spelled(), name};
     if (std::ranges::count(fetched.pieced, include) == 0) fetched.pieced.push_back(include);
   }
+  // A kernel's name may be pasted together, and the compiler need not say so. Then the source sees them all.
+  if (!output.ok && unit.closure->outside.contains(source::wrapper_name(unit.view.settings.program())) &&
+      unit.closure->pastes())
+    fetched.sees_all_kernels = true;
   asked.erase("");
   fetched.asked = join({asked.begin(), asked.end()}, "\n");
 }

@@ -51,7 +51,7 @@ private:
     for (const Bundle& bundle : bundles_) {
       Recipe recipe = unit.recipe;
       std::optional<Output> output = bundle.find(recipe);
-      if (!output || &*plan_.extend(unit, fetched_for(unit, *output)) != &unit) continue;
+      if (!output || plan_.extend(unit, fetched_for(unit, *output)) != &unit) continue;
       return keep({{&unit}, std::move(recipe), std::move(*output), true});
     }
   }
@@ -95,7 +95,7 @@ private:
     std::vector<const Unit*> objects;
     objects.reserve(link.objects.size());
     for (const Unit* object : link.objects)
-      objects.push_back(&*plan_.extend(*object, fetched_for(*object, product.output)));
+      objects.push_back(plan_.extend(*object, fetched_for(*object, product.output)));
     product.recipe = link_recipe(objects);
     objects.resize(units.size());
     product.units = std::move(objects);

@@ -87,6 +87,8 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
   add("defines", unit.first().defines ? "true" : "false");
   if (unit.is_full()) add("compiler", "full");
   if (unit.relocatable) add("relocatable", "true");
+  if (!unit.kernels.empty())
+    for (const params::SharedType& type : params::shared_types_of(settings.program())) add("shared type", type.name);
   if (unit.kernels.empty())
     for (const emit::Macro& macro : unit.macros) add("macro " + macro.name, macro.value);
   for (const std::size_t index : unit.kernels) {
@@ -107,7 +109,7 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
   // The build's id covers the built-in headers.
   recipe.generated = Digest::of(build_info::id()).then(unit.wrapper).then(assembly ? "assembly" : "");
   // Without folders nobody asks which headers the toolkit's might find there.
-  recipe.generated = recipe.generated.then(unit.has_folders ? "folders" : "");
+  recipe.generated = recipe.generated.then(unit.has_folders ? "folders" : "").then(unit.has_twins ? "twins" : "");
   for (const std::string& folder : params::sources_of(settings.program()).system_folders())
     recipe.generated = recipe.generated.then(folder);
   for (const std::string& option : unit.first().options)

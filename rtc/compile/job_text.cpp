@@ -16,26 +16,6 @@ namespace {
 using source::Directive;
 using source::File;
 
-struct Edit {
-  std::size_t begin;
-  std::size_t end;
-  std::string text;
-};
-
-/// Every line keeps its number. An edit inside an earlier one is dropped.
-std::string apply_edits(std::string_view text, std::vector<Edit> edits) {
-  std::ranges::sort(edits, {}, &Edit::begin);
-  std::string result;
-  std::size_t at = 0;
-  for (const Edit& edit : edits) {
-    if (edit.begin < at) continue;
-    const auto lines = std::ranges::count(text.substr(edit.begin, edit.end - edit.begin), '\n');
-    result.append(text.substr(at, edit.begin - at)).append(edit.text).append(static_cast<std::size_t>(lines), '\n');
-    at = edit.end;
-  }
-  return result.append(text.substr(at)).append("\n\n");
-}
-
 std::string line_one(const std::string& path) {
   return "#line 1 " + replace_all(string_literal(path), "\\?", "?") + "\n";
 }
@@ -54,15 +34,18 @@ Job settings_for(const Unit& unit) {
     std::erase_if(job.system_dirs,
                   [](const std::string& folder) { return folder == "/usr/include" || folder == "/usr/include/"; });
   job.relocatable = unit.relocatable;
+  job.reports_uses = unit.has_twins;
   job.reports_asked = unit.has_folders;
   return job;
 }
+
+std::size_t shared_count(const Unit& unit) { return params::shared_types_of(unit.view.settings.program()).size(); }
 
 JobKernel job_kernel(const Unit& unit, std::size_t index) {
   const params::Kernel& kernel = unit.kernel(index);
   const bool is_amd = unit.view.settings.target().backend() == Backend::hip;
   return {.entry = kernel.entry,
-          .probe = probe_for("kiln_entry_" + kernel.name, unit.recipe.digest.hex()),
+          .probe = probe_for("kiln_entry_" + kernel.name, unit.recipe.digest.hex(), shared_count(unit)),
           .threads = kernel.threads,
           .name = kernel.name,
           .bound_threads = kernel.defines ? kernel.block_size() : 0,
@@ -73,8 +56,8 @@ JobKernel job_kernel(const Unit& unit, std::size_t index) {
 /// match, since NVRTC knows an in-memory header by its spelling alone and two folders may each have a `common.h`.
 class JobWriter {
 public:
-  JobWriter(const Unit& unit, const Reach& reach, bool trim)
-      : unit_(unit), closure_(*unit.closure), reach_(reach), trim_(trim), target_(unit.view.settings.target()),
+  JobWriter(const Unit& unit, const Attempt& attempt)
+      : unit_(unit), closure_(*unit.closure), attempt_(attempt), target_(unit.view.settings.target()),
         wrapper_name_(source::wrapper_name(unit.view.settings.program())), stand_ins_(stand_ins_for(unit)),
         macros_(unit.macros) {
     macros_.insert(macros_.end(), stand_ins_.macros.begin(), stand_ins_.macros.end());
@@ -88,7 +71,7 @@ public:
       job_.headers.push_back({name_for(file), std::move(text)});
     }
     job_.source = opening() + "#include <" + name_for(&unit_.source()) + ">\n";
-    job_.source += ending();
+    job_.source += shared_types() + ending();
     add_fetched_headers();
     const Program& program = unit_.view.settings.program();
     if (const std::string name = source::program_header_name(program);
@@ -205,6 +188,7 @@ private:
 
   std::optional<std::string> rewrite(const File& file, const Directive& directive) {
     if (directive.includes()) return rewrite_include(file, directive);
+    if (directive.keyword == "embed") return "#error kiln does not follow #embed; put the data into a header";
     if (directive.keyword == "import") return "#error kiln does not follow #import; use #include and #pragma once";
     if (directive.tests()) return rewrite_question(file, directive);
     if (directive.keyword != "define" && directive.keyword != "undef") return std::nullopt;
@@ -219,56 +203,41 @@ private:
                                   include_twins(macro, std::string_view(directive.rest).substr(macro.size()))));
   }
 
-  [[nodiscard]] const params::Kernel* kernel_for(const source::Function& function) const {
-    for (const std::size_t index : unit_.kernels)
-      if (function.after_global != 0 && source::unqualified(unit_.kernel(index).entry) == function.name)
-        return &unit_.kernel(index);
-    return nullptr;
-  }
-
   std::vector<Edit> edits_for(const File& file) {
-    std::vector<Edit> edits = unit_.is_full() ? std::vector<Edit>() : code_edits(file);
+    std::vector<Edit> edits = sibling_edits(unit_, file, attempt_.siblings);
     for (const Directive& directive : file.scan.directives())
       if (auto text = rewrite(file, directive)) edits.push_back({directive.begin, directive.end, std::move(*text)});
-    return edits;
-  }
-
-  std::vector<Edit> code_edits(const File& file) {
-    std::vector<Edit> edits;
-    for (const source::Function& function : file.outline().functions) {
-      if (reach_.siblings.contains(&function) || (trim_ && reach_.unused.contains(&function))) {
-        edits.push_back({function.body_begin, function.body_end, function.declarable ? ";" : "{}"});
-      } else if (const params::Kernel* kernel = unit_.first().defines ? kernel_for(function) : nullptr) {
-        found_kernel_ = true;
-        if (!has_own_bounds(function))
-          edits.push_back(
-              {function.after_global, function.after_global, " " + emit::bounds_of(*kernel, target_.backend())});
-      }
-    }
-    if (target_.backend() == Backend::hip)
+    // Should the compiler not take it for a comment, it must not read a file unseen.
+    for (const std::size_t at : file.scan.commented_includes())
+      edits.push_back({at, at, "#error kiln took this line for a comment, and did not follow it: "});
+    if (target_.backend() == Backend::hip && !unit_.is_full())
       for (const source::Variable& variable : file.outline().variables)
-        if (!variable.constant && variable.after_space != 0)
-          edits.push_back({variable.after_space, variable.after_space, " KILN_KEPT"});
+        if (variable.after_device != 0) edits.push_back({variable.after_device, variable.after_device, " KILN_KEPT"});
+
+    const auto text_of = [&](const Directive& test) {
+      return rewrite_question(file, test).value_or("#" + test.keyword + " " + test.rest);
+    };
+    for (std::size_t index = 0; index < attempt_.doubts.size(); ++index) {
+      const Doubt& doubt = attempt_.doubts[index];
+      if (const std::size_t at = doubt.chain.front()->begin; doubt.file == &file)
+        edits.push_back({at, at, question_for(doubt, index, text_of) + line_one(file.path)});
+    }
     return edits;
   }
 
-  [[nodiscard]] bool has_own_bounds(const source::Function& function) const {
-    return function.has_bounds || closure_.has_macro_for(function.head, "__launch_bounds__") ||
-           std::ranges::any_of(
-               closure_, [&](const File* file) { return file->outline().bounded_elsewhere.contains(function.name); });
-  }
-
-  /// For kernels that a macro writes, whose heads cannot be edited.
-  [[nodiscard]] std::string redefine_global() const {
-    const std::string bounds = emit::bounds_of(unit_.first(), target_.backend());
-    const auto agrees = [&](std::size_t index) {
-      return emit::bounds_of(unit_.kernel(index), target_.backend()) == bounds;
-    };
-    if (found_kernel_ || unit_.is_full() || unit_.kernels.empty() || target_.backend() == Backend::cpu ||
-        !std::ranges::all_of(unit_.kernels, agrees) || closure_.names("__launch_bounds__") ||
-        closure_.names("KILN_BOUNDS"))
-      return "";
-    return "#undef __global__\n#define __global__ __attribute__((global)) " + bounds + "\n";
+  /// Declares an alias for each, which is `void` for one that this source lacks.
+  [[nodiscard]] std::string shared_types() const {
+    const Program& program = unit_.view.settings.program();
+    const auto& types = params::shared_types_of(program);
+    std::string text;
+    for (std::size_t at = 0; at < types.size() && !unit_.kernels.empty(); ++at) {
+      const bool may_have_it = closure_.names(source::unqualified(types[at].name)) || !job_.system_dirs.empty() ||
+                               types[at].name.find("params::") != std::string::npos;
+      text += line_one(fmt::format("{}{}", shared_file_prefix, at));
+      text += fmt::format("using kiln_shared_{} = {};\n", at,
+                          may_have_it && !attempt_.absent_types.contains(at) ? types[at].name : "void");
+    }
+    return text;
   }
 
   [[nodiscard]] std::string opening() const {
@@ -281,13 +250,14 @@ private:
               "#define KILN_ANGLED(...) <__VA_ARGS__>\n";
     if (closure_.has_computed_includes && is_nvrtc())
       text += "#pragma nv_diag_suppress 14\n"; // "Extra text" after a name.
+    text += sibling_pragmas(unit_, attempt_.siblings);
     if (unit_.is_full()) text += stand_ins_.declarations;
     for (const auto& [macro, value] : closure_.options.macros)
       if (closure_.include_macros.contains(macro)) text += include_twins(macro, value);
     if (unit_.first().defines || !stand_ins_.macros.empty()) {
       // The macros would break the wrapper, so a source that wants both gets the wrapper first.
       text += closure_.outside.contains(wrapper_name_) ? "#include <" + wrapper_name_ + ">\n" : unit_.view.includes();
-      text += emit::define(macros_) + redefine_global();
+      text += emit::define(macros_);
     }
     for (const std::string& name : closure_.options.pre_includes)
       text += "#include " + operand(nullptr, {name, true}) + "\n";
@@ -308,29 +278,28 @@ private:
       checks += fmt::format("using kiln_entry_{} = decltype({});\n", kernel.name, address_of(kernel.entry));
       job_.kernels.push_back(job_kernel(unit_, index));
     }
-    return emit::undefine(spent) + wrapper + checks + line_one("<kiln>/probe") + std::string(probe_definitions()) +
-           "\n" + probe_digest_declaration(digest) + "\n";
+    return emit::undefine(spent) + wrapper + checks + line_one("<kiln>/probe") +
+           probe_definitions(shared_count(unit_)) + "\n" + probe_digest_declaration(digest) + "\n";
   }
 
   const Unit& unit_;
   const source::Closure& closure_;
-  const Reach& reach_;
-  bool trim_;
+  const Attempt& attempt_;
   const Target& target_;
   std::string wrapper_name_;
   StandIns stand_ins_;
   std::vector<emit::Macro> macros_; ///< The unit's and the stand-ins'.
-  bool found_kernel_ = false;
   std::set<std::string> joined_lines_;
   Job job_;
 };
 
 } // namespace
 
-Job job_for(const Unit& unit, const Reach& reach, bool trim) { return JobWriter(unit, reach, trim).write(); }
+Job job_for(const Unit& unit, const Attempt& attempt) { return JobWriter(unit, attempt).write(); }
 
 Job link_job_for(const std::vector<const Unit*>& objects) {
   Job job = settings_for(*objects.front());
+  job.reports_uses = std::ranges::any_of(objects, &Unit::has_twins);
   for (const Unit* object : objects)
     for (const std::size_t index : object->kernels) job.kernels.push_back(job_kernel(*object, index));
   return job;

@@ -1,15 +1,26 @@
 #pragma once
 
 #include "rtc/backend/job.hpp"
-#include "rtc/compile/reach.hpp"
+#include "rtc/compile/conditionals.hpp"
+#include "rtc/compile/siblings.hpp"
 
 namespace kiln::rtc {
 
 /// The file name that `#line` gives to the check of a kernel's entry, followed by the kernel's name.
 constexpr std::string_view entry_file_prefix = "<kiln>/entry/";
 
-/// All that the compiler gets for a unit, but the toolchain. With `trim`, `reach.unused` is left out.
-[[nodiscard]] Job job_for(const Unit& unit, const Reach& reach, bool trim);
+/// Likewise for a shared type, followed by its index.
+constexpr std::string_view shared_file_prefix = "<kiln>/shared/";
+
+/// One way to write a unit's job.
+struct Attempt {
+  Siblings siblings = Siblings::kept;
+  std::set<std::size_t> absent_types{}; ///< The shared types that the source has turned out to lack.
+  std::vector<Doubt> doubts{};          ///< If any, the job is only a question about these.
+};
+
+/// All that the compiler gets for a unit, but the toolchain.
+[[nodiscard]] Job job_for(const Unit& unit, const Attempt& attempt);
 
 /// The same for a link of these, but for their code too.
 [[nodiscard]] Job link_job_for(const std::vector<const Unit*>& objects);

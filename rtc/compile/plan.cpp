@@ -6,6 +6,7 @@
 #include "src/support/wire.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace kiln::rtc {
 namespace {
@@ -23,11 +24,7 @@ bool share_a_binary(const params::Resolved& resolved, const params::Kernel& a, c
   if (a.link.has_value() != b.link.has_value() || (a.link && !std::ranges::equal(*a.link, *b.link, same_path)))
     return false;
   if (!a.defines) return true;
-  // kiln writes the bounds into the function, so it has room for one pair.
-  // A full compiler's go into the code of each instance and overload.
-  const bool one_function = a.compiler == params::CompilerKind::full
-                                ? a.entry == b.entry
-                                : source::unqualified(a.entry) == source::unqualified(b.entry);
+  const bool one_function = a.entry == b.entry; // It has room for one pair of bounds.
   const bool same_bounds =
       a.block_size() == b.block_size() && a.min_blocks == b.min_blocks && a.waves_per_simd == b.waves_per_simd;
   return (!one_function || same_bounds) && emit::macros_of(resolved, a) == emit::macros_of(resolved, b);
@@ -47,15 +44,16 @@ std::vector<Group> group_kernels(const params::Resolved& resolved, const Group& 
   return groups;
 }
 
-/// Shards of about equal size for a source of many kernels, so that it keeps several workers busy.
+/// Shards of about equal size for a source of many kernels, so that it keeps several workers busy. The binaries show
+/// whether that was right; this only saves the attempt where it looks slow or in vain.
 std::vector<Group> shard(const params::Resolved& resolved, const source::Closure& closure, const Group& group) {
-  if (group.size() < fewest_kernels_to_split || closure.names("__COUNTER__")) return {group};
+  if (group.size() < fewest_kernels_to_split) return {group};
   std::map<std::string_view, std::size_t> sizes;
   for (const source::File* file : closure) {
-    if (file->heads().may_hold_state) return {group};
-    for (const source::Function& function : file->heads().functions)
-      if (function.after_global != 0 && function.removable)
-        sizes[function.name] += function.body_end - function.body_begin;
+    const source::Outline& outline = file->outline();
+    if (outline.instantiates || std::ranges::any_of(outline.variables, &source::Variable::after_device)) return {group};
+    for (const source::Function& function : outline.functions)
+      if (function.is_kernel && !function.is_qualified) sizes[function.name] += function.size();
   }
   std::vector<std::pair<std::size_t, std::size_t>> by_size;
   for (const std::size_t index : group) {
@@ -77,9 +75,8 @@ std::vector<Group> shard(const params::Resolved& resolved, const source::Closure
 
 /// A linked source gets a kernel's own constants only if it may read them, so that kernels can share its object.
 std::vector<emit::Macro> macros_for_linked(const Unit& user, const source::Closure& closure) {
-  const auto pastes = [](const source::File* file) { return file->scan.code().find("##") != std::string_view::npos; };
   std::vector<emit::Macro> macros = user.macros;
-  if (closure.has_computed_includes || std::ranges::any_of(closure, pastes)) return macros;
+  if (closure.has_computed_includes || closure.pastes()) return macros;
   const auto& of_program = user.view.resolved.constants;
   std::erase_if(macros, [&](const emit::Macro& macro) {
     const auto names_it = [&](const auto& option) { return option.second.find(macro.name) != std::string::npos; };
@@ -100,9 +97,19 @@ std::vector<const params::Constant*> Unit::constants() const {
   return all;
 }
 
+const params::Constant* Unit::own_constant(std::string_view name) const {
+  const auto among = [&](const std::vector<params::Constant>& constants) {
+    const auto found = std::ranges::find(constants, name, &params::Constant::name);
+    return found == constants.end() ? nullptr : &*found;
+  };
+  for (const std::size_t index : kernels)
+    if (const params::Constant* constant = among(kernel(index).constants)) return constant;
+  return among(view.resolved.constants);
+}
+
 Plan::Plan(Request request, bool assembly)
     : settings_(std::move(request.settings)), resolved_(params::resolve(settings_)), assembly_(assembly),
-      tree_(settings_.program()), conditionals_(resolved_) {
+      tree_(settings_.program()), hidden_constants_(resolved_) {
   for (auto& [path, text] : request.memory_files) tree_.add(path, std::move(text));
   const std::vector<bool> wanted = select(request.kernels);
 
@@ -191,7 +198,8 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
                      .source_path = resolved_.kernels[own.front()].source,
                      .relocatable = is_relocatable(first, *closure)};
     // The host's compiler spends its time on the headers, which every shard would repeat.
-    const bool may_shard = settings_.target().backend() != Backend::cpu && whole.may_be_cut();
+    const bool may_shard = settings_.target().backend() != Backend::cpu && !whole.is_full() && !whole.relocatable &&
+                           !closure->has_computed_includes;
     const std::vector<Group> shards = may_shard ? shard(resolved_, *closure, group) : std::vector<Group>{group};
     for (const Group& kernels : shards) {
       if (std::ranges::none_of(kernels, [&](std::size_t index) { return wanted[index]; })) continue;
@@ -199,8 +207,8 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
       unit.kernels = kernels;
       unit.like = kernels.front();
       std::ranges::set_difference(own, kernels, std::back_inserter(unit.siblings));
-      unit.is_shard = shards.size() > 1;
-      unit.has_twins = groups.size() > 1 || unit.is_shard;
+      if (shards.size() > 1) unit.whole = group;
+      unit.has_twins = groups.size() > 1 || shards.size() > 1;
       unit.macros = emit::macros_of(resolved_, unit.first());
       complete(unit);
       if (first.link) add_links(unit);
@@ -241,8 +249,7 @@ void Plan::add_links(Unit& unit) {
 }
 
 void Plan::complete(Unit& unit) {
-  unit.warnings = conditionals_.check(tree_, unit);
-  check_constants_are_set(tree_, unit);
+  unit.warnings = hidden_constants_.warnings_for(tree_, unit);
   unit.wrapper = emit::wrapper(unit.view);
 
   std::set<std::string> names = unit.closure->outside;
@@ -264,7 +271,12 @@ const Unit* Plan::extend(const Unit& unit, const source::Fetched& fetched) {
   if (fetched.empty()) return &unit;
   const std::lock_guard lock(mutex_);
   const auto same_name = [](const auto& one, const auto& other) { return one.first == other.first; };
-  if (fetched.pieced == unit.pieced &&
+  Group visible = unit.view.kernels;
+  if (fetched.sees_all_kernels) {
+    visible.resize(resolved_.kernels.size());
+    std::iota(visible.begin(), visible.end(), std::size_t{0});
+  }
+  if (fetched.pieced == unit.pieced && visible == unit.view.kernels &&
       std::ranges::equal(tree_.serve(unit.closure->options, fetched.asked), unit.closure->served, same_name))
     return &unit;
   const params::Kernel& first = unit.first();
@@ -273,10 +285,20 @@ const Unit* Plan::extend(const Unit& unit, const source::Fetched& fetched) {
       std::make_shared<const source::Closure>(tree_.closure(path, first.source_declared, first.options, fetched));
   Unit& extended = other_units_.emplace_back(unit);
   extended.closure = closure;
-  extended.view.show(visible_kernels(*closure, unit.view.kernels));
+  extended.view.show(visible_kernels(*closure, std::move(visible)));
   extended.pieced = fetched.pieced;
   complete(extended);
   return &extended;
+}
+
+const Unit& Plan::join(const Unit& part) {
+  Unit& unit = other_units_.emplace_back(part);
+  unit.kernels = std::exchange(unit.whole, {});
+  unit.like = unit.kernels.front();
+  std::erase_if(unit.siblings, [&](std::size_t index) { return std::ranges::binary_search(unit.kernels, index); });
+  unit.has_twins = std::ranges::any_of(unit.siblings, [&](std::size_t index) { return unit.kernel(index).on_backend; });
+  complete(unit);
+  return unit;
 }
 
 std::optional<Group> Plan::indices_of(const std::vector<std::string>& names) const {
@@ -326,7 +348,7 @@ const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::ve
   unit.kernels = *own;
   unit.siblings = *others;
   unit.view.show(*seen);
-  unit.has_twins = false; // Whoever packed it has seen to that.
+  unit.whole.clear();
   unit.recipe = recipe_of(unit, assembly_);
   return &unit;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/cache/recipe.hpp"
-#include "rtc/compile/conditionals.hpp"
+#include "rtc/compile/hidden_constants.hpp"
 #include "src/emit/wrapper.hpp"
 #include "src/source/builtin.hpp"
 #include "src/source/tree.hpp"
@@ -15,12 +15,13 @@ struct Unit {
   std::shared_ptr<const source::Closure> closure;
   emit::View view;
   std::vector<std::size_t> kernels{};  ///< Into `Resolved::kernels`.
-  std::vector<std::size_t> siblings{}; ///< The source's other kernels, whose bodies are left out.
+  std::vector<std::size_t> siblings{}; ///< The source's other kernels.
   std::size_t like = 0;      ///< The kernel whose math, options and compiler it has: its first, or one that links it.
   std::string source_path{}; ///< As its first kernel names the source; twins have the same.
   bool has_twins = false;    ///< The source makes other binaries too.
-  bool is_shard = false;     ///< Some of those only so that they compile in parallel.
-  bool relocatable = false;  ///< It makes an object, and the link stage the binary.
+  /// If it is a part that was split off only to compile in parallel, the kernels of all parts.
+  std::vector<std::size_t> whole{};
+  bool relocatable = false; ///< It makes an object, and the link stage the binary.
   std::vector<const Unit*> links{};
   std::vector<source::PiecedInclude> pieced{}; ///< Those that `closure` was made with.
   bool has_folders = false;                    ///< Whether headers outside the program may find one of its own.
@@ -34,12 +35,11 @@ struct Unit {
   /// For what its kernels have in common.
   [[nodiscard]] const params::Kernel& first() const { return kernel(like); }
   [[nodiscard]] bool is_full() const { return first().compiler == params::CompilerKind::full; }
-  /// Whether kiln may leave functions out of it. A link or a later fetch could need them, and a full compiler gets
-  /// its source as it is.
-  [[nodiscard]] bool may_be_cut() const { return !is_full() && !relocatable && !closure->has_computed_includes; }
   [[nodiscard]] const source::File& source() const { return *closure->files.front(); }
   /// The program's constants, and those of the kernels that it sees.
   [[nodiscard]] std::vector<const params::Constant*> constants() const;
+  /// The one that a name means to its kernels; null if none.
+  [[nodiscard]] const params::Constant* own_constant(std::string_view name) const;
 };
 
 struct Request {
@@ -61,6 +61,8 @@ public:
 
   /// The unit with the files that a compile has shown; the same one if that changes nothing. Thread-safe.
   [[nodiscard]] const Unit* extend(const Unit& unit, const source::Fetched& fetched);
+  /// What a part was split from.
+  [[nodiscard]] const Unit& join(const Unit& part);
   /// The unit of a kernel, wanted or not. Null if there is none.
   [[nodiscard]] const Unit* unit_of(const std::string& kernel);
   /// A unit as a bundle has it, which may be another split than this plan's. Null if these kernels cannot be one.
@@ -81,7 +83,7 @@ private:
   const params::Resolved& resolved_;
   bool assembly_;
   source::Tree tree_;
-  Conditionals conditionals_;
+  HiddenConstants hidden_constants_;
   source::NameSet kernel_names_;
   std::map<const source::File*, std::vector<std::size_t>> named_in_;
   std::map<std::pair<params::CompilerKind, std::set<std::string>>, source::BuiltinClosure> builtins_;
@@ -91,7 +93,7 @@ private:
   std::map<Digest, const Unit*> linked_units_;
   std::deque<Unit> units_;
   std::deque<Unit> unwanted_units_;
-  std::deque<Unit> other_units_; ///< Linked, extended and regrouped ones.
+  std::deque<Unit> other_units_; ///< Linked, extended, joined and regrouped ones.
   std::mutex mutex_;
 };
 

@@ -39,8 +39,11 @@ template <class... kiln_types> struct kiln_entry_must_be_a_kernel<void (*)(kiln_
 template <class... kiln_types> struct kiln_entry_must_be_a_kernel<void (*)(kiln_types...) noexcept>
     : kiln_entry_must_be_a_kernel<void (*)(kiln_types...)> {};
 #endif
-template <class kiln_digest, class kiln_type> __global__ void kiln_probe() {}
 )";
+
+Layout layout_of(std::uint64_t number) {
+  return {number >> 8U, number >> 8U == 0 ? 0 : std::size_t{1} << (number >> 2U & 63U)};
+}
 
 /// The two halves of `...14kiln_signatureI Fv...E J Ly1E Ly2E EEEvv`.
 struct MangledSignature {
@@ -94,11 +97,29 @@ std::vector<std::string> parameter_spellings(std::string_view function) {
 
 } // namespace
 
-std::string_view probe_definitions() { return definitions; }
+std::string probe_definitions(std::size_t shared_types) {
+  std::string text = std::string(definitions) + "template <";
+  for (std::size_t at = 0; at < shared_types; ++at) text += "unsigned long long, ";
+  return text + "class kiln_digest, class kiln_type> __global__ void kiln_probe() {}\n";
+}
 
-std::string probe_for(std::string_view pointer, std::string_view digest) {
-  return "kiln_probe<kiln_digest_" + std::string(digest) + ", kiln_entry_must_be_a_kernel<" + std::string(pointer) +
+std::string probe_for(std::string_view pointer, std::string_view digest, std::size_t shared_types) {
+  std::string text = "kiln_probe<";
+  for (std::size_t at = 0; at < shared_types; ++at)
+    text += "kiln_extent<kiln_shared_" + std::to_string(at) + ">::kiln_value, ";
+  return text + "kiln_digest_" + std::string(digest) + ", kiln_entry_must_be_a_kernel<" + std::string(pointer) +
          ">::kiln_type>";
+}
+
+std::vector<Layout> shared_layouts(std::string_view probe_symbol) {
+  constexpr std::string_view opening = "10kiln_probeI";
+  std::vector<Layout> layouts;
+  const std::size_t start = probe_symbol.find(opening);
+  if (start == std::string_view::npos) return layouts;
+  std::string_view numbers = probe_symbol.substr(start + opening.size());
+  numbers = numbers.substr(0, numbers.substr(0, numbers.find("kiln_digest_")).rfind('E') + 1);
+  while (const auto number = take_last_layout(numbers)) layouts.insert(layouts.begin(), layout_of(*number));
+  return layouts;
 }
 
 std::string probe_digest_declaration(std::string_view digest) {
@@ -112,8 +133,9 @@ std::optional<Signature> read_probe(std::string_view probe_symbol) {
   Signature signature;
   signature.reserve(parts->layouts.size());
   for (const std::uint64_t layout : parts->layouts) {
-    ParameterType type{.size = layout >> 8U, .pointer = (layout & 1U) != 0, .to_const = (layout & 2U) != 0};
-    if (type.size != 0) type.alignment = std::size_t{1} << (layout >> 2U & 63U);
+    const auto [size, alignment] = layout_of(layout);
+    ParameterType type{
+        .size = size, .alignment = alignment, .pointer = (layout & 1U) != 0, .to_const = (layout & 2U) != 0};
     if (spellings.size() == parts->layouts.size()) type.spelling = std::move(spellings[signature.size()]);
     signature.push_back(std::move(type));
   }

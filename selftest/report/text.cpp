@@ -1,5 +1,6 @@
 #include "src/support/text.hpp"
 #include "selftest/report/formats.hpp"
+#include "selftest/report/summary.hpp"
 #include "src/report/printable.hpp"
 
 #include <fmt/format.h>
@@ -90,7 +91,7 @@ std::string to_text(const Report& report) {
   std::string text;
   for (const TargetResult& target : report.targets) text += target_text(target);
   if (!report.baseline.empty()) text += changes_text(report);
-  for (const Finding& finding : report.findings) text += finding_text(finding);
+  for (const Finding& finding : summed_up(report.findings)) text += finding_text(finding);
   if (!report.findings.empty()) text += '\n';
   return printable(text + report.program + " " + verdict_of(report) + "\n");
 }

@@ -75,6 +75,7 @@ public:
     program_.sources.system_include_dirs = folders_in("system_include_dirs");
     program_.options = options_in(root_);
     program_.link = link_in(root_);
+    if (const json::Node* types = root_.find("shared_types")) read_shared_types(*types);
     compiler_ = compiler_in(root_, CompilerKind::rtc);
     if (const json::Node* selftest = root_.find("selftest")) read_selftest(*selftest);
     if (const json::Node* defines = root_.find("defines")) defines_ = document_.boolean(*defines);
@@ -101,6 +102,17 @@ private:
     program_.name = document_.string(*name);
     const std::string fault = program_.name == "std" ? "C++ reserves it" : identifier_fault(program_.name);
     if (!fault.empty()) refuse(document_.at(*name), "name", quote(name->text) + " cannot name a program: " + fault);
+  }
+
+  void read_shared_types(const json::Node& list) {
+    constexpr std::size_t most = 100; // Each lengthens a symbol of every kernel.
+    for (const json::Node& item : document_.list(list, most)) {
+      SharedType type{tidy_spaces(document_.string(item, list.key)), document_.at(item)};
+      if (const std::string flaw = type_name_fault(type.name); !flaw.empty())
+        refuse(type.declared, list.key, "the shared type " + quote(item.text) + " is not a C++ type: " + flaw);
+      if (std::ranges::count(program_.shared_types, type.name, &SharedType::name) == 0)
+        program_.shared_types.push_back(std::move(type));
+    }
   }
 
   [[nodiscard]] std::string path_in(const json::Node& node, const std::string& key) const {

@@ -18,7 +18,7 @@ template <std::size_t N> constexpr auto with_launch_settings(const std::string_v
 
 inline constexpr auto defaults =
     list({"$schema", "format", "name", "doc", "include_dirs", "system_include_dirs", "constants", "kernels", "asserts",
-          "math", "budget", "options", "defines", "compiler", "link", "selftest", "targets"});
+          "math", "budget", "options", "defines", "compiler", "link", "shared_types", "selftest", "targets"});
 inline constexpr auto kernel = with_launch_settings({"doc", "source", "entry", "backends", "constants", "asserts",
                                                      "math", "budget", "options", "defines", "compiler", "link"});
 inline constexpr auto parameter = list({"type", "default", "min", "max", "step", "values", "tune", "fixed", "doc"});

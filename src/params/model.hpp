@@ -174,6 +174,7 @@ struct ProgramData {
   params::Sources sources;
   params::BackendOptions options;
   std::optional<std::vector<params::LinkedSource>> link;
+  std::vector<params::SharedType> shared_types;
   std::vector<Target> selftest_targets;
   std::deque<params::Declaration> declarations; ///< Slots point into it.
   std::vector<params::Slot> slots;

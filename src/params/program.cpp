@@ -50,6 +50,10 @@ std::vector<std::string> params::Sources::system_folders() const {
 
 const params::Sources& params::sources_of(const Program& program) { return Access::impl(program).sources; }
 
+const std::vector<params::SharedType>& params::shared_types_of(const Program& program) {
+  return Access::impl(program).shared_types;
+}
+
 std::vector<params::SourceUse> params::source_uses(const Program& program) {
   const ProgramData& data = Access::impl(program);
   std::vector<SourceUse> uses;

@@ -126,6 +126,14 @@ struct Sources {
 
 [[nodiscard]] const Sources& sources_of(const Program& program);
 
+/// A type that the host and the kernels have to lay out alike.
+struct SharedType {
+  std::string name{};
+  Location declared{};
+};
+
+[[nodiscard]] const std::vector<SharedType>& shared_types_of(const Program& program);
+
 /// A kernel's source and flags, whatever the target: what embedding has to follow.
 struct SourceUse {
   std::string source{};

@@ -20,11 +20,12 @@ struct Fetched {
   std::vector<PiecedInclude> pieced{};
   /// What the toolkit's and the system's headers include, and the program's folders may have. One on each line.
   std::string asked{};
+  bool sees_all_kernels = false; ///< It needs the values of a kernel that its text does not name.
 
-  [[nodiscard]] bool empty() const { return pieced.empty() && asked.empty(); }
+  [[nodiscard]] bool empty() const { return pieced.empty() && asked.empty() && !sees_all_kernels; }
 };
 
 void fields(auto& io, PiecedInclude& p) { io(p.file, p.header, p.job_name); }
-void fields(auto& io, Fetched& f) { io(f.source, f.pieced, f.asked); }
+void fields(auto& io, Fetched& f) { io(f.source, f.pieced, f.asked, f.sees_all_kernels); }
 
 } // namespace kiln::source

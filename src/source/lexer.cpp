@@ -12,10 +12,19 @@ bool is_any(std::string_view token, std::initializer_list<std::string_view> word
   return std::ranges::find(words, token) != words.end();
 }
 
+std::size_t after_splices(std::string_view code, std::size_t at) {
+  while (at < code.size() && code[at] == '\\') {
+    const std::size_t end = code.find_first_not_of(" \t\r", at + 1);
+    if (end == std::string_view::npos || code[end] != '\n') break;
+    at = end + 1;
+  }
+  return at;
+}
+
 std::size_t line_end(std::string_view code, std::size_t offset) {
   for (std::size_t at = code.find('\n', offset); at != std::string_view::npos; at = code.find('\n', at + 1)) {
-    const std::string_view line = code.substr(0, at);
-    if (!line.ends_with('\\') && !line.ends_with("\\\r")) return at;
+    const std::size_t last = code.substr(0, at).find_last_not_of(" \t\r");
+    if (last == std::string_view::npos || code[last] != '\\') return at;
   }
   return code.size();
 }
@@ -25,7 +34,7 @@ std::vector<std::string_view> tokenize(std::string_view code, bool skip_directiv
   for (std::size_t at = 0; at < code.size();) {
     const char first = code[at];
     std::size_t end = at + 1;
-    if (first == '#' && skip_directives) {
+    if (skip_directives && (first == '#' || code.substr(at, 2) == "%:")) {
       end = line_end(code, at);
     } else if (static_cast<unsigned char>(first) > ' ' && first != '\\') {
       if (continues_identifier(first)) {
@@ -36,25 +45,6 @@ std::vector<std::string_view> tokenize(std::string_view code, bool skip_directiv
       tokens.push_back(code.substr(at, end - at));
     }
     at = end;
-  }
-  return tokens;
-}
-
-std::vector<std::string_view> tokenize_heads(std::string_view code, std::string_view keep) {
-  const auto next_brace = [&](std::size_t at) {
-    for (; at < code.size() && code[at] != '{' && code[at] != '}'; ++at)
-      if (code[at] == '#') at = line_end(code, at);
-    return std::min(at, code.size());
-  };
-  std::vector<std::string_view> tokens;
-  for (std::size_t at = 0; at < code.size();) {
-    const std::size_t brace = next_brace(at);
-    for (const std::string_view token : tokenize(code.substr(at, brace + 1 - at), true)) tokens.push_back(token);
-    at = brace + 1;
-    if (tokens.size() < 2 || tokens.back() != "{" || tokens[tokens.size() - 2] != ")") continue;
-    std::size_t end = brace;
-    for (int depth = 1; depth > 0 && (end = next_brace(end + 1)) < code.size();) depth += code[end] == '{' ? 1 : -1;
-    if (code.substr(brace, end - brace).find(keep) == std::string_view::npos) at = end;
   }
   return tokens;
 }

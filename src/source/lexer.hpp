@@ -11,12 +11,11 @@ using Tokens = std::vector<std::string_view>;
 /// blanked as `Scan::code()` does. With `skip_directives`, a preprocessor line gives no tokens.
 [[nodiscard]] std::vector<std::string_view> tokenize(std::string_view code, bool skip_directives = false);
 
-/// As `tokenize(code, true)`, but many times faster: a function's body gives only its two braces, unless it
-/// holds the word `keep`.
-[[nodiscard]] std::vector<std::string_view> tokenize_heads(std::string_view code, std::string_view keep);
-
 [[nodiscard]] bool is_word(std::string_view token);
 [[nodiscard]] bool is_any(std::string_view token, std::initializer_list<std::string_view> words);
+
+/// Past any backslashes at `at` that join two lines.
+[[nodiscard]] std::size_t after_splices(std::string_view code, std::size_t at);
 
 /// Where the logical line at `offset` ends: at its line feed, or at the end of the code.
 [[nodiscard]] std::size_t line_end(std::string_view code, std::size_t offset);

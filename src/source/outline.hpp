@@ -4,53 +4,40 @@
 
 #include <set>
 
+// What a file seems to declare. It is read without preprocessing, so all of it is a proposal for a compiler to
+// confirm, or a hint.
 namespace kiln::source {
 
 /// A function defined at namespace scope. Offsets and views are into the scan's code.
 struct Function {
   std::string_view name;
-  std::string_view head;        ///< All before its body.
-  std::size_t body_begin = 0;   ///< At its `{`.
-  std::size_t body_end = 0;     ///< Past its `}`.
-  std::size_t after_global = 0; ///< Past its `__global__`; 0 unless it is a kernel.
-  bool has_bounds = false;
-  bool is_inline = false;
-  /// Its head followed by `;` declares it, and nothing but a call needs its body.
-  bool declarable = false;
-  /// No directive in its body has an effect outside it.
-  bool removable = false;
-  std::vector<std::string_view> words{}; ///< In its body, each once.
+  std::string scope{};     ///< `a::b::`, as far as the file's own namespaces show it.
+  std::string_view head{}; ///< All before its body.
+  /// The braces of its body: one of each, unless the branches of an `#if` have their own.
+  std::vector<std::size_t> opens{};
+  std::vector<std::size_t> closes{};
+  bool is_kernel = false; ///< Its head has `__global__`.
+  bool is_template = false;
+  bool is_qualified = false; ///< As in `void a::k() {}`, which cannot be a mere declaration.
+
+  [[nodiscard]] std::size_t size() const { return closes.back() - opens.front(); }
 };
 
 /// A variable at namespace scope that is not plainly const or shared.
 struct Variable {
   std::string_view name;
-  std::string_view head;       ///< Its statement up to the name.
-  std::size_t after_space = 0; ///< Past its `__device__`, `__managed__` or `__constant__`; 0 if none is spelled out.
-  bool constant = false;
+  std::size_t after_device = 0; ///< Past its `__device__` or `__managed__`; 0 if neither is spelled out.
 };
 
-/// The namespace-scope declarations of a file, as far as they show without preprocessing.
 struct Outline {
-  /// With `heads_only` it is quick enough for a warm start, and its lists of words are incomplete.
-  explicit Outline(const Scan& scan, bool heads_only = false);
+  explicit Outline(const Scan& scan);
 
-  /// Empty if the file's braces do not pair up, as when both branches of an `#if` open one.
   std::vector<Function> functions;
   std::vector<Variable> variables;
-  /// The names of the const ones, and of classes' static const members.
   std::set<std::string_view> constants;
-  /// The kernels that a declaration with no body gives launch bounds.
-  std::set<std::string_view> bounded_elsewhere;
-  /// All words outside those functions' names and bodies, directives included.
-  std::set<std::string_view> other_words;
-  /// The words of each statement that may declare a variable that is not const, and of each macro.
-  std::set<std::string_view> mutable_words;
-  /// The offset of the first `static` local that is neither const nor shared; npos if there is none.
-  std::size_t static_local = std::string_view::npos;
-  /// Whether it may declare anything that kernels can write, or hand each other a function's address, which holds
-  /// in one binary only. Anything unclear counts.
-  bool may_hold_state = false;
+  /// The words in macros, and in statements with parentheses, which may be a macro's arguments.
+  std::set<std::string_view> unclear;
+  bool instantiates = false; ///< It has an explicit instantiation.
 };
 
 /// The last name in a qualified name or template-id: `k` for `a::k<b::c>` and for `k(float*)`.

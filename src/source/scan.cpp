@@ -22,6 +22,39 @@ std::string_view word_before(std::string_view text, std::size_t at) {
   return text.substr(begin, at - begin);
 }
 
+/// Past the `#` or `%:` at `at`; npos if it is neither.
+std::size_t hash_end(std::string_view text, std::size_t at) {
+  if (text[at] == '#') return at + 1;
+  const std::size_t next = after_splices(text, at + 1);
+  return text[at] == '%' && text.substr(next).starts_with(':') ? next + 1 : none;
+}
+
+bool starts_line(std::string_view code, std::size_t at) {
+  const std::size_t before = code.substr(0, at).find_last_not_of(" \t\f\v");
+  return before == none || code[before] == '\n';
+}
+
+/// In `#include <a//b's.h>` nothing opens a comment or a literal. `at` follows the `#`.
+std::size_t skip_header_name(std::string_view text, std::size_t at) {
+  const std::string_view line = text.substr(at, text.find('\n', at) - at);
+  const std::size_t open = line.find('<');
+  const std::string_view keyword = trim(line.substr(0, open));
+  const std::size_t close = line.find('>', open);
+  return (keyword == "include" || keyword == "include_next") && close != none ? at + close + 1 : at;
+}
+
+/// Whether the apostrophe at `at` is inside a number, as in `1'000` and `0xAB'CD`, and not as in `case'a':`.
+bool separates_digits(std::string_view text, std::size_t at) {
+  if (at + 1 == text.size() || !continues_identifier(text[at + 1])) return false;
+  for (std::string_view word = word_before(text, at); !word.empty(); word = word_before(text, at)) {
+    if (is_digit(word.front())) return true;
+    at -= word.size();
+    if (at == 0 || (text[at - 1] != '\'' && text[at - 1] != '.')) break;
+    --at;
+  }
+  return false;
+}
+
 /// The next of a few rare characters. One `memchr` for each is many times faster than a loop over the text.
 class Stops {
 public:
@@ -35,7 +68,7 @@ public:
   }
 
 private:
-  static constexpr std::string_view characters = "/\"'#";
+  static constexpr std::string_view characters = "/\"'#%";
   std::string_view text_;
   std::array<std::size_t, characters.size()> next_{};
 };
@@ -93,19 +126,22 @@ std::vector<std::size_t> NameSet::find_in(std::string_view code) const {
 }
 
 Scan::Scan(std::string_view text) : text_(text) {
-  std::vector<std::size_t> hashes;
   Stops stops(text);
+  std::vector<std::size_t> hashes;
   for (std::size_t at = stops.from(0); at != none; at = stops.from(at)) {
-    if (text[at] == '#')
-      hashes.push_back(at++);
-    else
-      at = text[at] == '/' ? skip_comment(at) : skip_literal(at);
+    if (text[at] == '/') {
+      at = skip_comment(at);
+    } else if (text[at] == '"' || text[at] == '\'') {
+      at = skip_literal(at);
+    } else if (const std::size_t end = hash_end(text, at); end != none && starts_line(code(), at)) {
+      hashes.push_back(at);
+      at = skip_header_name(text, end);
+    } else {
+      ++at;
+    }
   }
-  for (const std::size_t at : hashes) {
-    if (!directives_.empty() && at < directives_.back().end) continue;
-    const std::size_t before = code().substr(0, at).find_last_not_of(" \t\f\v");
-    if (before == none || code()[before] == '\n') directives_.push_back(directive_at(at));
-  }
+  for (const std::size_t at : hashes)
+    if (directives_.empty() || at >= directives_.back().end) directives_.push_back(directive_at(at));
 }
 
 void Scan::blank(std::size_t begin, std::size_t end) {
@@ -114,13 +150,18 @@ void Scan::blank(std::size_t begin, std::size_t end) {
 }
 
 std::size_t Scan::skip_comment(std::size_t at) {
-  std::size_t end = 0;
-  if (text_.substr(at, 2) == "//")
-    end = line_end(text_, at);
-  else if (text_.substr(at, 2) == "/*")
-    end = std::min(text_.find("*/", at + 2), text_.size() - 2) + 2;
-  else
-    return at + 1;
+  const std::size_t second = after_splices(text_, at + 1);
+  if (second == text_.size() || (text_[second] != '/' && text_[second] != '*')) return at + 1;
+  std::size_t end = text_[second] == '/' ? line_end(text_, second) : none;
+  for (std::size_t star = second; end == none;) {
+    star = text_.find('*', star + 1);
+    if (star == none)
+      end = text_.size();
+    else if (const std::size_t next = after_splices(text_, star + 1); text_.substr(next).starts_with('/'))
+      end = next + 1;
+  }
+  for (std::size_t hash = at; text_[second] == '*' && (hash = text_.substr(0, end).find('#', hash + 1)) != none;)
+    if (starts_line(text_, hash) && trim(text_.substr(hash + 1, 64)).starts_with("include")) commented_.push_back(hash);
   blank(at, end);
   return end;
 }
@@ -131,7 +172,7 @@ std::size_t Scan::skip_literal(std::size_t at) {
   constexpr std::array prefixes{"", "L", "u", "U", "u8"};
   const bool raw =
       quote == '"' && prefix.ends_with('R') && std::ranges::count(prefixes, prefix.substr(0, prefix.size() - 1)) > 0;
-  if (quote == '\'' && std::ranges::count(prefixes, prefix) == 0) return at + 1; // 1'000
+  if (quote == '\'' && separates_digits(text_, at)) return at + 1;
   std::size_t end = at + 1;
   if (const std::size_t open = raw ? text_.find('(', at) : none; open != none) {
     const std::string last = ")" + std::string(text_.substr(at + 1, open - at - 1)) + '"';
@@ -139,11 +180,14 @@ std::size_t Scan::skip_literal(std::size_t at) {
     end = end == none ? text_.size() : end + last.size() - 1;
   } else {
     while (end < text_.size() && text_[end] != quote && text_[end] != '\n') {
-      if (text_[end] == '\\') end += text_.substr(end + 1, 2) == "\r\n" ? 2 : 1;
-      ++end;
+      if (const std::size_t next = after_splices(text_, end); next != end)
+        end = next;
+      else
+        end = (text_[end] == '\\' ? after_splices(text_, end + 1) : end) + 1;
     }
   }
-  if (end >= text_.size() || text_[end] != quote) return at + 1; // An apostrophe in an #error, say.
+  // An apostrophe in an #error, say. To a compiler it takes the rest of its line.
+  if (end >= text_.size() || text_[end] != quote) return std::min(end, text_.size());
   blank(at + 1, end);
   return end + 1;
 }
@@ -152,15 +196,14 @@ Directive Scan::directive_at(std::size_t begin) const {
   Directive directive{.begin = begin, .end = line_end(code(), begin)};
   std::string line;
   std::size_t literal_end = 0;
-  for (std::size_t at = begin + 1; at < directive.end; ++at) {
+  for (std::size_t at = hash_end(text_, begin); (at = after_splices(text_, at)) < directive.end; ++at) {
     const char c = code()[at];
     if ((c == '"' || c == '\'') && at > literal_end) {
       const std::size_t close = code().find_first_not_of(' ', at + 1);
       if (close < directive.end && code()[close] == c) literal_end = close;
     }
     const char original = at < literal_end ? text_[at] : c;
-    const bool splices = original == '\\' && at + 1 < text_.size() && (text_[at + 1] == '\n' || text_[at + 1] == '\r');
-    if (original != '\n' && original != '\r' && !splices) line += original;
+    if (original != '\n' && original != '\r') line += original;
   }
   const std::string_view words = trim(line);
   directive.keyword = word_at(words, 0);

@@ -60,6 +60,8 @@ public:
   /// The text with comments and the insides of literals turned to spaces; offsets are the same.
   [[nodiscard]] std::string_view code() const { return blanked_.empty() ? text_ : blanked_; }
   [[nodiscard]] const std::vector<Directive>& directives() const { return directives_; }
+  /// The offset of each `#include` that starts a line inside a comment.
+  [[nodiscard]] const std::vector<std::size_t>& commented_includes() const { return commented_; }
   [[nodiscard]] bool names(std::string_view identifier) const { return find(identifier) != std::string_view::npos; }
   /// The offset of its next use, or npos.
   [[nodiscard]] std::size_t find(std::string_view identifier, std::size_t from = 0) const;
@@ -76,6 +78,7 @@ private:
   std::string_view text_;
   std::string blanked_;
   std::vector<Directive> directives_;
+  std::vector<std::size_t> commented_;
 };
 
 } // namespace kiln::source

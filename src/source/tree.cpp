@@ -39,11 +39,6 @@ const Outline& File::outline() const {
   return *outline_;
 }
 
-const Outline& File::heads() const {
-  std::call_once(headed_, [&] { heads_.emplace(scan, true); });
-  return *heads_;
-}
-
 const File* Closure::link(const File* from, const HeaderName& header) const {
   const auto found = links.find({from, header.spelled()});
   return found == links.end() ? nullptr : found->second;
@@ -51,6 +46,11 @@ const File* Closure::link(const File* from, const HeaderName& header) const {
 
 bool Closure::names(std::string_view identifier) const {
   return std::ranges::any_of(files, [&](const File* file) { return file->scan.names(identifier); });
+}
+
+bool Closure::pastes() const {
+  return std::ranges::any_of(files,
+                             [](const File* file) { return file->scan.code().find("##") != std::string_view::npos; });
 }
 
 bool Closure::has_macro_for(std::string_view code, std::string_view word) const {

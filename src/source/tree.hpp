@@ -17,9 +17,8 @@ public:
   /// `content` has no byte-order mark, and each of its lines ends in a line feed.
   File(std::string file_path, std::string content);
 
-  /// Both are made at first use, and are thread-safe. A warm start needs at most the heads.
+  /// Made at first use. Thread-safe.
   [[nodiscard]] const Outline& outline() const;
-  [[nodiscard]] const Outline& heads() const;
 
   const std::string path; ///< Relative to the defaults file, unless the user named it absolutely.
   const std::string text;
@@ -29,8 +28,6 @@ public:
 private:
   mutable std::once_flag outlined_;
   mutable std::optional<Outline> outline_;
-  mutable std::once_flag headed_;
-  mutable std::optional<Outline> heads_;
 };
 
 /// All of the program's files that a source may reach, under any macros.
@@ -54,6 +51,8 @@ struct Closure {
   [[nodiscard]] auto end() const { return files.end(); }
   [[nodiscard]] const File* link(const File* from, const HeaderName& header) const;
   [[nodiscard]] bool names(std::string_view identifier) const;
+  /// Whether a macro may make a name that the text does not have.
+  [[nodiscard]] bool pastes() const;
   /// Whether `code` names a macro that any of the files defines with `word` in it.
   [[nodiscard]] bool has_macro_for(std::string_view code, std::string_view word) const;
 };

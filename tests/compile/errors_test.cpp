@@ -97,37 +97,6 @@ TEST_F(Nvrtc, SaysThatAConstantIsNotSetWhereverItIsUsed) {
   EXPECT_THAT(compile(project.settings().set("cut", 1.5)).kernels(), SizeIs(1));
 }
 
-/// These need no worker: they are found before any compile.
-TEST(BeforeCompiling, AParametersNameInAConditionalIsRefused) {
-  const ScopedVariable no_worker("KILN_WORKER", "/no/worker");
-  const Project project(R"("constants": {"DEPTH": 4},)" + one_kernel, {{"k.cu", "#include \"k.h\""}});
-  for (const std::string test :
-       {"#if DEPTH > 0", "#ifdef DEPTH", "#if 0\n#elif 1 + \\\n DEPTH", "#if warp_size == 64",
-        "#define A DEPTH\n#define B (A + 1)\n#if B > 1", "#define ABOVE(x) (DEPTH > x)\n#if ABOVE(1)"}) {
-    project.write("k.h", "\n" + test + "\n#endif\n");
-    const InputError error = project.fault<InputError>();
-    EXPECT_EQ(error.diagnostic().where.file, project / "k.h");
-    EXPECT_THAT(error.what(), HasSubstr("not a macro")) << test;
-  }
-  project.write(
-      "k.h", "#define A DEPTH\n#define ID(DEPTH) DEPTH\n#if ID(1) && defined(A) && __has_include(<DEPTH>)\n#endif\n");
-  EXPECT_NO_THROW(rtc::Plan({project.settings()}, false));
-}
-
-TEST(BeforeCompiling, AMacroThatIsFalseMayNotPassForDefined) {
-  const Project project(R"("defines": true, "constants": {"OFF": false, "ON": true},)" + one_kernel, {});
-  for (const std::string test : {"#ifdef OFF", "#ifndef OFF", "#if defined(OFF) && ON"}) {
-    project.write("k.cu", test + "\nint n;\n#endif\n");
-    EXPECT_THAT(project.fault<InputError>().what(), AllOf(HasSubstr("k.cu:1"), HasSubstr("write #if OFF"))) << test;
-  }
-  for (const std::string test :
-       {"#ifdef ON", "#ifndef OFF\n#define OFF 1", "#ifndef OFF\n#error", "#if defined(OFF) && OFF",
-        "#ifdef OFF\nbool b = OFF;", "#define threads 64\n#if threads > 32"}) {
-    project.write("k.cu", test + "\n#endif\n");
-    EXPECT_NO_THROW(rtc::Plan({project.settings()}, false)) << test;
-  }
-}
-
 TEST(BeforeCompiling, AMissingSourceIsBlamedOnItsLine) {
   const InputError error = Project(one_kernel, {}).fault<InputError>();
   EXPECT_EQ(error.diagnostic().key, "k.source");

@@ -1,6 +1,5 @@
 #include "rtc/backend/elf.hpp"
 #include "rtc/compile/image_data.hpp"
-#include "rtc/compile/reach.hpp"
 #include "src/support/access.hpp"
 #include "tests/compile/project.hpp"
 
@@ -210,16 +209,6 @@ TEST_F(Nvrtc, BoundsAKernelThatAMacroWritesAndHidesMacrosFromCub) {
   EXPECT_EQ(project.build().kernel("k").resources.max_threads, 64);
 }
 
-const std::string two_modes = R"("kernels": {"a": {"source": "k.cu", "threads": 32, "math": "fast"},
-                                             "b": {"source": "k.cu", "threads": 32}})";
-
-TEST_P(EveryCompiler, RefusesToGiveKernelsThatShareAWrittenVariableACopyEach) {
-  const Project project(two_modes,
-                        {{"k.cu", "#define GPU __device__\nstatic GPU int count; __global__ void a() { count = 1; }\n"
-                                  "__global__ void b(int* p) { *p = count; }"}});
-  EXPECT_THAT(project.fault(GetParam()).what(), AllOf(HasSubstr("k.cu:2"), HasSubstr("the variable count")));
-}
-
 TEST_P(EveryCompiler, KeepsEveryVariableThatTheHostMayWrite) {
   const Project project(one_kernel, {{"k.cu", R"(template <class T> struct Span { T* first; };
     constexpr int n = 1;
@@ -234,72 +223,6 @@ TEST_P(EveryCompiler, KeepsEveryVariableThatTheHostMayWrite) {
   for (const rtc::OutputVariable& variable : detail::Access::impl(image).parts[0].output.variables)
     names.insert(variable.name);
   EXPECT_THAT(names, ElementsAre("nv::in_a_librarys_namespace", "only_read", "other", "span"));
-}
-
-TEST_P(EveryDevice, WritesEveryCopyOfAVariableThatKernelsOnlyRead) {
-  const Project project(two_modes, {{"k.cu", R"(__constant__ int base; __device__ int step; constexpr int fixed = 1;
-    __global__ void a(int* p) { p[0] = base + step; }
-    __global__ void b(int* p) { p[1] = base - step * fixed; })"}});
-  const Device on = device();
-  const Module module = on.load(project.build(on.target().name()));
-  EXPECT_THAT(module.image().binaries(), SizeIs(2));
-  module.write("base", 10);
-  module.write("step", 3);
-  EXPECT_THROW(module.write("fixed", 2), InputError);
-  const Buffer<int> out(on, 2);
-  for (const char* name : {"a", "b"}) module.kernel<void(int*)>(name).launch(blocks(1), {}, out);
-  EXPECT_THAT(out.download(), ElementsAre(13, 7));
-}
-
-std::string machine_code(const Image& image, const std::string& kernel) {
-  return std::string(
-      rtc::ElfFile(image.binaries()[image.kernel(kernel).binary].code).section(".text." + kernel)->bytes);
-}
-
-TEST_F(Nvrtc, SplitsALargeSourceIntoTheSameCodeUnlessItHoldsState) {
-  std::string kernels;
-  std::string source = "static __device__ float f(float x) { return expf(x) / x; }\n";
-  for (int n = 0; n < 16; ++n) {
-    kernels += fmt::format(R"({}"k{}": {{"source": "k.cu", "threads": 64}})", n == 0 ? "" : ",", n);
-    source += fmt::format("extern \"C\" __global__ void k{0}(float* p) {{ *p = f(p[{0}]); }}\n", n);
-  }
-  const Project project("\"kernels\": {" + kernels + "}", {{"k.cu", source}});
-  const Image split = project.build();
-  project.write("k.cu", source + "__device__ int shared_by_all;");
-  const Image whole = project.build();
-  EXPECT_THAT(split.binaries(), SizeIs(4));
-  EXPECT_THAT(whole.binaries(), SizeIs(1));
-  EXPECT_EQ(split.kernels()[15].name, "k15");
-  for (const CompiledKernel& kernel : whole.kernels())
-    EXPECT_EQ(machine_code(split, kernel.name), machine_code(whole, kernel.name));
-}
-
-TEST_F(Nvrtc, LeavesOutUnusedFunctionsWithoutChangingCodeOrHidingTheirFaults) {
-  std::string header =
-      "static __device__ int one;\n#define CALL(n) f##n(p)\n__device__ inline void f0(float* p) { *p += one; }\n";
-  for (int n = 1; n < 60; ++n)
-    header +=
-        fmt::format("__device__ inline void f{}(float* p) {{ f{}(p + 1); /*{:1000}*/ *p *= 2; }}\n", n, n / 2, "");
-  const auto source = [](const char* name, const char* call) {
-    return fmt::format("#include \"big.h\"\nextern \"C\" __global__ void {}(float* p) {{ {}; }}", name, call);
-  };
-  const Project project(R"("kernels": {"first": {"source": "first.cu", "threads": 64},
-      "named": {"source": "named.cu", "threads": 64}, "pasted": {"source": "pasted.cu", "threads": 64}})",
-                        {{"big.h", header},
-                         {"first.cu", source("first", "f9(p)")},
-                         {"named.cu", source("named", "f9(p)")},
-                         {"pasted.cu", source("pasted", "CALL(9)")}});
-  EXPECT_THAT(rtc::Reach(rtc::Plan({project.settings(), {"named"}}, false).units()[0]).unused, SizeIs(55));
-  const Image image = project.build();
-  EXPECT_EQ(machine_code(image, "named"), machine_code(image, "first"));
-  EXPECT_EQ(machine_code(image, "pasted"), machine_code(image, "first"));
-  EXPECT_THAT(image.warnings(), IsEmpty());
-  // Alone it is compiled in full, and the cache must not be able to tell.
-  const Image alone = Compiler({.cache = {.enabled = false}}).compile(project.settings(), {"named"});
-  EXPECT_TRUE(alone.binaries()[0].code == image.binaries()[1].code);
-
-  project.write("big.h", header + "__device__ inline void never_called() { missing(); }\n");
-  EXPECT_THAT(project.fault().what(), HasSubstr("big.h:63"));
 }
 
 TEST_P(EveryDevice, KeepsEachSourcesStaticNamesApart) {

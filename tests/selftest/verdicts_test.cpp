@@ -75,5 +75,51 @@ TEST(Verdicts, ABuildNoticesMinBlocksThatTheBinaryCannotReach) {
   EXPECT_THAT(build("5").err, IsEmpty());
 }
 
+TEST(Verdicts, ADeprecatedTargetDoesNotFailStrict) {
+  KILN_NEEDS_COMPILER(Backend::cuda);
+  const auto library = environment("KILN_TEST_LAST_NVRTC_12");
+  ASSERT_TRUE(library || !environment("CI")) << "CI must have NVRTC 12.9";
+  if (!library) GTEST_SKIP() << "needs NVRTC 12.9 in KILN_TEST_LAST_NVRTC_12, which tools/dev test sets";
+  const ScopedVariable chosen("KILN_NVRTC", library->c_str());
+  const Project project(R"("kernels": {"k": {"source": "k.cu"}})",
+                        "__global__ void KILN_BOUNDS(demo::params::k) k() {}");
+  EXPECT_THAT(project.check({"sm_70"}, {.probe = false, .strict = true}).findings,
+              ElementsAre(is_finding("compiler-warning", Level::notice, "deprecated")));
+}
+
+TEST(Verdicts, NameTheValuesThatChangeASharedType) {
+  KILN_NEEDS_COMPILER(Backend::cuda);
+  const Project project(R"("shared_types": ["Cell", "Cel"], "constants": {
+      "depth": 4,
+      "real": {"type": "type", "default": "float", "values": ["float", "double"]},
+      "pad": {"default": 1, "fixed": true},
+      "checked": 2, // kiln: allow shared-type
+      "gain": 3}, "kernels": {"k": {"source": "k.cu", "threads": {"default": 64, "fixed": true}}})",
+                        "namespace P = demo::params;\nstruct Cell { P::real q[P::depth + P::pad + P::checked]; };\n"
+                        "__global__ void KILN_BOUNDS(P::k) k(void* p) { *(int*)p = P::gain; }");
+  EXPECT_THAT(project.check({"sm_90"}).findings,
+              ElementsAre(is_finding("shared-type", Level::error, "no kernel's source defines the shared type Cel;"),
+                          AllOf(is_finding("shared-type", Level::warning, "with depth=8 it has 44 bytes"),
+                                is_at("demo.json", 2)),
+                          is_finding("shared-type", Level::warning, "with real=double it has 56 bytes aligned to 8")));
+}
+
+TEST(Verdicts, ManyLinesOfDoublePrecisionAreSummedUpForPeopleAlone) {
+  KILN_NEEDS_COMPILER(Backend::cuda);
+  std::string source = "__device__ void fit(float* p) {\n";
+  for (int line = 0; line < 30; ++line) source += line == 7 ? "p[1] = p[0] * 0.1 / p[2];\n" : "p[1] = p[1] * 0.3;\n";
+  const Project project(R"("defines": true, "kernels": {"a": {"source": "k.cu"}, "b": {"source": "k.cu"}})",
+                        source +
+                            "}\n__global__ void a(float* p) { fit(p); }\n__global__ void b(float* p) { *p *= 0.1; }");
+  const Report report = project.check({"sm_90"});
+  EXPECT_THAT(report.findings, SizeIs(31));
+  const std::string text = render(report);
+  EXPECT_THAT(text,
+              AllOf(HasSubstr("k.cu:10: warning: a has " + std::to_string(row_of(report, "a").fp64_instructions) +
+                              " double-precision instructions from 30 lines"),
+                    HasSubstr("b has 3 double-precision instructions from 1 line"), HasSubstr("the other 25 lines")));
+  EXPECT_LT(std::ranges::count(text, '\n'), 25);
+}
+
 } // namespace
 } // namespace kiln::selftest

@@ -2,7 +2,6 @@
 #include "rtc/compile/log.hpp"
 #include "src/source/options.hpp"
 #include "src/source/outline.hpp"
-#include "src/source/writes.hpp"
 #include "tests/support/support.hpp"
 
 namespace kiln::testing {
@@ -42,6 +41,16 @@ TEST(Scan, IgnoresCommentsAndLiterals) {
   for (const char* absent : {"beta", "gamma", "alph", "bet"}) EXPECT_FALSE(scan.names(absent)) << absent;
 }
 
+TEST(Scan, ReadsTokensAsThePreprocessorDoes) {
+  for (const char* text :
+       {"case'\"': s = \"/*\";\n#include <a>\n/**/", "%:include <a>", "%\\\n:inc\\ \nlude <a>",
+        "n = 0xA'B'C + 1.e1'0;/*'\n*/\n#include <a>", "/* *\\\n/\n#include <a>\n/**/", "/\\\n/ /*\n#include <a>\n/**/",
+        "#error don't /*\n#include <a>\n/**/", "s = \"\\\\\n\"/*\";\n#include <a>\n/**/"})
+    EXPECT_THAT(includes_of(text), ElementsAre("<a>")) << text;
+  EXPECT_THAT(includes_of("#include <a//b's.h>\n#include <c/*d>\n#include <e>"),
+              ElementsAre("<a//b's.h>", "<c/*d>", "<e>"));
+}
+
 TEST(Scan, SurvivesEveryTruncation) {
   const std::string text = "#if __has_include(\"a\") /* b */\n#define X 'c' R\"(d)\" \\\n\"e\\\"\"\n#endif\n"
                            "namespace n { static __global__ void k(int a[2]) { static int s; } } int x(0);";
@@ -49,8 +58,7 @@ TEST(Scan, SurvivesEveryTruncation) {
     const std::string part = text.substr(0, size);
     const Scan scan(part);
     EXPECT_EQ(scan.code().size(), size);
-    EXPECT_EQ(Outline(scan, true).functions.size(), Outline(scan).functions.size());
-    (void)source::first_write(scan, "s", std::array{&scan});
+    EXPECT_THAT(Outline(scan).functions, SizeIs(part.find("s; }") == std::string::npos ? 0 : 1));
   }
 }
 
@@ -67,37 +75,22 @@ TEST(Outline, ListsFunctionsAtNamespaceScope) {
   const Outline outline(scan);
   ASSERT_THAT(outline.functions, SizeIs(3));
   EXPECT_EQ(outline.functions[0].name, "helper");
-  EXPECT_TRUE(outline.functions[0].declarable && outline.functions[0].removable);
-  EXPECT_THAT(outline.functions[0].words, ElementsAre("return", "other", "s"));
+  EXPECT_FALSE(outline.functions[0].is_kernel || outline.functions[0].is_template);
+  EXPECT_EQ(outline.functions[1].scope, "a::b::");
   EXPECT_EQ(outline.functions[1].name, "kernel");
-  EXPECT_TRUE(outline.functions[1].has_bounds && outline.functions[1].after_global > 0);
-  EXPECT_FALSE(outline.functions[1].declarable);
-  EXPECT_FALSE(outline.functions[2].removable);
-  EXPECT_FALSE(outline.may_hold_state);
+  EXPECT_TRUE(outline.functions[1].is_kernel && outline.functions[1].is_template);
 }
 
-TEST(Outline, GivesUpWhereBracesDependOnMacros) {
-  const Scan scan("inline void f() {\n#if A\nif (a) {\n#else\nif (b) {\n#endif\n} }\ninline void g() {}");
-  EXPECT_THAT(Outline(scan).functions, IsEmpty());
-  EXPECT_TRUE(Outline(scan).may_hold_state);
-}
-
-TEST(Outline, TakesAnythingUnclearForState) {
-  for (const char* text :
-       {"__device__ int n;", "__device__ int n(0);", "DECLARE(n);", "__device__ const int* p;",
-        "struct S { int a; } s;", "void f() { static int n; }", "__managed__ int a[2] = {1, 2};",
-        "__device__ struct S s = {0};", "__device__ Span<const float> s;", "template <class T> __device__ T n{};",
-        "__device__ S s __attribute__((aligned(16)));", "__device__ int a[SIZE(2)];",
-        "auto f() -> int& { static int n; }", "struct S { S() : a{1} { static int n; } };",
-        "void f() { static Span<const int> s; }", "struct S { virtual void f(); };", "#define ONCE static int n",
-        "using F = float (*)(float);"})
-    for (const bool heads_only : {false, true}) EXPECT_TRUE(Outline(Scan(text), heads_only).may_hold_state) << text;
-  for (const char* text :
-       {"__constant__ int n;", "__device__ const int n = 1;", "struct S; using T = S;", "__device__ int f(int);",
-        "struct S { static int f() { return 1; } };", "__device__ S operator<(S, S);",
-        "template <class T> struct __align__(8) S : B<T> { static int n; };", "constexpr Span<int*> s{};",
-        "void f() { static const int n = 1; static __shared__ int s; }"})
-    for (const bool heads_only : {false, true}) EXPECT_FALSE(Outline(Scan(text), heads_only).may_hold_state) << text;
+TEST(Outline, FollowsBracesThroughTheBranchesOfAnIf) {
+  const Scan scan(
+      "void f() {\n#if A\nif (a) {\n#else\nif (b) {\n#endif\n} }\n"
+      "#if A\nvoid g(int) {\n#else\nvoid g(long) {\n#endif\n#if 0\n{\n#endif\n#if A\n}\n#else\nf(); }\n#endif\n"
+      "void h(S s = {}) {}");
+  std::vector<std::string> found;
+  for (const source::Function& function : Outline(scan).functions)
+    found.push_back(std::string(function.name) + std::to_string(function.opens.size()) +
+                    std::to_string(function.closes.size()));
+  EXPECT_THAT(found, ElementsAre("f11", "g22", "h11"));
 }
 
 TEST(Outline, ListsTheVariablesThatAreNotConst) {
@@ -106,25 +99,6 @@ TEST(Outline, ListsTheVariablesThatAreNotConst) {
   std::string names;
   for (const source::Variable& variable : Outline(scan).variables) names += variable.name;
   EXPECT_EQ(names, "abcd");
-}
-
-TEST(Writes, AreToldFromReadsOfAVariable) {
-  const Scan header("struct S { int x; int row[4]; }; __device__ S u; __device__ int grid[2][2], n;");
-  const auto writes = [&](const std::string& use) {
-    const std::string text = "__device__ int v; __device__ int t[4]; void f() { " + use + " }";
-    const Scan scan(text);
-    return std::ranges::any_of(std::array{"v", "t", "u", "grid", "n"}, [&](const char* variable) {
-      return source::first_write(scan, variable, std::array{&header, &scan}) != std::string::npos;
-    });
-  };
-  for (const char* use : {"v = 1;", "v += 1;", "v <<= 1;", "++v;", "t[i]--;", "atomicAdd(&v, 1);", "g(v);", "p = t;",
-                          "int& r = v;", "a::v = 2;", "t[t[0]] = 1;", "++::v;", "p = u.row;", "p = grid[1];",
-                          "} __device__ int* const p = &v; {", "\n#define COUNT u.x\nCOUNT++;"})
-    EXPECT_TRUE(writes(use)) << use;
-  for (const char* use :
-       {"x = v;", "x = v + t[i];", "if (v) x = 1;", "x = v == 1;", "x = v <= t[2];", "s.v = 1;", "x[0] = u.x;",
-        "x = u.row[1];", "x = grid[0][1];", "x = n;", "\n#define TWICE 2 * v\nx = TWICE;"})
-    EXPECT_FALSE(writes(use)) << use;
 }
 
 TEST(Options, FollowsThoseThatNameFilesAndRefusesThoseItCannot) {

@@ -3,7 +3,9 @@
 
 #include "rtc/cache/coverage.hpp"
 #include "rtc/compile/explain.hpp"
+#include "rtc/compile/shared_types.hpp"
 #include "rtc/load/checks.hpp"
+#include "src/support/access.hpp"
 #include "src/support/system.hpp"
 
 #include <kiln/bundle.hpp>
@@ -51,6 +53,17 @@ std::vector<Image> build_all(const BuildFlags& flags, const std::vector<Settings
   return images;
 }
 
+/// Of those that a source defines.
+std::vector<std::pair<std::string, rtc::Layout>> shared_layouts(const Image& image) {
+  std::vector<std::pair<std::string, rtc::Layout>> layouts;
+  auto type = params::shared_types_of(image.settings().program()).begin();
+  for (const std::vector<rtc::Recorded>& records : rtc::recorded_in(detail::Access::impl(image))) {
+    if (!records.empty()) layouts.emplace_back(type->name, records.front().layout);
+    ++type;
+  }
+  return layouts;
+}
+
 Json describe_image(const Image& image) {
   Json kernels = Json::array();
   const std::vector<Binary> binaries = image.binaries();
@@ -65,10 +78,13 @@ Json describe_image(const Image& image) {
                        {"signature", kernel.signature},
                        {"binary", binaries[kernel.binary].name}});
   const Target& target = image.settings().target();
-  return {{"target", target.name()},
-          {"warp_size", target.warp_size()},
-          {"compiler", image.compiler()},
-          {"kernels", kernels}};
+  Json result{{"target", target.name()},
+              {"warp_size", target.warp_size()},
+              {"compiler", image.compiler()},
+              {"kernels", kernels}};
+  for (const auto& [type, layout] : shared_layouts(image))
+    result["shared_types"].push_back({{"name", type}, {"size", layout.size}, {"alignment", layout.alignment}});
+  return result;
 }
 
 void print_image(const Image& image) {
@@ -86,6 +102,7 @@ void print_image(const Image& image) {
     fmt::print(row, kernel.name, width, r.max_threads == 0 ? "-" : std::to_string(r.max_threads), r.registers,
                r.spill_bytes, r.stack_bytes, r.shared_bytes);
   }
+  for (const auto& [type, layout] : shared_layouts(image)) fmt::print("  {} has {}\n", type, rtc::text_of(layout));
 }
 
 int build(const BuildFlags& flags) {

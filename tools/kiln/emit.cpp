@@ -15,7 +15,7 @@ int emit_source(const EmitFlags& flags) {
   for (const Diagnostic& notice : settings.notices()) print(notice);
   const rtc::Plan plan({settings, {flags.kernel}}, false);
   const rtc::Unit& unit = plan.units().front();
-  const rtc::Job job = rtc::job_for(unit, rtc::Reach(unit), false);
+  const rtc::Job job = rtc::job_for(unit, {rtc::ways_for(unit).front()});
   if (flags.json)
     print_json({{"target", settings.target().name()},
                 {"kernels", unit.recipe.kernels},

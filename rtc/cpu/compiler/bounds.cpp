@@ -51,14 +51,14 @@ std::string with_bound_markers(std::string_view text) {
   if (!scan.names("__global__")) return std::string(text);
   std::string marked;
   std::size_t copied = 0;
-  for (const source::Function& function : source::Outline(scan, true).functions) {
-    if (function.after_global == 0) continue;
+  for (const source::Function& function : source::Outline(scan).functions) {
+    if (!function.is_kernel || function.opens.size() != 1) continue;
     const std::string arguments = bound_arguments(function.head);
     if (arguments.empty()) continue;
-    marked += text.substr(copied, function.body_begin + 1 - copied);
+    marked += text.substr(copied, function.opens.front() + 1 - copied);
     marked += fmt::format("{{ __attribute__((used)) static const char kiln_bound[::kiln::cpu::marker_size({})]{{}}; }}",
                           arguments);
-    copied = function.body_begin + 1;
+    copied = function.opens.front() + 1;
   }
   return marked.append(text.substr(copied));
 }

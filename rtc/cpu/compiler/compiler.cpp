@@ -1,10 +1,12 @@
 #include "rtc/backend/compiler.hpp"
 
 #include "rtc/backend/inputs.hpp"
+#include "rtc/backend/llvm_text.hpp"
 #include "rtc/backend/workspace.hpp"
 #include "rtc/cpu/binary.hpp"
 #include "rtc/cpu/compiler/bounds.hpp"
 #include "rtc/cpu/compiler/dialect.hpp"
+#include "rtc/cpu/compiler/gimple.hpp"
 #include "rtc/cpu/compiler/object.hpp"
 #include "src/source/outline.hpp"
 #include "src/support/text.hpp"
@@ -93,7 +95,9 @@ public:
     Output output{.compiler = name_, .extension = ".o"};
     const Inputs inputs(job);
     std::string said;
-    output.ok = workspace.run_compiler(compile_arguments(job, workspace), said);
+    Arguments arguments = compile_arguments(job, workspace);
+    append(arguments, {"-v", "-MD", "-MF", "unit.d", "-c", "unit.cpp", "-o", "unit.o"});
+    output.ok = workspace.run_compiler(arguments, said);
     const VerboseLog log(said);
     // The host's own headers are no toolkit's: a program's "time.h" must not stand in for theirs.
     inputs.note(log, output.ok ? std::optional(workspace.read("unit.d")) : std::nullopt, job.system_dirs, output);
@@ -106,6 +110,7 @@ public:
     output.kernels = kernels_of(job, object);
     output.variables = variables_of(object);
     if (job.reports_state()) output.state = state_of(object);
+    if (job.reports_uses || job.reports_state()) output.uses = uses_of(job, workspace, output);
     if (!job.relocatable) make_library(job, workspace, {&output}, output);
     return output;
   }
@@ -124,6 +129,40 @@ public:
   }
 
 private:
+  /// From a compile of its own, in which no variable is folded away and each instruction stays plain.
+  [[nodiscard]] std::vector<Use> uses_of(const Job& job, const Workspace& workspace, const Output& output) const {
+    const auto run_with = [&](const Arguments& more) {
+      Arguments arguments = compile_arguments(job, workspace);
+      append(arguments, {"-O2", "-g0", "-w", "-fno-sanitize=all", "-fno-tree-vectorize", "-fno-tree-slp-vectorize",
+                         "-DKILN_NAMED_JUMP"});
+      append(arguments, more);
+      if (std::string log; !workspace.run_compiler(arguments, log))
+        throw CompileError(path_ + " could not show what the kernels write:\n" + log);
+    };
+    Flow flow;
+    if (clang_) {
+      run_with({"-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "unit.cpp", "-o", "plain.ll"});
+      workspace.write("kept.ll", llvm_text::with_variables_kept(workspace.read("plain.ll")));
+      run_with({"-S", "-emit-llvm", "kept.ll", "-o", "optimised.ll"});
+      flow = llvm_text::flow_of(workspace.read("optimised.ll"));
+    } else {
+      workspace.write("optimised.txt", ""); // It writes none if there is no function.
+      run_with({"-fno-ipa-reference-addressable", "-fno-ipa-sra", "-fno-ipa-cp", "-fno-partial-inlining",
+                "-fdump-tree-optimized-asmname=optimised.txt", "-c", "unit.cpp", "-o", "kept.o"});
+      const std::string object = workspace.read("kept.o");
+      flow = flow_of_gimple(workspace.read("optimised.txt"), ElfFile(object));
+    }
+    std::vector<Use> uses = flow.uses(symbols_of(output), job.relocatable, [](std::string_view symbol) {
+      return symbol.starts_with("_ZN4kiln3cpu") ? "kiln_launcher" : source_name(symbol);
+    });
+    std::erase_if(uses, [&](const Use& use) {
+      const auto variable = std::ranges::find(output.variables, use.name, &OutputVariable::name);
+      const bool is_kilns = use.name.starts_with("kiln_");
+      return is_kilns || (variable != output.variables.end() && variable->constant);
+    });
+    return uses;
+  }
+
   static void make_library(const Job& job, const Workspace& workspace, const std::vector<const Output*>& objects,
                            Output& output) {
     Arguments arguments{"-shared", "-Wl,-Bsymbolic", "-o", "unit.so"};
@@ -165,7 +204,7 @@ private:
     append(arguments, math_flags(job.math));
     append(arguments, job.options);
     for (const std::string& folder : job.system_dirs) append(arguments, {"-isystem", folder});
-    append(arguments, {"-v", "-Iinclude", "-MD", "-MF", "unit.d", "-c", "unit.cpp", "-o", "unit.o"});
+    arguments.emplace_back("-Iinclude");
     return arguments;
   }
 

@@ -92,9 +92,10 @@ std::set<std::string> kernels_without_return(const std::vector<JobFile>& files) 
       if (directive.keyword == "define")
         for (const std::string_view word : source::tokenize(directive.rest)) users.emplace(word, directive.macro());
     for (const source::Function& function : source::Outline(scan).functions) {
-      if (function.after_global == 0) continue;
+      if (!function.is_kernel) continue;
       kernels.emplace(function.name);
-      for (const std::string_view word : function.words) users.emplace(word, function.name);
+      for (const std::string_view word : source::tokenize(scan.code().substr(function.opens.front(), function.size())))
+        users.emplace(word, function.name);
     }
   }
   for (std::vector<std::string> returning{"return"}; !returning.empty();) {

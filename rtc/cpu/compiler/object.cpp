@@ -26,19 +26,47 @@ bool is_written_data(const ElfFile::Section& section) {
          section.name != probes_section;
 }
 
+std::vector<Elf64_Rela> relocations_of(const ElfFile& object, std::string_view section) {
+  const ElfFile::Section* table = object.section(std::string(".rela").append(section));
+  std::vector<Elf64_Rela> entries(table == nullptr ? 0 : table->bytes.size() / sizeof(Elf64_Rela));
+  if (!entries.empty()) std::memcpy(entries.data(), table->bytes.data(), entries.size() * sizeof(Elf64_Rela));
+  return entries;
+}
+
+/// What is local is referred to by its section, which holds nothing else.
+std::string_view target_of(const ElfFile& object, const Elf64_Rela& entry) {
+  const ElfFile::Symbol& named = object.symbols.at(ELF64_R_SYM(entry.r_info));
+  for (const ElfFile::Symbol& symbol : object.symbols)
+    if (named.type == STT_SECTION && symbol.section == named.section &&
+        (symbol.type == STT_FUNC || symbol.type == STT_OBJECT))
+      return symbol.name;
+  return named.name;
+}
+
 } // namespace
 
-std::vector<std::string> probe_symbols(const ElfFile& object) {
-  const ElfFile::Section* table = object.section(std::string(".rela") + probes_section);
-  std::vector<std::string> names(table == nullptr ? 0 : table->bytes.size() / sizeof(Elf64_Rela));
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    Elf64_Rela entry{};
-    std::memcpy(&entry, &table->bytes[i * sizeof entry], sizeof entry);
-    // A local function is referred to by its section, which holds nothing else.
-    const std::size_t section = object.symbols.at(ELF64_R_SYM(entry.r_info)).section;
-    for (const ElfFile::Symbol& symbol : object.symbols)
-      if (symbol.section == section && symbol.type == STT_FUNC) names.at(entry.r_offset / sizeof(void*)) = symbol.name;
+std::string source_name(std::string_view symbol) {
+  return replace_all(demangle_symbol(symbol), "(anonymous namespace)::", "");
+}
+
+bool is_writable(const ElfFile& object, const ElfFile::Symbol& symbol) {
+  return symbol.section < object.sections.size() && is_written_data(object.sections[symbol.section]);
+}
+
+std::vector<std::pair<std::string_view, std::string_view>> addresses_in_data(const ElfFile& object) {
+  std::vector<std::pair<std::string_view, std::string_view>> found;
+  for (const ElfFile::Symbol& holder : object.symbols) {
+    if (holder.type != STT_OBJECT || holder.section >= object.sections.size()) continue;
+    for (const Elf64_Rela& entry : relocations_of(object, object.sections[holder.section].name))
+      found.emplace_back(holder.name, target_of(object, entry));
   }
+  return found;
+}
+
+std::vector<std::string> probe_symbols(const ElfFile& object) {
+  const std::vector<Elf64_Rela> entries = relocations_of(object, probes_section);
+  std::vector<std::string> names(entries.size());
+  for (const Elf64_Rela& entry : entries) names.at(entry.r_offset / sizeof(void*)) = target_of(object, entry);
   return names;
 }
 
@@ -48,7 +76,7 @@ std::vector<OutputVariable> variables_of(const ElfFile& object) {
     if (symbol.type != STT_OBJECT || symbol.section >= object.sections.size() || is_internal(symbol.name)) continue;
     const ElfFile::Section& section = object.sections[symbol.section];
     if (!is_written_data(section)) continue;
-    variables.push_back({.name = replace_all(demangle_symbol(symbol.name), "(anonymous namespace)::", ""),
+    variables.push_back({.name = source_name(symbol.name),
                          .symbol = std::string(symbol.name),
                          .bytes = symbol.size,
                          .constant = (section.flags & retained_section) != 0,

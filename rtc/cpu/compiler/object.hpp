@@ -8,6 +8,11 @@
 // What the object file says, between compiling and linking.
 namespace kiln::rtc::cpu {
 
+[[nodiscard]] std::string source_name(std::string_view symbol);
+[[nodiscard]] bool is_writable(const ElfFile& object, const ElfFile::Symbol& symbol);
+/// Each variable whose initial value holds an address, with the symbol that it is of.
+[[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> addresses_in_data(const ElfFile& object);
+
 /// Holds the address of each kernel's probe, in the job's order.
 constexpr const char* probes_section = "kiln.probes";
 

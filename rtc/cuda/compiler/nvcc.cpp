@@ -6,6 +6,7 @@
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/cuda/compiler/linker.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
+#include "rtc/cuda/compiler/ptx_state.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "src/source/options.hpp"
 #include "src/support/text.hpp"
@@ -87,6 +88,8 @@ public:
     std::string said;
     const bool ok = run_front_end(job, architecture, workspace, said);
     const VerboseLog log(said);
+    if (job.only_static_locals)
+      return ok ? static_locals(job, workspace.read("unit.out")) : Output{.log = log.diagnostics};
     Output read{.tools = tools_in(said, log)};
     if (const std::string host = host_compiler_in(job.options); is_program(host)) read.tools.push_back(host);
     const std::optional<std::string> rule = ok ? workspace.read("unit.d") : read_file(workspace.path() + "/unit.d");
@@ -126,6 +129,12 @@ public:
 private:
   static std::string source_of(const Job& job) { return job.name + ".cu"; }
 
+  static Output static_locals(const Job& job, std::string ptx) {
+    std::vector<std::string> symbols;
+    for (const JobKernel& kernel : job.kernels) symbols.push_back(take_table(ptx, address_table(kernel)).at(0));
+    return {.ok = true, .uses = static_locals_in(ptx, symbols)};
+  }
+
   static Arguments common_arguments(const Job& job) {
     Arguments arguments = language_flags(job.math, job.options);
     std::erase_if(arguments, source::asks_for_linking);
@@ -152,6 +161,7 @@ private:
                         "--expt-relaxed-constexpr"};
     for (const std::string& folder : job.system_dirs) append(arguments, {"-isystem", folder});
     append(arguments, common_arguments(job));
+    if (job.only_static_locals) arguments.emplace_back("--device-debug");
     const std::string number = architecture.number();
     if (!job.relocatable)
       append(arguments, {"-ptx", "-arch=compute_" + number});
@@ -173,10 +183,9 @@ private:
     for (const JobKernel& kernel : job.kernels) {
       std::vector<std::string> symbols = take_table(ptx, address_table(kernel));
       symbols.resize(2);
-      if (kernel.bound_threads != 0)
-        add_bounds(ptx, symbols[0], kernel.bound_threads, kernel.second_bound, most_registers(job.options));
       output.kernels.push_back({symbols[0], symbols[1]});
     }
+    add_bounds(ptx, job, symbols_of(output));
     if (std::string errors = undefined_errors(ptx); !errors.empty()) return {.log = std::move(errors)};
 
     log += '\n';

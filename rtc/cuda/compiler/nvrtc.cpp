@@ -5,10 +5,12 @@
 #include "rtc/backend/handle.hpp"
 #include "rtc/backend/inputs.hpp"
 #include "rtc/backend/library.hpp"
+#include "rtc/cuda/compiler/bounds.hpp"
 #include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/cuda/compiler/linker.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
+#include "rtc/cuda/compiler/ptx_state.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "src/source/options.hpp"
 #include "src/support/system.hpp"
@@ -42,6 +44,7 @@ public:
   [[nodiscard]] Output compile(const Job& given) override {
     const Job job = without_name_clashes(given);
     const Architecture architecture(job, name(), architectures_);
+    if (job.only_static_locals) return static_locals(job, architecture);
     Output output = job.relocatable ? make_object(job, architecture) : make_binary(job, architecture);
     output.asked = asked_in(job, folders_of(job));
     return output;
@@ -112,11 +115,40 @@ private:
                           std::filesystem::current_path());
   }
 
-  [[nodiscard]] Output make_binary(const Job& job, const Architecture& architecture) const {
-    Compiled compiled = run(job, architecture.option, {});
+  /// Adds the bounds that kernels lack to `job`, as far as a declaration can.
+  [[nodiscard]] Compiled run_with_bounds(Job& job, const std::string& architecture,
+                                         const std::vector<std::string>& more) const {
+    std::vector<std::size_t> lacking;
+    for (std::size_t at = 0; at < job.kernels.size(); ++at)
+      if (job.kernels[at].bound_threads != 0) lacking.push_back(at);
+    if (!lacking.empty() && !mentions_bounds(job)) {
+      Job bounded = with_bounds(without_own_bounds(job), lacking, {});
+      if (Compiled compiled = run(bounded, architecture, more); compiled.output.ok || !blames_bounds(compiled.log)) {
+        job = std::move(bounded);
+        return compiled;
+      }
+    }
+    Compiled plain = run(job, architecture, more);
+    if (!plain.output.ok || lacking.empty()) return plain;
+    const std::string ptx = ptx_of(plain);
+    const std::vector<std::string> symbols = symbols_of(plain.output);
+    std::erase_if(lacking, [&](std::size_t at) { return !lacks_bounds(ptx, symbols[at]); });
+    if (lacking.empty()) return plain;
+    Job bounded = with_bounds(job, lacking, symbols);
+    Compiled compiled = run(bounded, architecture, more);
+    if (!compiled.output.ok) return plain;
+    job = std::move(bounded);
+    return compiled;
+  }
+
+  [[nodiscard]] Output make_binary(Job job, const Architecture& architecture) const {
+    Compiled compiled = run_with_bounds(job, architecture.option, {});
     Output& output = compiled.output;
     if (!output.ok) return output;
-    const std::string ptx = ptx_of(compiled);
+    std::string ptx = ptx_of(compiled);
+    // No declaration reaches a template that the source instantiates itself, or a name that `using` brings in.
+    const bool assembles_again = (architecture.ptx || !job.toolchain.companion.empty()) &&
+                                 add_bounds(ptx, job, symbols_of(output)) && !architecture.ptx;
     output.notices = architecture.notices;
     output.extension = architecture.ptx ? ".ptx" : ".cubin";
     output.code =
@@ -126,7 +158,9 @@ private:
     const bool is_relocatable = std::ranges::any_of(job.options, source::asks_for_linking);
     if (std::string errors = is_relocatable || architecture.ptx ? undefined_errors(ptx) : ""; !errors.empty())
       return {.log = std::move(errors)};
-    if (is_relocatable && !architecture.ptx && (!job.toolchain.companion.empty() || !undefined_in(ptx).empty())) {
+    if (assembles_again) compiled.log = output.log;
+    if (assembles_again ||
+        (is_relocatable && !architecture.ptx && (!job.toolchain.companion.empty() || !undefined_in(ptx).empty()))) {
       const Linker linker(job, architecture);
       const std::optional<std::string> linked = linker.cubin_from_ptx(ptx, compiled.log.append("\n"));
       if (!linked) return {.log = without_statistics(compiled.log)};
@@ -139,18 +173,27 @@ private:
   [[nodiscard]] Output make_object(Job job, const Architecture& architecture) const {
     std::erase_if(job.options, source::asks_for_linking);
     const std::string option = "compute_" + architecture.number();
+    // Only NVIDIA's tools read the object, so a question to the code takes a compile of its own.
+    std::string ptx;
+    if (job.reports_state() || std::ranges::any_of(job.kernels, &JobKernel::bound_threads)) {
+      const Compiled plain = run_with_bounds(job, option, {"-rdc=true"});
+      if (!plain.output.ok) return plain.output;
+      ptx = ptx_of(plain);
+    }
     Compiled compiled = run(job, option, {"-rdc=true", "-dlto"});
     Output& output = compiled.output;
     if (!output.ok) return output;
     output.extension = ".ltoir";
     output.code = bytes(compiled.program, KILN_NVRTC(nvrtcGetLTOIRSize), KILN_NVRTC(nvrtcGetLTOIR));
     output.link_hints = {std::filesystem::current_path()};
-    if (job.reports_state()) { // Only NVIDIA's tools read the object, so this takes a compile of its own.
-      const Compiled plain = run(job, option, {"-rdc=true"});
-      if (!plain.output.ok) return plain.output;
-      output.state = state_in(ptx_of(plain));
-    }
+    if (job.reports_state()) output.state = state_in(ptx);
     return output;
+  }
+
+  [[nodiscard]] Output static_locals(const Job& job, const Architecture& architecture) const {
+    Compiled compiled = run(job, "compute_" + architecture.number(), {"--device-debug"});
+    if (compiled.output.ok) compiled.output.uses = static_locals_in(ptx_of(compiled), symbols_of(compiled.output));
+    return std::move(compiled.output);
   }
 
   static std::vector<std::string> folders_of(const Job& job) {

@@ -1,6 +1,8 @@
 #include "rtc/cuda/compiler/ptx.hpp"
 
 #include "rtc/backend/elf.hpp"
+#include "rtc/cuda/compiler/flags.hpp"
+#include "rtc/cuda/compiler/ptx_module.hpp"
 #include "rtc/cuda/compiler/ptx_tokens.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "src/support/text.hpp"
@@ -14,107 +16,17 @@
 namespace kiln::rtc::cuda {
 namespace {
 
-using Statement = std::vector<std::string_view>;
-using Names = std::set<std::string_view>;
-
-/// What stands at the top level: a variable, or a function with its instructions.
-struct Declaration {
-  Statement head{};
-  std::vector<Statement> body{};
-  bool has_body = false;
-  std::string_view file{}; ///< The number in its first `.loc`.
-
-  [[nodiscard]] bool has(std::string_view word) const { return std::ranges::count(head, word) != 0; }
-  /// Its first word that is no directive and no number, outside parentheses.
-  [[nodiscard]] std::string_view name() const {
-    int depth = 0;
-    for (const std::string_view word : head) {
-      depth += static_cast<int>(word == "(") - static_cast<int>(word == ")");
-      if (depth == 0 && (starts_identifier(word[0]) || word[0] == '$')) return word;
-    }
-    return {};
-  }
-};
-
-/// These end with their line, not with a semicolon.
-bool skip_line_directive(PtxTokens& tokens) {
-  constexpr std::array words{".version", ".target", ".address_size", ".file", ".loc"};
-  if (std::ranges::count(words, tokens.peek()) == 0) return false;
-  for (const int line = tokens.line(); tokens.line() == line && !tokens.peek().empty();) tokens.take();
-  return true;
-}
-
-void read_body(PtxTokens& tokens, Declaration& function) {
-  function.has_body = true;
-  std::vector<Statement>& body = function.body = {{}};
-  for (int depth = 1; depth > 0 && !tokens.peek().empty();) {
-    if (PtxTokens ahead = tokens; function.file.empty() && ahead.take() == ".loc") function.file = ahead.peek();
-    if (body.back().empty() && skip_line_directive(tokens)) continue;
-    const std::string_view word = tokens.take();
-    depth += static_cast<int>(word == "{") - static_cast<int>(word == "}");
-    if (word == ";")
-      body.emplace_back();
-    else if (word == ":") // A label.
-      body.back().clear();
-    else if (word != "{" && word != "}")
-      body.back().push_back(word);
-  }
-}
-
-std::vector<Declaration> declarations_in(std::string_view ptx) {
-  PtxTokens tokens(ptx);
-  std::vector<Declaration> all(1);
-  while (!tokens.peek().empty()) {
-    if (skip_line_directive(tokens)) continue;
-    const std::string_view word = tokens.take();
-    Declaration& open = all.back();
-    if (word == "{" && !open.has("=")) {
-      read_body(tokens, open);
-    } else if (word == ".pragma") {
-      while (!tokens.peek().empty() && tokens.take() != ";") {}
-    } else if (word != ";") {
-      open.head.push_back(word);
-    }
-    if (word == ";" || open.has_body) all.emplace_back();
-  }
-  return all;
-}
-
-bool is_instruction(std::string_view opcode, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, opcode.substr(0, opcode.find('.'))) != 0;
-}
-
-/// Adds those of `symbols` whose address a function uses for anything but a load, however it gets there, and of
-/// those the ones that it stores to.
-void add_escaping(const std::vector<Statement>& body, const Names& symbols, Names& escaping, Names& written) {
-  std::map<std::string_view, Names> held; // By register.
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (std::span<const std::string_view> words : body) {
-      if (words.size() > 2 && words[0] == "@") words = words.subspan(words[1] == "!" ? 3 : 2);
-      if (words.size() < 2 || words[0].starts_with('.') ||
-          is_instruction(words[0], {"ld", "ldu", "prefetch", "setp", "isspacep"}))
-        continue;
-      const bool computes = is_instruction(words[0], {"mov", "cvta", "add", "sub", "mad", "selp"}) &&
-                            (!words[0].starts_with("mov") || std::ranges::count(words, ",") <= 1);
-      const bool calls = is_instruction(words[0], {"call"});
-      const bool stores = is_instruction(words[0], {"st", "atom", "red"});
-      bool in_address = false;
-      for (const std::string_view word : words.subspan(computes ? 2 : 1)) {
-        in_address = word == "[" || (in_address && word != "]");
-        const auto register_holds = held.find(word);
-        const Names names = register_holds != held.end()       ? register_holds->second
-                            : symbols.contains(word) && !calls ? Names{word}
-                                                               : Names{};
-        if (stores && in_address) written.insert(names.begin(), names.end());
-        for (const std::string_view name : names) changed |= (computes ? held[words[1]] : escaping).insert(name).second;
-      }
-    }
-  }
-}
-
-/// String literals and the math library's tables.
-bool is_compilers_own(std::string_view symbol) {
-  return symbol.starts_with('$') || symbol.starts_with("_$") || source_name(symbol).starts_with("__");
+/// 0 is none for the last two.
+std::string directives_for(int threads, int min_blocks, int registers) {
+  std::string bounds = fmt::format("\n.maxntid {}, 1, 1", threads);
+  if (min_blocks != 0) bounds += fmt::format("\n.minnctapersm {}", min_blocks);
+  // Under a bound ptxas ignores -maxrregcount, and under .maxnreg what the bound leaves room for.
+  constexpr int in_a_multiprocessor = 65536;
+  constexpr int granule = 8;
+  const int warps_of_four = ((threads + 31) / 32 * std::max(min_blocks, 1) + 3) / 4;
+  const int room = in_a_multiprocessor / (warps_of_four * 4 * 32) / granule * granule;
+  if (registers != 0 && registers < room) bounds += fmt::format("\n.maxnreg {}", registers);
+  return bounds;
 }
 
 } // namespace
@@ -139,7 +51,7 @@ std::vector<std::string> undefined_in(std::string_view ptx) {
   std::vector<std::string> symbols;
   if (ptx.find(".extern") == std::string_view::npos) return symbols;
   const std::vector<Declaration> all = declarations_in(ptx);
-  Names used;
+  std::set<std::string_view> used;
   for (const Declaration& declaration : all) {
     used.insert(std::ranges::find(declaration.head, "="), declaration.head.end());
     for (const Statement& statement : declaration.body) used.insert(statement.begin(), statement.end());
@@ -162,42 +74,6 @@ std::string undefined_errors(std::string_view ptx) {
   return log;
 }
 
-std::set<std::string> written_in(std::string_view ptx) {
-  const std::vector<Declaration> all = declarations_in(ptx);
-  Names symbols;
-  for (const Declaration& declaration : all)
-    if (!declaration.has_body && declaration.has(".global") && !declaration.has(".extern"))
-      symbols.insert(declaration.name());
-  Names escaping;
-  Names written;
-  for (const Declaration& declaration : all) add_escaping(declaration.body, symbols, escaping, written);
-  return {written.begin(), written.end()};
-}
-
-std::vector<std::string> state_in(std::string_view ptx) {
-  const std::vector<Declaration> all = declarations_in(ptx);
-  Names symbols;
-  Names state;
-  Names written;
-  for (const Declaration& declaration : all) {
-    if (declaration.has(".extern") || is_compilers_own(declaration.name())) continue;
-    const bool is_function = declaration.has(".func");
-    const bool is_variable = !is_function && !declaration.has(".entry") && declaration.has(".global");
-    if (is_function || is_variable) symbols.insert(declaration.name());
-    if (is_variable && declaration.has(".visible")) state.insert(declaration.name());
-  }
-  for (const Declaration& declaration : all) {
-    add_escaping(declaration.body, symbols, state, written);
-    for (auto word = std::ranges::find(declaration.head, "="); word != declaration.head.end(); ++word)
-      if (symbols.contains(*word)) state.insert(*word);
-  }
-  const std::set<std::string> whatever_its_name = written_in(ptx);
-  state.insert(whatever_its_name.begin(), whatever_its_name.end());
-  std::vector<std::string> names;
-  for (const std::string_view symbol : state) names.push_back(source_name(symbol));
-  return names;
-}
-
 std::vector<std::string> take_table(std::string& ptx, const std::string& name) {
   const std::size_t at = ptx.find(" " + name + "[");
   if (at == std::string::npos) return {};
@@ -211,23 +87,27 @@ std::vector<std::string> take_table(std::string& ptx, const std::string& name) {
   return symbols;
 }
 
-void add_bounds(std::string& ptx, const std::string& symbol, int threads, int min_blocks, int registers) {
+bool lacks_bounds(std::string_view ptx, const std::string& symbol) {
   const std::size_t begin = ptx.find(".entry " + symbol + "(");
-  if (begin == std::string::npos) return;
-  const std::size_t body = ptx.find("\n{", begin);
-  const std::string_view head = std::string_view(ptx).substr(begin, body - begin);
-  if (std::ranges::any_of(std::array{".maxntid", ".reqntid", ".maxnreg"},
-                          [&](const char* word) { return head.find(word) != head.npos; }))
-    return;
-  std::string bounds = fmt::format("\n.maxntid {}, 1, 1", threads);
-  if (min_blocks != 0) bounds += fmt::format("\n.minnctapersm {}", min_blocks);
-  // Under a bound ptxas ignores -maxrregcount, and under .maxnreg what the bound leaves room for.
-  constexpr int in_a_multiprocessor = 65536;
-  constexpr int granule = 8;
-  const int warps_of_four = ((threads + 31) / 32 * std::max(min_blocks, 1) + 3) / 4;
-  const int room = in_a_multiprocessor / (warps_of_four * 4 * 32) / granule * granule;
-  if (registers != 0 && registers < room) bounds += fmt::format("\n.maxnreg {}", registers);
-  ptx.insert(body, bounds);
+  if (begin == std::string_view::npos) return false;
+  const std::string_view head = ptx.substr(begin, ptx.find("\n{", begin) - begin);
+  return std::ranges::none_of(std::array{".maxntid", ".reqntid", ".maxnreg"},
+                              [&](const char* word) { return head.find(word) != head.npos; });
+}
+
+bool add_bounds(std::string& ptx, const Job& job, const std::vector<std::string>& symbols) {
+  // Two entries may be one function, which then needs the larger bound.
+  std::map<std::string, const JobKernel*> wanted;
+  for (std::size_t at = 0; at < job.kernels.size(); ++at) {
+    const JobKernel& kernel = job.kernels[at];
+    if (kernel.bound_threads == 0 || !lacks_bounds(ptx, symbols[at])) continue;
+    const JobKernel*& known = wanted[symbols[at]];
+    if (known == nullptr || known->bound_threads < kernel.bound_threads) known = &kernel;
+  }
+  for (const auto& [symbol, kernel] : wanted)
+    ptx.insert(ptx.find("\n{", ptx.find(".entry " + symbol + "(")),
+               directives_for(kernel->bound_threads, kernel->second_bound, most_registers(job.options)));
+  return !wanted.empty();
 }
 
 std::string without_folder(const std::string& ptx, const std::filesystem::path& folder) {

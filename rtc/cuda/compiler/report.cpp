@@ -3,6 +3,7 @@
 #include "rtc/backend/elf.hpp"
 #include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
+#include "rtc/cuda/compiler/ptx_state.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -87,6 +88,10 @@ Output described(Output output, const Job& job, const std::string& ptx, std::str
     kernel.resources = resources_of(kernel.symbol, ptx, log);
     if (std::string fault = fault_of(job, job.kernels[at], kernel, ptx); !fault.empty())
       return {.log = std::move(fault)};
+    if (job.kernels[at].bound_threads != 0 && lacks_bounds(ptx, kernel.symbol))
+      output.notices.push_back(job.kernels[at].name +
+                               " has no launch bounds: to a kernel that is declared as this "
+                               "one is, kiln adds them only with nvJitLink and with no \"link\"");
   }
   output.ok = true;
   output.log = without_statistics(log);
@@ -94,9 +99,8 @@ Output described(Output output, const Job& job, const std::string& ptx, std::str
   const auto is_constant = [](const OutputVariable& variable) {
     return variable.constant || variable.name.find("params::") != nowhere;
   };
-  if (!std::ranges::all_of(output.variables, is_constant))
-    for (const std::set<std::string> written = written_in(ptx); OutputVariable & variable : output.variables)
-      variable.written = written.contains(variable.symbol);
+  if (!std::ranges::all_of(output.variables, is_constant)) note_accesses(ptx, !job.objects.empty(), output.variables);
+  if (job.reports_uses) output.uses = uses_in(ptx, symbols_of(output), false);
   if (job.assembly) output.assembly = ptx;
   return output;
 }

@@ -34,21 +34,6 @@ std::string_view without_suffix(std::string_view symbol) {
   return symbol.ends_with(".kd") ? symbol : symbol.substr(0, suffix);
 }
 
-/// A variable, but not the compiler's or kiln's own, a function's static, or a guard or table.
-bool is_named_in_source(const ElfFile::Symbol& symbol) {
-  constexpr std::array not_the_users{"_ZZ", "_ZG", "_ZT", "__hip_", "__kiln_", "__amdgcn_", "__oc"};
-  const std::string_view name = without_suffix(symbol.name);
-  return symbol.type == STT_OBJECT && name.find('.') == std::string_view::npos &&
-         (symbol.binding != STB_LOCAL || name.starts_with("_Z")) &&
-         std::ranges::none_of(not_the_users, [&](const char* start) { return name.starts_with(start); });
-}
-
-bool is_writable(const ElfFile& code, const ElfFile::Symbol& symbol) {
-  if (symbol.section >= code.sections.size()) return false;
-  const ElfFile::Section& section = code.sections[symbol.section];
-  return (section.flags & SHF_WRITE) != 0 && !section.name.starts_with(".data.rel.ro");
-}
-
 } // namespace
 
 std::map<std::string, Resources> kernel_resources(const ElfFile& code) try {
@@ -67,39 +52,6 @@ std::map<std::string, Resources> kernel_resources(const ElfFile& code) try {
   return kernels;
 } catch (const nlohmann::json::exception&) {
   throw CompileError("the code object's metadata has an unknown form");
-}
-
-std::vector<OutputVariable> variables_of(const ElfFile& code, unsigned binding) {
-  constexpr std::string_view constant_tag = "[abi:kiln_constant]"; // From the prelude's `__constant__`.
-  // Newer compilers put every `__constant__` in a read-only section, which the host writes all the same.
-  const auto sample = std::ranges::find(code.symbols, "__kiln_sample_constant", &ElfFile::Symbol::name);
-  const bool read_only_constants = sample != code.symbols.end() && !is_writable(code, *sample);
-  std::vector<OutputVariable> variables;
-  for (const ElfFile::Symbol& symbol : code.symbols) {
-    if (!is_named_in_source(symbol) || (symbol.binding == STB_LOCAL) != (binding == STB_LOCAL)) continue;
-    const std::string name = source_name(symbol.name);
-    const bool writable = is_writable(code, symbol);
-    const bool has_c_linkage = symbol.binding == STB_GLOBAL && name == symbol.name; // And so can have no tag.
-    const bool constant = name.find(constant_tag) != std::string::npos || (has_c_linkage && !writable);
-    if (writable || (constant && read_only_constants))
-      variables.push_back({.name = replace_all(name, constant_tag, ""),
-                           .symbol = std::string(symbol.name),
-                           .bytes = symbol.size,
-                           .constant = constant});
-  }
-  return variables;
-}
-
-std::vector<std::string> state_of(const ElfFile& object) {
-  std::vector<std::string> names;
-  for (const unsigned binding : {STB_GLOBAL, STB_LOCAL})
-    for (const OutputVariable& variable : variables_of(object, binding))
-      if (!variable.constant) names.push_back(variable.name);
-  for (const ElfFile::Symbol& symbol : object.symbols)
-    if (symbol.type == STT_OBJECT &&
-        (symbol.name.starts_with("_ZTV") || (symbol.name.starts_with("_ZZ") && is_writable(object, symbol))))
-      names.push_back(source_name(symbol.name));
-  return names;
 }
 
 void describe_kernels(const Job& job, std::string_view log, Output& output) {

@@ -12,15 +12,8 @@ namespace kiln::rtc::hip {
 /// the hardware's limit for a kernel with no bound.
 [[nodiscard]] std::map<std::string, Resources> kernel_resources(const ElfFile& code);
 
-/// The user's variables that the runtime can look up (`STB_GLOBAL`), or that it cannot (`STB_LOCAL`).
-/// Where the compiler keeps all `__constant__` variables read-only, the const ones are among them.
-[[nodiscard]] std::vector<OutputVariable> variables_of(const ElfFile& code, unsigned binding);
-
 /// The files are from `output.assembly`, if it has one.
 [[nodiscard]] std::vector<ListedKernel> kernels_in(const Output& output);
-
-/// As `Output::state`.
-[[nodiscard]] std::vector<std::string> state_of(const ElfFile& object);
 
 /// Fills in each kernel's `resources` from `output.code`. `output.kernels` come with the bounds
 /// that their source declares, of which only 0 or not matters in `max_threads`. `log` tells which were dropped.

@@ -211,6 +211,7 @@ std::optional<std::string> Comgr::act(Action action, const std::vector<std::stri
 
 std::optional<std::string> Comgr::generate(const std::vector<std::string_view>& bitcode, const std::string& target_id,
                                            const std::vector<std::string>& flags, std::string& log) const {
+  if (bitcode.size() == 1) return act(Action::generate_code, bitcode, target_id, flags, log);
   const std::optional<std::string> linked = act(Action::link_bitcode, bitcode, target_id, {}, log);
   return linked ? act(Action::generate_code, {*linked}, target_id, flags, log) : std::nullopt;
 }

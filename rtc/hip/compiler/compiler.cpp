@@ -1,12 +1,14 @@
 #include "rtc/backend/compiler.hpp"
 
+#include "rtc/backend/elf.hpp"
 #include "rtc/backend/inputs.hpp"
-#include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/comgr.hpp"
 #include "rtc/hip/compiler/dialect.hpp"
 #include "rtc/hip/compiler/flags.hpp"
 #include "rtc/hip/compiler/hiprtc.hpp"
+#include "rtc/hip/compiler/ir.hpp"
 #include "rtc/hip/compiler/log.hpp"
+#include "rtc/hip/compiler/module.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -46,29 +48,21 @@ void refuse_hidden_options() {
                                    variable));
 }
 
-/// Clang exports a `static` device variable only if code that the host could run mentions it. The prelude makes
-/// this function such code, and nothing calls it.
-std::string with_exports(const std::string& source, const std::vector<OutputVariable>& variables) {
-  std::string text = "#define KILN_EXPORTS_FOLLOW\n" + source +
-                     "\n#pragma clang diagnostic push\n#pragma clang diagnostic ignored \"-Weverything\"\n"
-                     "void __kiln_exports(const volatile void** __out) {\n";
-  for (const OutputVariable& variable : variables)
-    text += fmt::format("  if constexpr (!__is_same(decltype({0}), const decltype({0}))) *__out++ = &{0};\n",
-                        variable.name);
-  return text + "}\n#pragma clang diagnostic pop\n";
+/// Those of the user's options that are about what follows the front end.
+std::vector<std::string> back_end_flags(const Job& job) {
+  std::vector<std::string> flags = wave_flags(job.target);
+  flags.emplace_back("-O3");
+  for (auto option = job.options.begin(); option != job.options.end(); ++option) {
+    if (*option == "-mllvm" && option + 1 != job.options.end())
+      flags.insert(flags.end(), {*option, *(option + 1)});
+    else if (option->starts_with("-O") || option->starts_with("-mllvm=") || option->ends_with("-vectorize") ||
+             option->ends_with("unroll-loops") || option->starts_with("-mcode-object-version"))
+      flags.push_back(*option);
+  }
+  return flags;
 }
 
-/// With the bounds that they declare.
-std::vector<OutputKernel> kernels_of(const Job& job, const Compiled& compiled) {
-  std::vector<OutputKernel> kernels;
-  for (std::size_t i = 0; i < job.kernels.size(); ++i) {
-    const DeclaredBounds declared = declared_bounds(compiled.log, i);
-    kernels.push_back({compiled.symbols[2 * i],
-                       compiled.symbols[(2 * i) + 1],
-                       {.max_threads = declared.present ? 1 : 0, .waves_per_simd = declared.waves_per_simd}});
-  }
-  return kernels;
-}
+std::string source_of(const Job& job) { return job.source + address_tables(job.kernels); }
 
 class HipCompiler final : public BackendCompiler {
 public:
@@ -81,74 +75,77 @@ public:
     require_target(job.target);
     require_temporary_folder();
     refuse_hidden_options();
-    Output output{
-        .compiler = name(), .extension = job.relocatable ? ".bc" : ".hsaco", .asked = asked_in(job, job.system_dirs)};
-    const std::vector<std::string> more =
-        job.relocatable && job.assembly ? line_table_flags() : std::vector<std::string>();
-    std::string source = job.source;
-    Compiled compiled = run(job, source, more);
-    output.log = readable_log(compiled.log);
-    if (!compiled.ok) {
-      if (output.log.empty()) output.log = "error: hiprtc failed and gave no reason; is TMPDIR full?\n";
-      return output;
-    }
-    const std::string symbols = job.relocatable ? object_file(job, compiled.code) : compiled.code;
-    if (job.reports_state()) output.state = state_of(ElfFile(symbols));
-    if (const auto hidden = variables_of(ElfFile(symbols), STB_LOCAL); !hidden.empty()) {
-      // This fails for a name that is private or ambiguous at file scope, and the variables then stay hidden.
-      std::string exporting = with_exports(source, hidden);
-      if (Compiled exported = run(job, exporting, more); exported.ok) {
-        compiled = std::move(exported);
-        source = std::move(exporting);
-      }
-    }
-    output.ok = true;
-    output.kernels = kernels_of(job, compiled);
-    output.code = std::move(compiled.code);
+    Output output = front_end(job, job.relocatable && job.assembly);
+    output.asked = asked_in(job, job.system_dirs);
+    if (!output.ok) return output;
+    note_uses(job, [&](const std::string& module) { return optimised(job, module); }, output);
     if (job.relocatable) return output;
-    describe_kernels(job, compiled.log, output);
-    output.variables = variables_of(ElfFile(output.code), STB_GLOBAL);
-    if (job.assembly && output.ok) output.assembly = assembly_of(job, source);
+    const std::string said = output.log;
+    generate(job, {output.code}, output);
+    // What the back end says of a module has no line of the source.
+    if (!output.ok) {
+      const Compiled whole = hiprtc_.compile(source_of(job), with_plain_kernels(job.headers), hiprtc_flags(job));
+      if (const std::string log = readable_log(whole.log); !whole.ok && log.find(": error: ") != std::string::npos &&
+                                                           output.log.find("never defined") == std::string::npos)
+        output.log = log;
+    }
+    if (!output.ok || (!job.assembly && output.log == said)) return output;
+
+    // From a compile of its own: line tables name comgr's random folder, so they must stay out of the binary.
+    Output traced = front_end(job, true);
+    if (traced.ok) generate(job, {traced.code}, traced);
+    if (!traced.ok) throw CompileError("hiprtc failed when asked for line tables:\n" + traced.log);
+    output.log = traced.log;
+    if (job.assembly) output.assembly = comgr_.disassemble(traced.code, target_id(job.target));
     return output;
   }
 
   [[nodiscard]] Output link(const Job& job) override {
     require_temporary_folder();
-    Output output{.compiler = name(), .extension = ".hsaco"};
-    std::vector<std::string_view> bitcode;
-    for (const Output& object : job.objects) {
-      bitcode.emplace_back(object.code);
-      std::ranges::copy(object.kernels, std::back_inserter(output.kernels));
-    }
-    std::string log;
-    std::vector<std::string> flags = wave_flags(job.target);
-    flags.emplace_back("-O3");
-    std::optional<std::string> code = comgr_.generate(bitcode, target_id(job.target), flags, log);
-    if (!code) return {.log = readable_link_log(log) + "error: the link failed\n"};
-    for (const ElfFile::Symbol& symbol : ElfFile(*code).symbols)
-      if (symbol.section == SHN_UNDEF && symbol.binding == STB_GLOBAL) output.log += never_defined(symbol.name);
-    if (!output.log.empty()) return output;
-    code = comgr_.link(*code, target_id(job.target), log);
-    output.log = readable_link_log(log);
-    if (!code) return output;
-
-    output.ok = true;
-    output.code = std::move(*code);
-    describe_kernels(job, log, output);
-    output.variables = variables_of(ElfFile(output.code), STB_GLOBAL);
-    if (job.assembly) output.assembly = comgr_.disassemble(output.code, target_id(job.target));
+    Output output = joined(job.objects);
+    std::vector<std::string_view> modules;
+    modules.reserve(job.objects.size());
+    for (const Output& object : job.objects) modules.emplace_back(object.code);
+    generate(job, modules, output);
+    if (job.assembly && output.ok) output.assembly = comgr_.disassemble(output.code, target_id(job.target));
     return output;
   }
 
 private:
-  /// For its symbols. Optimising it alone would drop all that no kernel of its own uses.
-  [[nodiscard]] std::string object_file(const Job& job, std::string_view bitcode) const {
+  [[nodiscard]] Output front_end(const Job& job, bool with_lines) const {
+    std::vector<std::string> flags = hiprtc_flags(job);
+    if (with_lines) std::ranges::copy(line_table_flags(), std::back_inserter(flags));
+    flags.emplace_back(Ir::marking_flag);
+    Compiled compiled = hiprtc_.module_of(source_of(job), with_plain_kernels(job.headers), flags, job.relocatable);
+    Output output{.log = readable_log(compiled.log), .compiler = name()};
+    if (compiled.ok)
+      take_module(job, std::move(compiled.module), output);
+    else if (output.log.empty())
+      output.log = "error: hiprtc failed and gave no reason; is TMPDIR full?\n";
+    return output;
+  }
+
+  [[nodiscard]] std::string optimised(const Job& job, const std::string& module) const {
     std::string log;
-    std::vector<std::string> flags = wave_flags(job.target);
-    flags.emplace_back("-O0");
-    std::optional<std::string> object = comgr_.generate({bitcode}, target_id(job.target), flags, log);
-    if (!object) throw CompileError("hiprtc's code generator failed:\n" + readable_log(log));
-    return std::move(*object);
+    std::optional<std::string> text = comgr_.generate(
+        {module}, target_id(job.target), {"-O2", "-fno-vectorize", "-fno-slp-vectorize", "-Xclang", "-emit-llvm"}, log);
+    if (!text) throw CompileError("hiprtc's optimiser failed:\n" + readable_log(log));
+    return std::move(*text);
+  }
+
+  void generate(const Job& job, const std::vector<std::string_view>& modules, Output& output) const {
+    std::vector<std::string> flags = back_end_flags(job);
+    if (job.objects.empty()) flags.insert(flags.end(), {"-mllvm", "-amdgpu-internalize-symbols"});
+    std::string log;
+    std::string undefined;
+    std::optional<std::string> code = comgr_.generate(modules, target_id(job.target), flags, log);
+    if (code)
+      for (const ElfFile file(*code); const ElfFile::Symbol& symbol : file.symbols)
+        if (symbol.section == SHN_UNDEF && symbol.binding == STB_GLOBAL) undefined += never_defined(symbol.name);
+    if (code) code = undefined.empty() ? comgr_.link(*code, target_id(job.target), log) : std::nullopt;
+    output.ok = false;
+    output.log += readable_link_log(log) + undefined;
+    if (code) take_code_object(job, std::move(*code), log, output);
   }
 
   void require_target(const std::string& target) const {
@@ -158,25 +155,6 @@ private:
     const std::string reason = comgr_.knows(architecture) ? fmt::format("{} does not have these features", architecture)
                                                           : "its targets are " + join(comgr_.architectures(), ", ");
     throw UnavailableError(fmt::format("{} ({}) cannot compile for {}: {}", name(), path_, target, reason));
-  }
-
-  [[nodiscard]] Compiled run(const Job& job, const std::string& source, const std::vector<std::string>& more) const {
-    std::vector<std::string> flags = hiprtc_flags(job);
-    flags.insert(flags.end(), more.begin(), more.end());
-    std::vector<std::string> expressions;
-    std::string text = source + bound_queries(job.kernels) + "#line 1 \"<kernel names>\"\n";
-    for (const JobKernel& kernel : job.kernels) {
-      expressions.push_back(address_on_device(kernel, text));
-      expressions.push_back("&" + kernel.probe);
-    }
-    return hiprtc_.compile(text, with_plain_kernels(job.headers), flags, expressions);
-  }
-
-  /// From a compile of its own: line tables name comgr's random folder, so they must stay out of the binary.
-  [[nodiscard]] std::string assembly_of(const Job& job, const std::string& source) const {
-    const Compiled traced = run(job, source, line_table_flags());
-    if (!traced.ok) throw CompileError("hiprtc failed when asked for line tables:\n" + readable_log(traced.log));
-    return comgr_.disassemble(traced.code, target_id(job.target));
   }
 
   std::string path_;

@@ -3,14 +3,13 @@
 #include "rtc/backend/inputs.hpp"
 #include "rtc/backend/programs.hpp"
 #include "rtc/backend/workspace.hpp"
-#include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/comgr.hpp"
 #include "rtc/hip/compiler/flags.hpp"
 #include "rtc/hip/compiler/ir.hpp"
 #include "rtc/hip/compiler/log.hpp"
+#include "rtc/hip/compiler/module.hpp"
 #include "src/support/text.hpp"
 
-#include <elf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -91,8 +90,7 @@ public:
     std::string said;
     const bool ok = workspace.run_compiler(front_end_arguments(job), said);
     const VerboseLog log(said);
-    Output output{
-        .log = readable_log(log.diagnostics), .compiler = required_name(job.toolchain, said), .extension = ".ll"};
+    Output output{.log = readable_log(log.diagnostics), .compiler = required_name(job.toolchain, said)};
     if (!ok) require_target(job, output);
     inputs.note(log, ok ? std::optional(workspace.read("unit.d")) : std::nullopt, {"/"}, output);
     if (!ok) return output;
@@ -100,33 +98,17 @@ public:
     output.tools = tools_in(said, log);
     output.link_hints = back_end_of(log.command);
 
-    // The bounds go into the module, where each kernel has one name, whatever macro or template wrote it.
-    Ir ir(workspace.read("unit.ll"));
-    for (const JobKernel& kernel : job.kernels) {
-      std::vector<std::string> symbols = ir.table(address_table(kernel));
-      symbols.resize(2);
-      if (kernel.bound_threads != 0) ir.add_bounds(symbols[0], kernel.bound_threads, kernel.second_bound);
-      output.kernels.push_back({symbols[0], symbols[1], ir.bounds(symbols[0])});
-    }
-    if (job.reports_state()) output.state = ir.state();
-    ir.export_variables(job.name);
-    output.variables = ir.variables();
-    output.code = std::move(ir).take();
-    output.ok = true;
+    take_module(job, workspace.read("unit.ll"), output);
+    note_uses(job, [&](const std::string& module) { return optimised(job, workspace, output, module); }, output);
     if (!job.relocatable) generate(job, workspace, {&output}, output);
     return output;
   }
 
   [[nodiscard]] Output link(const Job& job) override {
-    Output output{.compiler = job.objects.front().compiler, .tools = job.objects.front().tools};
+    Output output = joined(job.objects);
     std::vector<const Output*> objects;
-    for (const Output& object : job.objects) {
-      objects.push_back(&object);
-      std::ranges::copy(object.kernels, std::back_inserter(output.kernels));
-      for (const OutputVariable& variable : object.variables)
-        if (std::ranges::count(output.variables, variable.symbol, &OutputVariable::symbol) == 0)
-          output.variables.push_back(variable);
-    }
+    objects.reserve(job.objects.size());
+    for (const Output& object : job.objects) objects.push_back(&object);
     generate(job, Workspace(job.toolchain), objects, output);
     return output;
   }
@@ -162,6 +144,18 @@ private:
     return arguments;
   }
 
+  static std::string optimised(const Job& job, const Workspace& workspace, const Output& output,
+                               const std::string& module) {
+    workspace.write("kept.ll", module);
+    std::string log;
+    if (!workspace.run({output.link_hints.front(), "-O2", "-fno-vectorize", "-fno-slp-vectorize",
+                        "--target=amdgcn-amd-amdhsa", "-mcpu=" + target_id(job.target), "-nogpulib", "-S", "-emit-llvm",
+                        "kept.ll", "-o", "optimised.ll"},
+                       log))
+      throw CompileError("hipcc's optimiser failed:\n" + log);
+    return workspace.read("optimised.ll");
+  }
+
   static void generate(const Job& job, const Workspace& workspace, const std::vector<const Output*>& objects,
                        Output& output) {
     const std::string id = target_id(job.target);
@@ -177,14 +171,7 @@ private:
     output.log += readable_link_log(log);
     if (!output.ok) return;
 
-    output.extension = ".hsaco";
-    output.code = workspace.read("unit.hsaco");
-    describe_kernels(job, log, output);
-    const ElfFile file(output.code);
-    for (OutputVariable& variable : output.variables)
-      for (const ElfFile::Symbol& symbol : file.symbols)
-        if (symbol.name == variable.symbol && symbol.binding != STB_LOCAL) variable.bytes = symbol.size;
-    std::erase_if(output.variables, [](const OutputVariable& variable) { return variable.bytes == 0; });
+    take_code_object(job, workspace.read("unit.hsaco"), log, output);
     if (!job.assembly || job.toolchain.companion.empty()) return;
     if (const Comgr comgr(job.toolchain.companion); comgr.knows(id))
       output.assembly = comgr.disassemble(output.code, id);

@@ -5,24 +5,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 namespace kiln::rtc::hip {
-namespace {
-
-// hiprtc appends static variables for each name expression. They draw warnings, and clang emits them in an order
-// that varies from run to run unless they lose the keyword. Each source of a link has the same ones.
-constexpr const char* before_name_expressions = R"(
-#pragma clang diagnostic ignored "-Weverything"
-#ifdef __CLANG_RDC__
-#define static __attribute__((weak))
-#else
-#define static
-#endif
-#line 1 "<kernel names>"
-)";
-
-} // namespace
 
 // Each function returns hiprtcResult, where 0 is success; the arguments' types make its prototype.
 template <class... Arguments> void Hiprtc::call(const char* function, Arguments... arguments) const {
@@ -38,9 +22,16 @@ std::string Hiprtc::fetch(const char* size_function, const char* function, void*
   return bytes;
 }
 
+Compiled Hiprtc::module_of(const std::string& source, const std::vector<JobFile>& headers,
+                           std::vector<std::string> flags, bool relocatable) const {
+  // With the first of these hiprtc hands out what the front end wrote. clang heeds the last.
+  flags.insert(flags.end(), {"-fgpu-rdc", relocatable ? "-fgpu-rdc" : "-fno-gpu-rdc", "-Xclang", "-emit-llvm",
+                             "-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists"});
+  return compile(source, headers, flags);
+}
+
 Compiled Hiprtc::compile(const std::string& source, const std::vector<JobFile>& headers,
-                         const std::vector<std::string>& flags,
-                         const std::vector<std::string>& name_expressions) const {
+                         const std::vector<std::string>& flags) const {
   std::vector<const char*> texts;
   std::vector<const char*> names;
   for (const JobFile& header : headers) {
@@ -49,12 +40,9 @@ Compiled Hiprtc::compile(const std::string& source, const std::vector<JobFile>& 
   }
   auto* const destroy = library_.get<int(void**)>("hiprtcDestroyProgram");
   void* created = nullptr;
-  call("hiprtcCreateProgram", &created, (source + before_name_expressions).c_str(), "kiln.hip",
-       static_cast<int>(names.size()), texts.data(), names.data());
+  call("hiprtcCreateProgram", &created, source.c_str(), "kiln.hip", static_cast<int>(names.size()), texts.data(),
+       names.data());
   const Handle<void*> program(created, [destroy](void* object) { destroy(&object); });
-  // Two kernels may have one entry, and a repeated expression breaks the code that hiprtc adds for it.
-  for (const std::string& expression : std::set(name_expressions.begin(), name_expressions.end()))
-    call("hiprtcAddNameExpression", program.get(), expression.c_str());
 
   std::vector<const char*> options;
   options.reserve(flags.size());
@@ -63,18 +51,8 @@ Compiled Hiprtc::compile(const std::string& source, const std::vector<JobFile>& 
   Compiled result{.ok = run(program.get(), static_cast<int>(options.size()), options.data()) == 0};
   result.log = fetch("hiprtcGetProgramLogSize", "hiprtcGetProgramLog", program.get());
   std::erase(result.log, '\0');
-  if (!result.ok) return result;
-
-  result.code = std::ranges::count(flags, "-fgpu-rdc") != 0
-                    ? fetch("hiprtcGetBitcodeSize", "hiprtcGetBitcode", program.get())
-                    : fetch("hiprtcGetCodeSize", "hiprtcGetCode", program.get());
-  auto* const lowered_name = library_.get<int(void*, const char*, const char**)>("hiprtcGetLoweredName");
-  for (const std::string& expression : name_expressions) {
-    const char* symbol = nullptr;
-    // It has no name for a function that is not a kernel, which the caller reports.
-    const bool named = lowered_name(program.get(), expression.c_str(), &symbol) == 0;
-    result.symbols.emplace_back(named ? symbol : "");
-  }
+  if (result.ok && std::ranges::count(flags, "-fgpu-rdc") != 0)
+    result.module = fetch("hiprtcGetBitcodeSize", "hiprtcGetBitcode", program.get());
   return result;
 }
 

@@ -8,8 +8,7 @@ namespace kiln::rtc::hip {
 struct Compiled {
   bool ok = false;
   std::string log{};
-  std::string code{};                 ///< With -fgpu-rdc, bitcode.
-  std::vector<std::string> symbols{}; ///< Of the name expressions, in their order.
+  std::string module{};
 };
 
 /// The hiprtc library. Its declarations are those of <hip/hiprtc.h> in ROCm 6 and 7.
@@ -17,10 +16,13 @@ class Hiprtc {
 public:
   explicit Hiprtc(const std::string& path) : library_(path) { (void)library_.get<void()>("hiprtcCompileProgram"); }
 
-  /// It crashes on a target that comgr does not know.
+  /// Runs the front end alone, and gives the text of an unoptimised module. It crashes on a target that comgr does not
+  /// know.
+  [[nodiscard]] Compiled module_of(const std::string& source, const std::vector<JobFile>& headers,
+                                   std::vector<std::string> flags, bool relocatable) const;
+  /// All steps at once.
   [[nodiscard]] Compiled compile(const std::string& source, const std::vector<JobFile>& headers,
-                                 const std::vector<std::string>& flags,
-                                 const std::vector<std::string>& name_expressions) const;
+                                 const std::vector<std::string>& flags) const;
 
 private:
   template <class... Arguments> void call(const char* function, Arguments... arguments) const;

@@ -1,5 +1,6 @@
 #include "rtc/hip/compiler/ir.hpp"
 
+#include "rtc/backend/llvm_text.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
 #include "src/support/text.hpp"
 
@@ -15,15 +16,6 @@ namespace {
 constexpr std::size_t no_place = std::string::npos;
 constexpr std::string_view unbounded = R"("amdgpu-flat-work-group-size"="1,1021")";
 constexpr std::string_view largest = R"("amdgpu-flat-work-group-size"="1,1024")";
-
-bool continues_symbol(char c) { return continues_identifier(c) || c == '.' || c == '$' || c == '-'; }
-
-/// The one after the `@` at `at`.
-std::string_view symbol_at(std::string_view text, std::size_t at) {
-  text.remove_prefix(at + 1);
-  if (text.starts_with('"')) return text.substr(1, text.find('"', 1) - 1);
-  return {text.begin(), std::ranges::find_if_not(text, continues_symbol)};
-}
 
 int number_after(std::string_view text, std::string_view words) {
   int number = 0;
@@ -54,7 +46,7 @@ std::vector<Global> globals_in(std::string_view text) {
     if (begin == no_place) continue;
     const std::size_t kind = std::min(line.find(" global "), line.find(" constant "));
     if (kind == no_place) continue;
-    const Global global{symbol_at(line, 0), line.substr(begin + 2, line.find(' ', kind + 1) - begin - 2)};
+    const Global global{llvm_text::name_at(line, 0), line.substr(begin + 2, line.find(' ', kind + 1) - begin - 2)};
     if (!global.head.starts_with(" external ") && !global.has("appending") &&
         (global.has("addrspace(1)") || global.in_constant_memory()))
       globals.push_back(global);
@@ -72,14 +64,14 @@ std::vector<std::string> Ir::table(const std::string& name) const {
   if (begin == no_place) return symbols;
   const std::size_t end = text_.find('\n', begin + 1);
   for (std::size_t at = text_.find('@', begin + 2); at < end; at = text_.find('@', at + 1))
-    symbols.emplace_back(symbol_at(text_, at));
+    symbols.emplace_back(llvm_text::name_at(text_, at));
   return symbols;
 }
 
 std::pair<std::size_t, std::size_t> Ir::attribute_number(const std::string& symbol) const {
   for (std::size_t line = text_.find("\ndefine "); line != no_place; line = text_.find("\ndefine ", line + 1)) {
     const std::size_t name = text_.find('@', line);
-    if (symbol_at(text_, name) != symbol) continue;
+    if (llvm_text::name_at(text_, name) != symbol) continue;
     const std::size_t number = text_.rfind(" #", text_.find('\n', name));
     if (number == no_place || number < name) break;
     return {number + 2, text_.find_first_not_of("0123456789", number + 2) - number - 2};
@@ -132,7 +124,7 @@ void Ir::export_variables(const std::string& suffix) {
   text_.clear();
   copied = 0;
   for (std::size_t at = text.find('@'); at != no_place; at = text.find('@', at + 1)) {
-    const std::string_view symbol = symbol_at(text, at);
+    const std::string_view symbol = llvm_text::name_at(text, at);
     if (!exported.contains(symbol)) continue;
     const auto end = static_cast<std::size_t>(symbol.data() - text.data()) + symbol.size();
     text_.append(text, copied, end - copied).append(".static.").append(suffix);

@@ -6,12 +6,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace kiln::rtc::hip {
 namespace {
-
-constexpr std::string_view query_file = "<kiln bounds>";
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -38,40 +35,15 @@ std::string_view advice_for(std::string_view line) {
 
 } // namespace
 
-std::string bound_queries(const std::vector<JobKernel>& kernels) {
-  std::string text = fmt::format("\n#pragma clang diagnostic push\n"
-                                 "#pragma clang diagnostic warning \"-Wuser-defined-warnings\"\n#line 1 \"{}\"\n",
-                                 query_file);
-  for (const JobKernel& kernel : kernels)
-    text += fmt::format("static_assert(sizeof({}) != 0, \"\");\n", address_of(kernel.entry));
-  return text + "#pragma clang diagnostic pop\n";
-}
-
-DeclaredBounds declared_bounds(std::string_view log, std::size_t index) {
-  constexpr std::string_view answer = "kiln waves bit ";
-  const std::string place = fmt::format("{}:{}:", query_file, index + 1);
-  DeclaredBounds bounds;
-  for (const std::string_view line : split(log, '\n')) {
-    const std::size_t at = line.starts_with(place) ? line.find(answer) : std::string_view::npos;
-    if (at == std::string_view::npos) continue;
-    int bit = 0;
-    std::from_chars(line.data() + at + answer.size(), line.data() + line.size(), bit);
-    bounds = {.present = true, .waves_per_simd = bounds.waves_per_simd | bit};
-  }
-  return bounds;
-}
-
 bool dropped_waves(std::string_view log, std::string_view symbol) {
   return has(log, fmt::format("'amdgpu-waves-per-eu' in '{}'", symbol));
 }
 
 std::string readable_log(std::string_view log) {
   std::string text;
-  bool hidden = false;
   for (const std::string_view line : split(log, '\n')) {
     const bool opens = opens_diagnostic(line);
-    if (opens) hidden = line.starts_with(query_file); // A wrong entry is reported again, for its name expression.
-    if (hidden || is_noise(line)) continue;
+    if (is_noise(line)) continue;
     text += opens ? replace_all(std::string(line), "fatal error: ", "error: ").append(advice_for(line)) : line;
     text += '\n';
   }

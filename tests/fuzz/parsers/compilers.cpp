@@ -5,8 +5,6 @@
 #include "selftest/fp64/listing.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
 
-#include <elf.h>
-
 namespace kiln::fuzz {
 
 /// The input serves as PTX, as an AMD disassembly and as both compilers' logs.
@@ -16,14 +14,12 @@ void assembly(std::string_view bytes) {
   (void)rtc::cuda::resources_of("k", bytes, bytes);
   (void)rtc::cuda::variables_of(bytes);
   (void)rtc::cuda::without_statistics(bytes);
-  (void)rtc::hip::declared_bounds(bytes, 0);
   (void)rtc::hip::without_temporary_folders(rtc::hip::readable_log(bytes));
 }
 
 void elf_file(std::string_view bytes) {
   accepts<Error>([&] {
     const rtc::ElfFile file(bytes);
-    (void)rtc::hip::variables_of(file, STB_GLOBAL);
     (void)rtc::hip::kernel_resources(file);
   });
 }

@@ -7,7 +7,6 @@
 #include "src/json/reader.hpp"
 #include "src/params/resolved.hpp"
 #include "src/source/outline.hpp"
-#include "src/source/writes.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
 #include "tools/kiln/bench/matrix/market.hpp"
 #include "tune/output/json_edit.hpp"
@@ -101,10 +100,8 @@ void kernel_source(std::string_view bytes) {
     (void)directive.macro();
     (void)scan.is_conditional(directive.begin);
   }
-  for (const bool heads_only : {false, true})
-    for (const source::Function& function : source::Outline(scan, heads_only).functions)
-      require(code.at(function.body_begin) == '{' && code.at(function.body_end - 1) == '}', "a body is in braces");
-  (void)source::first_write(scan, "x", std::array{&scan});
+  for (const source::Function& function : source::Outline(scan).functions)
+    require(code.at(function.opens.front()) == '{' && code.at(function.closes.back()) == '}', "a body is in braces");
   (void)source::unqualified(bytes);
   const auto lines = [](std::string_view text) { return std::ranges::count(text, '\n'); };
   require(lines(rtc::cpu::with_bound_markers(rtc::cpu::adapt_source(bytes))) == lines(bytes) &&

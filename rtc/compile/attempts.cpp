@@ -1,0 +1,161 @@
+#include "rtc/compile/attempts.hpp"
+
+#include "rtc/compile/doubling.hpp"
+#include "rtc/compile/fetching.hpp"
+#include "rtc/compile/job_text.hpp"
+#include "rtc/compile/log.hpp"
+#include "rtc/compile/source_checks.hpp"
+
+#include <algorithm>
+
+namespace kiln::detail {
+namespace {
+
+constexpr const char* stop = "#include <kiln_stops_here>\n";
+
+bool is_done(const rtc::Reply& reply) { return reply.kind == rtc::Reply::Kind::done; }
+
+std::set<std::string> errors_in(const rtc::Reply& reply) {
+  std::set<std::string> errors;
+  for (const Diagnostic& diagnostic : rtc::parse_log(reply.output.log))
+    if (diagnostic.level == Level::error)
+      errors.insert(diagnostic.where.file + ':' + std::to_string(diagnostic.where.line) + diagnostic.message);
+  return errors;
+}
+
+/// With the other kernels kept, their errors under foreign macros are noise. Without them, an error that the whole
+/// source does not have is kiln's own doing.
+rtc::Reply most_telling(std::map<rtc::Siblings, rtc::Reply> failures) {
+  const std::set<std::string> real = errors_in(failures.at(rtc::Siblings::kept));
+  for (const rtc::Siblings way : {rtc::Siblings::stubbed, rtc::Siblings::declared})
+    if (failures.contains(way) &&
+        std::ranges::any_of(errors_in(failures[way]), [&](const std::string& error) { return real.contains(error); }))
+      return std::move(failures[way]);
+  return std::move(failures[rtc::Siblings::kept]);
+}
+
+class Attempts {
+public:
+  Attempts(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run)
+      : plan_(plan), unit_(&unit), run_(run), fetched_{.source = unit.source().path} {}
+
+  Compiled find_includes() && { return {run_fetching(stop), unit_}; }
+
+  Compiled compile() && {
+    Compiled compiled{run_ways(), unit_};
+    if (is_done(compiled.reply)) ask_about_tests(compiled);
+    rtc::Output& output = compiled.reply.output;
+    if (unit_->view.settings.target().backend() == Backend::cuda && output.ok) {
+      rtc::drop_constants({unit_}, output.variables);
+      ask_what_is_const(compiled.reply);
+      if (output.ok && unit_->has_twins && rtc::may_have_static_locals(*unit_)) ask_for_static_locals(compiled.reply);
+    }
+    output.asked.clear();
+    if (!fetched_.empty()) output.fetched = {std::move(fetched_)};
+    output.digest = unit_->recipe.digest.hex();
+    return compiled;
+  }
+
+private:
+  [[nodiscard]] rtc::Reply run(const std::string& ending) const {
+    rtc::Job job = rtc::job_for(*unit_, attempt_);
+    job.source += ending;
+    return run_(std::move(job));
+  }
+
+  /// Whether the log names a shared type that was not known to be absent.
+  bool note_absent_types(const rtc::Output& output) {
+    const std::size_t before = attempt_.absent_types.size();
+    for (const Diagnostic& diagnostic : output.ok ? std::vector<Diagnostic>() : rtc::parse_log(output.log))
+      if (diagnostic.level == Level::error && diagnostic.where.file.starts_with(rtc::shared_file_prefix))
+        attempt_.absent_types.insert(std::stoul(diagnostic.where.file.substr(rtc::shared_file_prefix.size())));
+    return attempt_.absent_types.size() != before;
+  }
+
+  rtc::Reply run_fetching(const std::string& ending) {
+    for (attempt_.absent_types.clear();;) {
+      rtc::Reply reply = run(ending);
+      if (!is_done(reply)) return reply;
+      rtc::add_fetched(*unit_, reply.output, fetched_);
+      if (const rtc::Unit* extended = plan_.extend(*unit_, fetched_); extended != unit_) {
+        unit_ = extended;
+        attempt_.absent_types.clear();
+      } else if (!note_absent_types(reply.output)) {
+        return reply;
+      }
+    }
+  }
+
+  rtc::Reply run_ways() {
+    std::map<rtc::Siblings, rtc::Reply> failures;
+    // A file that is fetched may hold more kernels, and so give more ways.
+    for (std::vector ways = rtc::ways_for(*unit_); failures.size() < ways.size(); ways = rtc::ways_for(*unit_)) {
+      attempt_.siblings = *std::ranges::find_if(ways, [&](rtc::Siblings way) { return !failures.contains(way); });
+      rtc::Reply reply = run_fetching("");
+      if (!is_done(reply) || reply.output.ok) return reply;
+      failures[attempt_.siblings] = std::move(reply);
+    }
+    return most_telling(std::move(failures));
+  }
+
+  void ask_about_tests(Compiled& compiled) {
+    attempt_.doubts = rtc::doubts_in(plan_.tree(), *unit_);
+    if (attempt_.doubts.empty()) return;
+    rtc::Reply answer = run(stop);
+    if (!is_done(answer)) {
+      compiled.reply = std::move(answer);
+    } else if (const rtc::Doubt* doubt = rtc::confirmed(attempt_.doubts, answer.output.log)) {
+      compiled.fault = doubt->fault;
+      compiled.reply.output.ok = false;
+    }
+    attempt_.doubts.clear();
+  }
+
+  void ask_what_is_const(rtc::Reply& reply) const {
+    const std::string questions = rtc::const_questions(reply.output.uses);
+    if (questions.empty()) return;
+    if (rtc::Reply answer = run(questions); is_done(answer))
+      rtc::clear_const_uses(answer.output.log, reply.output.uses);
+    else
+      reply = std::move(answer);
+  }
+
+  void ask_for_static_locals(rtc::Reply& reply) const {
+    rtc::Job job = rtc::job_for(*unit_, attempt_);
+    job.only_static_locals = true;
+    job.relocatable = false;
+    std::erase_if(job.options, [](const std::string& option) {
+      return option == "-G" || option == "--device-debug" || option.find("dopt=") != std::string::npos;
+    });
+    rtc::Reply answer = run_(std::move(job));
+    if (!answer.output.ok) {
+      answer.output.log +=
+          "\nnote: to see whether its kernels share a static local, kiln compiled this source with -G\n";
+      reply = std::move(answer);
+      return;
+    }
+    std::vector<rtc::Use>& uses = reply.output.uses;
+    for (rtc::Use& use : answer.output.uses) {
+      // What the optimiser kept, it shows more exactly; but a write that nothing here reads is gone.
+      if (const auto kept = std::ranges::find(uses, use.name, &rtc::Use::name); kept != uses.end())
+        kept->is_written = kept->is_written || use.is_written;
+      else
+        uses.push_back(std::move(use));
+    }
+  }
+
+  rtc::Plan& plan_;
+  const rtc::Unit* unit_;
+  const Step::Run& run_;
+  source::Fetched fetched_;
+  rtc::Attempt attempt_;
+};
+
+} // namespace
+
+Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, bool includes_only) {
+  Attempts attempts(plan, unit, run);
+  return includes_only ? std::move(attempts).find_includes() : std::move(attempts).compile();
+}
+
+} // namespace kiln::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "rtc/compile/product.hpp"
+
+// Each binary of a source has its own copy of the source's variables and functions. What the compiler made of its
+// kernels shows whether that could matter.
+namespace kiln::rtc {
+
+/// Whether a part of a source may be a binary of its own, whatever the other parts do.
+[[nodiscard]] bool stands_alone(const Output& output);
+
+/// Takes out the binaries of one source that would have to share something, and gives the faults. In the others, a
+/// variable that kernels write is left only in the binary that uses it.
+[[nodiscard]] std::vector<Diagnostic> refuse_doubling(const source::Tree& tree, std::vector<Product>& products);
+
+/// False only if no `static` of the program's can be that of a local variable, and it uses no library.
+[[nodiscard]] bool may_have_static_locals(const Unit& unit);
+
+/// PTX does not show that a variable whose address goes astray is const. This is C++ that asks the compiler, to
+/// follow the job's source; empty if there is no such variable.
+[[nodiscard]] std::string const_questions(const std::vector<Use>& uses);
+/// Clears `escapes` for those that are, by the log of that compile.
+void clear_const_uses(std::string_view log, std::vector<Use>& uses);
+
+} // namespace kiln::rtc
