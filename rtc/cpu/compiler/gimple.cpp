@@ -74,8 +74,10 @@ public:
         function = words_in(function).front();
         in_code = false;
       }
-      in_code = in_code || line.starts_with("  <bb ");
-      if (in_code && line.starts_with("  ")) add(flow_.body_of(function), trim(without_strings(line)));
+      const bool is_label = line.starts_with("  <bb ");
+      in_code = in_code || is_label;
+      if (in_code && !is_label && line.starts_with("  "))
+        add(flow_.body_of(function), trim(replace_all(without_strings(line), "(D)", "")));
     }
     return std::move(flow_);
   }
