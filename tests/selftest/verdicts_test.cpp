@@ -107,7 +107,8 @@ TEST(Verdicts, NameTheValuesThatChangeASharedType) {
 TEST(Verdicts, ManyLinesOfDoublePrecisionAreSummedUpForPeopleAlone) {
   KILN_NEEDS_COMPILER(Backend::cuda);
   std::string source = "__device__ void fit(float* p) {\n";
-  for (int line = 0; line < 30; ++line) source += line == 7 ? "p[1] = p[0] * 0.1 / p[2];\n" : "p[1] = p[1] * 0.3;\n";
+  for (int line = 0; line < 30; ++line)
+    source += "p[" + std::to_string(line) + (line == 7 ? "] *= 0.1 / p[40];\n" : "] *= 0.3;\n");
   const Project project(R"("defines": true, "kernels": {"a": {"source": "k.cu"}, "b": {"source": "k.cu"}})",
                         source +
                             "}\n__global__ void a(float* p) { fit(p); }\n__global__ void b(float* p) { *p *= 0.1; }");
