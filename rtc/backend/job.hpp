@@ -62,10 +62,11 @@ struct Use {
   std::string name{};       ///< As the source spells it. Empty for a call through a pointer.
   bool is_function = false; ///< If so, it is about the function's address.
   bool is_written = false;
-  bool escapes = false; ///< Its address goes where it cannot be followed.
+  bool escapes = false;  ///< Its address goes where it cannot be followed.
+  bool is_const = false; ///< Or `__constant__`.
 
   /// Whether another binary's use of it would go wrong.
-  [[nodiscard]] bool changes() const { return is_written || escapes; }
+  [[nodiscard]] bool changes() const { return is_written || (escapes && !is_const); }
 };
 
 struct Output {
@@ -129,7 +130,7 @@ void fields(auto& io, JobKernel& k) {
   io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2], k.name, k.bound_threads, k.second_bound);
 }
 void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.constant, v.written, v.is_mutable, v.weak); }
-void fields(auto& io, Use& u) { io(u.name, u.is_function, u.is_written, u.escapes); }
+void fields(auto& io, Use& u) { io(u.name, u.is_function, u.is_written, u.escapes, u.is_const); }
 void fields(auto& io, OutputKernel& k) {
   Resources& r = k.resources;
   io(k.symbol, k.probe_symbol, r.registers, r.scalar_registers, r.spill_bytes, r.stack_bytes, r.shared_bytes,

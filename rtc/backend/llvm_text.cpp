@@ -3,6 +3,7 @@
 #include "src/support/text.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace kiln::rtc::llvm_text {
 namespace {
@@ -31,7 +32,22 @@ std::string_view mutable_head(std::string_view line) {
   if (kind == none || line.find(" constant ") < kind) return "";
   const std::string_view head = line.substr(0, kind + 1);
   const bool is_shared = has(head, "addrspace(3)") || has(head, "thread_local");
-  return is_shared || has(head, "addrspace(4)") ? "" : head;
+  return is_shared ? "" : head;
+}
+
+Flow::Kind kind_of_data(std::string_view line) {
+  const std::string_view name = name_at(line, 0);
+  const std::string_view head = line.substr(0, std::min(line.find(" global "), line.find(" constant ")));
+  // One with a number for its name is the device library's heap. Shared memory does not outlive a kernel.
+  if (name.empty() || is_digit(name.front()) || name.starts_with("_ZT") || has(head, "addrspace(3)") ||
+      has(head, "thread_local") || (has(head, " private ") && !name.starts_with("_Z")))
+    return Flow::Kind::literal;
+  return mutable_head(line).empty() || has(head, "addrspace(4)") ? Flow::Kind::constant : Flow::Kind::variable;
+}
+
+bool is_narrow(std::string_view load) {
+  const std::string_view type = load.substr(load.rfind(' ') + 1);
+  return std::ranges::count(std::array{"i1", "i16", "i32", "half", "bfloat", "float", "double"}, type) != 0;
 }
 
 /// Where the arguments of a call open: at the first parenthesis that follows a name.
@@ -53,8 +69,9 @@ public:
     std::string_view function;
     for (const std::string_view line : lines) {
       if (line.starts_with('@')) {
-        flow_.body_of(name_at(line, 0)).lose(values_in(line.substr(line.find(" = "))));
+        flow_.body_of(name_at(line, 0)).keep_here(values_in(line.substr(line.find(" = "))));
       } else if (line.starts_with("define ")) {
+        on_stack_.clear();
         const std::vector<std::string_view> parameters = operands_in(line.substr(arguments_at(line, function)));
         for (std::size_t at = 0; at < parameters.size(); ++at)
           for (const std::string_view name : values_in(parameters[at]))
@@ -69,8 +86,7 @@ public:
 private:
   void declare(std::string_view line) {
     using Kind = Flow::Kind;
-    if (line.starts_with('@'))
-      flow_.declare(name_at(line, 0), mutable_head(line).empty() ? Kind::constant : Kind::variable);
+    if (line.starts_with('@')) flow_.declare(name_at(line, 0), kind_of_data(line));
     if (!line.starts_with("define ") && !line.starts_with("declare ")) return;
     std::string_view name;
     const std::string_view parameters = line.substr(arguments_at(line, name));
@@ -90,16 +106,23 @@ private:
           declared != declared_.end() && at < declared->second.size() ? declared->second[at] : "";
       Flow::Words& values = arguments.emplace_back(values_in(operand));
       if (!has(says, "readonly") && !has(says, "readnone") && !callee.starts_with("llvm.amdgcn.is.") &&
-          !callee.starts_with("llvm.dbg."))
+          !callee.starts_with("llvm.dbg.") && !callee.starts_with("llvm.lifetime."))
         continue;
       // As memchr does, it may return what it only reads.
       if (!result.empty() && !has(says, "nocapture") && !has(says, "captures(none)")) body.copy(result, values);
+      if (has(callee, "memcpy") || has(callee, "memmove")) body.lose_content(values);
       body.read(std::exchange(values, {}));
     }
     body.call(result, callee, arguments);
   }
 
-  void add(Flow::Body body, std::string_view text) const {
+  /// The variable on the stack that it surely points into; empty if none.
+  [[nodiscard]] std::string_view on_stack(const Flow::Words& address) const {
+    const auto found = address.empty() ? on_stack_.end() : on_stack_.find(address.back());
+    return found == on_stack_.end() ? "" : found->second;
+  }
+
+  void add(Flow::Body body, std::string_view text) {
     std::string_view result;
     if (text.starts_with('%')) {
       result = values_in(text).front();
@@ -115,7 +138,10 @@ private:
     if (is({"call", "tail", "musttail", "notail", "invoke"})) {
       add_call(body, result, text);
     } else if (is({"store"})) {
-      body.lose(values(0));
+      if (const std::string_view place = on_stack(values(1)); !place.empty())
+        body.keep_on_stack(place, values(0));
+      else
+        body.lose(values(0));
       body.write(values(1));
     } else if (is({"atomicrmw", "cmpxchg"})) {
       body.write(values(0));
@@ -125,12 +151,20 @@ private:
       body.give_result(values(0));
     } else if (is({"sub"})) {
       body.subtract(result, values(0), values(1));
-    } else if (!result.empty() && !is({"load", "icmp"})) {
+    } else if (is({"load"})) {
+      if (!is_narrow(operands.front())) body.load(result, values(1));
+    } else if (is({"icmp"})) {
+      body.copy("compared", values_in(text));
+    } else if (!result.empty()) {
+      if (is({"alloca"})) on_stack_[result] = result;
+      if (is({"getelementptr", "addrspacecast", "bitcast"}))
+        on_stack_[result] = on_stack(values(is({"getelementptr"}) ? 1 : 0));
       body.copy(result, values_in(text));
     }
   }
 
   Flow flow_;
+  std::map<std::string_view, std::string_view> on_stack_;              ///< For the present function's registers.
   std::map<std::string_view, std::vector<std::string_view>> declared_; ///< Each parameter, with its attributes.
 };
 

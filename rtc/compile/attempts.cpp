@@ -47,8 +47,8 @@ public:
     rtc::Output& output = compiled.reply.output;
     if (unit_->view.settings.target().backend() == Backend::cuda && output.ok) {
       rtc::drop_constants({unit_}, output.variables);
-      ask_what_is_const(compiled.reply);
       if (output.ok && unit_->has_twins && rtc::may_have_static_locals(*unit_)) ask_for_static_locals(compiled.reply);
+      if (output.ok && unit_->whole.empty()) ask_what_is_const(compiled.reply);
     }
     output.asked.clear();
     if (!fetched_.empty()) output.fetched = {std::move(fetched_)};
@@ -92,6 +92,8 @@ private:
     for (std::vector ways = rtc::ways_for(*unit_); failures.size() < ways.size(); ways = rtc::ways_for(*unit_)) {
       attempt_.siblings = *std::ranges::find_if(ways, [&](rtc::Siblings way) { return !failures.contains(way); });
       rtc::Reply reply = run_fetching("");
+      if (reply.output.ok && attempt_.siblings == rtc::Siblings::stubbed && rtc::may_run_a_stub(*unit_, reply.output))
+        reply.output = {};
       if (!is_done(reply) || reply.output.ok) return reply;
       failures[attempt_.siblings] = std::move(reply);
     }
@@ -111,11 +113,11 @@ private:
     attempt_.doubts.clear();
   }
 
-  void ask_what_is_const(rtc::Reply& reply) const {
-    const std::string questions = rtc::const_questions(reply.output.uses);
-    if (questions.empty()) return;
-    if (rtc::Reply answer = run(questions); is_done(answer))
-      rtc::clear_const_uses(answer.output.log, reply.output.uses);
+  void ask_what_is_const(rtc::Reply& reply) {
+    attempt_.const_questions = rtc::ConstQuestions(reply.output.uses);
+    if (attempt_.const_questions.empty()) return;
+    if (rtc::Reply answer = run(""); is_done(answer))
+      rtc::ConstQuestions::take_answers(answer.output.log, reply.output.uses);
     else
       reply = std::move(answer);
   }

@@ -1,6 +1,5 @@
 #include "rtc/compile/doubling.hpp"
 
-#include "rtc/compile/log.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
 
@@ -10,9 +9,6 @@
 
 namespace kiln::rtc {
 namespace {
-
-constexpr std::string_view questions_file = "<kiln>/const";
-constexpr std::string_view yes = "kiln: it is const";
 
 /// Where the name first stands, which is likely its declaration.
 Location place_of(const source::Tree& tree, const Unit& unit, std::string_view name) {
@@ -56,7 +52,9 @@ bool shares(const Output& output, const Use& use) {
 
 } // namespace
 
-bool stands_alone(const Output& output) { return std::ranges::none_of(output.uses, &Use::changes); }
+bool stands_alone(const Output& output) {
+  return std::ranges::none_of(output.uses, [](const Use& use) { return use.is_written || use.escapes; });
+}
 
 std::vector<Diagnostic> refuse_doubling(const source::Tree& tree, std::vector<Product>& products) {
   std::multimap<std::string_view, Product*> by_source;
@@ -102,27 +100,6 @@ bool may_have_static_locals(const Unit& unit) {
     }
   }
   return false;
-}
-
-std::string const_questions(const std::vector<Use>& uses) {
-  std::string text;
-  for (std::size_t at = 0; at < uses.size(); ++at)
-    if (const Use& use = uses[at]; use.escapes && !use.is_function && use.name.find('(') == std::string::npos)
-      text += fmt::format("#line {} \"{}\"\nstatic_assert(kiln_mutable<decltype(::{})>::kiln_value, \"{}\");\n", at + 1,
-                          questions_file, use.name, yes);
-  if (text.empty()) return text;
-  return "template <class kiln_type> struct kiln_mutable { static constexpr bool kiln_value = true; };\n"
-         "template <class kiln_type> struct kiln_mutable<const kiln_type> { static constexpr bool kiln_value = false; "
-         "};\n" +
-         text + "static_assert(false, \"no code is wanted\");\n";
-}
-
-void clear_const_uses(std::string_view log, std::vector<Use>& uses) {
-  std::set<std::string> constants;
-  for (const Diagnostic& answer : parse_log(log))
-    if (answer.where.file == questions_file && answer.message.find(yes) != std::string::npos)
-      constants.insert(uses.at(static_cast<std::size_t>(answer.where.line - 1)).name);
-  for (Use& use : uses) use.escapes = use.escapes && !constants.contains(use.name);
 }
 
 } // namespace kiln::rtc

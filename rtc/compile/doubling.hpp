@@ -16,10 +16,4 @@ namespace kiln::rtc {
 /// False only if no `static` of the program's can be that of a local variable, and it uses no library.
 [[nodiscard]] bool may_have_static_locals(const Unit& unit);
 
-/// PTX does not show that a variable whose address goes astray is const. This is C++ that asks the compiler, to
-/// follow the job's source; empty if there is no such variable.
-[[nodiscard]] std::string const_questions(const std::vector<Use>& uses);
-/// Clears `escapes` for those that are, by the log of that compile.
-void clear_const_uses(std::string_view log, std::vector<Use>& uses);
-
 } // namespace kiln::rtc

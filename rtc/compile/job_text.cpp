@@ -71,7 +71,7 @@ public:
       job_.headers.push_back({name_for(file), std::move(text)});
     }
     job_.source = opening() + "#include <" + name_for(&unit_.source()) + ">\n";
-    job_.source += shared_types() + ending();
+    job_.source += shared_types() + ending() + attempt_.const_questions.ending();
     add_fetched_headers();
     const Program& program = unit_.view.settings.program();
     if (const std::string name = source::program_header_name(program);
@@ -214,6 +214,7 @@ private:
       for (const source::Variable& variable : file.outline().variables)
         if (variable.after_device != 0) edits.push_back({variable.after_device, variable.after_device, " KILN_KEPT"});
 
+    std::ranges::move(attempt_.const_questions.edits_for(file), std::back_inserter(edits));
     const auto text_of = [&](const Directive& test) {
       return rewrite_question(file, test).value_or("#" + test.keyword + " " + test.rest);
     };
@@ -250,7 +251,7 @@ private:
               "#define KILN_ANGLED(...) <__VA_ARGS__>\n";
     if (closure_.has_computed_includes && is_nvrtc())
       text += "#pragma nv_diag_suppress 14\n"; // "Extra text" after a name.
-    text += sibling_pragmas(unit_, attempt_.siblings);
+    text += sibling_pragmas(unit_, attempt_.siblings) + attempt_.const_questions.opening();
     if (unit_.is_full()) text += stand_ins_.declarations;
     for (const auto& [macro, value] : closure_.options.macros)
       if (closure_.include_macros.contains(macro)) text += include_twins(macro, value);

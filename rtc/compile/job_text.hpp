@@ -2,6 +2,7 @@
 
 #include "rtc/backend/job.hpp"
 #include "rtc/compile/conditionals.hpp"
+#include "rtc/compile/const_questions.hpp"
 #include "rtc/compile/siblings.hpp"
 
 namespace kiln::rtc {
@@ -17,6 +18,7 @@ struct Attempt {
   Siblings siblings = Siblings::kept;
   std::set<std::size_t> absent_types{}; ///< The shared types that the source has turned out to lack.
   std::vector<Doubt> doubts{};          ///< If any, the job is only a question about these.
+  ConstQuestions const_questions{};     ///< Likewise.
 };
 
 /// All that the compiler gets for a unit, but the toolchain.

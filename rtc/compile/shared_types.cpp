@@ -40,6 +40,16 @@ std::vector<Diagnostic> disagreements_in(const detail::ImageData& image) {
   return faults;
 }
 
+bool has_every_kernel(const detail::ImageData& image) {
+  const auto has_source = [](const params::Kernel& kernel) { return !kernel.source.empty(); };
+  return std::ranges::count_if(params::resolve(image.settings).kernels, has_source) == std::ssize(image.kernels);
+}
+
+std::string never_recorded(const params::SharedType& type) {
+  return "no kernel's source defines the shared type " + type.name +
+         "; give it with its namespace and template arguments";
+}
+
 std::string text_of(const Layout& layout) {
   return fmt::format("{} bytes aligned to {}", layout.size, layout.alignment);
 }
@@ -63,7 +73,10 @@ void kiln::Image::check_layout(std::string_view name, const std::type_info& host
         .key = "shared_types"});
   }
   const auto all = rtc::recorded_in(*impl_);
-  for (const rtc::Recorded& record : all[static_cast<std::size_t>(type - types.begin())])
+  const std::vector<rtc::Recorded>& records = all[static_cast<std::size_t>(type - types.begin())];
+  if (records.empty() && rtc::has_every_kernel(*impl_))
+    throw InputError(Diagnostic{.where = type->declared, .message = rtc::never_recorded(*type), .key = "shared_types"});
+  for (const rtc::Recorded& record : records)
     if (const rtc::Layout own{size, alignment}; record.layout != own)
       throw InputError(
           Diagnostic{.where = type->declared,

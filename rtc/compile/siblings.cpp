@@ -1,5 +1,6 @@
 #include "rtc/compile/siblings.hpp"
 
+#include "rtc/backend/elf.hpp"
 #include "src/source/lexer.hpp"
 
 #include <algorithm>
@@ -44,14 +45,30 @@ std::string with_values(const std::string& test, const std::vector<emit::Macro>&
   return text.substr(0, text.find('\n'));
 }
 
-void leave_out(const Unit& unit, const source::File& file, const Function& function, const params::Kernel& kernel,
-               Siblings way, std::vector<Edit>& edits) {
-  // Only an undefined function shows a mistake about which one it is, so one that has an own kernel's name stays so.
+/// Only an undefined function shows a mistake about which one it is, so one that has an own kernel's name stays so.
+bool needs_a_stub(const Unit& unit, const Function& function) {
   const auto has_name = [&](std::size_t index) {
     return source::unqualified(unit.kernel(index).entry) == function.name;
   };
-  const bool is_stub = way == Siblings::stubbed && (function.is_template || function.is_qualified) &&
-                       std::ranges::none_of(unit.kernels, has_name);
+  return (function.is_template || function.is_qualified) && std::ranges::none_of(unit.kernels, has_name);
+}
+
+/// As in `__launch_bounds__(BLOCK)`.
+void put_values_in_head(const Unit& unit, const source::File& file, const Function& function,
+                        const params::Kernel& kernel, std::vector<Edit>& edits) {
+  const std::vector<emit::Macro> macros = emit::macros_of(unit.view.resolved, kernel);
+  for (const std::string_view word : source::tokenize(function.head, true)) {
+    const auto at = static_cast<std::size_t>(word.data() - file.scan.code().data());
+    for (const emit::Macro& macro : macros)
+      if (macro.name == word && std::ranges::count(unit.macros, word, &emit::Macro::name) == 0)
+        edits.push_back({at, at + word.size(), macro.value});
+  }
+}
+
+void leave_out(const Unit& unit, const source::File& file, const Function& function, const params::Kernel& kernel,
+               Siblings way, std::vector<Edit>& edits) {
+  const bool is_stub = way == Siblings::stubbed && needs_a_stub(unit, function);
+  if (way == Siblings::stubbed) put_values_in_head(unit, file, function, kernel, edits);
   const std::string stub =
       unit.view.settings.target().backend() == Backend::cuda ? "{ __trap(); }" : "{ __builtin_trap(); }";
   for (const std::size_t at : function.opens)
@@ -100,11 +117,32 @@ std::vector<Siblings> ways_for(const Unit& unit) {
   return ways;
 }
 
+bool may_run_a_stub(const Unit& unit, const Output& output) {
+  std::vector<std::string> symbols = symbols_of(output);
+  if (unit.view.settings.target().backend() == Backend::cpu)
+    for (const ElfFile file(output.code); const ElfFile::Symbol& symbol : file.symbols)
+      if (symbol.name.starts_with("_ZN4kiln3cpu3runI")) symbols.emplace_back(symbol.name); // A kernel's launcher.
+  for (const source::File* file : *unit.closure) {
+    for (const Function& function : file->outline().functions) {
+      const std::string mangled = std::to_string(function.name.size()).append(function.name);
+      const auto is_it = [&](const std::string& symbol) {
+        return symbol == function.name || symbol.find(mangled) != std::string::npos;
+      };
+      // An object of nvcc's does not show its kernels' symbols.
+      if ((symbols.empty() || std::ranges::any_of(symbols, is_it)) && sibling_for(unit, function) != nullptr &&
+          needs_a_stub(unit, function))
+        return true;
+    }
+  }
+  return false;
+}
+
 std::string sibling_pragmas(const Unit& unit, Siblings way) {
+  if (way == Siblings::kept) return "";
   const Backend backend = unit.view.settings.target().backend();
-  if (way == Siblings::kept || backend == Backend::cpu) return "";
-  return backend == Backend::cuda ? "#pragma nv_diag_suppress 1097, 2803\n"
-                                  : "#pragma clang diagnostic ignored \"-Wunknown-attributes\"\n";
+  if (backend == Backend::cuda) return "#pragma nv_diag_suppress 1097, 2803\n";
+  return std::string(backend == Backend::hip ? "#pragma clang diagnostic ignored \"-Wunknown-attributes\"\n" : "") +
+         "#pragma GCC diagnostic ignored \"-Wunused-function\"\n";
 }
 
 } // namespace kiln::rtc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rtc/backend/job.hpp"
 #include "rtc/compile/edits.hpp"
 #include "rtc/compile/plan.hpp"
 
@@ -12,14 +13,16 @@ namespace kiln::rtc {
 enum class Siblings {
   declared,
   kept,
-  /// For when neither compiles. What has to be defined gets a body that traps, and an `#if` in a body gets that
-  /// kernel's own constants.
+  /// For when neither compiles. What has to be defined gets a body that traps, and a head or an `#if` in a body gets
+  /// that kernel's own constants.
   stubbed,
 };
 
 /// In the order to try them.
 [[nodiscard]] std::vector<Siblings> ways_for(const Unit& unit);
 [[nodiscard]] std::vector<Edit> sibling_edits(const Unit& unit, const source::File& file, Siblings way);
+/// Whether an entry, by some other name, may be a function that `stubbed` took for another binary's.
+[[nodiscard]] bool may_run_a_stub(const Unit& unit, const Output& output);
 /// What has to come before the source.
 [[nodiscard]] std::string sibling_pragmas(const Unit& unit, Siblings way);
 

@@ -20,12 +20,15 @@ std::vector<const source::Directive*> blind_tests(const source::File& file, Back
   struct Chain {
     std::vector<const source::Directive*> tests{};
     bool knows = false;
+    bool is_dead = false; ///< In a branch under `#if 0`.
   };
   std::vector<Chain> open(1);
   for (const source::Directive& directive : file.scan.directives()) {
     if (directive.opens_conditional()) open.emplace_back();
     Chain& chain = open.back();
-    if (tests_for(directive, {"__CUDA_ARCH__"})) chain.tests.push_back(&directive);
+    if (directive.tests() || directive.keyword == "else") chain.is_dead = directive.rest == "0";
+    if (tests_for(directive, {"__CUDA_ARCH__"}) && std::ranges::none_of(open, &Chain::is_dead))
+      chain.tests.push_back(&directive);
     chain.knows |= tests_for(directive, {"KILN_BACKEND_"}) ||
                    (backend == Backend::hip && tests_for(directive, {"__HIP", "__AMDGCN", "__gfx"}));
     if (directive.keyword != "endif" || open.size() == 1) continue;

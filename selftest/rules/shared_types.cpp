@@ -32,6 +32,14 @@ std::vector<Value> neighbours_of(const Parameter& parameter) {
     }
     return shapes;
   }
+  if (parameter.type.ends_with("[]") && !number) {
+    const auto twice = []<class T>(const T& held) -> Value {
+      T longer = held;
+      if constexpr (!std::is_arithmetic_v<T>) longer.insert(longer.end(), held.begin(), held.end());
+      return longer;
+    };
+    return {std::visit(twice, parameter.value->data())};
+  }
   if (parameter.type == "float" || parameter.type == "double") return {parameter.value->as<double>() * 2};
   if (!number || !std::in_range<std::int32_t>(*number)) return {};
   return {*number * 2, *number / 2, *number + std::max<std::int64_t>(parameter.step, 1)};
@@ -139,9 +147,7 @@ void check_shared_types(const Compiler& compiler, const std::vector<std::pair<st
   for (std::size_t type = 0; type < types.size() && all_compiled; ++type)
     if (!seen[type])
       findings.add(rules::shared_type, types[type].name,
-                   {.where = types[type].declared,
-                    .message = "no kernel's source defines the shared type " + types[type].name +
-                               "; give it with its namespace and template arguments"});
+                   {.where = types[type].declared, .message = rtc::never_recorded(types[type])});
 }
 
 } // namespace kiln::selftest

@@ -51,6 +51,18 @@ TEST_P(GpuCompiler, OneThatALibrarysMacroGivesIsKept) {
       ElementsAre(512, 64));
 }
 
+TEST(HiprtcBackEnd, WarnsAtTheUsersLineAndHeedsPragmas) {
+  KILN_NEEDS_COMPILER(Backend::hip);
+  const std::string loop = "__global__ void k(int* p) {\n#pragma unroll\nwhile (*p) p += *p; *p = 1; }";
+  const Project project(one_kernel, {{"k.cu", loop}});
+  const std::vector<Diagnostic> warnings = project.build("gfx90a").warnings();
+  ASSERT_THAT(warnings, SizeIs(1));
+  EXPECT_THAT(warnings[0].text(),
+              AllOf(HasSubstr("not unrolled"), ::testing::ContainsRegex("k.cu:[0-9]+:[0-9]+: warning")));
+  project.write("k.cu", "#pragma clang diagnostic ignored \"-Wpass-failed\"\n" + loop);
+  EXPECT_THAT(project.build("gfx90a").warnings(), IsEmpty());
+}
+
 TEST_P(GpuCompiler, TwoEntriesForOneFunctionGetTheLarger) {
   EXPECT_THAT(bounds_of({"t<int>", "t<signed>"}, "template <class T> __global__ void t() {}", GetParam()),
               ElementsAre(64, 64));

@@ -41,6 +41,14 @@ TEST_F(Nvrtc, AnOverrideThatResizesASharedTypeShowsEvenFromABundle) {
               HasSubstr("geometry::Cell has 16 bytes aligned to 8 on the host, but 24 bytes aligned to 8 in k"));
 }
 
+TEST_F(Nvrtc, ASharedTypeThatNoBinaryRecordsDoesNotPassTheCheck) {
+  const Project project(members, files);
+  EXPECT_NO_THROW(Compiler().compile(project.settings(), {"other"}).check_type<geometry::Cell>());
+  project.write("k.cu", "struct Cell {};\n__global__ void k() {}");
+  EXPECT_THAT(thrown<InputError>([&] { project.build().check_type<geometry::Cell>(); }).what(),
+              HasSubstr("no kernel's source defines"));
+}
+
 TEST_F(Nvrtc, SourcesMustAgreeOnASharedType) {
   const Project project(members, files);
   project.write("other.cu", "template <int N> struct Tile { int words[N]; };\n__global__ void other() {}");

@@ -147,6 +147,24 @@ TEST_P(EveryCompiler, AKernelThatOnlyLooksLikeAnotherBinarysKeepsItsBody) {
   EXPECT_EQ(image.kernel("b").signature, "void(float*)");
 }
 
+TEST_P(EveryCompiler, AnEntryNeverBecomesTheStubOfAnotherBinarysKernel) {
+  const Project project(
+      R"("defines": true, "kernels": {"a": {"source": "k.cu", "entry": "first", "constants": {"A": 1}},
+      "b": {"source": "k.cu", "entry": "k<2>", "constants": {"B": 1}}, "c": {"source": "k.cu", "constants": {"C": 1}}})",
+      {{"k.cu", "template <int N> __global__ void k(int* p) { *p = N; }\n#define first k<1>\n"
+                "__global__ void c(int* p) { *p = C; }"}});
+  EXPECT_THROW((void)Compiler().compile(project.settings(GetParam()), {"a"}), CompileError);
+}
+
+TEST_P(EveryCompiler, AnotherBinarysKernelMayBeStaticAndBoundedByItsOwnConstant) {
+  const Project project(
+      R"("defines": true, "options": {"hip": ["-Wall", "-Werror"], "cpu": ["-Wall", "-Werror"]}, "kernels": {
+      "a": {"source": "k.cu", "threads": 32, "constants": {"A": 64}}, "b": {"source": "k.cu", "constants": {"B": 1}}})",
+      {{"k.cu", "static __global__ void __launch_bounds__(A) a(void** p) { *p = malloc(A); }\n"
+                "static __global__ void b(void** p) { *p = malloc(B); }"}});
+  EXPECT_EQ(project.build(GetParam()).kernel("a").resources.max_threads, 64);
+}
+
 TEST_F(Nvrtc, AKernelsValuesCanBeReachedByAPastedName) {
   const Project project(R"("kernels": {"k": {"source": "k.cu"}, "far_away": {"threads": 96}})",
                         {{"k.cu", "#include <t/params.hpp>\n#define OF(x) t::params::far_##x\n"

@@ -96,9 +96,9 @@ TEST_P(Differential, VerdictsVariablesAndResultsAreThoseOfAPlainCompile) {
   const Backend backend = Target(GetParam()).backend();
   // NVRTC is the quickest, so it meets every kind of state.
   const std::string seeds = environment("KILN_TEST_SEEDS")
-                                .value_or(backend == Backend::cuda  ? "0-22"
-                                          : backend == Backend::cpu ? "23-34"
-                                                                    : "35-42");
+                                .value_or(backend == Backend::cuda  ? "0-28"
+                                          : backend == Backend::cpu ? "44-57"
+                                                                    : "66-73");
   std::optional<Device> device;
   for (const DeviceInfo& info : find_devices(backend).devices)
     if (backend == Backend::cpu || info.target == GetParam()) device = Device::for_target(GetParam());

@@ -50,6 +50,18 @@ const std::vector<State> states{
     {"__device__ int total = 3;", "\n#if 0\ntotal = 42;\n#endif\n", "total"},
     {"__device__ inline int fixed(int i) { static const int v[2]{5, 6}; return v[i]; }", "o[2] = fixed(o[1]);",
      "fixed(o[1])"},
+    {"__device__ int return_code, MEMORY;", "return_code = 42;", "return_code + MEMORY"},
+    {"__device__ int __count;", "*(int* volatile*)(o + 3) = &__count; **(int* volatile*)(o + 3) = 42;", "__count"},
+    {"__device__ int twice(int x) { return 2 * x; }", "*(void**)(o + 3) = (void*)twice;",
+     "*(void**)(o + 3) == (void*)twice"},
+    {"struct B { __device__ virtual int f(int x) const { return x; } }; struct C : B { __device__ int f(int x) const "
+     "override "
+     "{ return 2 * x; } }; __device__ int go(long long i) { B b; C c; return (i ? &b : &c)->f(4); }",
+     "o[2] = go(o[1]);", "go(o[1])"},
+    {"struct B { __device__ virtual int f() const { return 42; } };",
+     "B b; for (int i = 0; i < 8 + o[1]; ++i) ((char*)(o + 3))[i] = ((char*)&b)[i];", "o[3] ? ((B*)(o + 3))->f() : 0"},
+    {"__device__ const int* row(int i) { static const int t[2][2]{{1, 2}, {3, 4}}; return t[i]; }",
+     "*(const int**)(o + 3) = row(o[1]);", "row(o[1])[1]"},
 };
 
 /// Text before the kernels, in the writer's body and after it, and a number that depends on it.

@@ -23,6 +23,16 @@ struct BuildFlags : Flags {
   std::string bundle{};
 };
 
+void notice_unknown_types(const Image& image) {
+  const detail::ImageData& data = detail::Access::impl(image);
+  auto type = params::shared_types_of(image.settings().program()).begin();
+  for (const std::vector<rtc::Recorded>& records : rtc::recorded_in(data)) {
+    if (records.empty() && rtc::has_every_kernel(data))
+      print({.level = Level::notice, .where = type->declared, .message = rtc::never_recorded(*type)});
+    ++type;
+  }
+}
+
 /// A fault that several targets share is reported once.
 std::vector<Image> build_all(const BuildFlags& flags, const std::vector<Settings>& all) {
   std::vector<Diagnostic> said;
@@ -43,6 +53,7 @@ std::vector<Image> build_all(const BuildFlags& flags, const std::vector<Settings
     try {
       rtc::check_bounds(images.emplace_back(compilation.get()));
       std::ranges::for_each(rtc::unreached_min_blocks(images.back()), print);
+      notice_unknown_types(images.back());
     } catch (const CompileError& error) {
       rtc::merge_diagnostics(errors, error.diagnostics());
     } catch (const DeviceError& error) {

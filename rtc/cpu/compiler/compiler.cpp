@@ -155,11 +155,10 @@ private:
     std::vector<Use> uses = flow.uses(symbols_of(output), job.relocatable, [](std::string_view symbol) {
       return symbol.starts_with("_ZN4kiln3cpu") ? "kiln_launcher" : source_name(symbol);
     });
-    std::erase_if(uses, [&](const Use& use) {
-      const auto variable = std::ranges::find(output.variables, use.name, &OutputVariable::name);
-      const bool is_kilns = use.name.starts_with("kiln_");
-      return is_kilns || (variable != output.variables.end() && variable->constant);
-    });
+    std::erase_if(uses, [](const Use& use) { return use.name.starts_with("kiln_"); });
+    for (Use& use : uses)
+      for (const OutputVariable& variable : output.variables)
+        use.is_const |= variable.constant && variable.name == use.name;
     return uses;
   }
 

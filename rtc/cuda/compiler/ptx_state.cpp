@@ -6,6 +6,7 @@
 #include "src/support/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 namespace kiln::rtc::cuda {
@@ -34,6 +35,17 @@ std::vector<Operand> operands_of(std::span<const std::string_view> words) {
   return operands;
 }
 
+bool is_narrow(std::string_view load) {
+  return load.find(".v2") == std::string_view::npos && load.find(".v4") == std::string_view::npos &&
+         (load.ends_with("16") || load.ends_with("32") || load.ends_with(".f64"));
+}
+
+/// String literals, virtual tables and the math library's tables.
+bool is_compilers_own(std::string_view symbol) {
+  return std::ranges::any_of(std::array{"$", "_$", "_ZT", "__unnamed_", "__cudart_", "__const_$", "__T", "__nv_cvt"},
+                             [&](const char* start) { return symbol.starts_with(start); });
+}
+
 /// Follows one function.
 class FunctionReader {
 public:
@@ -60,6 +72,12 @@ public:
     if (counts_ == Counts::plain_loads_too && is({"ld"}) && opcode.find(".global") != std::string_view::npos &&
         opcode.find(".nc") == std::string_view::npos)
       return add_store(operands, false);
+    if (words.back().starts_with("__local_depot")) body_.point_to_stack(words.back());
+    if (is({"ld", "ldu"}) && operands.size() > 1 && !is_narrow(opcode))
+      for (const std::string_view result : operands.front().words) body_.load(result, operands[1].words);
+    if (is({"st"}) && operands.size() > 1 &&
+        (opcode.find(".local") != std::string_view::npos || operands.front().words == Words{"%SP"}))
+      return body_.keep_on_stack("", operands[1].words);
     if (is({"ld", "ldu", "ldmatrix", "prefetch", "prefetchu", "setp", "set", "isspacep"}) ||
         opcode.starts_with("wmma.load"))
       return;
@@ -97,6 +115,7 @@ private:
     if (operands.size() > 1)
       for (const std::string_view word : operands[1].words) arguments.push_back({numbered(word)});
     ++calls_;
+    if (operands.front().words.front() == "vprintf") return; // It only reads.
     body_.call(has_result && !result.empty() ? numbered(result.front()) : "", operands.front().words.front(),
                arguments);
   }
@@ -125,7 +144,9 @@ Flow flow_of(const std::vector<Declaration>& all, Counts counts) {
     if (each.has(".entry") || each.has(".func"))
       flow.declare(each.name(), each.has(".entry") ? Kind::kernel : Kind::function, each.has_body);
     else if (each.has(".global") || each.has(".const"))
-      flow.declare(each.name(), each.has(".const") || each.name().starts_with("_ZT") ? Kind::constant : Kind::variable);
+      flow.declare(each.name(), is_compilers_own(each.name()) ? Kind::literal
+                                : each.has(".const")          ? Kind::constant
+                                                              : Kind::variable);
   }
   for (const Declaration& each : all) {
     if (!flow.knows(each.name()) || each.name().empty()) continue; // A section, say.
@@ -136,21 +157,10 @@ Flow flow_of(const std::vector<Declaration>& all, Counts counts) {
       Words symbols;
       std::copy_if(std::ranges::find(each.head, "="), each.head.end(), std::back_inserter(symbols),
                    [&](std::string_view word) { return flow.knows(word); });
-      flow.body_of(each.name()).lose(symbols);
+      flow.body_of(each.name()).keep_here(symbols);
     }
   }
   return flow;
-}
-
-/// String literals and the math library's tables.
-bool is_compilers_own(std::string_view name) {
-  return name.starts_with('$') || name.starts_with("_$") || name.starts_with("__");
-}
-
-std::vector<Use> uses_in(const std::vector<Declaration>& all, const std::vector<std::string>& kernels, bool is_object) {
-  std::vector<Use> uses = flow_of(all, Counts::stores).uses(kernels, is_object, source_name);
-  std::erase_if(uses, [](const Use& use) { return !use.is_function && !use.is_written && is_compilers_own(use.name); });
-  return uses;
 }
 
 std::vector<std::string> all_kernels(const std::vector<Declaration>& all) {
@@ -163,7 +173,7 @@ std::vector<std::string> all_kernels(const std::vector<Declaration>& all) {
 } // namespace
 
 std::vector<Use> uses_in(std::string_view ptx, const std::vector<std::string>& kernels, bool is_object) {
-  return uses_in(declarations_in(ptx), kernels, is_object);
+  return flow_of(declarations_in(ptx), Counts::stores).uses(kernels, is_object, source_name);
 }
 
 std::vector<Use> static_locals_in(std::string_view ptx, const std::vector<std::string>& kernels) {
@@ -183,9 +193,9 @@ std::vector<std::string> state_in(std::string_view ptx) {
   for (const Declaration& each : all) {
     const std::string name = source_name(each.name());
     if (each.has(".extern")) elsewhere.insert(name);
-    if (each.has(".global") && each.has(".visible") && !is_compilers_own(name)) state.insert(name);
+    if (each.has(".global") && each.has(".visible") && !is_compilers_own(each.name())) state.insert(name);
   }
-  for (const Use& use : uses_in(all, all_kernels(all), true))
+  for (const Use& use : flow_of(all, Counts::stores).uses(all_kernels(all), true, source_name))
     if (use.changes() && !elsewhere.contains(use.name)) state.insert(use.name);
   return {state.begin(), state.end()};
 }

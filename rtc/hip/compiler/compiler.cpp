@@ -56,7 +56,8 @@ std::vector<std::string> back_end_flags(const Job& job) {
     if (*option == "-mllvm" && option + 1 != job.options.end())
       flags.insert(flags.end(), {*option, *(option + 1)});
     else if (option->starts_with("-O") || option->starts_with("-mllvm=") || option->ends_with("-vectorize") ||
-             option->ends_with("unroll-loops") || option->starts_with("-mcode-object-version"))
+             option->ends_with("unroll-loops") || option->starts_with("-mcode-object-version") ||
+             option->starts_with("-ffp-") || *option == "-ffast-math")
       flags.push_back(*option);
   }
   return flags;
@@ -82,21 +83,14 @@ public:
     if (job.relocatable) return output;
     const std::string said = output.log;
     generate(job, {output.code}, output);
-    // What the back end says of a module has no line of the source.
-    if (!output.ok) {
-      const Compiled whole = hiprtc_.compile(source_of(job), with_plain_kernels(job.headers), hiprtc_flags(job));
-      if (const std::string log = readable_log(whole.log); !whole.ok && log.find(": error: ") != std::string::npos &&
-                                                           output.log.find("never defined") == std::string::npos)
-        output.log = log;
-    }
-    if (!output.ok || (!job.assembly && output.log == said)) return output;
+    if (output.log != said) ask_for_lines(job, output);
+    if (!output.ok || !job.assembly) return output;
 
     // From a compile of its own: line tables name comgr's random folder, so they must stay out of the binary.
     Output traced = front_end(job, true);
     if (traced.ok) generate(job, {traced.code}, traced);
     if (!traced.ok) throw CompileError("hiprtc failed when asked for line tables:\n" + traced.log);
-    output.log = traced.log;
-    if (job.assembly) output.assembly = comgr_.disassemble(traced.code, target_id(job.target));
+    output.assembly = comgr_.disassemble(traced.code, target_id(job.target));
     return output;
   }
 
@@ -123,6 +117,21 @@ private:
     else if (output.log.empty())
       output.log = "error: hiprtc failed and gave no reason; is TMPDIR full?\n";
     return output;
+  }
+
+  /// What the back end says of a module has no line of the source, and heeds no pragma. hiprtc as a whole says it
+  /// properly, except where it is about a bound that kiln added.
+  void ask_for_lines(const Job& job, Output& output) const {
+    const Compiled whole = hiprtc_.compile(source_of(job), with_plain_kernels(job.headers), hiprtc_flags(job));
+    std::string log = readable_log(whole.log);
+    const bool has_error = !whole.ok && log.find(": error: ") != std::string::npos;
+    if (!output.ok && (!has_error || output.log.find("never defined") != std::string::npos)) return;
+    for (const OutputKernel& kernel : output.kernels)
+      for (const std::string_view line : split(output.log, '\n'))
+        if (dropped_waves(line, kernel.symbol) && !dropped_waves(log, kernel.symbol))
+          log += replace_all(std::string(line), "<unknown>:0:0: ", "") + "\n";
+    output.ok = output.ok && !has_error;
+    output.log = std::move(log);
   }
 
   [[nodiscard]] std::string optimised(const Job& job, const std::string& module) const {

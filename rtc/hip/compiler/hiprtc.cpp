@@ -24,9 +24,11 @@ std::string Hiprtc::fetch(const char* size_function, const char* function, void*
 
 Compiled Hiprtc::module_of(const std::string& source, const std::vector<JobFile>& headers,
                            std::vector<std::string> flags, bool relocatable) const {
+  std::erase_if(flags, [](const std::string& flag) { return flag.find("-save-temps") != std::string::npos; });
   // With the first of these hiprtc hands out what the front end wrote. clang heeds the last.
-  flags.insert(flags.end(), {"-fgpu-rdc", relocatable ? "-fgpu-rdc" : "-fno-gpu-rdc", "-Xclang", "-emit-llvm",
-                             "-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists"});
+  flags.insert(flags.end(),
+               {"-fgpu-rdc", relocatable ? "-fgpu-rdc" : "-fno-gpu-rdc", "-S", "-Wno-unused-command-line-argument",
+                "-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists"});
   return compile(source, headers, flags);
 }
 

@@ -34,8 +34,9 @@ struct Global {
   [[nodiscard]] bool is_const() const { return head.ends_with(" constant") && !has("externally_initialized"); }
   [[nodiscard]] bool is_named_in_source() const {
     const std::string name = source_name(symbol);
-    return !symbol.starts_with("_ZZ") && !symbol.starts_with("_ZG") && !symbol.starts_with("_ZT") &&
-           name.find('.') == no_place && !name.starts_with("__") && !name.starts_with("kiln_");
+    return !is_digit(symbol.front()) && !symbol.starts_with("_ZZ") && !symbol.starts_with("_ZG") &&
+           !symbol.starts_with("_ZT") && name.find('.') == no_place && !name.starts_with("__") &&
+           !name.starts_with("kiln_");
   }
 };
 
@@ -108,11 +109,14 @@ void Ir::add_bounds(const std::string& symbol, int threads, int waves_per_simd) 
 }
 
 void Ir::export_variables(const std::string& suffix) {
+  // Newer compilers call every `__constant__` const. Under hiprtc the prelude has marked those as used.
+  const std::vector<std::string> marked = table("llvm.compiler.used");
   std::set<std::string, std::less<>> exported;
   std::string text;
   std::size_t copied = 0;
   for (const Global& global : globals_in(text_)) {
-    if (!global.head.starts_with(" internal ") || global.is_const() || !global.is_named_in_source()) continue;
+    if (!global.head.starts_with(" internal ") || !global.is_named_in_source()) continue;
+    if (global.is_const() && std::ranges::count(marked, global.symbol) == 0) continue;
     const auto begin = static_cast<std::size_t>(global.head.data() - text_.data());
     text.append(text_, copied, begin - copied);
     text += fmt::format(" protected addrspace({}) externally_initialized global", global.in_constant_memory() ? 4 : 1);
@@ -146,8 +150,8 @@ std::vector<OutputVariable> Ir::variables() const {
 std::vector<std::string> Ir::state() const {
   std::vector<std::string> names;
   for (const Global& global : globals_in(text_))
-    if (global.symbol.starts_with("_ZTV") ||
-        (!global.in_constant_memory() && !global.is_const() && !global.symbol.starts_with("__")))
+    if (global.symbol.starts_with("_ZTV") || (!global.in_constant_memory() && !global.is_const() &&
+                                              !global.symbol.starts_with("__") && !is_digit(global.symbol.front())))
       names.push_back(source_name(global.symbol));
   return names;
 }

@@ -1,3 +1,4 @@
+#include "rtc/cuda/compiler/ptx_state.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/log.hpp"
@@ -14,6 +15,7 @@ void assembly(std::string_view bytes) {
   (void)rtc::cuda::resources_of("k", bytes, bytes);
   (void)rtc::cuda::variables_of(bytes);
   (void)rtc::cuda::without_statistics(bytes);
+  (void)rtc::cuda::state_in(bytes);
   (void)rtc::hip::without_temporary_folders(rtc::hip::readable_log(bytes));
 }
 

@@ -38,6 +38,7 @@ struct NamedJump {
   void operator=(Jump);
   Transfer operator()(void*, void*);
 };
+__attribute__((weak)) Transfer NamedJump::operator()(void*, void*) { return {}; }
 static __thread NamedJump jump;
 #else
 static __thread Jump jump;
