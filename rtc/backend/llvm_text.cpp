@@ -70,6 +70,9 @@ public:
     for (const std::string_view line : lines) {
       if (line.starts_with('@')) {
         flow_.body_of(name_at(line, 0)).keep_here(values_in(line.substr(line.find(" = "))));
+        // A constructor may be another's alias.
+        if (has(line.substr(0, line.find('"')), " alias "))
+          flow_.body_of(name_at(line, 0)).call("", values_in(line).back(), {});
       } else if (line.starts_with("define ")) {
         on_stack_.clear();
         const std::vector<std::string_view> parameters = operands_in(line.substr(arguments_at(line, function)));
@@ -86,7 +89,7 @@ public:
 private:
   void declare(std::string_view line) {
     using Kind = Flow::Kind;
-    if (line.starts_with('@')) flow_.declare(name_at(line, 0), kind_of_data(line));
+    if (line.starts_with('@')) flow_.declare(name_at(line, 0), kind_of_data(line), false);
     if (!line.starts_with("define ") && !line.starts_with("declare ")) return;
     std::string_view name;
     const std::string_view parameters = line.substr(arguments_at(line, name));

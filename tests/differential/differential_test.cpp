@@ -96,8 +96,8 @@ TEST_P(Differential, VerdictsVariablesAndResultsAreThoseOfAPlainCompile) {
   const Backend backend = Target(GetParam()).backend();
   // NVRTC is the quickest, so it meets every kind of state.
   const std::string seeds = environment("KILN_TEST_SEEDS")
-                                .value_or(backend == Backend::cuda  ? "0-28"
-                                          : backend == Backend::cpu ? "44-57"
+                                .value_or(backend == Backend::cuda  ? "0-29"
+                                          : backend == Backend::cpu ? "46-59"
                                                                     : "66-73");
   std::optional<Device> device;
   for (const DeviceInfo& info : find_devices(backend).devices)

@@ -62,6 +62,8 @@ const std::vector<State> states{
      "B b; for (int i = 0; i < 8 + o[1]; ++i) ((char*)(o + 3))[i] = ((char*)&b)[i];", "o[3] ? ((B*)(o + 3))->f() : 0"},
     {"__device__ const int* row(int i) { static const int t[2][2]{{1, 2}, {3, 4}}; return t[i]; }",
      "*(const int**)(o + 3) = row(o[1]);", "row(o[1])[1]"},
+    {"__device__ int total; struct S { __device__ S(); }; __device__ __attribute__((noinline)) S::S() { total = 42; }",
+     "S s;", "total"},
 };
 
 /// Text before the kernels, in the writer's body and after it, and a number that depends on it.

@@ -53,9 +53,15 @@ bool is_memory(std::string_view text) {
   return text.starts_with('*') || text.starts_with("MEM[") || text.starts_with("MEM <");
 }
 
+/// `;; Function f (SYMBOL, funcdef_no=1, ...)`; empty for any other line.
+std::string_view function_opened_by(std::string_view line) {
+  const std::size_t end = line.starts_with(";; Function ") ? line.find(", funcdef_no=") : none;
+  return end == none ? "" : words_in(line.substr(0, end).substr(line.rfind('(', end) + 1)).front();
+}
+
 class Reader {
 public:
-  explicit Reader(const ElfFile& object) {
+  Reader(std::string_view dump, const ElfFile& object) : lines_(split(dump, '\n')) {
     using Kind = Flow::Kind;
     for (const ElfFile::Symbol& symbol : object.symbols) {
       if (symbol.name.empty() || symbol.type == STT_FILE || symbol.type == STT_SECTION) continue;
@@ -64,18 +70,25 @@ public:
       const Kind data = symbol.type == STT_TLS || symbol.name.starts_with("_ZT")     ? Kind::literal
                         : symbol.section == SHN_UNDEF || is_writable(object, symbol) ? Kind::variable
                                                                                      : Kind::constant;
-      flow_.declare(symbol.name, symbol.type == STT_FUNC ? Kind::function : data, symbol.type == STT_FUNC);
+      flow_.declare(symbol.name, symbol.type == STT_FUNC ? Kind::function : data, false);
     }
+    for (const std::string_view line : lines_)
+      if (const std::string_view name = function_opened_by(line); !name.empty()) flow_.declare(name, Kind::function);
+    // A constructor may be another's alias, with no code of its own in the dump.
+    for (const ElfFile::Symbol& one : object.symbols)
+      for (const ElfFile::Symbol& other : object.symbols)
+        if (one.type == STT_FUNC && other.type == STT_FUNC && one.section == other.section && one.name != other.name)
+          flow_.body_of(one.name).call("", other.name, {});
     for (const auto& [holder, held] : addresses_in_data(object)) flow_.body_of(holder).keep_here({held});
   }
 
-  Flow read(std::string_view dump) && {
+  Flow read() && {
     std::string_view function;
     std::string_view previous;
     bool in_code = false;
-    for (const std::string_view line : split(dump, '\n')) {
-      if (const std::size_t end = line.find(", funcdef_no="); line.starts_with(";; Function ") && end != none) {
-        function = words_in(line.substr(0, end).substr(line.rfind('(', end) + 1)).front();
+    for (const std::string_view line : lines_) {
+      if (const std::string_view name = function_opened_by(line); !name.empty()) {
+        function = name;
         in_code = false;
         locals_.clear();
         narrow_.clear();
@@ -213,6 +226,7 @@ private:
     }
   }
 
+  std::vector<std::string_view> lines_;
   Flow flow_;
   std::set<std::string_view> functions_;
   std::set<std::string_view, std::less<>> locals_; ///< The present function's variables in memory.
@@ -221,6 +235,6 @@ private:
 
 } // namespace
 
-Flow flow_of_gimple(std::string_view dump, const ElfFile& object) { return Reader(object).read(dump); }
+Flow flow_of_gimple(std::string_view dump, const ElfFile& object) { return Reader(dump, object).read(); }
 
 } // namespace kiln::rtc::cpu
