@@ -229,15 +229,15 @@ void Build::compile(std::vector<Step*> steps) {
     sizes[step].first = unit.is_full();
     for (const source::File* file : *unit.closure) sizes[step].second += file->text.size();
   }
-  std::ranges::stable_sort(steps, std::greater{}, [&](const Step* step) { return sizes[step]; });
+  std::ranges::sort(steps, std::greater{}, [&](const Step* step) { return sizes[step]; });
   stages_.make(steps);
 }
 
 /// Where a part's kernels turn out to write a variable or to pass on a function's address, all parts become one.
 void Build::join_parts() {
   std::vector<Step*> steps;
-  for (std::size_t at = 0, planned = compiles_.size(); at < planned; ++at) {
-    const Compile& part = compiles_[at];
+  for (const auto& entry : std::map(compile_of_)) {
+    const Compile& part = *entry.second;
     if (part.planned->whole.empty() || part.is_dropped || !part.output || rtc::stands_alone(*part.output)) continue;
     const rtc::Unit& whole = plan_->join(*part.planned);
     const auto is_part = [&](const rtc::Unit* unit) {

@@ -28,7 +28,7 @@ std::string with_answer(const std::string& expression, std::string_view name, co
       edits.push_back({static_cast<std::size_t>(words[at].data() - expression.data()),
                        static_cast<std::size_t>(words[last].data() - expression.data()) + words[last].size(), answer});
   }
-  return std::string(trim(apply_edits(expression, std::move(edits))));
+  return std::string(trim(apply_edits(expression, edits)));
 }
 
 /// Of `#if A`, `#elif A`, `#ifdef A` and their like.

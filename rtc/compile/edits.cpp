@@ -1,14 +1,17 @@
 #include "rtc/compile/edits.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace kiln::rtc {
 
-std::string apply_edits(std::string_view text, std::vector<Edit> edits) {
-  std::ranges::stable_sort(edits, {}, [](const Edit& edit) { return std::pair(edit.begin, edit.end); });
+std::string apply_edits(std::string_view text, const std::vector<Edit>& edits) {
+  std::multimap<std::pair<std::size_t, std::size_t>, const Edit*> in_order; // Of two for one place, the first wins.
+  for (const Edit& edit : edits) in_order.emplace(std::pair(edit.begin, edit.end), &edit);
   std::string result;
   std::size_t at = 0;
-  for (const Edit& edit : edits) {
+  for (const auto& [place, each] : in_order) {
+    const Edit& edit = *each;
     if (edit.begin < at) continue;
     const auto lines = std::ranges::count(text.substr(edit.begin, edit.end - edit.begin), '\n');
     result.append(text.substr(at, edit.begin - at)).append(edit.text).append(static_cast<std::size_t>(lines), '\n');

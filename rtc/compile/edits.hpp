@@ -12,6 +12,6 @@ struct Edit {
 };
 
 /// The line feeds of what is replaced stay. An edit that overlaps an earlier one is dropped.
-[[nodiscard]] std::string apply_edits(std::string_view text, std::vector<Edit> edits);
+[[nodiscard]] std::string apply_edits(std::string_view text, const std::vector<Edit>& edits);
 
 } // namespace kiln::rtc

@@ -19,7 +19,7 @@ const params::Kernel* sibling_for(const Unit& unit, const Function& function) {
   };
   const auto has_scope = [&](std::size_t index) {
     const std::string_view entry = unit.kernel(index).entry;
-    const std::string_view scope(entry.data(), source::unqualified(entry).data());
+    const std::string_view scope(entry.begin(), source::unqualified(entry).begin());
     return has_name(index) && scope.substr(scope.starts_with("::") ? 2 : 0) == function.scope;
   };
   auto sibling = std::ranges::find_if(unit.siblings, has_scope);
@@ -41,7 +41,7 @@ std::string with_values(const std::string& test, const std::vector<emit::Macro>&
     const auto begin = static_cast<std::size_t>(words[at].data() - test.data());
     edits.push_back({begin, begin + words[at].size(), macro->value});
   }
-  const std::string text = apply_edits(test, std::move(edits));
+  const std::string text = apply_edits(test, edits);
   return text.substr(0, text.find('\n'));
 }
 

@@ -33,7 +33,7 @@ Finding sum_for(const std::string& kernel, std::vector<const Finding*> lines) {
   }
   const std::string target = std::ranges::max(sum.targets, {}, [&](const std::string& each) { return totals[each]; });
   std::erase_if(lines, [&](const Finding* line) { return count_in(*line, kernel, target) == 0; });
-  std::ranges::stable_sort(lines, std::greater{}, [&](const Finding* line) { return count_in(*line, kernel, target); });
+  std::ranges::sort(lines, {}, [&](const Finding* line) { return std::pair(-count_in(*line, kernel, target), line); });
 
   sum.where = lines.front()->where;
   sum.kernels = {kernel};

@@ -181,7 +181,7 @@ private:
     }
     function.name = head_[name];
     function.scope = join(scopes_, "");
-    function.head = {head_.front().data(), code_.data() + first.at};
+    function.head = {head_.front().begin(), code_.substr(first.at).begin()};
     function.is_kernel = holds(head_, {"__global__"});
     function.is_template = holds(head_, {"template"});
     function.is_qualified = name > 0 && head_[name - 1] == "::";

@@ -118,7 +118,7 @@ const std::vector<Head> heads{
 Sample sample_for(std::uint64_t seed) {
   std::mt19937_64 random(seed); // Its sequence is standard; that of a distribution is not.
   const auto pick = [&](const auto& all) { return all[random() % all.size()]; };
-  const State state = states[seed % states.size()];
+  const State& state = states[seed % states.size()];
   std::string top = state.top + "\n";
   std::string inside;
   std::string value = "(" + state.read + ")";

@@ -37,7 +37,7 @@ bool mentions_bounds(const Job& job) {
 
 Job with_bounds(Job job, std::vector<std::size_t> kernels, const std::vector<std::string>& symbols) {
   // Two entries may be one function, which then needs the larger bound.
-  std::ranges::stable_sort(kernels, {}, [&](std::size_t at) { return job.kernels[at].bound_threads; });
+  std::ranges::sort(kernels, {}, [&](std::size_t at) { return std::pair(job.kernels[at].bound_threads, at); });
   job.source += "#undef launch_bounds\n#undef global\n#line 1 \"<kiln>/bounds\"\n";
   for (const std::size_t at : kernels)
     job.source += declaration_of(job.kernels[at], symbols.empty() ? "" : symbols[at]);

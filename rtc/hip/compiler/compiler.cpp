@@ -2,6 +2,7 @@
 
 #include "rtc/backend/elf.hpp"
 #include "rtc/backend/inputs.hpp"
+#include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/comgr.hpp"
 #include "rtc/hip/compiler/dialect.hpp"
 #include "rtc/hip/compiler/flags.hpp"
@@ -110,13 +111,29 @@ private:
     std::vector<std::string> flags = hiprtc_flags(job);
     if (with_lines) std::ranges::copy(line_table_flags(), std::back_inserter(flags));
     flags.emplace_back(Ir::marking_flag);
-    Compiled compiled = hiprtc_.module_of(source_of(job), with_plain_kernels(job.headers), flags, job.relocatable);
+    const Compiled compiled =
+        hiprtc_.module_of(source_of(job), with_plain_kernels(job.headers), flags, job.relocatable);
     Output output{.log = readable_log(compiled.log), .compiler = name()};
     if (compiled.ok)
-      take_module(job, std::move(compiled.module), output);
+      take_module(job, compiled.module, output, not_const(job, Ir(compiled.module).perhaps_const()));
     else if (output.log.empty())
       output.log = "error: hiprtc failed and gave no reason; is TMPDIR full?\n";
     return output;
+  }
+
+  /// Those of the variables that the compiler says are not.
+  [[nodiscard]] std::vector<std::string> not_const(const Job& job, std::vector<std::string> symbols) const {
+    if (symbols.empty()) return symbols;
+    std::string source = job.source;
+    for (const std::string& symbol : symbols)
+      source += fmt::format("static_assert(__is_same(decltype({0}), const decltype({0})), \"{1} is mutable\");\n",
+                            source_name(symbol), symbol);
+    std::vector<std::string> flags = hiprtc_flags(job);
+    flags.emplace_back("-ferror-limit=0");
+    const std::string log = hiprtc_.module_of(source, with_plain_kernels(job.headers), flags, job.relocatable).log;
+    std::erase_if(symbols,
+                  [&](const std::string& symbol) { return log.find(": " + symbol + " is mutable") == log.npos; });
+    return symbols;
   }
 
   /// What the back end says of a module has no line of the source, and heeds no pragma. hiprtc as a whole says it

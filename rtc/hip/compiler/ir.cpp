@@ -108,15 +108,26 @@ void Ir::add_bounds(const std::string& symbol, int threads, int waves_per_simd) 
   text_ += fmt::format("\nattributes #{} = {{{} }}\n", number, own);
 }
 
-void Ir::export_variables(const std::string& suffix) {
-  // Newer compilers call every `__constant__` const. Under hiprtc the prelude has marked those as used.
-  const std::vector<std::string> marked = table("llvm.compiler.used");
+std::vector<std::string> Ir::perhaps_const() const {
+  const std::vector<Global> globals = globals_in(text_);
+  const auto sample = std::ranges::find(globals, "__kiln_sample_constant", &Global::symbol);
+  if (sample == globals.end() || !sample->head.ends_with(" constant")) return {};
+  std::vector<std::string> symbols = table("llvm.compiler.used"); // The prelude puts every `__constant__` there.
+  std::erase_if(symbols, [&](const std::string& symbol) {
+    const auto global = std::ranges::find(globals, symbol, &Global::symbol);
+    return global == globals.end() || !global->is_const() || !global->is_named_in_source();
+  });
+  return symbols;
+}
+
+void Ir::export_variables(const std::string& suffix, const std::vector<std::string>& not_const) {
+
   std::set<std::string, std::less<>> exported;
   std::string text;
   std::size_t copied = 0;
   for (const Global& global : globals_in(text_)) {
     if (!global.head.starts_with(" internal ") || !global.is_named_in_source()) continue;
-    if (global.is_const() && std::ranges::count(marked, global.symbol) == 0) continue;
+    if (global.is_const() && std::ranges::count(not_const, global.symbol) == 0) continue;
     const auto begin = static_cast<std::size_t>(global.head.data() - text_.data());
     text.append(text_, copied, begin - copied);
     text += fmt::format(" protected addrspace({}) externally_initialized global", global.in_constant_memory() ? 4 : 1);

@@ -23,7 +23,9 @@ public:
 
   /// Lets the host reach the `static` variables, which the optimiser would replace with their initial values.
   /// `suffix` keeps their names apart from those of other sources.
-  void export_variables(const std::string& suffix);
+  void export_variables(const std::string& suffix, const std::vector<std::string>& not_const);
+  /// hiprtc 7 calls every `static __constant__` const. These are their symbols.
+  [[nodiscard]] std::vector<std::string> perhaps_const() const;
   /// Those that the host can reach, without their sizes.
   [[nodiscard]] std::vector<OutputVariable> variables() const;
   /// As `Output::state`.

@@ -10,7 +10,7 @@
 
 namespace kiln::rtc::hip {
 
-void take_module(const Job& job, std::string text, Output& output) {
+void take_module(const Job& job, std::string text, Output& output, const std::vector<std::string>& not_const) {
   Ir ir(std::move(text));
   // Two entries may be one function, which then needs the larger bound.
   std::multimap<int, std::pair<std::string, int>, std::greater<>> bounds;
@@ -23,7 +23,7 @@ void take_module(const Job& job, std::string text, Output& output) {
   for (const auto& [threads, rest] : bounds) ir.add_bounds(rest.first, threads, rest.second);
   for (OutputKernel& kernel : output.kernels) kernel.resources = ir.bounds(kernel.symbol);
   if (job.reports_state()) output.state = ir.state();
-  ir.export_variables(job.name);
+  ir.export_variables(job.name, not_const);
   output.variables = ir.variables();
   output.extension = ".ll";
   output.code = std::move(ir).take();

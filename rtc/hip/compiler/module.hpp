@@ -12,7 +12,7 @@ namespace kiln::rtc::hip {
 using Optimiser = std::function<std::string(const std::string&)>;
 
 /// Makes what the front end wrote into `output.code`, with the job's bounds, and notes its kernels and variables.
-void take_module(const Job& job, std::string text, Output& output);
+void take_module(const Job& job, std::string text, Output& output, const std::vector<std::string>& not_const = {});
 /// For a job that asks for `Output::uses`, or is linked by one that may.
 void note_uses(const Job& job, const Optimiser& optimised, Output& output);
 

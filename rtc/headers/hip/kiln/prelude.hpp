@@ -22,6 +22,10 @@
 #undef __constant__
 #define __constant__ __attribute__((constant)) KILN_KEPT
 #pragma clang diagnostic ignored "-Wignored-attributes" // For `used` on an extern declaration.
+extern "C" {
+// Shows kiln whether this compiler calls them const. Each source of a link has it.
+__attribute__((weak)) __constant__ char __kiln_sample_constant;
+}
 
 #ifndef __grid_constant__
 #define __grid_constant__
