@@ -92,7 +92,8 @@ struct Output {
   std::vector<std::string> state{};
   std::vector<Use> uses{};               ///< If the job asks for them.
   std::vector<std::string> link_hints{}; ///< From an object's compiler to its linker.
-  // The worker leaves these two empty.
+  // The worker leaves these empty.
+  bool has_uses = false;                  ///< Whether `uses` were asked for. Bundles of 1.0 have none.
   std::vector<source::Fetched> fetched{}; ///< For each source that has any.
   std::string digest{};                   ///< Of the recipe, if a fetch may have changed it.
 };
@@ -138,7 +139,7 @@ void fields(auto& io, OutputKernel& k) {
 }
 void fields(auto& io, Output& o) {
   io(o.ok, o.log, o.compiler, o.extension, o.code, o.assembly, o.kernels, o.variables, o.notices, o.dependencies,
-     o.tools, o.absent, o.asked, o.state, o.uses, o.link_hints, o.fetched, o.digest);
+     o.tools, o.absent, o.asked, o.state, o.uses, o.link_hints, o.has_uses, o.fetched, o.digest);
 }
 void fields(auto& io, Job& j) {
   io(j.toolchain, j.target, j.math, j.options, j.name, j.source, j.headers, j.system_dirs, j.kernels, j.assembly,

@@ -65,7 +65,7 @@ json payload_to_json(const Payload& payload) {
     object["fetched"].push_back({{"source", fetched.source}, {"pieced", pieced}, {"asked", fetched.asked}});
   }
   if (!output.state.empty()) object["state"] = output.state;
-  object["uses"] = json::array();
+  if (output.has_uses) object["uses"] = json::array();
   for (const Use& use : output.uses)
     object["uses"].push_back({{"name", use.name},
                               {"function", use.is_function},
@@ -134,8 +134,7 @@ Payload BundleRecord::payload(const std::string& bundle) const {
     for (const json& use : object.value("uses", json::array()))
       output.uses.push_back(
           {use.at("name"), use.at("function"), use.at("written"), use.at("escapes"), use.at("const")});
-    if (!object.contains("uses")) // Release 1.0 did not record them.
-      for (const OutputVariable& variable : output.variables) output.uses.push_back({variable.name});
+    output.has_uses = object.contains("uses");
     return {std::move(output), object.at("processor")};
   } catch (const json::exception&) {
     throw damaged_bundle(bundle);

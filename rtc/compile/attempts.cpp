@@ -51,6 +51,7 @@ public:
       if (output.ok && unit_->whole.empty()) ask_what_is_const(compiled.reply);
     }
     output.asked.clear();
+    output.has_uses = unit_->has_twins;
     if (!fetched_.empty()) output.fetched = {std::move(fetched_)};
     output.digest = unit_->recipe.digest.hex();
     return compiled;

@@ -33,6 +33,7 @@ Step Build::link_step(const rtc::Link& link, const rtc::State& state) {
     for (const Compile* input : inputs) job.objects.push_back(*input->output);
     rtc::Reply reply = run(std::move(job));
     reply.output.state = stateful;
+    reply.output.has_uses = std::ranges::any_of(objects, &rtc::Unit::has_twins);
     for (const Compile* input : inputs) {
       std::ranges::copy(input->output->fetched, std::back_inserter(reply.output.fetched));
       std::ranges::copy(input->output->uses, std::back_inserter(reply.output.uses));
