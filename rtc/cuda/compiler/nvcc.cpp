@@ -131,6 +131,7 @@ private:
 
   static Output static_locals(const Job& job, std::string ptx) {
     std::vector<std::string> symbols;
+    symbols.reserve(job.kernels.size());
     for (const JobKernel& kernel : job.kernels) symbols.push_back(take_table(ptx, address_table(kernel)).at(0));
     return {.ok = true, .uses = static_locals_in(ptx, symbols)};
   }
