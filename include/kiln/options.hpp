@@ -30,7 +30,7 @@ struct CompileProgress {
 };
 
 struct CompileOptions {
-  /// Worker processes at most. 0: the cores that CPU affinity and the cgroup allow.
+  /// Worker processes at most. 0: the cores that CPU affinity and the cgroup allow. Its memory limit may lower either.
   int jobs = 0;
   /// For one binary.
   std::chrono::milliseconds time_limit = std::chrono::minutes(10);

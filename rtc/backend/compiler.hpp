@@ -17,6 +17,10 @@ public:
   [[nodiscard]] virtual Output compile(const Job& job) = 0;
   /// Makes a binary of `job.objects`, optimised as a whole. A name that none defines is an Output that is not ok.
   [[nodiscard]] virtual Output link(const Job& job) = 0;
+  /// For a job that `assembles`.
+  [[nodiscard]] virtual Output assemble(const Job& /*job*/) { throw UnavailableError(name() + " assembles no PTX"); }
+  /// Parses the job's lead, for the jobs that follow in this process and its forks. Not ok if it cannot.
+  [[nodiscard]] virtual Output precompile(const Job& /*job*/) { return {}; }
 };
 
 // Each compiler has two such functions, in the namespace of its back end. Finding runs on every warm start, in the

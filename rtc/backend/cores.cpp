@@ -22,21 +22,48 @@ int quota_in(const std::filesystem::path& group) {
   return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
 }
 
+/// This process's groups with that controller, and all above them.
+std::vector<std::filesystem::path> groups_for(std::string_view controller, const std::filesystem::path& root) {
+  std::vector<std::filesystem::path> all;
+  const std::string groups = read_file(root / "proc/self/cgroup").value_or("");
+  for (const std::string_view line : split(groups, '\n')) {
+    const auto parts = split(line, ':');
+    if (parts.size() < 3 || (!parts[1].empty() && std::ranges::count(split(parts[1], ','), controller) == 0)) continue;
+    std::filesystem::path group = root / "sys/fs/cgroup" / parts[1];
+    for (const std::string_view step : split(parts[2], '/')) all.push_back(group /= step);
+  }
+  return all;
+}
+
+/// What the kernel cannot take back, as it can the page cache.
+long long memory_held_in(const std::filesystem::path& group) {
+  long long bytes = 0;
+  const std::string statistics = read_file(group / "memory.stat").value_or("");
+  for (const std::string_view line : split(statistics, '\n'))
+    for (const std::string_view name : {"anon ", "shmem ", "total_rss ", "total_shmem "})
+      if (line.starts_with(name)) bytes += std::strtoll(std::string(line.substr(name.size())).c_str(), nullptr, 10);
+  return bytes;
+}
+
 } // namespace
 
 int cgroup_cores(const std::filesystem::path& root) {
   int cores = 0;
-  const std::string groups = read_file(root / "proc/self/cgroup").value_or("");
-  for (const std::string_view line : split(groups, '\n')) {
-    const auto parts = split(line, ':');
-    if (parts.size() < 3 || (!parts[1].empty() && std::ranges::count(split(parts[1], ','), "cpu") == 0)) continue;
-    std::filesystem::path group = root / "sys/fs/cgroup" / parts[1];
-    for (const std::string_view step : split(parts[2], '/')) {
-      group /= step;
-      if (const int quota = quota_in(group); quota > 0) cores = cores == 0 ? quota : std::min(cores, quota);
+  for (const std::filesystem::path& group : groups_for("cpu", root))
+    if (const int quota = quota_in(group); quota > 0) cores = cores == 0 ? quota : std::min(cores, quota);
+  return cores;
+}
+
+int workers_in_memory(int wanted, const std::filesystem::path& root) {
+  constexpr long long for_a_worker = 512LL << 20; // A little over what a compile with CUB takes.
+  long long most = wanted;
+  for (const std::filesystem::path& group : groups_for("memory", root)) {
+    for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      const long long limit = std::strtoll(read_file(group / file).value_or("").c_str(), nullptr, 10); // "max" is 0.
+      if (limit > 0) most = std::min(most, (limit - memory_held_in(group)) / for_a_worker);
     }
   }
-  return cores;
+  return static_cast<int>(std::max(1LL, most));
 }
 
 int usable_cores() {

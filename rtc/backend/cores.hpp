@@ -10,4 +10,7 @@ namespace kiln::rtc {
 /// The cores' worth of the tightest CPU quota over this process's cgroups, rounded up; 0 if there is none.
 [[nodiscard]] int cgroup_cores(const std::filesystem::path& root = "/");
 
+/// As many of `wanted` workers as the cgroups' memory limits have room for; at least 1.
+[[nodiscard]] int workers_in_memory(int wanted, const std::filesystem::path& root = "/");
+
 } // namespace kiln::rtc

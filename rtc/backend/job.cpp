@@ -2,11 +2,27 @@
 
 #include "rtc/backend/elf.hpp"
 #include "src/params/names.hpp"
+#include "src/source/outline.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace kiln::rtc {
+
+bool ConstantNames::declares_variable(std::string_view name) const {
+  return std::ranges::binary_search(variables, source::unqualified(name));
+}
+
+bool ConstantNames::has(std::string_view name) const {
+  constexpr std::array libraries{
+      "cuda::", "cub::", "thrust::", "std::", "cooperative_groups::", "nv::", "kiln::", "kiln_"};
+  if (!wrapper.empty() && name.starts_with(wrapper)) return true;
+  return !declares_variable(name) &&
+         (std::ranges::binary_search(constants, source::unqualified(name)) ||
+          std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); }));
+}
 
 std::vector<std::string> symbols_of(const Output& output) {
   std::vector<std::string> symbols;

@@ -98,6 +98,27 @@ struct Output {
   std::string digest{};                   ///< Of the recipe, if a fetch may have changed it.
 };
 
+/// Tells the variables that nobody can write, which PTX does not mark, from those that the host may ask for.
+struct ConstantNames {
+  std::string wrapper{};                ///< `NAME::params::`
+  std::vector<std::string> constants{}; ///< What the program's files declare const; unqualified and sorted.
+  std::vector<std::string> variables{}; ///< What they declare otherwise; likewise.
+
+  [[nodiscard]] bool declares_variable(std::string_view name) const;
+  /// Whether it is the wrapper's, the program's or a library's constant.
+  [[nodiscard]] bool has(std::string_view name) const;
+};
+
+/// What several jobs start with, for a compiler to parse once. The worker that has done so forks those that use it.
+struct Lead {
+  /// The job's header that holds it, which the job's source includes before all else.
+  static constexpr std::string_view header = "kiln_lead.h";
+  static constexpr std::string_view opening = "#include <kiln_lead.h>\n#pragma nv_hdrstop\n";
+
+  std::string id{};               ///< Of all that decides it. Empty for a job that has none.
+  std::vector<JobFile> headers{}; ///< All that parsing it may read. A job that has these makes no code, but parses it.
+};
+
 /// One source's worth, or a link. Its files are all of the user's that the compiler may read: no folder of the user's
 /// is searched. They carry `#line`, so the log and `assembly` name the user's files.
 struct Job {
@@ -118,6 +139,10 @@ struct Job {
   bool only_static_locals = false;
   bool reports_asked = false;    ///< Whether `Output::asked` is wanted.
   std::vector<Output> objects{}; ///< For a link. `kernels` are theirs, in order.
+  bool stops_at_ptx = false;     ///< Its kernels' bounds are late.
+  bool assembles = false;        ///< The one of `objects` is such PTX, and is to get the bounds of `kernels`.
+  ConstantNames constants{};
+  Lead lead{};
 
   /// An object with no kernels of its own is one that others link, and has to fill `Output::state`.
   [[nodiscard]] bool reports_state() const { return relocatable && kernels.empty(); }
@@ -141,9 +166,12 @@ void fields(auto& io, Output& o) {
   io(o.ok, o.log, o.compiler, o.extension, o.code, o.assembly, o.kernels, o.variables, o.notices, o.dependencies,
      o.tools, o.absent, o.asked, o.state, o.uses, o.link_hints, o.has_uses, o.fetched, o.digest);
 }
+void fields(auto& io, ConstantNames& c) { io(c.wrapper, c.constants, c.variables); }
+void fields(auto& io, Lead& l) { io(l.id, l.headers); }
 void fields(auto& io, Job& j) {
   io(j.toolchain, j.target, j.math, j.options, j.name, j.source, j.headers, j.system_dirs, j.kernels, j.assembly,
-     j.relocatable, j.reports_uses, j.only_static_locals, j.reports_asked, j.objects);
+     j.relocatable, j.reports_uses, j.only_static_locals, j.reports_asked, j.objects, j.stops_at_ptx, j.assembles,
+     j.constants, j.lead);
 }
 
 /// The symbols of its kernels.

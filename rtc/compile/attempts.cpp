@@ -36,8 +36,8 @@ rtc::Reply most_telling(std::map<rtc::Siblings, rtc::Reply> failures) {
 
 class Attempts {
 public:
-  Attempts(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run)
-      : plan_(plan), unit_(&unit), run_(run), fetched_{.source = unit.source().path} {}
+  Attempts(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, rtc::Leads* leads)
+      : plan_(plan), unit_(&unit), run_(run), leads_(leads), fetched_{.source = unit.source().path} {}
 
   Compiled find_includes() && { return {run_fetching(stop), unit_}; }
 
@@ -61,6 +61,10 @@ private:
   [[nodiscard]] rtc::Reply run(const std::string& ending) const {
     rtc::Job job = rtc::job_for(*unit_, attempt_);
     job.source += ending;
+    // Questions end in errors, and only those of the job as it was are to be trusted.
+    if (leads_ != nullptr && ending.empty() && attempt_.const_questions.empty())
+      if (std::optional<rtc::Job> shared = leads_->share(*unit_, job))
+        if (rtc::Reply reply = run_(std::move(*shared)); reply.output.ok || !is_done(reply)) return reply;
     return run_(std::move(job));
   }
 
@@ -150,14 +154,16 @@ private:
   rtc::Plan& plan_;
   const rtc::Unit* unit_;
   const Step::Run& run_;
+  rtc::Leads* leads_;
   source::Fetched fetched_;
   rtc::Attempt attempt_;
 };
 
 } // namespace
 
-Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, bool includes_only) {
-  Attempts attempts(plan, unit, run);
+Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, rtc::Leads* leads,
+                      bool includes_only) {
+  Attempts attempts(plan, unit, run, leads);
   return includes_only ? std::move(attempts).find_includes() : std::move(attempts).compile();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/compile/plan.hpp"
+#include "rtc/compile/leads.hpp"
 #include "rtc/compile/stages.hpp"
 
 namespace kiln::detail {
@@ -13,6 +13,8 @@ struct Compiled {
 
 /// Runs the compiler as often as it takes: for files that only it can name, for each proposal that it turns down, and
 /// for questions that only it can answer. With `includes_only` it is stopped once it has read the source.
-[[nodiscard]] Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, bool includes_only);
+/// `leads` may be null.
+[[nodiscard]] Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, rtc::Leads* leads,
+                                    bool includes_only);
 
 } // namespace kiln::detail

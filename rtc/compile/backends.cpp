@@ -34,6 +34,8 @@ Reply LoadedCompilers::run(const Job& job) {
   try {
     std::unique_ptr<BackendCompiler>& compiler = compilers_[job.toolchain.path];
     if (!compiler) compiler = compiler_for(job.toolchain.backend, job.toolchain.kind).open(job.toolchain);
+    if (!job.lead.headers.empty()) return {.output = compiler->precompile(job)};
+    if (job.assembles) return {.output = compiler->assemble(job)};
     if (!job.objects.empty()) return {.output = compiler->link(job)};
     if (job.source.empty()) return {.output = {.ok = true, .compiler = compiler->name()}};
     return {.output = compiler->compile(job)};

@@ -156,7 +156,7 @@ Build::Compile& Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user)
     step->kernels = unit.relocatable ? 0 : unit.kernels.size();
     step->planned = step->unit = &unit;
     step->make = [this, own = step](const Step::Run& run) {
-      Compiled compiled = compile_unit(*plan_, *own->planned, run, includes_only_);
+      Compiled compiled = compile_unit(*plan_, *own->planned, run, leads_ ? &*leads_ : nullptr, includes_only_);
       own->unit = compiled.unit;
       own->fault = std::move(compiled.fault);
       return std::move(compiled.reply);
@@ -221,15 +221,41 @@ void Build::find_compilers() {
     tool.identity = scheduler_.cache().identify(tool.toolchain, with_headers.contains(&tool));
 }
 
+void Build::choose_leads(const std::vector<Step*>& steps) {
+  leads_.reset();
+  if (includes_only_ || scheduler_.options().in_process) return;
+  std::vector<const rtc::Unit*> units;
+  const Tool* tool = nullptr;
+  for (const Step* step : steps) {
+    const rtc::Unit* unit = static_cast<const Compile*>(step)->unit;
+    if (!rtc::Leads::suits(*unit)) continue;
+    units.push_back(unit);
+    tool = step->tool;
+  }
+  if (tool != nullptr) leads_.emplace(units, tool->toolchain, scheduler_.seeds(), scheduler_.is_kept());
+}
+
 void Build::compile(std::vector<Step*> steps) {
-  // Longest first, so that no worker starts a long job when the others are nearly done.
-  std::map<const Step*, std::pair<bool, std::size_t>> sizes;
+  choose_leads(steps);
+  // A worker keeps to one lead, and none starts a long job when the others are nearly done.
+  struct Rank {
+    bool starts_a_lead = false;
+    bool is_full = false;
+    bool has_no_lead = false; // These can run while the leads are parsed.
+    std::optional<Digest> lead{};
+    std::size_t bytes = 0;
+    auto operator<=>(const Rank&) const = default;
+  };
+  std::map<const Step*, Rank> ranks;
+  std::set<Digest> started;
   for (const Step* step : steps) {
     const rtc::Unit& unit = *static_cast<const Compile*>(step)->unit;
-    sizes[step].first = unit.is_full();
-    for (const source::File* file : *unit.closure) sizes[step].second += file->text.size();
+    Rank& rank = ranks[step] = {.is_full = unit.is_full(), .lead = leads_ ? leads_->lead_of(unit) : std::nullopt};
+    rank.has_no_lead = !rank.lead;
+    rank.starts_a_lead = rank.lead && started.insert(*rank.lead).second;
+    for (const source::File* file : *unit.closure) rank.bytes += file->text.size();
   }
-  std::ranges::sort(steps, std::greater{}, [&](const Step* step) { return sizes[step]; });
+  std::ranges::sort(steps, std::greater{}, [&](const Step* step) { return ranks[step]; });
   stages_.make(steps);
 }
 

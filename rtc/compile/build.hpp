@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rtc/compile/image_data.hpp"
+#include "rtc/compile/leads.hpp"
 #include "rtc/compile/links.hpp"
 #include "rtc/compile/product.hpp"
 #include "rtc/compile/stages.hpp"
@@ -43,6 +44,7 @@ private:
   void find_compilers();
   [[nodiscard]] rtc::Toolchain find_toolchain(params::CompilerKind kind) const;
   void compile(std::vector<Step*> steps);
+  void choose_leads(const std::vector<Step*>& steps);
   void join_parts();
   void link();
   [[nodiscard]] Step link_step(const rtc::Link& link, const rtc::State& state);
@@ -57,6 +59,7 @@ private:
   std::optional<rtc::Plan> plan_;
   std::vector<rtc::Bundle> bundles_;
   std::map<std::pair<params::CompilerKind, bool>, Tool> tools_; ///< By whether they link too.
+  std::optional<rtc::Leads> leads_;
   std::deque<Compile> compiles_;
   std::map<const rtc::Unit*, Compile*> compile_of_;
   std::vector<rtc::Product> products_;

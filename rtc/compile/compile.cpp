@@ -42,7 +42,7 @@ CompileProgress Compilation::progress() const { return impl_->build.progress(); 
 
 void Compilation::cancel() noexcept { impl_->build.cancel(); }
 
-Compiler::Compiler(CompileOptions options) : impl_(std::make_shared<detail::Scheduler>(std::move(options))) {}
+Compiler::Compiler(CompileOptions options) : impl_(std::make_shared<detail::Scheduler>(std::move(options), true)) {}
 
 Compilation Compiler::start(const Settings& settings, std::vector<std::string> kernels) const {
   return Compilation(std::make_unique<detail::RunningBuild>(impl_, rtc::Request{settings, std::move(kernels)}));
@@ -52,7 +52,10 @@ Image Compiler::compile(const Settings& settings, std::vector<std::string> kerne
   return detail::Build(*impl_).run({settings, std::move(kernels)}).whole();
 }
 
-Image compile(const Settings& settings, const CompileOptions& options) { return Compiler(options).compile(settings); }
+Image compile(const Settings& settings, const CompileOptions& options) {
+  detail::Scheduler scheduler(options, false);
+  return detail::Build(scheduler).run({settings}).whole();
+}
 
 Compilation compile_async(const Settings& settings, const CompileOptions& options) {
   return Compiler(options).start(settings);
@@ -65,7 +68,8 @@ CompilerStatus status_of(Backend backend, params::CompilerKind kind, const Compi
   try {
     const rtc::Job job{.toolchain = rtc::find_toolchain(backend, kind)};
     status.path = job.toolchain.path;
-    const rtc::Reply reply = rtc::Worker(options).run(job, std::atomic<bool>(false));
+    rtc::Seeds none;
+    const rtc::Reply reply = rtc::Worker(options, none).run(job, std::atomic<bool>(false));
     status.available = reply.output.ok;
     status.name = reply.output.compiler;
     status.reason = reply.output.log;

@@ -1,6 +1,7 @@
 #include "rtc/compile/job_text.hpp"
 
 #include "rtc/compile/fetching.hpp"
+#include "rtc/compile/source_checks.hpp"
 #include "rtc/compile/stand_ins.hpp"
 #include "rtc/signature/probe.hpp"
 #include "src/source/lexer.hpp"
@@ -65,7 +66,12 @@ public:
 
   Job write() && {
     job_ = settings_for(unit_);
+    if (target_.backend() == Backend::cuda) job_.constants = constant_names({&unit_});
     job_.headers.push_back({wrapper_name_, line_one("<kiln>/" + wrapper_name_) + unit_.wrapper});
+    if (!macros_.empty()) {
+      job_.headers.push_back({std::string(defines_header), line_one("<kiln>/main") + emit::define(macros_)});
+      job_.headers.push_back({std::string(undefines_header), emit::undefine(macros_)});
+    }
     for (const File* file : closure_) {
       std::string text = line_one(file->path) + text_of(*file);
       job_.headers.push_back({name_for(file), std::move(text)});
@@ -105,12 +111,6 @@ private:
     }
   }
 
-  [[nodiscard]] static std::string name_for(const File* file) {
-    std::string name = std::filesystem::path(file->path).filename();
-    std::ranges::replace_if(name, [](char c) { return !continues_identifier(c) && c != '.'; }, '_');
-    return fmt::format("kiln_{}_{}", id_of(file), replace_all(name, "..", "__"));
-  }
-
   /// Never in quotes, which would send the compiler to its working directory.
   [[nodiscard]] std::string operand(const File* from, const source::HeaderName& header) const {
     const File* file = closure_.link(from, header);
@@ -147,8 +147,8 @@ private:
     std::string text = (skips ? "#include_next " : "#include ") + operand(&file, header);
     if (!is_outside || macros_.empty()) return text;
     // A library's header must not see the constants' macros: one called `N` or `T` would break it.
-    return include_of(fmt::format("{}#line {} {}\n{}\n{}", emit::undefine(macros_), line, string_literal(file.path),
-                                  text, emit::define(macros_)));
+    return include_of(fmt::format("#include <{}>\n#line {} {}\n{}\n#include <{}>\n", undefines_header, line,
+                                  string_literal(file.path), text, defines_header));
   }
 
   std::string rewrite_include(const File& file, const Directive& directive) {
@@ -258,7 +258,7 @@ private:
     if (unit_.first().defines || !stand_ins_.macros.empty()) {
       // The macros would break the wrapper, so a source that wants both gets the wrapper first.
       text += closure_.outside.contains(wrapper_name_) ? "#include <" + wrapper_name_ + ">\n" : unit_.view.includes();
-      text += emit::define(macros_);
+      if (!macros_.empty()) text += fmt::format("#include <{}>\n", defines_header);
     }
     for (const std::string& name : closure_.options.pre_includes)
       text += "#include " + operand(nullptr, {name, true}) + "\n";
@@ -296,11 +296,18 @@ private:
 
 } // namespace
 
+std::string name_for(const File* file) {
+  std::string name = std::filesystem::path(file->path).filename();
+  std::ranges::replace_if(name, [](char c) { return !continues_identifier(c) && c != '.'; }, '_');
+  return fmt::format("kiln_{}_{}", id_of(file), replace_all(name, "..", "__"));
+}
+
 Job job_for(const Unit& unit, const Attempt& attempt) { return JobWriter(unit, attempt).write(); }
 
 Job link_job_for(const std::vector<const Unit*>& objects) {
   Job job = settings_for(*objects.front());
   job.reports_uses = std::ranges::any_of(objects, &Unit::has_twins);
+  job.constants = constant_names(objects);
   for (const Unit* object : objects)
     for (const std::size_t index : object->kernels) job.kernels.push_back(job_kernel(*object, index));
   return job;

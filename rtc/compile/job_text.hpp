@@ -13,6 +13,10 @@ constexpr std::string_view entry_file_prefix = "<kiln>/entry/";
 /// Likewise for a shared type, followed by its index.
 constexpr std::string_view shared_file_prefix = "<kiln>/shared/";
 
+/// The headers of a job that define and undefine the constants' macros.
+constexpr std::string_view defines_header = "kiln_defines.h";
+constexpr std::string_view undefines_header = "kiln_undefines.h";
+
 /// One way to write a unit's job.
 struct Attempt {
   Siblings siblings = Siblings::kept;
@@ -20,6 +24,9 @@ struct Attempt {
   std::vector<Doubt> doubts{};          ///< If any, the job is only a question about these.
   ConstQuestions const_questions{};     ///< Likewise.
 };
+
+/// What a job calls one of the user's files.
+[[nodiscard]] std::string name_for(const source::File* file);
 
 /// All that the compiler gets for a unit, but the toolchain.
 [[nodiscard]] Job job_for(const Unit& unit, const Attempt& attempt);

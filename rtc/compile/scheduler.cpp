@@ -6,8 +6,9 @@
 
 namespace kiln::detail {
 
-Scheduler::Scheduler(CompileOptions options)
-    : options_(std::move(options)), cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
+Scheduler::Scheduler(CompileOptions options, bool is_kept)
+    : options_(std::move(options)), is_kept_(is_kept),
+      cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
   if (options_.jobs < 0) throw InputError("CompileOptions::jobs cannot be negative");
   if (options_.time_limit.count() <= 0) throw InputError("CompileOptions::time_limit must be more than 0");
   for (const std::filesystem::path& file : options_.bundles) bundles_.emplace_back(file);
@@ -23,7 +24,8 @@ Scheduler::~Scheduler() {
 }
 
 void Scheduler::submit(const void* owner, std::vector<Task> tasks) {
-  const auto most = static_cast<std::size_t>(options_.jobs > 0 ? options_.jobs : rtc::usable_cores());
+  const auto most =
+      static_cast<std::size_t>(rtc::workers_in_memory(options_.jobs > 0 ? options_.jobs : rtc::usable_cores()));
   const std::lock_guard lock(mutex_);
   try {
     while (slots_.size() < std::min(most, busy_ + queue_.size() + tasks.size()))
@@ -42,7 +44,7 @@ std::size_t Scheduler::withdraw(const void* owner) {
 
 void Scheduler::serve() {
   constexpr std::chrono::milliseconds retry_after(40);
-  rtc::Worker worker(options_);
+  rtc::Worker worker(options_, seeds_);
   std::unique_lock lock(mutex_);
   while (!closing_) {
     const auto now = Clock::now();

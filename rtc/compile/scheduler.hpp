@@ -17,7 +17,8 @@ public:
   /// False means that another process has this work: it is tried again later, after all else.
   using Task = std::function<bool(rtc::Worker&)>;
 
-  explicit Scheduler(CompileOptions options);
+  /// `is_kept` says that more than one compile may come.
+  Scheduler(CompileOptions options, bool is_kept);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   /// No task may be left.
@@ -32,6 +33,8 @@ public:
   void report(const CompileProgress& progress);
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
+  [[nodiscard]] bool is_kept() const { return is_kept_; }
+  [[nodiscard]] const rtc::Seeds& seeds() const { return seeds_; }
   [[nodiscard]] rtc::Cache& cache() { return cache_; }
   [[nodiscard]] const std::vector<rtc::Bundle>& bundles() const { return bundles_; }
 
@@ -46,9 +49,11 @@ private:
   void serve();
 
   const CompileOptions options_;
+  const bool is_kept_;
   std::recursive_mutex callback_mutex_; // A handler may start a compile of its own.
   rtc::Cache cache_;
   std::vector<rtc::Bundle> bundles_;
+  rtc::Seeds seeds_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -15,33 +15,33 @@ Diagnostic not_set(const params::Constant& constant, const Location& use) {
           .notes = {{constant.declared, "it is declared here; set it in an override file, with --set or with set()"}}};
 }
 
+ConstantNames constant_names(const std::vector<const Unit*>& units) {
+  std::set<std::string_view> constants;
+  std::set<std::string_view> variables;
+  for (const Unit* unit : units) {
+    for (const source::File* file : *unit->closure) {
+      constants.insert(file->outline().constants.begin(), file->outline().constants.end());
+      for (const source::Variable& variable : file->outline().variables) variables.insert(variable.name);
+    }
+  }
+  return {units.front()->view.settings.program().name() + "::params::",
+          {constants.begin(), constants.end()},
+          {variables.begin(), variables.end()}};
+}
+
 void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVariable>& variables) {
+  if (variables.empty()) return;
   std::vector<const source::File*> files;
   for (const Unit* unit : units) files.insert(files.end(), unit->closure->begin(), unit->closure->end());
-  const std::string wrapper = units.front()->view.settings.program().name() + "::params::";
+  const ConstantNames names = constant_names(units);
   std::erase_if(variables, [&](const OutputVariable& variable) {
-    if (variable.name.starts_with(wrapper)) return true;
-    if (variable.is_mutable) return false;
+    if (variable.name.starts_with(names.wrapper)) return true;
+    if (variable.is_mutable || names.declares_variable(variable.name)) return false;
     const std::string_view name = source::unqualified(variable.name);
-    const auto declares = [&](const source::File* file) {
-      return std::ranges::any_of(file->outline().variables,
-                                 [&](const source::Variable& own) { return own.name == name; });
-    };
-    if (std::ranges::any_of(files, declares)) return false;
-    if (std::ranges::any_of(files, [&](const auto* file) { return file->outline().constants.contains(name); }))
-      return true;
-    for (const std::string_view prefix : {std::string_view("cuda::"),
-                                          {"cub::"},
-                                          {"thrust::"},
-                                          {"std::"},
-                                          {"cooperative_groups::"},
-                                          {"nv::"},
-                                          {"kiln::"},
-                                          {"kiln_"}})
-      if (variable.name.starts_with(prefix)) return true;
-    return std::ranges::any_of(files, [&](const source::File* file) { return file->scan.names(name); }) &&
-           std::ranges::none_of(files,
-                                [&](const source::File* file) { return file->outline().unclear.contains(name); });
+    return names.has(variable.name) ||
+           (std::ranges::any_of(files, [&](const source::File* file) { return file->scan.names(name); }) &&
+            std::ranges::none_of(files,
+                                 [&](const source::File* file) { return file->outline().unclear.contains(name); }));
   });
 }
 

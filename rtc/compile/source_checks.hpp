@@ -6,6 +6,8 @@
 // Faults in a source that its compiler would accept in silence, or report badly.
 namespace kiln::rtc {
 
+[[nodiscard]] ConstantNames constant_names(const std::vector<const Unit*>& units);
+
 /// Drops what NVRTC lists as variables though nobody can write it: the wrapper's, libraries' and const ones.
 /// PTX does not say which are const, so the text proposes them. One that the code treats as mutable stays.
 void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVariable>& variables);

@@ -105,7 +105,7 @@ void Stages::run(Step& step, rtc::Worker& worker) {
   rtc::Reply reply = step.make([&](rtc::Job job) {
     job.toolchain = tool.toolchain;
     job.assembly = scheduler_.options().assembly;
-    return worker.run(job, cancelled_);
+    return worker.run(std::move(job), cancelled_);
   });
   if (reply.kind != rtc::Reply::Kind::done) {
     step.failure = reply.output.log;

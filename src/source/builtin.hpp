@@ -2,6 +2,7 @@
 
 #include "src/params/resolved.hpp"
 
+#include <array>
 #include <map>
 #include <set>
 #include <span>
@@ -20,6 +21,9 @@ struct BuiltinHeader {
 };
 
 [[nodiscard]] std::span<const BuiltinHeader> builtin_headers();
+
+/// The toolkit's <cuda.h> includes these, which NVRTC lacks.
+constexpr std::array needed_by_cuda_h{"stdint.h", "stdlib.h"};
 
 /// The built-in headers that some header names lead to.
 struct BuiltinClosure {

@@ -7,6 +7,7 @@
 #include "rtc/cuda/compiler/linker.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
 #include "rtc/cuda/compiler/ptx_state.hpp"
+#include "rtc/cuda/compiler/ptx_trim.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "src/source/options.hpp"
 #include "src/support/text.hpp"
@@ -103,8 +104,8 @@ public:
       output.link_hints = {workspace.path()};
       if (job.reports_state()) output.state = state_in(workspace.read(job.name + ".ptx"));
     } else if (ok) {
-      output = assemble(job, architecture, workspace, without_folder(workspace.read("unit.out"), workspace.path()),
-                        log.diagnostics);
+      output = finish(job, architecture, workspace, without_folder(workspace.read("unit.out"), workspace.path()),
+                      log.diagnostics);
     }
     noted.get();
     append(output.tools, read.tools);
@@ -120,9 +121,19 @@ public:
     std::string log;
     std::optional<std::string> ptx = linker.ptx(log);
     if (!ptx) return {.log = without_statistics(log)};
-    Output output = assemble(job, architecture, Workspace(job.toolchain), std::move(*ptx), log);
+    Output output = finish(job, architecture, Workspace(job.toolchain), std::move(*ptx), log);
     append(output.tools, linker.files());
     append(output.tools, job.objects.front().tools); // ptxas is among them.
+    return output;
+  }
+
+  [[nodiscard]] Output assemble(const Job& job) override {
+    const Architecture architecture(job, name_, architectures_);
+    const std::string ptx = bounded_ptx(job);
+    std::string log;
+    std::string code = architecture.ptx ? ptx : machine_code(job, architecture, Workspace(job.toolchain), ptx, log);
+    Output output = assembled(job, ptx, std::move(code), log);
+    output.tools = job.objects.front().tools; // ptxas is among them.
     return output;
   }
 
@@ -176,11 +187,12 @@ private:
   }
 
   /// The bounds go into the PTX, where each kernel has one name, whatever macro or template wrote it.
-  [[nodiscard]] Output assemble(const Job& job, const Architecture& architecture, const Workspace& workspace,
-                                std::string ptx, std::string log) const {
+  [[nodiscard]] Output finish(const Job& job, const Architecture& architecture, const Workspace& workspace,
+                              std::string ptx, std::string log) const {
     ptx = without_path_hashes(std::move(ptx), source_of(job).size());
-    Output output{
-        .compiler = name_, .extension = architecture.ptx ? ".ptx" : ".cubin", .notices = architecture.notices};
+    Output output{.compiler = name_,
+                  .extension = architecture.ptx || job.stops_at_ptx ? ".ptx" : ".cubin",
+                  .notices = architecture.notices};
     for (const JobKernel& kernel : job.kernels) {
       std::vector<std::string> symbols = take_table(ptx, address_table(kernel));
       symbols.resize(2);
@@ -189,19 +201,22 @@ private:
     add_bounds(ptx, job, symbols_of(output));
     if (std::string errors = undefined_errors(ptx); !errors.empty()) return {.log = std::move(errors)};
 
+    ptx = trimmed(ptx, job, output);
     log += '\n';
-    if (architecture.ptx) {
-      output.code = ptx;
-    } else if (!job.objects.empty() && !undefined_in(ptx).empty()) {
-      output.code = Linker(job, architecture).cubin_from_ptx(ptx, log).value_or("");
-    } else {
-      workspace.write("unit.ptx", ptx);
-      Arguments arguments = common_arguments(job);
-      append(arguments, {"-cubin", "-arch=" + architecture.option, "-Xptxas=-v", "unit.ptx", "-o", "unit.cubin"});
-      if (workspace.run_compiler(arguments, log)) output.code = workspace.read("unit.cubin");
-    }
+    output.code = architecture.ptx || job.stops_at_ptx ? ptx : machine_code(job, architecture, workspace, ptx, log);
     if (output.code.empty()) return {.log = without_statistics(log)};
     return described(std::move(output), job, ptx, log);
+  }
+
+  /// Empty if it fails.
+  static std::string machine_code(const Job& job, const Architecture& architecture, const Workspace& workspace,
+                                  const std::string& ptx, std::string& log) {
+    if (!job.objects.empty() && !undefined_in(ptx).empty())
+      return Linker(job, architecture).cubin_from_ptx(ptx, log).value_or("");
+    workspace.write("unit.ptx", ptx);
+    Arguments arguments = common_arguments(job);
+    append(arguments, {"-cubin", "-arch=" + architecture.option, "-Xptxas=-v", "unit.ptx", "-o", "unit.cubin"});
+    return workspace.run_compiler(arguments, log) ? workspace.read("unit.cubin") : "";
   }
 
   std::string name_;

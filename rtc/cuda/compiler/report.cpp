@@ -4,6 +4,7 @@
 #include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
 #include "rtc/cuda/compiler/ptx_state.hpp"
+#include "rtc/cuda/compiler/ptx_trim.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -67,6 +68,24 @@ std::string fault_of(const Job& job, const JobKernel& kernel, const OutputKernel
   return shared_memory_error(Target(job.target), kernel.entry, compiled.resources.shared_bytes);
 }
 
+Output with_resources(Output output, const Job& job, const std::string& ptx, std::string_view log) {
+  for (std::size_t at = 0; at < job.kernels.size(); ++at) {
+    OutputKernel& kernel = output.kernels.at(at);
+    kernel.resources = resources_of(kernel.symbol, ptx, log);
+    if (std::string fault = fault_of(job, job.kernels[at], kernel, ptx); !fault.empty())
+      return {.log = std::move(fault)};
+    if (job.kernels[at].bound_threads != 0 && lacks_bounds(ptx, kernel.symbol))
+      output.notices.push_back(job.kernels[at].name +
+                               " has no launch bounds: to a kernel that is declared as this "
+                               R"(one is, kiln adds them only with no "link", or with "bounds": "late")");
+  }
+  output.ok = true;
+  output.log = without_statistics(log);
+  if (job.assembly) output.assembly = ptx;
+  append_probe_names(output);
+  return output;
+}
+
 } // namespace
 
 std::string source_name(std::string_view symbol) {
@@ -83,26 +102,36 @@ std::string source_name(std::string_view symbol) {
 }
 
 Output described(Output output, const Job& job, const std::string& ptx, std::string_view log) {
-  for (std::size_t at = 0; at < job.kernels.size(); ++at) {
-    OutputKernel& kernel = output.kernels.at(at);
-    kernel.resources = resources_of(kernel.symbol, ptx, log);
-    if (std::string fault = fault_of(job, job.kernels[at], kernel, ptx); !fault.empty())
-      return {.log = std::move(fault)};
-    if (job.kernels[at].bound_threads != 0 && lacks_bounds(ptx, kernel.symbol))
-      output.notices.push_back(job.kernels[at].name +
-                               " has no launch bounds: to a kernel that is declared as this "
-                               "one is, kiln adds them only with nvJitLink and with no \"link\"");
-  }
-  output.ok = true;
-  output.log = without_statistics(log);
+  output = with_resources(std::move(output), job, ptx, log);
+  if (!output.ok) return output;
   output.variables = variables_of(ptx);
   const auto is_constant = [](const OutputVariable& variable) {
     return variable.constant || variable.name.find("params::") != nowhere;
   };
   if (!std::ranges::all_of(output.variables, is_constant)) note_accesses(ptx, !job.objects.empty(), output.variables);
   if (job.reports_uses) output.uses = uses_in(ptx, symbols_of(output), false);
-  if (job.assembly) output.assembly = ptx;
   return output;
+}
+
+std::string bounded_ptx(const Job& job) {
+  std::string ptx = job.objects.front().code;
+  add_bounds(ptx, job, symbols_of(job.objects.front()));
+  return ptx;
+}
+
+Output assembled(const Job& job, const std::string& ptx, std::string code, std::string_view log) {
+  if (code.empty()) return {.log = without_statistics(log)};
+  const Output& front = job.objects.front();
+  Output output{.compiler = front.compiler,
+                .extension = code == ptx ? ".ptx" : ".cubin",
+                .code = std::move(code),
+                .kernels = front.kernels,
+                .variables = front.variables,
+                .state = front.state,
+                .uses = front.uses,
+                .has_uses = front.has_uses,
+                .fetched = front.fetched};
+  return with_resources(std::move(output), job, ptx, log);
 }
 
 Resources resources_of(const std::string& symbol, std::string_view ptx, std::string_view log) {
