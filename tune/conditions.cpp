@@ -82,6 +82,7 @@ Conditions conditions_of(const Device& device, const Image& current, const std::
     build.insert(build.end(), kernel.options.begin(), kernel.options.end());
     // What is at its default is left out, so that the journals of releases without it still match.
     if (kernel.compiler == params::CompilerKind::full) build.emplace_back("full compiler");
+    if (kernel.late_bounds) build.emplace_back("late bounds");
     if (kernel.link) {
       build.emplace_back("link");
       for (const params::LinkedSource& linked : *kernel.link) build.push_back(linked.path);

@@ -48,6 +48,8 @@ public:
   /// The most blocks in a grid, for blocks of `threads`.
   [[nodiscard]] virtual std::array<std::int64_t, 3> max_grid(const std::array<int, 3>& threads) const = 0;
   [[nodiscard]] virtual std::unique_ptr<LoadedBinary> load(const Output& output) = 0;
+  /// NVIDIA's alone: machine code for PTX, or nothing and an error in `log`.
+  [[nodiscard]] virtual std::string assemble(const std::string& /*ptx*/, std::string& /*log*/) { return ""; }
 
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;

@@ -5,6 +5,7 @@
 #include "rtc/cache/entry.hpp"
 #include "rtc/cache/snapshot.hpp"
 #include "rtc/cache/upkeep.hpp"
+#include "src/support/build_info.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
@@ -114,22 +115,30 @@ struct Cache::State {
       ::futimens(file.file.get(), nullptr);
   }
 
-  /// A hash of the files' content, remembered under their stamp.
-  Digest content_of(const Snapshot& snapshot) {
-    const std::string name = file_name(cache::Kind::hash, snapshot.stamp());
+  /// The `files` and `output` of something small that `keep` has stored.
+  std::optional<std::pair<Digest, std::string>> recall(const std::string& name) const {
     for (const Folder& folder : searched) {
       const std::optional<StoredFile> file = folder.read(name);
       if (const std::optional<Entry> entry = file ? Entry::decode(file->bytes, name) : std::nullopt) {
         mark_used(folder, *file);
-        return entry->files;
+        return std::pair(entry->files, std::string(entry->output));
       }
     }
+    return std::nullopt;
+  }
+
+  void keep(const Entry& entry) {
+    const std::string bytes = entry.encode();
+    if (own != nullptr && own->publish(std::string(entry.name), bytes) == 0) ledger->add(bytes.size());
+  }
+
+  /// A hash of the files' content, remembered under their stamp.
+  Digest content_of(const Snapshot& snapshot) {
+    const std::string name = file_name(cache::Kind::hash, snapshot.stamp());
+    if (const auto known = recall(name)) return known->first;
     // Should a file change while it is read, its old stamp never comes back, and this hash is never asked for.
     const Digest content = snapshot.hash_content();
-    if (own != nullptr && snapshot.settled()) {
-      const std::string bytes = Entry{.name = name, .files = content}.encode();
-      if (own->publish(name, bytes) == 0) ledger->add(bytes.size());
-    }
+    if (snapshot.settled()) keep({.name = name, .files = content});
     return content;
   }
 
@@ -278,6 +287,14 @@ void Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchain, cons
                              "; kernels will be compiled again at the next start"},
                  State::Trouble::folder);
   }
+}
+
+std::string Cache::remember(const Digest& key, const std::function<std::string()>& work_out) {
+  const std::string name = file_name(cache::Kind::hash, key.then(build_info::id()));
+  if (const auto known = state_->recall(name)) return known->second;
+  std::string result = work_out();
+  state_->keep({.name = name, .output = result});
+  return result;
 }
 
 void Cache::explain_miss(const Recipe& recipe, const ToolchainIdentity& toolchain) {

@@ -41,6 +41,8 @@ public:
   /// Never waits. Null while another's claim is alive; a dead or stopped holder loses it in bounded time.
   [[nodiscard]] std::unique_ptr<Claim> try_claim(const Recipe& recipe, const ToolchainIdentity& toolchain);
   void store(const Recipe& recipe, const ToolchainIdentity& toolchain, const Output& output);
+  /// What `work_out` gives, or gave for this key in an earlier run of this build of kiln.
+  [[nodiscard]] std::string remember(const Digest& key, const std::function<std::string()>& work_out);
   /// If `explain_misses` is on, gives a notice of how this differs from the nearest stored entry.
   void explain_miss(const Recipe& recipe, const ToolchainIdentity& toolchain);
 

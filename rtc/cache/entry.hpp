@@ -6,7 +6,8 @@
 
 namespace kiln::rtc::cache {
 
-/// The sections of a stored file, as views. A remembered hash is an entry with a name and a digest alone.
+/// The sections of a stored file, as views. A remembered hash is an entry with a name and a digest alone,
+/// and a remembered plan one with a name and an output.
 struct Entry {
   std::string_view name{};        ///< Its file's name, so that a file in the wrong place is never taken.
   Digest files{};                 ///< Of the content of the files that it depends on.

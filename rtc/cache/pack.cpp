@@ -18,10 +18,14 @@ std::string pack_bundle(std::span<const Image> images) {
     // An image only ever holds CPU code that was built for this processor or for a lesser one.
     const auto processor =
         target.backend() == Backend::cpu ? rtc::cache::processor_features() : std::vector<std::string>();
+    const auto add = [&](const rtc::Recipe& recipe, const rtc::Output& output) {
+      const rtc::cache::Origin origin{data.settings.program().name(), rtc::cache::target_of(recipe), recipe.kernels,
+                                      recipe.ingredients};
+      records.push_back(rtc::cache::encode_record(recipe.digest, origin, {output, processor}));
+    };
     for (const detail::ImageData::Part& part : data.parts) {
-      const rtc::cache::Origin origin{data.settings.program().name(), rtc::cache::target_of(part.recipe),
-                                      part.recipe.kernels, part.recipe.ingredients};
-      records.push_back(rtc::cache::encode_record(part.recipe.digest, origin, {part.output, processor}));
+      add(part.recipe, part.output);
+      if (part.ptx) add(part.ptx->first, part.ptx->second);
     }
   }
   return rtc::cache::encode_bundle(std::move(records));

@@ -34,6 +34,7 @@ void add_part(ImageData& image, rtc::Product product) {
     // A bundle's target may leave features open.
     const std::string digest =
         unit->relocatable ? rtc::cache::with_target(unit->recipe, rtc::cache::target_of(product.recipe)).digest.hex()
+        : product.ptx     ? product.ptx->first.digest.hex()
                           : part.digest;
     for (const std::size_t index : unit->kernels) {
       const std::size_t at = part.kernels.size();
@@ -45,6 +46,7 @@ void add_part(ImageData& image, rtc::Product product) {
   }
   part.recipe = std::move(product.recipe);
   part.output = std::move(product.output);
+  part.ptx = std::move(product.ptx);
   image.parts.push_back(std::move(part));
 }
 
@@ -78,7 +80,7 @@ const Image& BuildResult::whole() const {
 
 BuildResult Build::run(rtc::Request request) {
   for (const Diagnostic& notice : request.settings.notices()) scheduler_.notify(notice);
-  plan_.emplace(std::move(request), scheduler_.options().assembly);
+  plan_.emplace(std::move(request), scheduler_.options().assembly, &scheduler_.cache());
   if (!scheduler_.options().assembly) { // Bundles hold none.
     const Program& program = plan_->settings().program();
     bundles_ = scheduler_.bundles();
@@ -114,7 +116,8 @@ BuildResult Build::run(rtc::Request request) {
                            step.cached,
                            std::move(step.signatures)});
   link();
-  return assemble();
+  apply_late_bounds();
+  return make_image();
 }
 
 std::vector<std::string> Build::find_includes(rtc::Request request) {
@@ -305,7 +308,7 @@ void Build::report(const rtc::Output& output, bool cached, const rtc::Unit& unit
     rtc::merge_diagnostics(news_, {{.level = Level::notice, .message = notice, .kernels = kernels}});
 }
 
-BuildResult Build::assemble() {
+BuildResult Build::make_image() {
   auto image = std::make_shared<ImageData>(ImageData{.settings = plan_->settings(), .warnings = std::move(warnings_)});
   image->parts.reserve(products_.size());
   // Wherever they came from.

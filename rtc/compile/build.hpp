@@ -16,7 +16,8 @@ struct BuildResult {
   [[nodiscard]] const Image& whole() const;
 };
 
-/// One compile: plan the binaries, take each from a bundle or else compile and link it, and make the image.
+/// One compile: plan the binaries, take each from a bundle or else compile and link it, apply late bounds, and make the
+/// image.
 class Build {
 public:
   explicit Build(Scheduler& scheduler) : scheduler_(scheduler), stages_(scheduler) {}
@@ -48,10 +49,13 @@ private:
   void join_parts();
   void link();
   [[nodiscard]] Step link_step(const rtc::Link& link, const rtc::State& state);
+  void apply_late_bounds();
+  [[nodiscard]] Step assembly_step(const rtc::Product& product);
+  [[nodiscard]] const Tool* assembler_for(const rtc::Unit& unit);
   /// Whether it succeeded.
   bool report(const Step& step, const rtc::Unit& unit, const std::vector<std::string>& kernels);
   void report(const rtc::Output& output, bool cached, const rtc::Unit& unit, const std::vector<std::string>& kernels);
-  [[nodiscard]] BuildResult assemble();
+  [[nodiscard]] BuildResult make_image();
 
   Scheduler& scheduler_;
   Stages stages_;
@@ -59,6 +63,7 @@ private:
   std::optional<rtc::Plan> plan_;
   std::vector<rtc::Bundle> bundles_;
   std::map<std::pair<params::CompilerKind, bool>, Tool> tools_; ///< By whether they link too.
+  std::optional<Tool> driver_; ///< Stands in for a compiler that is missing, where only PTX has to be assembled.
   std::optional<rtc::Leads> leads_;
   std::deque<Compile> compiles_;
   std::map<const rtc::Unit*, Compile*> compile_of_;

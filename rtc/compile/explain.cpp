@@ -35,9 +35,32 @@ std::string unknown_name(const std::string& message) {
   return "";
 }
 
+/// Whether the message is about a member that a kernel's struct lacks because its bounds are late.
+bool explain_late_bound(const Unit& unit, const std::string& member, Diagnostic& diagnostic) {
+  for (const std::size_t index : unit.view.kernels) {
+    const params::Kernel& kernel = unit.kernel(index);
+    const auto is_hidden = [&](const params::LaunchSetting& setting) {
+      return unit.view.hides(kernel, setting) && member.starts_with(setting.name) &&
+             std::ranges::any_of(setting.members(kernel), [&](const auto& each) { return each.first == member; });
+    };
+    const std::string scope = "params::" + kernel.name;
+    if (!(mentions(diagnostic.message, scope + '"') || mentions(diagnostic.message, scope + '\'')) ||
+        std::ranges::none_of(params::baked_settings, is_hidden))
+      continue;
+    diagnostic.message =
+        kernel.name + "::" + member + R"( is not a constant here, because the kernel has "bounds": "late")";
+    diagnostic.notes.push_back(
+        {kernel.declared,
+         R"(late bounds are applied after the source is compiled; read blockDim at run time, or give this kernel "bounds": "early")"});
+    return true;
+  }
+  return false;
+}
+
 void explain_unknown_name(const Unit& unit, Diagnostic& diagnostic) {
   const std::string name = unknown_name(diagnostic.message);
   if (name.empty()) return;
+  if (explain_late_bound(unit, name, diagnostic)) return;
   std::vector<std::string> known = unit.view.settings.program().kernels();
   known.emplace_back("warp_size");
   for (const params::LaunchSetting& setting : params::baked_settings) known.emplace_back(setting.name);

@@ -15,8 +15,10 @@ struct ImageData {
     rtc::Recipe recipe{};
     rtc::Output output{};
     std::vector<std::size_t> kernels{}; ///< Into `Resolved::kernels`, in the order of `output.kernels`.
-    /// What each one's probe symbol holds: `digest`, or in a linked binary that of the kernel's own object.
+    /// What each one's probe symbol holds: `digest`, or that of the kernel's own object or PTX.
     std::vector<std::string> probe_digests{};
+    /// What it was assembled from, if it has late bounds. A bundle holds this too.
+    std::optional<std::pair<rtc::Recipe, rtc::Output>> ptx{};
   };
 
   Settings settings;

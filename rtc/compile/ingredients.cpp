@@ -40,11 +40,12 @@ std::string describe(const params::Constant& constant) {
 }
 
 /// Release 1.0 named its five settings always, and in this order. Any other appears only where it is set.
-std::string describe(const params::Kernel& kernel) {
+std::string describe(const params::Kernel& kernel, const emit::View& view) {
   constexpr std::array always{"threads", "min_blocks", "waves_per_simd", "shared_bytes", "items_per_thread"};
   std::string text;
   const auto add = [&](const params::LaunchSetting& setting) {
-    text.append(text.empty() ? "" : ", ").append(setting.name).append(" ").append(setting.text(kernel));
+    text.append(text.empty() ? "" : ", ").append(setting.name).append(" ");
+    text += kernel.bounded_in_ptx && view.hides(kernel, setting) ? "late" : setting.text(kernel);
   };
   for (const char* name : always) add(*params::launch_setting(name));
   for (const params::LaunchSetting& setting : params::baked_settings)
@@ -98,7 +99,7 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
   for (const std::size_t index : unit.siblings)
     add(std::string(sibling_ingredient) + unit.kernel(index).name, unit.kernel(index).entry);
   for (const std::size_t index : unit.view.kernels)
-    add(std::string(launch_ingredient) + unit.kernel(index).name, describe(unit.kernel(index)));
+    add(std::string(launch_ingredient) + unit.kernel(index).name, describe(unit.kernel(index), unit.view));
   for (const params::Constant* constant : unit.constants()) add("value " + constant->key, describe(*constant));
   for (const source::File* file : *unit.closure) add(std::string(file_ingredient) + file->path, file->digest.hex());
   add("includes", wiring(*unit.closure).hex());
@@ -116,6 +117,18 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
     if (option.starts_with("-ccbin") || option.starts_with("--compiler-bindir")) // It may name a program in PATH.
       recipe.generated = recipe.generated.then(environment("PATH").value_or(""));
   if (unit.kernels.empty()) recipe.kernels = {unit.source().path}; // For messages.
+  return recipe;
+}
+
+Recipe bounded_recipe(const Recipe& front, const std::vector<const Unit*>& units) {
+  Recipe recipe{.label = "bounded " + front.label, .kernels = front.kernels, .ingredients = front.ingredients};
+  for (const Unit* unit : units)
+    for (const std::size_t index : unit->kernels)
+      if (const params::Kernel& kernel = unit->kernel(index); kernel.bounded_in_ptx)
+        recipe.ingredients.push_back({"bounds " + kernel.name, fmt::format("threads {}, min_blocks {}",
+                                                                           kernel.block_size(), kernel.min_blocks)});
+  recipe.digest = cache::digest_of(recipe.ingredients);
+  recipe.generated = Digest::of(build_info::id());
   return recipe;
 }
 

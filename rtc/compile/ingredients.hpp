@@ -8,6 +8,8 @@ namespace kiln::rtc {
 /// Bundles match on its digest, so the same program must give the same ingredients in every release.
 /// tests/compatibility holds it to that. A new ingredient may appear only for a program that uses something new.
 [[nodiscard]] Recipe recipe_of(const Unit& unit, bool assembly);
+/// Of the binary that the PTX of these units gives with their late bounds.
+[[nodiscard]] Recipe bounded_recipe(const Recipe& front, const std::vector<const Unit*>& units);
 
 // How the names of some ingredients start. A path or a kernel's name follows.
 constexpr std::string_view file_ingredient = "file ";

@@ -37,6 +37,7 @@ Job settings_for(const Unit& unit) {
   job.relocatable = unit.relocatable;
   job.reports_uses = unit.has_twins;
   job.reports_asked = unit.has_folders;
+  job.stops_at_ptx = unit.stops_at_ptx();
   return job;
 }
 
@@ -49,7 +50,7 @@ JobKernel job_kernel(const Unit& unit, std::size_t index) {
           .probe = probe_for("kiln_entry_" + kernel.name, unit.recipe.digest.hex(), shared_count(unit)),
           .threads = kernel.threads,
           .name = kernel.name,
-          .bound_threads = kernel.defines ? kernel.block_size() : 0,
+          .bound_threads = kernel.defines && !kernel.bounded_in_ptx ? kernel.block_size() : 0,
           .second_bound = is_amd ? kernel.waves_per_simd : kernel.min_blocks};
 }
 
@@ -308,8 +309,23 @@ Job link_job_for(const std::vector<const Unit*>& objects) {
   Job job = settings_for(*objects.front());
   job.reports_uses = std::ranges::any_of(objects, &Unit::has_twins);
   job.constants = constant_names(objects);
+  job.stops_at_ptx = std::ranges::any_of(objects, &Unit::stops_at_ptx);
   for (const Unit* object : objects)
     for (const std::size_t index : object->kernels) job.kernels.push_back(job_kernel(*object, index));
+  return job;
+}
+
+Job assembly_job_for(const std::vector<const Unit*>& units, Output ptx) {
+  Job job = settings_for(*units.front());
+  job.assembles = true;
+  job.objects = {std::move(ptx)};
+  for (const Unit* unit : units) {
+    for (const std::size_t index : unit->kernels) {
+      const params::Kernel& kernel = unit->kernel(index);
+      job.kernels.push_back(job_kernel(*unit, index));
+      if (kernel.bounded_in_ptx || kernel.defines) job.kernels.back().bound_threads = kernel.block_size();
+    }
+  }
   return job;
 }
 

@@ -34,6 +34,9 @@ struct Attempt {
 /// The same for a link of these, but for their code too.
 [[nodiscard]] Job link_job_for(const std::vector<const Unit*>& objects);
 
+/// For giving the PTX of these its late bounds.
+[[nodiscard]] Job assembly_job_for(const std::vector<const Unit*>& units, Output ptx);
+
 /// The generated and the user's files of a job as one text, for reading.
 [[nodiscard]] std::string listing(const Job& job, const Unit& unit);
 

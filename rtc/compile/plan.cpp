@@ -23,8 +23,9 @@ bool share_a_binary(const params::Resolved& resolved, const params::Kernel& a, c
   const auto same_path = [](const auto& one, const auto& other) { return one.path == other.path; };
   if (a.link.has_value() != b.link.has_value() || (a.link && !std::ranges::equal(*a.link, *b.link, same_path)))
     return false;
-  if (!a.defines) return true;
   const bool one_function = a.entry == b.entry; // It has room for one pair of bounds.
+  if (one_function && (a.bounded_in_ptx || b.bounded_in_ptx)) return false;
+  if (!a.defines) return true;
   const bool same_bounds =
       a.block_size() == b.block_size() && a.min_blocks == b.min_blocks && a.waves_per_simd == b.waves_per_simd;
   return (!one_function || same_bounds) && emit::macros_of(resolved, a) == emit::macros_of(resolved, b);
@@ -47,7 +48,6 @@ std::vector<Group> group_kernels(const params::Resolved& resolved, const Group& 
 /// Shards of about equal size for a source of many kernels, so that it keeps several workers busy. The binaries show
 /// whether that was right; this only saves the attempt where it looks slow or in vain.
 std::vector<Group> shard(const params::Resolved& resolved, const source::Closure& closure, const Group& group) {
-  if (group.size() < fewest_kernels_to_split) return {group};
   std::map<std::string_view, std::size_t> sizes;
   for (const source::File* file : closure) {
     const source::Outline& outline = file->outline();
@@ -88,6 +88,10 @@ std::vector<emit::Macro> macros_for_linked(const Unit& user, const source::Closu
 
 } // namespace
 
+bool Unit::stops_at_ptx() const {
+  return std::ranges::any_of(kernels, [&](std::size_t index) { return kernel(index).bounded_in_ptx; });
+}
+
 std::vector<const params::Constant*> Unit::constants() const {
   std::vector<const params::Constant*> all;
   all.reserve(view.resolved.constants.size());
@@ -107,8 +111,8 @@ const params::Constant* Unit::own_constant(std::string_view name) const {
   return among(view.resolved.constants);
 }
 
-Plan::Plan(Request request, bool assembly)
-    : settings_(std::move(request.settings)), resolved_(params::resolve(settings_)), assembly_(assembly),
+Plan::Plan(Request request, bool assembly, Cache* cache)
+    : settings_(std::move(request.settings)), resolved_(params::resolve(settings_)), assembly_(assembly), cache_(cache),
       tree_(settings_.program()), hidden_constants_(resolved_) {
   for (auto& [path, text] : request.memory_files) tree_.add(path, std::move(text));
   const std::vector<bool> wanted = select(request.kernels);
@@ -186,6 +190,16 @@ bool Plan::is_relocatable(const params::Kernel& kernel, const source::Closure& c
   return kernel.link || linked_files_.contains(closure.files.front()) || (closure.options.relocatable && !is_nvrtc);
 }
 
+std::vector<Group> Plan::shards_of(const source::Closure& closure, const Group& group) const {
+  if (group.size() < fewest_kernels_to_split) return {group};
+  if (cache_ == nullptr) return shard(resolved_, closure, group);
+  Digest key = Digest::of(wire::pack(group));
+  for (const source::File* file : closure) key = key.then(file->digest);
+  for (const std::size_t index : group) key = key.then(resolved_.kernels[index].entry);
+  return wire::unpack<std::vector<Group>>(
+      cache_->remember(key, [&] { return wire::pack(shard(resolved_, closure, group)); }));
+}
+
 void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::deque<Unit>& units) {
   const std::vector<Group> groups = group_kernels(resolved_, own);
   for (const Group& group : groups) {
@@ -200,7 +214,7 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
     // The host's compiler spends its time on the headers, which every shard would repeat.
     const bool may_shard = settings_.target().backend() != Backend::cpu && !whole.is_full() && !whole.relocatable &&
                            !closure->has_computed_includes;
-    const std::vector<Group> shards = may_shard ? shard(resolved_, *closure, group) : std::vector<Group>{group};
+    const std::vector<Group> shards = may_shard ? shards_of(*closure, group) : std::vector<Group>{group};
     for (const Group& kernels : shards) {
       if (std::ranges::none_of(kernels, [&](std::size_t index) { return wanted[index]; })) continue;
       Unit& unit = units.emplace_back(whole);
@@ -250,6 +264,13 @@ void Plan::add_links(Unit& unit) {
 
 void Plan::complete(Unit& unit) {
   unit.warnings = hidden_constants_.warnings_for(tree_, unit);
+  const auto is_late = [&](std::size_t index) { return unit.kernel(index).late_bounds; };
+  const auto names_it = [](const std::string& text) { return text.find("shared_bytes") != std::string::npos; };
+  const auto entry_names_it = [&](std::size_t index) { return names_it(unit.kernel(index).entry); };
+  if (std::ranges::any_of(unit.view.kernels, is_late))
+    unit.view.needs_shared_bytes = unit.closure->names("shared_bytes") ||
+                                   std::ranges::any_of(unit.first().options, names_it) ||
+                                   std::ranges::any_of(unit.view.kernels, entry_names_it);
   unit.wrapper = emit::wrapper(unit.view);
 
   std::set<std::string> names = unit.closure->outside;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/cache/recipe.hpp"
+#include "rtc/cache/cache.hpp"
 #include "rtc/compile/hidden_constants.hpp"
 #include "src/emit/wrapper.hpp"
 #include "src/source/builtin.hpp"
@@ -35,6 +35,8 @@ struct Unit {
   /// For what its kernels have in common.
   [[nodiscard]] const params::Kernel& first() const { return kernel(like); }
   [[nodiscard]] bool is_full() const { return first().compiler == params::CompilerKind::full; }
+  /// Whether any of its kernels gets its bounds only when the PTX is assembled.
+  [[nodiscard]] bool stops_at_ptx() const;
   [[nodiscard]] const source::File& source() const { return *closure->files.front(); }
   /// The program's constants, and those of the kernels that it sees.
   [[nodiscard]] std::vector<const params::Constant*> constants() const;
@@ -51,8 +53,8 @@ struct Request {
 /// The binaries that a request needs, and all that decides each. It reads the sources, but no compiler.
 class Plan {
 public:
-  /// Throws InputError.
-  Plan(Request request, bool assembly);
+  /// Throws InputError. A `cache` remembers how large sources are split.
+  Plan(Request request, bool assembly, Cache* cache = nullptr);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const source::Tree& tree() const { return tree_; }
@@ -75,6 +77,8 @@ private:
   [[nodiscard]] bool is_one_source(const params::Kernel& a, const params::Kernel& b);
   [[nodiscard]] std::optional<std::vector<std::size_t>> indices_of(const std::vector<std::string>& names) const;
   [[nodiscard]] bool is_relocatable(const params::Kernel& kernel, const source::Closure& closure) const;
+  [[nodiscard]] std::vector<std::vector<std::size_t>> shards_of(const source::Closure& closure,
+                                                                const std::vector<std::size_t>& group) const;
   void add_source(const std::vector<std::size_t>& own, const std::vector<bool>& wanted, std::deque<Unit>& units);
   void add_links(Unit& unit);
   void complete(Unit& unit);
@@ -82,6 +86,7 @@ private:
   Settings settings_;
   const params::Resolved& resolved_;
   bool assembly_;
+  Cache* cache_;
   source::Tree tree_;
   HiddenConstants hidden_constants_;
   source::NameSet kernel_names_;

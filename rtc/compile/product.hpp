@@ -13,7 +13,8 @@ struct Product {
   Recipe recipe{};
   Output output{};
   bool cached = false;
-  std::vector<std::string> signatures{}; ///< If they were read along with the output.
+  std::vector<std::string> signatures{};          ///< If they were read along with the output.
+  std::optional<std::pair<Recipe, Output>> ptx{}; ///< What it was assembled from, if it has late bounds.
 };
 
 /// What the output has for this unit's source.

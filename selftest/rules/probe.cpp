@@ -67,9 +67,10 @@ std::vector<Reading> readings_of(const Settings& settings) {
     if (!kernel.on_backend) continue;
     const std::string scope = program + kernel.name + "::";
     for (const params::LaunchSetting& setting : params::baked_settings)
-      for (const auto& [name, value] : setting.members(kernel))
-        readings.push_back(
-            {kernel.name + "." + name, kernel.declared, scope + name, {bits_of(static_cast<int>(value))}});
+      if (!kernel.late_bounds || setting.late != params::Late::always)
+        for (const auto& [name, value] : setting.members(kernel))
+          readings.push_back(
+              {kernel.name + "." + name, kernel.declared, scope + name, {bits_of(static_cast<int>(value))}});
     add_constants(kernel.constants, scope);
   }
   return readings;

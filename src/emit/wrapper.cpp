@@ -62,16 +62,24 @@ std::string definition(const Constant& constant, const Kernel* owner) {
   return fmt::format("  static constexpr const auto& {} = {};\n", constant.name, array_name(*owner, constant));
 }
 
-std::string kernel_struct(const Kernel& kernel) {
+/// Null for `view` shows late bounds too.
+std::string kernel_struct(const Kernel& kernel, const View* view) {
   std::string text = "\n";
   for (const Constant& constant : kernel.constants)
     if (constant.value && is_array(constant)) text += array_definition(constant, array_name(kernel, constant));
   text += "struct " + kernel.name + " {\n";
   for (const params::LaunchSetting& setting : params::baked_settings) {
+    if (view != nullptr && view->hides(kernel, setting)) continue;
     std::string_view lead = "  static constexpr int ";
     for (const auto& [name, value] : setting.members(kernel))
       text.append(std::exchange(lead, ", ")).append(name).append(" = ").append(std::to_string(value));
     text += ";\n";
+  }
+  if (view != nullptr && kernel.late_bounds) {
+    const bool is_amd = view->settings.target().backend() == Backend::hip;
+    const int second = is_amd ? kernel.waves_per_simd : kernel.min_blocks;
+    text += fmt::format("  static constexpr int kiln_threads = {}, kiln_second = {};\n",
+                        kernel.bounded_in_ptx ? 0 : kernel.block_size(), kernel.bounded_in_ptx ? 0 : second);
   }
   for (const Constant& constant : kernel.constants) text += definition(constant, &kernel);
   return text + "};\n";
@@ -89,16 +97,32 @@ std::string message_literal(std::string message) {
   return string_literal(message);
 }
 
-std::string body(const View& view) {
+/// `KILN_BOUNDS` takes any struct with the two members, and one with late bounds has them under other names.
+constexpr std::string_view any_bounds =
+    "template <class kiln_type, class = int> struct kiln_bounds {{\n"
+    "  static constexpr int kiln_threads = kiln_type::threads, kiln_second = kiln_type::{};\n}};\n"
+    "template <class kiln_type> struct kiln_bounds<kiln_type, decltype(+kiln_type::kiln_threads)> {{\n"
+    "  static constexpr int kiln_threads = kiln_type::kiln_threads, kiln_second = kiln_type::kiln_second;\n}};\n";
+
+std::string body(const View& view, bool is_standalone) {
   const Target& target = view.settings.target();
   const std::string& name = view.settings.program().name();
-  std::string text =
-      fmt::format("#ifndef KILN_BOUNDS\n"
-                  "#define KILN_BOUNDS(...) KILN_BOUNDS_OF((__VA_ARGS__::threads), (__VA_ARGS__::{}))\n"
-                  "#endif\n\nnamespace {}::params {{\n\ninline constexpr int warp_size = {};\n",
-                  target.backend() == Backend::hip ? "waves_per_simd" : "min_blocks", name, target.warp_size());
+  const std::string_view second = target.backend() == Backend::hip ? "waves_per_simd" : "min_blocks";
+  const bool has_late = !is_standalone && std::ranges::any_of(view.resolved.kernels, &Kernel::late_bounds);
+  const std::string bounds = has_late ? fmt::format("(::{0}::params::kiln_bounds<__VA_ARGS__>::kiln_threads), "
+                                                    "(::{0}::params::kiln_bounds<__VA_ARGS__>::kiln_second)",
+                                                    name)
+                                      : fmt::format("(__VA_ARGS__::threads), (__VA_ARGS__::{})", second);
+  std::string text = fmt::format("#ifndef KILN_BOUNDS\n#define KILN_BOUNDS(...) KILN_BOUNDS_OF({})\n#endif\n\n"
+                                 "namespace {}::params {{\n\ninline constexpr int warp_size = {};\n",
+                                 bounds, name, target.warp_size());
+  if (has_late) text += fmt::format(any_bounds, second);
+  if (has_late && target.backend() == Backend::cpu)
+    text += "#undef KILN_THREADS_OF\n#define KILN_THREADS_OF(...) ::" + name +
+            "::params::kiln_bounds<__VA_ARGS__>::kiln_threads\n";
   for (const Constant& constant : view.resolved.constants) text += definition(constant, nullptr);
-  for (const std::size_t index : view.kernels) text += kernel_struct(view.resolved.kernels[index]);
+  for (const std::size_t index : view.kernels)
+    text += kernel_struct(view.resolved.kernels[index], is_standalone ? nullptr : &view);
 
   const auto calls = [](const params::Assert* check) { return check->condition.find("kiln_") != std::string::npos; };
   if (!view.asserts.empty()) text += '\n';
@@ -154,6 +178,11 @@ void View::show(std::vector<std::size_t> visible) {
       asserts.push_back(&check);
 }
 
+bool View::hides(const Kernel& kernel, const params::LaunchSetting& setting) const {
+  return kernel.late_bounds &&
+         (setting.late == params::Late::always || (setting.late == params::Late::unless_named && !needs_shared_bytes));
+}
+
 std::string View::includes() const {
   std::string text;
   for (const std::string& header : headers) text += "#include <" + header + ">\n";
@@ -163,7 +192,7 @@ std::string View::includes() const {
 std::string wrapper(const View& view) {
   return fmt::format("#pragma once\n{}#define KILN_DEVICE_DATA{}\n#define KILN_CONSTEXPR_FUNCTION constexpr\n{}",
                      view.includes(), view.settings.target().backend() == Backend::cpu ? "" : " __device__",
-                     body(view));
+                     body(view, false));
 }
 
 std::string standalone_wrapper(const Settings& settings) {
@@ -189,7 +218,7 @@ std::string standalone_wrapper(const Settings& settings) {
   if (std::ranges::any_of(view.resolved.kernels,
                           [](const Kernel& k) { return std::ranges::any_of(k.constants, is_array); }))
     text += "#ifdef __NVCC__\n#pragma nv_diag_suppress 20094\n#endif\n";
-  return text + body(view) + selectable_macros(view.resolved, target.backend());
+  return text + body(view, true) + selectable_macros(view.resolved, target.backend());
 }
 
 bool is_standalone_wrapper(std::string_view text, const Program& program) {

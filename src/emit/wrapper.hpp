@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/params/resolved.hpp"
+#include "src/params/launch_settings.hpp"
 
 #include <set>
 
@@ -21,7 +21,10 @@ struct View {
   std::vector<const params::Assert*> asserts;
   /// Those that declare its `type` constants' values: `half`, `uint16_t`.
   std::set<std::string> headers;
+  /// False if the source never names it. It often follows from `threads`, so it is then as late as they are.
+  bool needs_shared_bytes = true;
 
+  [[nodiscard]] bool hides(const params::Kernel& kernel, const params::LaunchSetting& setting) const;
   [[nodiscard]] std::string includes() const;
 };
 

@@ -77,6 +77,7 @@ public:
     program_.link = link_in(root_);
     if (const json::Node* types = root_.find("shared_types")) read_shared_types(*types);
     compiler_ = compiler_in(root_, CompilerKind::rtc);
+    late_bounds_ = late_bounds_in(root_, false);
     if (const json::Node* selftest = root_.find("selftest")) read_selftest(*selftest);
     if (const json::Node* defines = root_.find("defines")) defines_ = document_.boolean(*defines);
 
@@ -144,6 +145,16 @@ private:
     if (name != "rtc" && name != "full")
       document_.wrong_kind(*node, {}, R"("rtc" (NVRTC and hiprtc) or "full" (nvcc and hipcc))");
     return name == "full" ? CompilerKind::full : CompilerKind::rtc;
+  }
+
+  [[nodiscard]] bool late_bounds_in(const json::Node& owner, bool inherited) const {
+    const json::Node* node = owner.find("bounds");
+    if (node == nullptr) return inherited;
+    const std::string name = node->kind == json::Kind::string ? lower_case(trim(node->text)) : "";
+    if (name != "early" && name != "late")
+      document_.wrong_kind(*node, {},
+                           R"("early" (the source can read them) or "late" (they change without a compile))");
+    return name == "late";
   }
 
   [[nodiscard]] BackendOptions options_in(const json::Node& owner) const {
@@ -221,6 +232,7 @@ private:
     if (const json::Node* defines = node.find("defines")) kernel.defines = document_.boolean(*defines);
     kernel.options = options_in(node);
     kernel.compiler = compiler_in(node, compiler_);
+    kernel.late_bounds = late_bounds_in(node, late_bounds_);
     kernel.link = link_in(node);
     return kernel;
   }
@@ -250,6 +262,7 @@ private:
   Declarer declarer_;
   bool defines_ = false;
   CompilerKind compiler_ = CompilerKind::rtc;
+  bool late_bounds_ = false;
 };
 
 } // namespace

@@ -18,9 +18,10 @@ template <std::size_t N> constexpr auto with_launch_settings(const std::string_v
 
 inline constexpr auto defaults =
     list({"$schema", "format", "name", "doc", "include_dirs", "system_include_dirs", "constants", "kernels", "asserts",
-          "math", "budget", "options", "defines", "compiler", "link", "shared_types", "selftest", "targets"});
-inline constexpr auto kernel = with_launch_settings({"doc", "source", "entry", "backends", "constants", "asserts",
-                                                     "math", "budget", "options", "defines", "compiler", "link"});
+          "math", "budget", "options", "defines", "compiler", "bounds", "link", "shared_types", "selftest", "targets"});
+inline constexpr auto kernel =
+    with_launch_settings({"doc", "source", "entry", "backends", "constants", "asserts", "math", "budget", "options",
+                          "defines", "compiler", "bounds", "link"});
 inline constexpr auto parameter = list({"type", "default", "min", "max", "step", "values", "tune", "fixed", "doc"});
 inline constexpr auto assertion = list({"that", "message"});
 inline constexpr auto budget = list({"registers", "spill_bytes", "stack_bytes", "shared_bytes", "fp64"});

@@ -8,11 +8,15 @@
 // the tuner all follow from it, so a new setting is a row here and a member of `Kernel`.
 namespace kiln::params {
 
+/// Whether `"bounds": "late"` keeps a setting from the source.
+enum class Late { never, always, unless_named };
+
 struct LaunchSetting {
   std::string_view name;
   std::array<int, 3> Kernel::* extents = nullptr; ///< For a shape, whose `.x`, `.y` and `.z` are parameters too.
   int Kernel::* number = nullptr;                 ///< With neither, it is worked out for a device and never baked.
   bool zero_unsets = false;
+  Late late = Late::never;
 
   [[nodiscard]] constexpr bool is_shape() const { return extents != nullptr; }
   [[nodiscard]] constexpr bool is_baked() const { return is_shape() || number != nullptr; }
@@ -28,12 +32,12 @@ struct LaunchSetting {
 };
 
 inline constexpr auto launch_settings = std::to_array<LaunchSetting>({
-    {.name = "threads", .extents = &Kernel::threads},
+    {.name = "threads", .extents = &Kernel::threads, .late = Late::always},
     {.name = "items_per_thread", .extents = &Kernel::items_per_thread},
-    {.name = "min_blocks", .number = &Kernel::min_blocks, .zero_unsets = true},
+    {.name = "min_blocks", .number = &Kernel::min_blocks, .zero_unsets = true, .late = Late::always},
     {.name = "waves_per_simd", .number = &Kernel::waves_per_simd, .zero_unsets = true},
     {.name = "blocks", .zero_unsets = true},
-    {.name = "shared_bytes", .number = &Kernel::shared_bytes},
+    {.name = "shared_bytes", .number = &Kernel::shared_bytes, .late = Late::unless_named},
 });
 
 [[nodiscard]] constexpr const LaunchSetting* launch_setting(std::string_view name) {

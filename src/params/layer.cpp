@@ -39,7 +39,7 @@ std::string_view misplaced_key(const ProgramData& program, std::string_view key)
   const std::string_view word = rest.substr(0, rest.find('.'));
   for (const std::string_view known :
        {"source", "entry", "options", "defines", "backends", "asserts", "include_dirs", "system_include_dirs",
-        "compiler", "link", "shared_types", "constants", "kernels", "set", "targets"})
+        "compiler", "bounds", "link", "shared_types", "constants", "kernels", "set", "targets"})
     if (word == known) return known;
   return {};
 }

@@ -142,6 +142,7 @@ struct KernelEntry {
   std::array<bool, 3> backends{true, true, true};
   bool defines = false;
   CompilerKind compiler = CompilerKind::rtc;
+  bool late_bounds = false;
   std::optional<std::vector<LinkedSource>> link{}; ///< Its own.
   BackendOptions options{};
   SlotId first = 0; ///< Its roles, then its constants.

@@ -41,6 +41,8 @@ Kernel kernel_of(const Evaluation& evaluation, const KernelEntry& entry) {
                                            : Math::standard,
                 .defines = entry.defines,
                 .compiler = backend == Backend::cpu ? CompilerKind::rtc : entry.compiler,
+                .late_bounds = entry.late_bounds,
+                .bounded_in_ptx = entry.late_bounds && backend == Backend::cuda,
                 .link = evaluation.program().link_for(entry),
                 .options = evaluation.program().options_for(entry, backend),
                 .budget = {limit(Role::budget_registers), limit(Role::budget_spill_bytes),
@@ -64,7 +66,11 @@ std::optional<Assert> baked_assert(const Evaluation& evaluation, const AssertEnt
   std::set<std::size_t> kernels;
   for (const SlotId slot : entry.condition.variables()) {
     if (!evaluation.is_known(slot) || program.slots[slot].role == Role::blocks) return std::nullopt;
-    if (program.slots[slot].kernel != no_kernel) kernels.insert(program.slots[slot].kernel);
+    if (program.slots[slot].kernel == no_kernel) continue;
+    const LaunchSetting* setting = role_table.at(static_cast<std::size_t>(program.slots[slot].role)).setting;
+    if (program.kernels[program.slots[slot].kernel].late_bounds && setting != nullptr && setting->late != Late::never)
+      return std::nullopt;
+    kernels.insert(program.slots[slot].kernel);
   }
   const auto in_wrapper = [&](SlotId slot) {
     const int kernel = program.slots[slot].kernel;

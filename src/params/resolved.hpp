@@ -51,6 +51,8 @@ struct Kernel {
   Math math = Math::standard;
   bool defines = false;
   CompilerKind compiler = CompilerKind::rtc;
+  bool late_bounds = false;    ///< The source cannot read them.
+  bool bounded_in_ptx = false; ///< They are late, and the target is NVIDIA's.
   /// The program's and then its own. An empty list still asks for the link stage.
   std::optional<std::vector<LinkedSource>> link{};
   std::vector<std::string> options{}; ///< The program's and then its own, for the target's back end.
@@ -72,7 +74,7 @@ struct Assert {
 struct Resolved {
   std::vector<Constant> constants{};
   std::vector<Kernel> kernels{}; ///< All of them, in the order of the file.
-  /// Without those that read a value that is not baked or not set.
+  /// Without those that read a value that is not baked or not set, or a launch setting that may be late.
   std::vector<Assert> asserts{};
 };
 

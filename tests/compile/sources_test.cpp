@@ -240,5 +240,22 @@ TEST_P(EveryDevice, KeepsEachSourcesStaticNamesApart) {
   EXPECT_THAT(out.download(), ElementsAre(0, 1, 4));
 }
 
+TEST_F(Nvrtc, ACubinHoldsNoProbeAndNoConstantThatNothingUses) {
+  const Project project(R"("constants": {"table": [1, 2], "idle": [3, 4]}, )" + one_kernel, {{"k.cu", R"(
+    #include <t/params.hpp>
+    constexpr int unused = 1;
+    __device__ int kiln_for_the_host;
+    __global__ void k(int* p) { *p = t::params::table[*p]; })"}});
+  const Image image = project.build();
+  const auto code = image.binaries().at(0).code;
+  const std::string cubin(reinterpret_cast<const char*>(code.data()), code.size());
+  std::string names;
+  for (const rtc::ElfFile file(cubin); const rtc::ElfFile::Symbol& symbol : file.symbols)
+    names.append(symbol.name).append(" ");
+  EXPECT_THAT(names, AllOf(HasSubstr("table"), HasSubstr("kiln_for_the_host")));
+  for (const char* name : {"idle", "unused", "threads", "warp_size", "kiln_probe"})
+    EXPECT_THAT(names, Not(HasSubstr(name)));
+}
+
 } // namespace
 } // namespace kiln::testing

@@ -126,6 +126,22 @@ TEST(Log, ReadsEachCompilersLayout) {
   EXPECT_EQ(found[3].text(), "error: too much shared data");
 }
 
+TEST(Workers, FitIntoWhatTheTightestCgroupHasLeft) {
+  const Scratch root;
+  EXPECT_EQ(rtc::workers_in_memory(16, root.path()), 16);
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  root.write("sys/fs/cgroup/job/memory.max", "4294967296\n");
+  EXPECT_EQ(rtc::workers_in_memory(16, root.path()), 8);
+  EXPECT_EQ(rtc::workers_in_memory(3, root.path()), 3);
+  root.write("sys/fs/cgroup/job/memory.stat", "anon 1073741824\nfile 3000000000\nanon_thp 1073741824\n");
+  EXPECT_EQ(rtc::workers_in_memory(16, root.path()), 6);
+  root.write("proc/self/cgroup", "3:memory:/job\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  root.write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1000000\n");
+  EXPECT_EQ(rtc::workers_in_memory(16, root.path()), 1);
+}
+
 TEST(Cores, FollowTheTightestCgroupQuota) {
   const Scratch root;
   EXPECT_EQ(rtc::cgroup_cores(root.path()), 0);

@@ -34,7 +34,7 @@ std::string bound_arguments(std::string_view head) {
   std::string arguments(tokens[open].end(), tokens[close].begin());
   if (arguments.find('"') != std::string::npos) return "";
   std::ranges::replace_if(arguments, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-  return *bounds == "KILN_BOUNDS" ? arguments + "::threads" : arguments;
+  return *bounds == "KILN_BOUNDS" ? "KILN_THREADS_OF(" + arguments + ")" : arguments;
 }
 
 /// `a::k` for `::a::k<int>` and for `a::(anonymous namespace)::k<int>(int*)::kiln_bound`.

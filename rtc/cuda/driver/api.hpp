@@ -31,6 +31,10 @@
   X(cuGetErrorString)                                                                                                  \
   X(cuInit)                                                                                                            \
   X(cuLaunchKernel)                                                                                                    \
+  X(cuLinkAddData)                                                                                                     \
+  X(cuLinkComplete)                                                                                                    \
+  X(cuLinkCreate)                                                                                                      \
+  X(cuLinkDestroy)                                                                                                     \
   X(cuMemAlloc)                                                                                                        \
   X(cuMemFree)                                                                                                         \
   X(cuMemGetInfo)                                                                                                      \

@@ -121,5 +121,30 @@ std::unique_ptr<LoadedBinary> load_binary(const Context& context, const DeviceIn
   return std::make_unique<CudaBinary>(context, device, output);
 }
 
+std::string link_ptx(const Context& context, const std::string& ptx, std::string& log) {
+  constexpr std::size_t log_bytes = 1U << 16U;
+  const DriverApi& api = context.api();
+  const ContextScope scope = context.enter();
+  std::string report(log_bytes + 1, '\0');
+  std::string errors(log_bytes + 1, '\0');
+  std::array options{CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, CU_JIT_ERROR_LOG_BUFFER,
+                     CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_LOG_VERBOSE};
+  std::array<void*, 5> values{report.data(), reinterpret_cast<void*>(log_bytes), errors.data(),
+                              reinterpret_cast<void*>(log_bytes), reinterpret_cast<void*>(1)};
+  CUlinkState raw = nullptr;
+  api.check(api.cuLinkCreate(options.size(), options.data(), values.data(), &raw), "start the driver's assembler");
+  const Handle<CUlinkState> state(raw, [&api](CUlinkState old) { api.cuLinkDestroy(old); });
+  std::string text = ptx; // It asks for bytes that it may write.
+  void* cubin = nullptr;
+  std::size_t size = 0;
+  CUresult result = api.cuLinkAddData(raw, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, "kiln", 0, nullptr, nullptr);
+  if (result == CUDA_SUCCESS) result = api.cuLinkComplete(raw, &cubin, &size);
+  log = fmt::format("{}\n{}\n", report.c_str(), errors.c_str());
+  if (result == CUDA_SUCCESS) return {static_cast<const char*>(cubin), size};
+  log += fmt::format("error: the driver ({}) cannot assemble this kernel's PTX: {}\n", api.version(),
+                     api.describe(result));
+  return "";
+}
+
 } // namespace kiln::rtc::cuda
 #endif

@@ -9,4 +9,7 @@ namespace kiln::rtc::cuda {
 [[nodiscard]] std::unique_ptr<LoadedBinary> load_binary(const Context& context, const DeviceInfo& device,
                                                         const Output& output);
 
+/// As `Driver::assemble`.
+[[nodiscard]] std::string link_ptx(const Context& context, const std::string& ptx, std::string& log);
+
 } // namespace kiln::rtc::cuda

@@ -64,6 +64,10 @@ public:
     return load_binary(context_, info_, output);
   }
 
+  [[nodiscard]] std::string assemble(const std::string& ptx, std::string& log) override {
+    return link_ptx(context_, ptx, log);
+  }
+
   [[nodiscard]] void* allocate(std::size_t bytes) override {
     CUdeviceptr memory = 0;
     call(fmt::format("allocate {} bytes on {}", bytes, info_.name), api_.cuMemAlloc, &memory, bytes);

@@ -5,7 +5,10 @@ Each sample is a fresh process, with its context made before the clock starts an
 """
 
 import argparse
+import functools
+import importlib.util
 import json
+import math
 import os
 import shutil
 import statistics
@@ -17,10 +20,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import startup_memory
+import startup_templates
 import startup_workload
 
 BIN = Path(__file__).resolve().parent
-WARM_ROUNDS = 15
+PARTS = ("hundred", "templates", "thousand", "memory")
 CUPY = """
 import sys, time, cupy
 cupy.zeros(1).get()
@@ -43,93 +48,126 @@ def timer(*arguments: str | Path) -> Sample:
     return sample
 
 
-def in_turn(rounds: int, sides: dict[str, Callable[[], Sample]]) -> dict[str, Sample]:
-    """The median of each figure of each side."""
+def in_turn(rounds: int, sides: dict[str, Callable[[], Sample]], fewer: dict[str, int]) -> dict[str, Sample]:
+    """The median of each figure of each side. `fewer` has the rounds of those that sit some out."""
     samples: dict[str, list[Sample]] = {name: [] for name in sides}
-    for _ in range(rounds):
+    for turn in range(rounds):
         for name, side in sides.items():
-            samples[name].append(side())
+            if turn < fewer.get(name, rounds):
+                samples[name].append(side())
     return {name: {key: statistics.median(s[key] for s in runs) for key in runs[0]} for name, runs in samples.items()}
 
 
 class Workload:
-    def __init__(self, folder: Path, count: int, program: str, target: str) -> None:
-        startup_workload.write(folder, count)
-        self.folder, self.count, self.target = folder, count, target
-        self.program = folder / f"{program}.json"
-        self.cache = folder / "cache"
+    """Kernels k0, k1... as two programs, `separate` and `single`, and as plain sources."""
 
-    def warm(self, *assignments: str) -> Sample:
-        return timer("kiln", self.program, self.cache, *assignments)
+    def __init__(self, write: Callable[[Path, int], None], folder: Path, count: int, target: str) -> None:
+        write(folder, count)
+        self.folder, self.target = folder, target
+        self.names = [f"k{number}" for number in range(count)]
 
-    def cold(self) -> Sample:
-        shutil.rmtree(self.cache, ignore_errors=True)
-        return self.warm()
+    def start(self, program: str) -> Sample:
+        return timer("kiln", self.folder / f"{program}.json", self.folder / f"{program}.cache")
 
-    def bare_driver(self) -> Callable[[], Sample]:
-        """Reads and loads the very binaries that kiln made."""
-        out = self.folder / "binaries"
-        flags = ("--target", self.target, "--cache", self.cache, "--out", out, "--json")
-        kernels = json.loads(output_of(BIN / "kiln", "build", self.program, *flags))["targets"][0]["kernels"]
-        pairs = sorted((str(out / self.target / kernel["binary"]), kernel["name"]) for kernel in kernels)
-        return lambda: timer("driver", *(word for pair in pairs for word in pair))
+    def cold(self, program: str) -> Sample:
+        shutil.rmtree(self.folder / f"{program}.cache", ignore_errors=True)
+        return self.start(program)
+
+    def change(self) -> Sample:
+        return timer("change", self.folder / "separate.json", self.folder / "change.cache", "k7.threads")
 
     def nvrtc(self) -> Sample:
-        return timer("nvrtc", self.folder / "plain/all.cu", str(self.count))
+        return timer("nvrtc", self.folder / "plain/all.cu", str(len(self.names)))
 
-    def nvcc(self) -> Sample:
+    def nvcc(self, sources: list[str], *flags: str) -> float:
         def build(name: str) -> None:
-            cubin = self.folder / f"{name}.cubin"
-            output_of("nvcc", "-cubin", f"-arch={self.target}", self.folder / f"plain/{name}.cu", "-o", cubin)
+            files = (self.folder / f"plain/{name}.cu", "-o", self.folder / f"{name}.cubin")
+            output_of("nvcc", "-cubin", f"-arch={self.target}", *flags, *files)
 
         start = time.perf_counter()
         with ThreadPoolExecutor(16) as pool:
-            list(pool.map(build, (f"k{i}" for i in range(self.count))))
-        compiling = time.perf_counter() - start
-        return {"seconds": compiling + self.nvcc_cubins()["seconds"]}
+            list(pool.map(build, sources))
+        return time.perf_counter() - start
 
-    def nvcc_cubins(self) -> Sample:
-        return timer("driver", *(word for i in range(self.count) for word in (self.folder / f"k{i}.cubin", f"k{i}")))
+    def plain_cubins(self, program: str) -> Sample:
+        pairs = ((self.folder / f"{'all' if program == 'single' else name}.cubin", name) for name in self.names)
+        return timer("driver", *(word for pair in pairs for word in pair))
+
+    def nvcc_each(self) -> Sample:
+        return {"seconds": self.nvcc(self.names) + self.plain_cubins("separate")["seconds"]}
+
+    def nvcc_split(self) -> Sample:
+        return {"seconds": self.nvcc(["all"], "--split-compile=16") + self.plain_cubins("single")["seconds"]}
 
     def cupy(self) -> Sample:
         with tempfile.TemporaryDirectory() as cache:
             return {"seconds": float(output_of("python3", "-c", CUPY, self.folder / "plain", CUPY_CACHE_DIR=cache))}
 
 
-def report_cold(hundred: Workload, others: dict[str, Workload], rounds: int, with_peers: bool) -> None:
-    sides = {"kiln": hundred.cold} | {name: workload.cold for name, workload in others.items()}
-    if with_peers:
-        sides["NVRTC, one unit"] = hundred.nvrtc
-        if shutil.which("nvcc"):
-            sides["nvcc, 16 at once"] = hundred.nvcc
-        else:
-            print("nvcc: skipped: it is not on the PATH")
-        if subprocess.run(["python3", "-c", "import cupy"], capture_output=True, check=False).returncode == 0:
-            sides["CuPy"] = hundred.cupy
-        else:
-            print("CuPy: skipped: python3 cannot import it")
-    results = in_turn(rounds, sides)
-    print(f"cold, median of {rounds}{'s':>20}{'/ kiln':>9}")
+def peers_of(workload: Workload, wanted: list[str]) -> dict[str, Callable[[], Sample]]:
+    peers = {"NVRTC, one unit": workload.nvrtc} if "nvrtc" in wanted else {}
+    if "nvcc" in wanted and shutil.which("nvcc"):
+        peers |= {"nvcc, 16 at once": workload.nvcc_each, "nvcc --split-compile=16": workload.nvcc_split}
+    elif "nvcc" in wanted:
+        print("nvcc: skipped: it is not on the PATH")
+    if "cupy" in wanted and importlib.util.find_spec("cupy"):
+        peers["CuPy, one unit"] = workload.cupy
+    elif "cupy" in wanted:
+        print("CuPy: skipped: python3 cannot import it")
+    return peers
+
+
+def report_cold(workload: Workload, options: argparse.Namespace) -> None:
+    own = {f"kiln, {program}": functools.partial(workload.cold, program) for program in ("separate", "single")}
+    peers = peers_of(workload, [] if options.no_peers else options.peers)
+    results = in_turn(options.rounds, own | peers, dict.fromkeys(peers, options.peer_rounds or options.rounds))
+    print(f"{'cold':<28}{'s':>9}{'/ separate':>12}{'/ single':>10}")
     for name, sample in results.items():
+        separate, single = (sample["seconds"] / results[side]["seconds"] for side in own)
         growth = f"   the process grew by {sample['growth_mb']:.0f} MB" if "growth_mb" in sample else ""
-        print(f"  {name:<26}{sample['seconds']:9.2f}{sample['seconds'] / results['kiln']['seconds']:9.2f}{growth}")
+        print(f"  {name:<26}{sample['seconds']:9.2f}{separate:12.2f}{single:10.2f}{growth}")
 
 
-def report_warm(workloads: dict[str, Workload]) -> None:
-    print(f"warm, median of {WARM_ROUNDS}{'ms':>19}{'driver':>9}{'ratio':>7}   ms to read, compile, load, get handles")
-    for name, workload in workloads.items():
-        results = in_turn(WARM_ROUNDS, {"kiln": workload.warm, "driver": workload.bare_driver()})
-        kiln, driver = results["kiln"], results["driver"]["seconds"]
+def report_warm(workload: Workload, rounds: int) -> None:
+    print(f"{'warm':<28}{'ms':>9}{'plain':>9}{'ratio':>7}   ms to read, compile, load, get handles")
+    for program in ("separate", "single"):
+        sides: dict[str, Callable[[], Sample]] = {"kiln": functools.partial(workload.start, program)}
+        if (workload.folder / "all.cubin").exists():
+            sides["driver"] = functools.partial(workload.plain_cubins, program)
+        results = in_turn(rounds, sides, {})
+        kiln, driver = results["kiln"], results.get("driver", {"seconds": math.nan})["seconds"]
         if kiln["compiled"] or kiln["compiler_loaded"]:
-            sys.exit(f"{name}: a warm start used the compiler")
+            sys.exit(f"{program}: a warm start used the compiler")
         steps = ", ".join(f"{kiln[step] * 1e3:.2f}" for step in ("read", "compile", "load", "handles"))
-        print(f"  {name:<26}{kiln['seconds'] * 1e3:9.2f}{driver * 1e3:9.2f}{kiln['seconds'] / driver:7.2f}   {steps}")
+        print(f"  {program:<26}{kiln['seconds'] * 1e3:9.2f}{driver * 1e3:9.2f}{kiln['seconds'] / driver:7.2f}   {steps}")
+
+
+def report(part: str, folder: Path, target: str, options: argparse.Namespace) -> None:
+    write = startup_workload.write if part in ("hundred", "thousand") else startup_templates.write
+    workload = Workload(write, folder, 1000 if part == "thousand" else 100, target)
+    print(f"\n== {part}")
+    if part == "memory":
+        build: list[str | Path] = ["build", folder / "separate.json", "--target", target, "--no-cache", "--jobs", "16"]
+        print(f"16 workers on the templates: {startup_memory.peak_gigabytes([BIN / 'kiln', *build]):.2f} GB")
+    elif part == "thousand":
+        print(f"cold: {workload.cold('separate')['seconds']:.2f} s, warm: {workload.start('separate')['seconds']:.3f} s")
+    else:
+        report_cold(workload, options)
+    if part == "hundred":
+        report_warm(workload, options.warm_rounds)
+    if part == "templates":
+        live, whole = (change := workload.change())["live"], change["whole"]
+        print(f"one value changed: {live:.2f} s on a live Compiler, {whole:.2f} s otherwise, ratio {whole / live:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rounds", type=int, default=3, help="of the cold starts")
-    parser.add_argument("--no-peers", action="store_true", help="time kiln and the bare driver alone")
+    parser.add_argument("--peer-rounds", type=int, help="fewer, for the peers")
+    parser.add_argument("--warm-rounds", type=int, default=15)
+    parser.add_argument("--peers", nargs="+", choices=("nvrtc", "nvcc", "cupy"), default=["nvrtc", "nvcc", "cupy"])
+    parser.add_argument("--no-peers", action="store_true", help="time kiln alone")
     options = parser.parse_args()
 
     cuda = json.loads(output_of(BIN / "kiln", "devices", "--json"))["backends"][0]
@@ -138,19 +176,9 @@ def main() -> None:
         return
     device = cuda["devices"][0]
     print(f"{device['name']}, {cuda['compiler']['name']}, {len(os.sched_getaffinity(0))} cores")
-    with tempfile.TemporaryDirectory() as scratch:
-        hundred = Workload(Path(scratch, "hundred"), 100, "hundred", device["target"])
-        others = {
-            "kiln, all in one source": Workload(Path(scratch, "single"), 100, "single", device["target"]),
-            "kiln, 1,000 kernels": Workload(Path(scratch, "thousand"), 1000, "hundred", device["target"]),
-        }
-        report_cold(hundred, others, options.rounds, not options.no_peers)
-        report_warm({"kiln": hundred} | others)
-        if (hundred.folder / "k0.cubin").exists():
-            plain = in_turn(WARM_ROUNDS, {"driver": hundred.nvcc_cubins})["driver"]["seconds"]
-            print(f"the bare driver loads nvcc's cubins of the plain sources in {plain * 1e3:.2f} ms")
-        changed = hundred.warm("k7.threads=128")
-        print(f"one bound changed: {changed['compiled']:.0f} of 100 compiled, {changed['seconds']:.2f} s")
+    for part in options.parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            report(part, Path(scratch), device["target"], options)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The start-up workload: kernels of uneven size, a file each, that share a 530 KB header of inline functions."""
+"""The first start-up workload: kernels of uneven size, a file each, that share a 530 KB header of inline functions."""
 
 import json
 import random
@@ -30,7 +30,7 @@ def header(rng: random.Random) -> str:
 
 
 def write(folder: Path, count: int) -> None:
-    """Writes hundred.json and its sources; plain/ for other compilers; and single.json, over plain/all.cu."""
+    """Writes separate.json and its sources; plain/ for other compilers; and single.json, over plain/all.cu."""
     rng = random.Random(1)
     files = {"common.h": header(rng), "plain/all.cu": INCLUDE}
     files["plain/common.h"] = files["common.h"]
@@ -46,9 +46,9 @@ def write(folder: Path, count: int) -> None:
         )
         files[f"plain/{name}.cu"] = INCLUDE + plain
         files["plain/all.cu"] += plain
-    for program, source in (("hundred", "{}.cu"), ("single", "plain/all.cu")):
+    for program, source in (("separate", "{}.cu"), ("single", "plain/all.cu")):
         kernels = {name: {"source": source.format(name), "threads": 256} for name in names}
-        files[f"{program}.json"] = json.dumps({"format": 1, "name": program, "kernels": kernels}, indent=1)
+        files[f"{program}.json"] = json.dumps({"format": 1, "name": "hundred", "kernels": kernels}, indent=1)
     (folder / "plain").mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
         (folder / path).write_text(text)

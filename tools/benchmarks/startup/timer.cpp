@@ -1,5 +1,5 @@
 // One sample for bench_startup, as JSON:
-//   startup_timer kiln DEFAULTS CACHE [NAME=VALUE...] | driver (CUBIN KERNEL)... | nvrtc SOURCE KERNELS
+//   startup_timer kiln DEFAULTS CACHE | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)... | nvrtc SOURCE KERNELS
 
 #include "rtc/backend/compiler.hpp"
 #include "rtc/backend/library.hpp"
@@ -17,6 +17,9 @@
 struct St {
   std::array<float, 20> state;
 };
+template <int Rows, int Columns> struct Matrix {
+  std::array<float, std::size_t{Rows} * Columns> cells;
+};
 
 namespace {
 
@@ -33,21 +36,42 @@ double peak_megabytes() {
   return static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
+template <int Rank> KernelBase with_matrix(const Module& module, const std::string& name) {
+  return module.kernel<void(float*, const Matrix<Rank, Rank>*)>(name);
+}
+
+KernelBase checked_handle(const Module& module, const CompiledKernel& kernel) {
+  const std::size_t rank = kernel.signature.find('<');
+  if (rank == std::string::npos) return module.kernel<void(St*, const float*, int)>(kernel.name);
+  const char digit = kernel.signature[rank + 1];
+  return (digit == '3' ? with_matrix<3> : digit == '5' ? with_matrix<5> : with_matrix<6>)(module, kernel.name);
+}
+
+/// Each sample has a value that the cache has not seen, and that is the only thing that it compiles.
+void time_change(const Device& device, Arguments arguments) {
+  Settings settings(Program::from_file(arguments[0]), device.target());
+  const CompileOptions options{.cache = {.directory = arguments[1]}};
+  const Compiler compiler(options);
+  (void)compiler.compile(settings);
+  int threads = 256;
+  const auto changed = [&] { return settings.set(arguments[2], threads += 32); };
+  const std::vector<double> times =
+      benchmarks::in_turn(3, {[&] { return seconds([&] { (void)compiler.compile(changed()); }); },
+                              [&] { return seconds([&] { (void)compile(changed(), options); }); }});
+  fmt::print(R"({{"live": {}, "whole": {}}})", times[0], times[1]);
+}
+
 void time_kiln(const Device& device, Arguments arguments) {
   const double before = peak_megabytes();
   std::optional<Settings> settings;
   std::optional<Image> image;
   std::optional<Module> module;
-  std::vector<Kernel<void(St*, const float*, int)>> kernels;
-  const double read = seconds([&] {
-    settings.emplace(Program::from_file(arguments[0]), device.target());
-    for (const std::string& assignment : arguments.subspan(2)) settings->apply_assignment(assignment);
-  });
+  std::vector<KernelBase> kernels;
+  const double read = seconds([&] { settings.emplace(Program::from_file(arguments[0]), device.target()); });
   const double compiling = seconds([&] { image = compile(*settings, {.cache = {.directory = arguments[1]}}); });
   const double load = seconds([&] { module = device.load(*image); });
   const double handles = seconds([&] {
-    for (const CompiledKernel& kernel : image->kernels())
-      kernels.push_back(module->kernel<void(St*, const float*, int)>(kernel.name));
+    for (const CompiledKernel& kernel : image->kernels()) kernels.push_back(checked_handle(*module, kernel));
   });
   fmt::print(R"({{"seconds": {}, "read": {}, "compile": {}, "load": {}, "handles": {}, "compiled": {}, )"
              R"("compiler_loaded": {:d}, "growth_mb": {}}})",
@@ -101,6 +125,7 @@ void sample(const std::vector<std::string>& arguments) {
   device.synchronize();
 
   const Arguments rest = Arguments(arguments).subspan(1);
+  if (arguments[0] == "change") return time_change(device, rest);
   if (arguments[0] == "kiln") return time_kiln(device, rest);
   fmt::print(R"({{"seconds": {}}})", seconds([&] {
                arguments[0] == "driver" ? load_cubins(driver, rest) : compile_as_one_unit(driver, device, rest);

@@ -34,6 +34,8 @@
 // The launcher has the block's size built in. This only checks that the bound is a constant.
 #define __launch_bounds__(...) __attribute__((aligned(::kiln::cpu::any_bounds(__VA_ARGS__))))
 #define KILN_BOUNDS_OF(threads, min_blocks) __launch_bounds__(threads, min_blocks)
+// What KILN_BOUNDS gives as the first. A wrapper with late bounds defines it anew.
+#define KILN_THREADS_OF(...) __VA_ARGS__::threads
 
 namespace kiln::cpu {
 constexpr int any_bounds(long long, long long = 0, long long = 0) { return 16; }
