@@ -111,9 +111,8 @@ struct ConstantNames {
 
 /// What several jobs start with, for a compiler to parse once. The worker that has done so forks those that use it.
 struct Lead {
-  /// The job's header that holds it, which the job's source includes before all else.
+  /// The job's header that holds it. The job's source is what follows.
   static constexpr std::string_view header = "kiln_lead.h";
-  static constexpr std::string_view opening = "#include <kiln_lead.h>\n#pragma nv_hdrstop\n";
 
   std::string id{};               ///< Of all that decides it. Empty for a job that has none.
   std::vector<JobFile> headers{}; ///< All that parsing it may read. A job that has these makes no code, but parses it.

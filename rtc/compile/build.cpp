@@ -159,7 +159,7 @@ Build::Compile& Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user)
     step->kernels = unit.relocatable ? 0 : unit.kernels.size();
     step->planned = step->unit = &unit;
     step->make = [this, own = step](const Step::Run& run) {
-      Compiled compiled = compile_unit(*plan_, *own->planned, run, leads_ ? &*leads_ : nullptr, includes_only_);
+      Compiled compiled = compile_unit(*plan_, *own->planned, run, leads_of(*own), includes_only_);
       own->unit = compiled.unit;
       own->fault = std::move(compiled.fault);
       return std::move(compiled.reply);
@@ -225,17 +225,19 @@ void Build::find_compilers() {
 }
 
 void Build::choose_leads(const std::vector<Step*>& steps) {
-  leads_.reset();
+  leads_.clear();
   if (includes_only_ || scheduler_.options().in_process) return;
-  std::vector<const rtc::Unit*> units;
-  const Tool* tool = nullptr;
-  for (const Step* step : steps) {
-    const rtc::Unit* unit = static_cast<const Compile*>(step)->unit;
-    if (!rtc::Leads::suits(*unit)) continue;
-    units.push_back(unit);
-    tool = step->tool;
-  }
-  if (tool != nullptr) leads_.emplace(units, tool->toolchain, scheduler_.seeds(), scheduler_.is_kept());
+  std::map<const Tool*, std::vector<const rtc::Unit*>> units;
+  for (const Step* step : steps)
+    if (const rtc::Unit* unit = static_cast<const Compile*>(step)->unit; rtc::Leads::suits(*unit))
+      units[step->tool].push_back(unit);
+  for (const auto& [tool, own] : units)
+    leads_.try_emplace(tool, own, tool->toolchain, scheduler_.seeds(), scheduler_.is_kept());
+}
+
+rtc::Leads* Build::leads_of(const Step& step) {
+  const auto found = leads_.find(step.tool);
+  return found == leads_.end() ? nullptr : &found->second;
 }
 
 void Build::compile(std::vector<Step*> steps) {
@@ -253,7 +255,9 @@ void Build::compile(std::vector<Step*> steps) {
   std::set<Digest> started;
   for (const Step* step : steps) {
     const rtc::Unit& unit = *static_cast<const Compile*>(step)->unit;
-    Rank& rank = ranks[step] = {.is_full = unit.is_full(), .lead = leads_ ? leads_->lead_of(unit) : std::nullopt};
+    const rtc::Leads* leads = leads_of(*step);
+    Rank& rank =
+        ranks[step] = {.is_full = unit.is_full(), .lead = leads != nullptr ? leads->lead_of(unit) : std::nullopt};
     rank.has_no_lead = !rank.lead;
     rank.starts_a_lead = rank.lead && started.insert(*rank.lead).second;
     for (const source::File* file : *unit.closure) rank.bytes += file->text.size();

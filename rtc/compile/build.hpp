@@ -46,6 +46,8 @@ private:
   [[nodiscard]] rtc::Toolchain find_toolchain(params::CompilerKind kind) const;
   void compile(std::vector<Step*> steps);
   void choose_leads(const std::vector<Step*>& steps);
+  /// Null if there are none.
+  [[nodiscard]] rtc::Leads* leads_of(const Step& step);
   void join_parts();
   void link();
   [[nodiscard]] Step link_step(const rtc::Link& link, const rtc::State& state);
@@ -64,7 +66,7 @@ private:
   std::vector<rtc::Bundle> bundles_;
   std::map<std::pair<params::CompilerKind, bool>, Tool> tools_; ///< By whether they link too.
   std::optional<Tool> driver_; ///< Stands in for a compiler that is missing, where only PTX has to be assembled.
-  std::optional<rtc::Leads> leads_;
+  std::map<const Tool*, rtc::Leads> leads_;
   std::deque<Compile> compiles_;
   std::map<const rtc::Unit*, Compile*> compile_of_;
   std::vector<rtc::Product> products_;

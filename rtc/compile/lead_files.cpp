@@ -66,7 +66,8 @@ LeadFile LeadFiles::read(std::string_view text) const {
     else
       file.hides_once = true;
   }
-  file.hides_once = file.hides_once || (scan.names("_Pragma") && text.find("once") != std::string_view::npos);
+  for (const char* operand : {"\"once\"", "(once)"}) // Of `_Pragma`, or of a macro around it.
+    file.hides_once = file.hides_once || text.find(operand) != std::string_view::npos;
   file.names_the_wrapper =
       std::ranges::any_of(std::array{"params::", "::params", "namespace params"},
                           [&](const char* use) { return code.find(use) != std::string_view::npos; });

@@ -30,12 +30,13 @@ bool may_move(const Directive& directive) {
 class Walk {
 public:
   Walk(const Unit& unit, const Job& job, LeadFiles& files, std::optional<Digest> last)
-      : job_(job), files_(files), last_(last), wrapper_(source::wrapper_name(unit.view.settings.program())),
-        source_name_(name_for(&unit.source())),
-        id_(Digest::of(wire::pack(job.target, job.math, job.options, job.system_dirs))) {
+      : job_(job), files_(files), last_(last), is_clang_(unit.view.settings.target().backend() == Backend::hip),
+        wrapper_(source::wrapper_name(unit.view.settings.program())), source_name_(name_for(&unit.source())),
+        id_(Digest::of(wire::pack(job.target, job.math, job.options, job.system_dirs, unit.is_full()))) {
     for (const JobFile& header : job.headers) texts_[header.name] = header.text;
     for (const auto& [name, text] : unit.builtins->headers) whole_.emplace(name);
-    stand_in(wrapper_, unit.wrapper.substr(0, unit.wrapper.find("\nnamespace ")) + "#define kiln_wrapper_is_due\n");
+    stand_in(wrapper_,
+             "#line 1\n" + unit.wrapper.substr(0, unit.wrapper.find("\nnamespace ")) + "#define kiln_wrapper_is_due\n");
     // No use of such a macro in the lead compiles.
     std::string poison = "#define kiln_macros_are_due\n";
     for (const std::string& name : files.macros()) {
@@ -52,6 +53,7 @@ public:
           (!whole_.contains(header.name) || !job.system_dirs.empty() || header.name.starts_with("cub/")))
         open_to_all.insert(header.name);
     if (!add("", open_to_all)) return;
+    weight_ = is_clang_ ? library_weight : 0; // It reads a large header of its own first.
     rest_ = enter(job.source);
   }
 
@@ -59,13 +61,15 @@ public:
 
   [[nodiscard]] Job job() && {
     Job job = job_;
-    job.source = std::string(Lead::opening) + overdue() + rest_;
+    job.source = overdue() + rest_;
     job.lead.headers.push_back({std::string(Lead::header), lead_});
     for (const std::string& name : reached_)
-      if (texts_.contains(name)) job.lead.headers.push_back({name, std::string(texts_.at(name))});
+      if (texts_.contains(name)) job.lead.headers.push_back({name, guarded(name, texts_.at(name))});
     for (JobFile& header : job.headers)
       if (made_.contains(header.name)) header.text = made_.extract(header.name).mapped();
     for (auto& [name, text] : made_) job.headers.push_back({name, std::move(text)});
+    for (JobFile& header : job.headers)
+      if (reached_.contains(header.name)) header.text = guarded(header.name, header.text);
     job.headers.push_back(job.lead.headers.front());
     return job;
   }
@@ -80,6 +84,12 @@ private:
   }
 
   void make(const std::string& name, std::string text) { texts_[name] = made_[name] = std::move(text); }
+
+  /// clang knows a file by its path, and each compile has its files in another folder.
+  [[nodiscard]] std::string guarded(const std::string& name, std::string_view text) const {
+    if (!is_clang_ || !files_.of(text).once) return std::string(text);
+    return fmt::format("#ifndef kiln_once_{0}\n#define kiln_once_{0}\n{1}\n#endif\n", Digest::of(name).hex(), text);
+  }
 
   /// What follows the lead: the real thing, for each stand-in that it has met.
   [[nodiscard]] std::string overdue() const {
@@ -105,6 +115,7 @@ private:
       const LeadFile* file = found[name] = texts_.contains(name) ? &files_.of(texts_.at(name)) : nullptr;
       if (name == "cuda.h") open.insert(open.end(), source::needed_by_cuda_h.begin(), source::needed_by_cuda_h.end());
       if (file == nullptr) continue;
+      if (is_clang_ && file->hides_once && !file->guard) return false;
       if (!whole_.contains(name) &&
           (file->names_the_wrapper || (file->names_a_macro && real_.contains(defines_header))))
         return false;
@@ -187,6 +198,7 @@ private:
   const Job& job_;
   LeadFiles& files_;
   const std::optional<Digest> last_;
+  const bool is_clang_;
   const std::string wrapper_;
   const std::string source_name_;
   std::string undefine_;

@@ -11,7 +11,7 @@ namespace {
 /// Starting a seed, and writing and reading its file, cost as much as parsing this many bytes.
 constexpr std::ptrdiff_t seed_weight = 200'000;
 
-/// NVRTC does not look whether the files in a precompiled header have changed.
+/// The compilers do not look whether the files in a precompiled header have changed.
 Digest stamp_of(const Toolchain& toolchain) {
   const auto code = cache::Snapshot::of_files(toolchain.files);
   const auto headers = cache::Snapshot::of_folders(toolchain.header_dirs);
@@ -23,7 +23,8 @@ Digest stamp_of(const Toolchain& toolchain) {
 } // namespace
 
 bool Leads::suits(const Unit& unit) {
-  return unit.view.settings.target().backend() == Backend::cuda && !unit.is_full() && !unit.relocatable &&
+  const Backend backend = unit.view.settings.target().backend();
+  return (backend == Backend::hip || (backend == Backend::cuda && !unit.is_full())) && !unit.relocatable &&
          !unit.closure->has_computed_includes;
 }
 

@@ -11,7 +11,8 @@ public:
   /// With `for_later`, a heavy lead is worth it for one unit too, since the next compile finds it parsed.
   Leads(const std::vector<const Unit*>& units, const Toolchain& toolchain, const Seeds& seeds, bool for_later);
 
-  /// Whether NVRTC compiles it, and with a lead at all. An object's private names come from its own source's name.
+  /// Whether it can have a lead at all. nvcc has no precompiled headers, and an object's private names come from its
+  /// own source's name.
   [[nodiscard]] static bool suits(const Unit& unit);
 
   /// Which of the chosen leads the unit has. Nothing if none.

@@ -19,7 +19,8 @@ Seed::State Seed::state() const {
 
 Seed::State Seed::parse(const Job& job, const std::filesystem::path& worker, const Channel::GiveUp& give_up) {
   try {
-    const std::optional<Reply> reply = process_.emplace(worker).ask(job, give_up);
+    const bool has_folder = process_.emplace(worker).has_folder();
+    const std::optional<Reply> reply = has_folder ? process_->ask(job, give_up) : std::nullopt;
     if (reply && reply->output.ok) return State::ready;
   } catch (const Error&) { // NOLINT(bugprone-empty-catch): the plain compile meets the same trouble, and reports it.
   }

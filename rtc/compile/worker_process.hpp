@@ -16,6 +16,7 @@ public:
   [[nodiscard]] std::optional<Reply> ask(const Job& job, const Channel::GiveUp& give_up);
   /// Ends it, and says how it ended and what it printed last. Throws UnavailableError if it was no worker.
   [[nodiscard]] std::string cause_of_death();
+  [[nodiscard]] bool has_folder() const { return scratch_.has_value(); }
   [[nodiscard]] const Channel& channel() const { return channel_; }
 
 private:

@@ -1,5 +1,7 @@
 #include "tests/compile/project.hpp"
 
+#include "rtc/cache/snapshot.hpp"
+
 #include <fmt/format.h>
 
 #include <csignal>
@@ -38,19 +40,28 @@ std::vector<std::string> results_of(const Image& image) {
   return results;
 }
 
-class Leads : public Nvrtc {
+class Leads : public ::testing::TestWithParam<std::string> {
 protected:
+  static std::string target() { return GetParam() == "nvrtc" ? "sm_90" : "gfx90a"; }
+  static std::string compiler_key() { return GetParam() == "hipcc" ? R"("compiler": "full", )" : ""; }
+
   void SetUp() override {
-    Nvrtc::SetUp();
-    const std::string name = find_compiler(Backend::cuda).name;
+    KILN_NEEDS_COMPILER(Target(target()).backend());
+    if (GetParam() == "hipcc") {
+      KILN_NEEDS_FULL_COMPILER(Backend::hip);
+    }
+    const std::string name = find_compiler(Target(target()).backend()).name;
     if (name.starts_with("NVRTC 12.") && name < "NVRTC 12.8") GTEST_SKIP() << name << " has no precompiled headers";
   }
 
   /// Whether forks compiled it, and no other worker had to. The code and the warnings are a plain compile's either way.
   bool shares(const Project& project) {
-    const Image image = compiler.compile(project.settings());
+    // A system header that has only just been written could change again unseen, so hipcc's is not precompiled.
+    while (!rtc::cache::Snapshot::of_folders({project / "lib"}).settled())
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    const Image image = compiler.compile(project.settings(target()));
     // It has no workers, and so no leads.
-    const Image plain = compile(project.settings(), {.in_process = true, .cache = {.enabled = false}});
+    const Image plain = compile(project.settings(target()), {.in_process = true, .cache = {.enabled = false}});
     EXPECT_TRUE(results_of(image) == results_of(plain)) << project.read("a.cu");
     const auto has_no_fork = [](int worker) { return children_of(worker).empty(); };
     return !forks().empty() && std::ranges::none_of(children_of(::getpid()), has_no_fork);
@@ -58,14 +69,17 @@ protected:
 
   bool shares_anew(const std::string& members, const Files& files) {
     compiler = Compiler(options);
-    return shares(Project(members, files));
+    return shares(Project(compiler_key() + members, files));
   }
 
   const CompileOptions options{.jobs = 1, .cache = {.enabled = false}};
   Compiler compiler{options};
 };
+INSTANTIATE_TEST_SUITE_P(Each, Leads, ::testing::Values("nvrtc", "hiprtc", "hipcc"),
+                         [](const auto& each) { return each.param; });
 
-TEST_F(Leads, ServeTheWrapperFirstLastOrInAHeader) {
+TEST_P(Leads, ServeTheWrapperFirstLastOrInAHeader) {
+  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
   const Files headers{
       {"once.h", "#pragma once\n#include <t/params.hpp>\n#include <lib.h>\nconstexpr int n = t::params::N;"},
       {"guarded.h", "#ifndef G\n#define G\n#include <lib.h>\n#include <t/params.hpp>\nusing I = int;\n#endif"}};
@@ -75,7 +89,7 @@ TEST_F(Leads, ServeTheWrapperFirstLastOrInAHeader) {
     EXPECT_TRUE(shares_anew(a_and_b, both(top, "twice(t::params::N)", headers))) << top;
 }
 
-TEST_F(Leads, ServeDefinesWhateverTheirValues) {
+TEST_P(Leads, ServeDefinesWhateverTheirValues) {
   const std::string members = R"("defines": true, "system_include_dirs": ["lib"], "kernels": {
     "a": {"source": "a.cu", "threads": 64, "constants": {"N": 3}},
     "b": {"source": "b.cu", "threads": 128, "constants": {"N": 4, "M": 5}}})";
@@ -86,19 +100,20 @@ TEST_F(Leads, ServeDefinesWhateverTheirValues) {
   EXPECT_THAT(children_of(::getpid()), SizeIs(1));
 }
 
-TEST_F(Leads, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
+TEST_P(Leads, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
   Files files =
       both("#define FACTOR 2\n#include <scaled.h>", "scaled", {{"lib/scaled.h", "constexpr int scaled = FACTOR;"}});
   files["b.cu"] =
       "#ifndef FACTOR\n#define FACTOR 7\n#endif\n#include <scaled.h>\n__global__ void b(int* p) { *p = scaled; }";
   compiler = Compiler({.jobs = 2, .cache = {.enabled = false}});
-  const Project project(a_and_b, files);
-  EXPECT_TRUE(results_of(compiler.compile(project.settings())) ==
-              results_of(compile(project.settings(), {.in_process = true})));
+  const Project project(compiler_key() + a_and_b, files);
+  EXPECT_TRUE(results_of(compiler.compile(project.settings(target()))) ==
+              results_of(compile(project.settings(target()), {.in_process = true})));
   EXPECT_THAT(children_of(::getpid()), SizeIs(2));
 }
 
-TEST_F(Leads, KeepThePreprocessorsStateAndTheWarnings) {
+TEST_P(Leads, KeepThePreprocessorsStateAndTheWarnings) {
+  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
   const Files headers{
       {"packed.h", "#include <lib.h>\n#pragma pack(push, 1)\n__device__ inline void f() { int unused; }"},
       {"each.h", "#include <lib.h>\n#undef V\n#define V NEXT\n"},
@@ -111,7 +126,8 @@ TEST_F(Leads, KeepThePreprocessorsStateAndTheWarnings) {
   EXPECT_TRUE(shares_anew(a_and_b, both("#include \"on.h\"", "V + __LINE__", headers)));
 }
 
-TEST_F(Leads, GiveWayWhereTheyWouldChangeTheMeaning) {
+TEST_P(Leads, GiveWayWhereTheyWouldChangeTheMeaning) {
+  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
   const Files headers{{"lib/wide.h", "#define float double"},
                       {"lib/reads.h", "constexpr int n = t::params::N;"},
                       {"skipped.h", "#ifndef G\n#define G\n#include <wide.h>\nusing I = int;\n#endif"},
@@ -126,9 +142,9 @@ TEST_F(Leads, GiveWayWhereTheyWouldChangeTheMeaning) {
                            both("#include <lib.h>\n#include \"shadowed.h\"", "n", headers)));
 }
 
-TEST_F(Leads, AreNeverStale) {
-  const Project project(
-      a_and_b, both("#include <lib.h>\n#include \"own.h\"", "twice(own)", {{"own.h", "constexpr int own = 1;"}}));
+TEST_P(Leads, AreNeverStale) {
+  const Project project(compiler_key() + a_and_b, both("#include <lib.h>\n#include \"own.h\"", "twice(own)",
+                                                       {{"own.h", "constexpr int own = 1;"}}));
   EXPECT_TRUE(shares(project));
   project.write("own.h", "constexpr int own = 2;");
   (void)shares(project);
@@ -136,14 +152,15 @@ TEST_F(Leads, AreNeverStale) {
   (void)shares(project);
 }
 
-TEST_F(Leads, LeaveErrorsAsTheyWere) {
-  const Project project(a_and_b,
-                        both("#include <lib.h>\n#include \"bad.h\"", "1", {{"bad.h", "\nint f() { return x; }"}}));
-  EXPECT_THAT(thrown<CompileError>([&] { return compiler.compile(project.settings()); }).what(),
-              HasSubstr("bad.h:2: error: identifier \"x\" is undefined"));
+TEST_P(Leads, LeaveErrorsAsTheyWere) {
+  const Project project(compiler_key() + a_and_b, both("#include <lib.h>\n#include \"bad.h\"", "1",
+                                                       {{"bad.h", "\n__device__ int f() { return x; }"}}));
+  EXPECT_THAT(thrown<CompileError>([&] { return compiler.compile(project.settings(target())); }).what(),
+              AllOf(HasSubstr("bad.h:2:"), HasSubstr("identifier")));
 }
 
-TEST_F(Leads, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcesses) {
+TEST_P(Leads, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcesses) {
+  if (GetParam() != "nvrtc") GTEST_SKIP() << "CUB is NVIDIA's";
   const Project project(one_kernel, {{"k.cu", R"(#include <t/params.hpp>
     #include <cub/block/block_reduce.cuh>
     __global__ void KILN_BOUNDS(t::params::k) k(float* p) {
@@ -154,7 +171,7 @@ TEST_F(Leads, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcesses) {
   EXPECT_TRUE(shares(project));
   const std::vector<int> first = forks();
   const auto bound = [&](int threads) {
-    return compiler.compile(project.settings().set("k.threads", threads)).kernel("k").resources.max_threads;
+    return compiler.compile(project.settings(target()).set("k.threads", threads)).kernel("k").resources.max_threads;
   };
   EXPECT_EQ(bound(128), 128);
   EXPECT_EQ(forks(), first);
@@ -164,18 +181,19 @@ TEST_F(Leads, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcesses) {
   EXPECT_EQ(bound(512), 512);
 }
 
-TEST_F(Leads, EndWithTheirCompilerAndWithATimeLimit) {
-  const Project project(R"("system_include_dirs": ["lib"], )" + one_kernel,
-                        {{"k.cu", "#include <lib.h>\n" + slow_source()}, {"lib/lib.h", twice_header}});
+TEST_P(Leads, EndWithTheirCompilerAndWithATimeLimit) {
+  const Project project(compiler_key() + one_kernel,
+                        {{"k.cu", (GetParam() == "nvrtc" ? "#include <cuda_fp16.h>\n" : "") + slow_source()}});
   {
-    const Compilation running = compiler.start(project.settings());
-    while (forks().empty() && !running.wait_for(std::chrono::milliseconds(10))) {}
+    const Compilation running = compiler.start(project.settings(target()));
+    for (int tries = 0; tries < 3000 && forks().empty(); ++tries) (void)running.wait_for(std::chrono::milliseconds(10));
+    EXPECT_THAT(forks(), SizeIs(1));
   }
-  compiler = Compiler({.time_limit = std::chrono::seconds(1)});
+  compiler = Compiler({.time_limit = std::chrono::seconds(2)});
   EXPECT_THAT(children_of(::getpid()), IsEmpty());
-  EXPECT_THAT(thrown<CompileError>([&] { return compiler.compile(project.settings()); }).what(),
+  EXPECT_THAT(thrown<CompileError>([&] { return compiler.compile(project.settings(target())); }).what(),
               HasSubstr("passed its time limit"));
-  for (int tries = 0; tries < 6000 && !forks().empty(); ++tries)
+  for (int tries = 0; tries < 1000 && !forks().empty(); ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   EXPECT_THAT(forks(), IsEmpty());
 }

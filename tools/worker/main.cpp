@@ -28,18 +28,27 @@ using namespace kiln;
   ::_exit(0);
 }
 
-/// A process that the application forked may hold the socket open, so that alone does not tell.
-bool is_orphan(const std::string& parent) { return std::to_string(::getppid()) != parent; }
+/// Who a worker serves.
+struct Parent {
+  const rtc::Channel& channel;
+  std::string pid{};
+  std::string scratch{};
+  int lifeline = -1; ///< For a fork: a socket that closes when its seed ends.
+
+  /// A process that the application forked may hold the channel open, so that alone does not tell.
+  [[nodiscard]] bool has_gone() const { return std::to_string(::getppid()) != pid; }
+};
 
 /// Ends all as soon as the parent has gone, even in mid-compile.
 class Watchdog {
 public:
-  Watchdog(const rtc::Channel& channel, const std::string& parent, const std::string& scratch)
-      : thread_([&, this] {
+  explicit Watchdog(const Parent& parent)
+      : thread_([&parent, this] {
           constexpr int patience_ms = 250;
-          std::array<pollfd, 2> events{{{channel.descriptor(), POLLRDHUP, 0}, {stop_.get(), POLLIN, 0}}};
-          while (::poll(events.data(), events.size(), patience_ms) <= 0 && !is_orphan(parent)) {}
-          if (events[1].revents == 0) end_all(scratch);
+          std::array<pollfd, 3> events{
+              {{stop_.get(), POLLIN, 0}, {parent.channel.descriptor(), POLLRDHUP, 0}, {parent.lifeline, POLLRDHUP, 0}}};
+          while (::poll(events.data(), events.size(), patience_ms) <= 0 && !parent.has_gone()) {}
+          if (events[0].revents == 0) end_all(parent.scratch);
         }) {}
   ~Watchdog() { ::eventfd_write(stop_.get(), 1); }
 
@@ -49,42 +58,44 @@ private:
 };
 
 /// Returns once a job has had its lead parsed, with no other thread left, and gives the reply to that.
-rtc::Reply compile_jobs(const rtc::Channel& channel, rtc::LoadedCompilers& compilers, const std::string& parent,
-                        const std::string& scratch) {
-  const Watchdog watchdog(channel, parent, scratch);
-  while (const std::optional<std::string> message = channel.receive()) {
+rtc::Reply compile_jobs(const Parent& parent, rtc::LoadedCompilers& compilers) {
+  ::prctl(PR_SET_PDEATHSIG, SIGCONT); // A stopped worker has to wake up to notice.
+  const Watchdog watchdog(parent);
+  while (const std::optional<std::string> message = parent.channel.receive()) {
     const auto job = wire::unpack<rtc::Job>(*message);
     rtc::Reply reply = compilers.run(job);
     if (!job.lead.headers.empty()) return reply;
-    if (!channel.send(wire::pack(reply))) break;
+    if (!parent.channel.send(wire::pack(reply))) break;
   }
-  end_all(scratch);
+  end_all(parent.scratch);
 }
 
-/// Forks a worker for each socket that the parent hands over.
-void fork_workers(const rtc::Channel& channel, rtc::LoadedCompilers& compilers, const std::string& parent) {
+/// Forks a worker for each socket that the parent hands over, and in the end waits for them all.
+void fork_workers(const Parent& parent, rtc::LoadedCompilers& compilers) {
   const std::string seed = std::to_string(::getpid());
+  auto [held, lifeline] = rtc::socket_pair();
   (void)std::signal(SIGCHLD, SIG_IGN); // They leave no zombies.
-  while (Descriptor socket = channel.take_over([&] { return is_orphan(parent); })) {
+  while (Descriptor socket = parent.channel.take_over([&] { return parent.has_gone(); })) {
     if (::fork() != 0) continue;
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::setpgid(0, 0);
+    (void)std::signal(SIGCHLD, SIG_DFL);
     ::close(rtc::worker_descriptor);
-    (void)compile_jobs(rtc::Channel(std::move(socket)), compilers, seed, "");
+    held = Descriptor();
+    const rtc::Channel channel(std::move(socket));
+    (void)compile_jobs({channel, seed, "", lifeline.get()}, compilers);
     ::_exit(0);
   }
-  (void)std::signal(SIGTERM, SIG_IGN);
-  ::kill(-::getpid(), SIGTERM);
-  ::wait(nullptr); // For all of them, since SIGCHLD is ignored.
+  held = Descriptor();
+  if (!parent.has_gone()) ::wait(nullptr);
 }
 
-[[noreturn]] void serve(const std::string& parent, const std::string& scratch) {
-  ::prctl(PR_SET_PDEATHSIG, SIGCONT); // A stopped worker has to wake up to notice.
+[[noreturn]] void serve(const std::string& pid, const std::string& scratch) {
   ::fcntl(rtc::worker_descriptor, F_SETFD, FD_CLOEXEC);
   const rtc::Channel channel{Descriptor(rtc::worker_descriptor)};
+  const Parent parent{channel, pid, scratch};
   rtc::LoadedCompilers compilers;
-  if (channel.send(rtc::worker_greeting()) &&
-      channel.send(wire::pack(compile_jobs(channel, compilers, parent, scratch))))
-    fork_workers(channel, compilers, parent);
+  if (channel.send(rtc::worker_greeting()) && channel.send(wire::pack(compile_jobs(parent, compilers))))
+    fork_workers(parent, compilers);
   end_all(scratch);
 }
 

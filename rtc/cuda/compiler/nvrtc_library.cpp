@@ -17,6 +17,12 @@
 
 namespace kiln::rtc::cuda {
 
+namespace {
+
+std::string lead_opening() { return fmt::format("#include <{}>\n#pragma nv_hdrstop\n", Lead::header); }
+
+} // namespace
+
 #define KILN_NVRTC(function) library_.get<decltype(function)>(#function)
 
 NvrtcLibrary::NvrtcLibrary(const Toolchain& toolchain) : library_(toolchain.path), path_(toolchain.path) {
@@ -107,7 +113,7 @@ bool NvrtcLibrary::precompile(const Job& job, const std::string& architecture) {
   // The file is written at the lead's end, and nothing after that is needed.
   Job stopped = job;
   stopped.lead = {};
-  stopped.source = std::string(Lead::opening) + "#include <kiln_stops_here>\n";
+  stopped.source = lead_opening() + "#include <kiln_stops_here>\n";
   const Compiled compiled = run(
       stopped, architecture, {"--create-pch=lead.pch", "--instantiate-templates-in-pch=false", "--pch-messages=false"});
   const std::size_t end = compiled.log.find("kiln.cu(3)");
@@ -151,9 +157,10 @@ Handle<nvrtcProgram> NvrtcLibrary::create(const Job& job) const {
   }
   // Its name is part of the names in unnamed namespaces, which a link must tell apart.
   const std::string file = (job.relocatable ? job.name : "kiln") + ".cu";
+  const std::string source = (job.lead.id.empty() ? "" : lead_opening()) + job.source;
   nvrtcProgram raw = nullptr;
-  check(KILN_NVRTC(nvrtcCreateProgram)(&raw, job.source.c_str(), file.c_str(), static_cast<int>(texts.size()),
-                                       texts.data(), names.data()));
+  check(KILN_NVRTC(nvrtcCreateProgram)(&raw, source.c_str(), file.c_str(), static_cast<int>(texts.size()), texts.data(),
+                                       names.data()));
   Handle<nvrtcProgram> program(raw, [destroy = KILN_NVRTC(nvrtcDestroyProgram)](nvrtcProgram p) { destroy(&p); });
   for (const JobKernel& kernel : job.kernels)
     for (const std::string& address : {address_of(kernel.entry), "&" + kernel.probe})

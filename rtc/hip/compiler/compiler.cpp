@@ -17,8 +17,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <map>
+#include <set>
+
 namespace kiln::rtc::hip {
 namespace {
+
+/// In a seed's working directory.
+constexpr const char* lead_file = "lead.pch";
 
 /// hiprtcVersion has said 9.0 for years; the file's name is `libhiprtc.so.6.3.42134-9a63ab0`.
 std::string name_from_file(const std::string& path) {
@@ -64,6 +70,16 @@ std::vector<std::string> back_end_flags(const Job& job) {
   return flags;
 }
 
+std::vector<std::string> front_end_flags(const Job& job) {
+  std::vector<std::string> flags = hiprtc_flags(job);
+  flags.emplace_back(Ir::marking_flag);
+  if (!job.lead.id.empty())
+    std::ranges::copy(job.lead.headers.empty() ? precompiled_flags(std::filesystem::absolute(lead_file))
+                                               : precompiling_flags(),
+                      std::back_inserter(flags));
+  return flags;
+}
+
 std::string source_of(const Job& job) { return job.source + address_tables(job.kernels); }
 
 class HipCompiler final : public BackendCompiler {
@@ -77,6 +93,7 @@ public:
     require_target(job.target);
     require_temporary_folder();
     refuse_hidden_options();
+    if (!job.lead.id.empty() && lead_files_in(job.headers) != changed_in_lead_) return {};
     Output output = front_end(job, job.relocatable && job.assembly);
     output.asked = asked_in(job, job.system_dirs);
     if (!output.ok) return output;
@@ -84,6 +101,7 @@ public:
     if (job.relocatable) return output;
     const std::string said = output.log;
     generate(job, {output.code}, output);
+    if (output.log != said && !job.lead.id.empty()) return {}; // Only the whole source gives the lines.
     if (output.log != said) ask_for_lines(job, output);
     if (!output.ok || !job.assembly) return output;
 
@@ -106,11 +124,33 @@ public:
     return output;
   }
 
+  [[nodiscard]] Output precompile(const Job& job) override {
+    require_target(job.target);
+    for (const JobFile& file : job.lead.headers) lead_names_.insert(file.name);
+    changed_in_lead_ = lead_files_in(job.lead.headers);
+    std::vector<std::string> flags = front_end_flags(job);
+    const Compiled compiled = hiprtc_.module_of(fmt::format("#include <{}>\n", Lead::header),
+                                                with_plain_kernels(job.lead.headers), flags, false);
+    // Its warnings would be missing from each job.
+    if (!compiled.ok || !readable_log(compiled.log).empty()) return {};
+    write_file(lead_file, compiled.module);
+    return {.ok = true};
+  }
+
 private:
+  /// Those of the lead's files that `with_plain_kernels` changes, which depends on the other files too.
+  [[nodiscard]] std::map<std::string, std::string> lead_files_in(const std::vector<JobFile>& files) const {
+    std::map<std::string, std::string> changed;
+    const std::vector<JobFile> plain = with_plain_kernels(files);
+    for (std::size_t at = 0; at < files.size(); ++at)
+      if (lead_names_.contains(files[at].name) && plain[at].text != files[at].text)
+        changed[files[at].name] = plain[at].text;
+    return changed;
+  }
+
   [[nodiscard]] Output front_end(const Job& job, bool with_lines) const {
-    std::vector<std::string> flags = hiprtc_flags(job);
+    std::vector<std::string> flags = front_end_flags(job);
     if (with_lines) std::ranges::copy(line_table_flags(), std::back_inserter(flags));
-    flags.emplace_back(Ir::marking_flag);
     const Compiled compiled =
         hiprtc_.module_of(source_of(job), with_plain_kernels(job.headers), flags, job.relocatable);
     Output output{.log = readable_log(compiled.log), .compiler = name()};
@@ -128,7 +168,7 @@ private:
     for (const std::string& symbol : symbols)
       source += fmt::format("static_assert(__is_same(decltype({0}), const decltype({0})), \"{1} is mutable\");\n",
                             source_name(symbol), symbol);
-    std::vector<std::string> flags = hiprtc_flags(job);
+    std::vector<std::string> flags = front_end_flags(job);
     flags.emplace_back("-ferror-limit=0");
     const std::string log = hiprtc_.module_of(source, with_plain_kernels(job.headers), flags, job.relocatable).log;
     std::erase_if(symbols,
@@ -184,6 +224,8 @@ private:
   }
 
   std::string path_;
+  std::set<std::string> lead_names_;
+  std::map<std::string, std::string> changed_in_lead_;
   Hiprtc hiprtc_;
   Comgr comgr_; ///< hiprtc opens comgr by name at its first compile, and gets this one.
 };

@@ -3,6 +3,7 @@
 #include "rtc/backend/inputs.hpp"
 #include "rtc/backend/programs.hpp"
 #include "rtc/backend/workspace.hpp"
+#include "rtc/cache/snapshot.hpp"
 #include "rtc/hip/compiler/comgr.hpp"
 #include "rtc/hip/compiler/flags.hpp"
 #include "rtc/hip/compiler/ir.hpp"
@@ -82,17 +83,23 @@ public:
   }
 
   [[nodiscard]] Output compile(const Job& job) override {
+    const bool has_lead = !job.lead.id.empty();
+    if (has_lead && stamp_of(lead_inputs_) != lead_stamp_) return {};
     const Workspace workspace(job.toolchain);
     for (const JobFile& header : job.headers) workspace.write("include/" + header.name, header.text);
     workspace.write("unit.hip", job.source + address_tables(job.kernels));
 
     const Inputs inputs(job);
     std::string said;
-    const bool ok = workspace.run_compiler(front_end_arguments(job), said);
+    Arguments arguments = front_end_arguments(job, "include");
+    if (has_lead) append(arguments, precompiled_flags(lead_->path() + "/unit.ll"));
+    const bool ok = workspace.run_compiler(arguments, said);
     const VerboseLog log(said);
     Output output{.log = readable_log(log.diagnostics), .compiler = required_name(job.toolchain, said)};
     if (!ok) require_target(job, output);
-    inputs.note(log, ok ? std::optional(workspace.read("unit.d")) : std::nullopt, {"/"}, output);
+    std::optional<std::string> rule = ok ? std::optional(workspace.read("unit.d")) : std::nullopt;
+    if (rule && has_lead) rule = replace_all(*rule + "\n" + lead_->read("unit.d"), lead_->path() + "/", "");
+    inputs.note(log, rule, {"/"}, output);
     if (!ok) return output;
     if (log.command.empty()) throw CompileError(job.toolchain.path + " did not say which compiler it ran");
     output.tools = tools_in(said, log);
@@ -113,7 +120,32 @@ public:
     return output;
   }
 
+  [[nodiscard]] Output precompile(const Job& job) override {
+    const Workspace& workspace = lead_.emplace(toolchain_);
+    for (const JobFile& header : job.lead.headers) workspace.write("lead/" + header.name, header.text);
+    workspace.write("unit.hip", fmt::format("#include <{}>\n", Lead::header));
+    Arguments arguments = front_end_arguments(job, "lead");
+    append(arguments, precompiling_flags());
+    const auto start = std::chrono::system_clock::now();
+    const Inputs inputs(job);
+    std::string said;
+    if (!workspace.run_compiler(arguments, said)) return {};
+    const VerboseLog log(said);
+    Output read;
+    inputs.note(log, workspace.read("unit.d"), {"/"}, read);
+    append(read.dependencies, tools_in(said, log));
+    const auto snapshot = cache::Snapshot::of_files(read.dependencies);
+    lead_inputs_ = std::move(read.dependencies);
+    append(lead_inputs_, read.absent);
+    lead_stamp_ = stamp_of(lead_inputs_);
+    // Its warnings would be missing from each job.
+    return {.ok = readable_log(log.diagnostics).empty() && snapshot.settled() && !snapshot.changed_after(start)};
+  }
+
 private:
+  /// clang does not look whether the system's headers in a precompiled one have changed, or new ones hide them.
+  static Digest stamp_of(const std::vector<std::string>& files) { return cache::Snapshot::of_files(files).stamp(); }
+
   static std::string required_name(const Toolchain& toolchain, std::string_view said) {
     std::string found = name_in(said);
     if (found.empty())
@@ -132,12 +164,14 @@ private:
                                              split(line.substr(at), ';').front()));
   }
 
-  static Arguments front_end_arguments(const Job& job) {
-    Arguments arguments{"-v", "-Iinclude", "-O3", "-fno-color-diagnostics", Ir::marking_flag};
+  static Arguments front_end_arguments(const Job& job, const std::string& headers) {
+    Arguments arguments{"-v", "-I" + headers, "-O3", "-fno-color-diagnostics", Ir::marking_flag};
     // Newer drivers ignore -MD for device code.
     for (const char* word : {"-dependency-file", "unit.d", "-MT", "unit", "-sys-header-deps"})
       append(arguments, {"-Xclang", word});
     append(arguments, language_flags(job));
+    // With modules, clang 15 takes a precompiled header's host and device overloads for conflicting definitions.
+    if (!job.lead.id.empty()) append(arguments, {"-Xclang", "-fno-cxx-modules"});
     if (job.assembly) append(arguments, line_table_flags());
     append(arguments, {"-Wno-unused-command-line-argument", "--cuda-device-only", "--no-gpu-bundle-output", "-S",
                        "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-x", "hip", "unit.hip", "-o", "unit.ll"});
@@ -178,6 +212,9 @@ private:
   }
 
   Toolchain toolchain_;
+  std::optional<Workspace> lead_;
+  std::vector<std::string> lead_inputs_;
+  Digest lead_stamp_;
 };
 
 } // namespace

@@ -49,15 +49,15 @@ void time_tracker() {
   report("the tracker", ms[0], ms[1]);
 }
 
-double launch_fit(const Device& device, const KernelBase& kernel, Buffer<float>& hits, Buffer<float>& momenta) {
-  int tracks = static_cast<int>(momenta.size() / 2);
-  std::array pointers{hits.data(), momenta.data(), momenta.data() + tracks};
-  std::array<void*, 4> arguments{static_cast<void*>(pointers.data()), static_cast<void*>(&pointers[1]),
-                                 static_cast<void*>(&pointers[2]), &tracks};
+using Hits = std::array<float, 6>;
+using Fit = void(const Hits*, const float*, float*, int);
+
+double launch_fit(const Device& device, const Kernel<Fit>& kernel, Buffer<Hits>& hits, Buffer<float>& momenta) {
+  const int tracks = static_cast<int>(hits.size());
   Event start = device.event();
   Event stop = device.event();
   start.record({});
-  kernel.launch_packed(cover(tracks), {}, arguments.data());
+  kernel.launch(cover(tracks), {}, hits.data(), momenta.data(), momenta.data() + tracks, tracks);
   stop.record({});
   stop.synchronize();
   return stop.milliseconds_since(start);
@@ -82,7 +82,7 @@ void time_fit(const fs::path& eigen) {
   std::array settings{settings_with("early"), settings_with("late")};
 
   constexpr std::size_t tracks = 1U << 22U;
-  Buffer<float> hits(device, std::vector<float>(6 * tracks, 0.5F));
+  Buffer<Hits> hits(device, std::vector<Hits>(tracks, {0, 1, 2, 3, 5, 8}));
   Buffer<float> momenta(device, std::vector<float>(2 * tracks, 1));
   for (const int threads : {128, 512}) {
     std::vector<double> compiling;
@@ -91,7 +91,7 @@ void time_fit(const fs::path& eigen) {
       each.set("fit_tracks.threads", threads);
       std::optional<Image> image;
       compiling.push_back(benchmarks::seconds([&] { image = compile(each, options); }));
-      sides.emplace_back([&, kernel = device.load(*image).inspect("fit_tracks")] {
+      sides.emplace_back([&, kernel = device.load(*image).kernel<Fit>("fit_tracks")] {
         return launch_fit(device, kernel, hits, momenta);
       });
     }
