@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/module.hpp>
+#include <kiln/options.hpp>
 
 namespace kiln {
 
@@ -39,6 +40,8 @@ public:
 
   /// Checks each binary against the image's settings and this device. Each module has its own variables.
   [[nodiscard]] Module load(const Image& image) const;
+  /// Gives what `load(compile(settings, options))` does. On NVIDIA the driver works while kiln checks the sources.
+  [[nodiscard]] Module compile_and_load(const Settings& settings, const CompileOptions& options = {}) const;
 
   [[nodiscard]] Stream stream() const;
   [[nodiscard]] Event event() const;

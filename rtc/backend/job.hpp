@@ -96,6 +96,7 @@ struct Output {
   bool has_uses = false;                  ///< Whether `uses` were asked for. Bundles of 1.0 have none.
   std::vector<source::Fetched> fetched{}; ///< For each source that has any.
   std::string digest{};                   ///< Of the recipe, if a fetch may have changed it.
+  std::string entry{};                    ///< The name under which the cache has it, if it does. Never stored.
 };
 
 /// Tells the variables that nobody can write, which PTX does not mark, from those that the host may ask for.

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <ranges>
 
 namespace kiln::rtc {
 namespace cache {
@@ -44,6 +45,8 @@ Digest key_of(const Recipe& recipe, const ToolchainIdentity& toolchain) {
 std::string entry_name(const Recipe& recipe, const ToolchainIdentity& toolchain) {
   return file_name(Kind::entry, family_of(recipe), key_of(recipe, toolchain).hex());
 }
+
+std::string note_name(const Digest& key) { return file_name(Kind::hash, key.then(build_info::id())); }
 
 std::vector<Ingredient> all_ingredients(const Recipe& recipe, const ToolchainIdentity& toolchain) {
   std::vector<Ingredient> all = recipe.ingredients;
@@ -115,9 +118,9 @@ struct Cache::State {
       ::futimens(file.file.get(), nullptr);
   }
 
-  /// The `files` and `output` of something small that `keep` has stored.
+  /// The `files` and `output` of something small that `keep` has stored. A site's may be older.
   std::optional<std::pair<Digest, std::string>> recall(const std::string& name) const {
-    for (const Folder& folder : searched) {
+    for (const Folder& folder : searched | std::views::reverse) {
       const std::optional<StoredFile> file = folder.read(name);
       if (const std::optional<Entry> entry = file ? Entry::decode(file->bytes, name) : std::nullopt) {
         mark_used(folder, *file);
@@ -182,6 +185,7 @@ struct Cache::State {
     auto output = wire::unpack<Output>(entry->output);
     if (files_now(output, observed) != entry->files || !none_exists(output.absent, observed)) return std::nullopt;
     mark_used(folder, *file);
+    output.entry = name;
     return output;
   }
 
@@ -257,9 +261,9 @@ std::unique_ptr<Claim> Cache::try_claim(const Recipe& recipe, const ToolchainIde
   return state_->claims->try_claim(cache::key_of(recipe, toolchain));
 }
 
-void Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchain, const Output& output) {
+std::string Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchain, const Output& output) {
   State& state = *state_;
-  if (state.own == nullptr || !output.ok) return;
+  if (state.own == nullptr || !output.ok) return "";
 
   // If an input changed during the compile, there is no telling which version the binary was made from.
   const cache::Observed* observed = toolchain.observed.get();
@@ -267,34 +271,45 @@ void Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchain, cons
   if (observed != nullptr && (!cache::unchanged(*observed, recipe.reads_toolkit) ||
                               Snapshot::of_files(output.dependencies).changed_after(observed->when) ||
                               Snapshot::of_files(output.tools).changed_after(observed->when)))
-    return;
+    return "";
 
-  const std::string name = cache::entry_name(recipe, toolchain);
+  std::string name = cache::entry_name(recipe, toolchain);
   const std::string bytes =
       Entry{name, files, wire::pack(cache::all_ingredients(recipe, toolchain)), wire::pack(output)}.encode();
   if (!state.ledger->fits(bytes.size())) {
     state.notify({.message = "a binary of " + cache::size_text(bytes.size()) +
                              " is not cached, because the cache's limit is " + cache::size_text(state.ledger->limit())},
                  State::Trouble::size);
-    return;
+    return "";
   }
   const int code = state.own->publish(name, bytes);
   state.writable = code == 0;
-  if (code == 0) {
-    state.ledger->add(bytes.size());
-  } else {
+  if (code != 0) {
     state.notify({.message = "cannot write to the cache " + state.own->path() + ": " + errno_text(code) +
                              "; kernels will be compiled again at the next start"},
                  State::Trouble::folder);
+    return "";
   }
+  state.ledger->add(bytes.size());
+  return name;
 }
 
-std::string Cache::remember(const Digest& key, const std::function<std::string()>& work_out) {
-  const std::string name = file_name(cache::Kind::hash, key.then(build_info::id()));
-  if (const auto known = state_->recall(name)) return known->second;
-  std::string result = work_out();
-  state_->keep({.name = name, .output = result});
-  return result;
+std::optional<Output> Cache::peek(const std::string& entry) const {
+  for (const Folder& folder : state_->searched) {
+    const std::optional<StoredFile> file = folder.read(entry);
+    if (const std::optional<Entry> whole = file ? Entry::decode(file->bytes, entry) : std::nullopt)
+      return wire::unpack<Output>(whole->output);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Cache::noted(const Digest& key) const {
+  auto known = state_->recall(cache::note_name(key));
+  return known ? std::optional(std::move(known->second)) : std::nullopt;
+}
+
+void Cache::note(const Digest& key, const std::string& text) {
+  state_->keep({.name = cache::note_name(key), .output = text});
 }
 
 void Cache::explain_miss(const Recipe& recipe, const ToolchainIdentity& toolchain) {

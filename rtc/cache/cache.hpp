@@ -40,9 +40,13 @@ public:
   [[nodiscard]] std::optional<Output> find(const Recipe& recipe, const ToolchainIdentity& toolchain);
   /// Never waits. Null while another's claim is alive; a dead or stopped holder loses it in bounded time.
   [[nodiscard]] std::unique_ptr<Claim> try_claim(const Recipe& recipe, const ToolchainIdentity& toolchain);
-  void store(const Recipe& recipe, const ToolchainIdentity& toolchain, const Output& output);
-  /// What `work_out` gives, or gave for this key in an earlier run of this build of kiln.
-  [[nodiscard]] std::string remember(const Digest& key, const std::function<std::string()>& work_out);
+  /// Gives the entry's name; empty if it was not stored.
+  std::string store(const Recipe& recipe, const ToolchainIdentity& toolchain, const Output& output);
+  /// An entry by its name. It is whole, but may be stale.
+  [[nodiscard]] std::optional<Output> peek(const std::string& entry) const;
+  /// What `note` last stored under this key, in this build of kiln.
+  [[nodiscard]] std::optional<std::string> noted(const Digest& key) const;
+  void note(const Digest& key, const std::string& text);
   /// If `explain_misses` is on, gives a notice of how this differs from the nearest stored entry.
   void explain_miss(const Recipe& recipe, const ToolchainIdentity& toolchain);
 

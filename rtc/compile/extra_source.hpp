@@ -5,7 +5,7 @@
 namespace kiln::rtc {
 
 /// The name of the one kernel in an image from `compile_extra`.
-constexpr std::string_view extra_kernel = "probe_values";
+inline constexpr std::string_view extra_kernel = "probe_values";
 
 /// Compiles a source that is not the program's, as a kernel of one warp. It may `#include <NAME/params.hpp>`,
 /// and then sees every kernel's struct.

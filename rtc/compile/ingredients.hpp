@@ -12,9 +12,9 @@ namespace kiln::rtc {
 [[nodiscard]] Recipe bounded_recipe(const Recipe& front, const std::vector<const Unit*>& units);
 
 // How the names of some ingredients start. A path or a kernel's name follows.
-constexpr std::string_view file_ingredient = "file ";
-constexpr std::string_view sibling_ingredient = "sibling ";
-constexpr std::string_view launch_ingredient = "launch ";
+inline constexpr std::string_view file_ingredient = "file ";
+inline constexpr std::string_view sibling_ingredient = "sibling ";
+inline constexpr std::string_view launch_ingredient = "launch ";
 
 [[nodiscard]] std::vector<std::string> names_after(std::string_view kind, const std::vector<Ingredient>& ingredients);
 

@@ -8,14 +8,14 @@
 namespace kiln::rtc {
 
 /// The file name that `#line` gives to the check of a kernel's entry, followed by the kernel's name.
-constexpr std::string_view entry_file_prefix = "<kiln>/entry/";
+inline constexpr std::string_view entry_file_prefix = "<kiln>/entry/";
 
 /// Likewise for a shared type, followed by its index.
-constexpr std::string_view shared_file_prefix = "<kiln>/shared/";
+inline constexpr std::string_view shared_file_prefix = "<kiln>/shared/";
 
 /// The headers of a job that define and undefine the constants' macros.
-constexpr std::string_view defines_header = "kiln_defines.h";
-constexpr std::string_view undefines_header = "kiln_undefines.h";
+inline constexpr std::string_view defines_header = "kiln_defines.h";
+inline constexpr std::string_view undefines_header = "kiln_undefines.h";
 
 /// One way to write a unit's job.
 struct Attempt {

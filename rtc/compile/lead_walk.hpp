@@ -19,7 +19,7 @@ struct LeadEnd {
 };
 
 /// The weight of a header outside the job, whose size is not known.
-constexpr std::size_t library_weight = 1'000'000;
+inline constexpr std::size_t library_weight = 1'000'000;
 
 /// In order.
 [[nodiscard]] std::vector<LeadEnd> lead_ends(const Unit& unit, const Job& job, LeadFiles& files);

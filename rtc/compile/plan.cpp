@@ -196,8 +196,10 @@ std::vector<Group> Plan::shards_of(const source::Closure& closure, const Group& 
   Digest key = Digest::of(wire::pack(group));
   for (const source::File* file : closure) key = key.then(file->digest);
   for (const std::size_t index : group) key = key.then(resolved_.kernels[index].entry);
-  return wire::unpack<std::vector<Group>>(
-      cache_->remember(key, [&] { return wire::pack(shard(resolved_, closure, group)); }));
+  if (const auto known = cache_->noted(key)) return wire::unpack<std::vector<Group>>(*known);
+  std::vector<Group> shards = shard(resolved_, closure, group);
+  cache_->note(key, wire::pack(shards));
+  return shards;
 }
 
 void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::deque<Unit>& units) {

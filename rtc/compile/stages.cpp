@@ -111,7 +111,7 @@ void Stages::run(Step& step, rtc::Worker& worker) {
     step.failure = reply.output.log;
     return;
   }
-  if (reply.output.ok) scheduler_.cache().store(step.key, tool.identity, reply.output);
+  reply.output.entry = scheduler_.cache().store(step.key, tool.identity, reply.output);
   step.output = std::move(reply.output);
 }
 

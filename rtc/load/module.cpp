@@ -1,4 +1,6 @@
+#include "rtc/compile/build.hpp"
 #include "rtc/load/checks.hpp"
+#include "rtc/load/head_start.hpp"
 #include "rtc/load/module_data.hpp"
 #include "rtc/signature/signature.hpp"
 #include "src/support/access.hpp"
@@ -26,8 +28,10 @@ void work_out_launch(KernelData& kernel, std::size_t index) {
   kernel.automatic_blocks = blocks != 0 ? blocks : std::int64_t{resolved.min_blocks} * device.multiprocessors;
 }
 
-void load_part(ModuleData& module, const params::Resolved& resolved, const detail::ImageData::Part& part) {
-  const rtc::LoadedBinary& binary = *module.binaries.emplace_back(module.device->driver->load(part.output));
+void load_part(ModuleData& module, const params::Resolved& resolved, const detail::ImageData::Part& part,
+               std::unique_ptr<rtc::LoadedBinary> loaded) {
+  const rtc::LoadedBinary& binary =
+      *module.binaries.emplace_back(loaded ? std::move(loaded) : module.device->driver->load(part.output));
   for (std::size_t i = 0; i < part.kernels.size(); ++i) {
     KernelData& kernel = module.kernels[module.by_name.size()];
     kernel.device = module.device.get();
@@ -40,6 +44,24 @@ void load_part(ModuleData& module, const params::Resolved& resolved, const detai
     kernel.function = binary.function(*kernel.compiled);
     module.by_name.emplace(kernel.resolved->name, &kernel);
   }
+}
+
+/// `head_start` may be null.
+Module load_image(const std::shared_ptr<const detail::DeviceData>& device, const Image& image,
+                  rtc::HeadStart* head_start) {
+  const detail::ImageData& data = Access::impl(image);
+  rtc::check_image(data, *device);
+
+  std::size_t count = 0;
+  for (const auto& part : data.parts) count += part.kernels.size();
+  const auto module = std::make_shared<ModuleData>(ModuleData{device, image, {}, std::vector<KernelData>(count)});
+  module->binaries.reserve(data.parts.size());
+  module->by_name.reserve(count);
+  const params::Resolved& resolved = params::resolve(data.settings);
+  rtc::LoadedParts loaded = head_start != nullptr ? head_start->finish(data) : rtc::LoadedParts(data.parts.size());
+  for (std::size_t at = 0; at < loaded.size(); ++at)
+    load_part(*module, resolved, data.parts[at], std::move(loaded[at]));
+  return Access::make<Module>(module);
 }
 
 void check_signature(const KernelData& kernel, std::span<const detail::ArgumentType> types) {
@@ -63,18 +85,16 @@ const KernelData& ModuleData::kernel(std::string_view name) const {
   throw InputError(fmt::format("no binary holds the kernel '{}'", name));
 }
 
-Module Device::load(const Image& image) const {
-  const detail::ImageData& data = Access::impl(image);
-  rtc::check_image(data, *impl_);
+Module Device::load(const Image& image) const { return load_image(impl_, image, nullptr); }
 
-  std::size_t count = 0;
-  for (const auto& part : data.parts) count += part.kernels.size();
-  const auto module = std::make_shared<ModuleData>(ModuleData{impl_, image, {}, std::vector<KernelData>(count)});
-  module->binaries.reserve(data.parts.size());
-  module->by_name.reserve(count);
-  const params::Resolved& resolved = params::resolve(data.settings);
-  for (const auto& part : data.parts) load_part(*module, resolved, part);
-  return Access::make<Module>(module);
+Module Device::compile_and_load(const Settings& settings, const CompileOptions& options) const {
+  detail::Scheduler scheduler(options, false);
+  std::optional<rtc::HeadStart> head_start;
+  // A code object for AMD or the CPU may have constructors.
+  if (target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target()))
+    head_start.emplace(scheduler.cache(), *impl_->driver, settings);
+  const Image image = detail::Build(scheduler).run({settings}).whole();
+  return load_image(impl_, image, head_start ? &*head_start : nullptr);
 }
 
 const Image& Module::image() const noexcept { return impl_->image; }

@@ -23,7 +23,7 @@ struct BuiltinHeader {
 [[nodiscard]] std::span<const BuiltinHeader> builtin_headers();
 
 /// The toolkit's <cuda.h> includes these, which NVRTC lacks.
-constexpr std::array needed_by_cuda_h{"stdint.h", "stdlib.h"};
+inline constexpr std::array needed_by_cuda_h{"stdint.h", "stdlib.h"};
 
 /// The built-in headers that some header names lead to.
 struct BuiltinClosure {

@@ -66,8 +66,8 @@ class Workload:
         self.folder, self.target = folder, target
         self.names = [f"k{number}" for number in range(count)]
 
-    def start(self, program: str) -> Sample:
-        return timer("kiln", self.folder / f"{program}.json", self.folder / f"{program}.cache")
+    def start(self, program: str, how: str = "kiln") -> Sample:
+        return timer(how, self.folder / f"{program}.json", self.folder / f"{program}.cache")
 
     def cold(self, program: str) -> Sample:
         shutil.rmtree(self.folder / f"{program}.cache", ignore_errors=True)
@@ -129,17 +129,21 @@ def report_cold(workload: Workload, options: argparse.Namespace) -> None:
 
 
 def report_warm(workload: Workload, rounds: int) -> None:
-    print(f"{'warm':<28}{'ms':>9}{'plain':>9}{'ratio':>7}   ms to read, compile, load, get handles")
+    print(f"{'warm':<32}{'ms':>7}{'plain':>7}{'ratio':>7}   ms to read, compile, load, get handles")
+    ways = {"kiln": "compile_and_load", "steps": "compile, then load"}
     for program in ("separate", "single"):
-        sides: dict[str, Callable[[], Sample]] = {"kiln": functools.partial(workload.start, program)}
+        sides: dict[str, Callable[[], Sample]] = {how: functools.partial(workload.start, program, how) for how in ways}
         if (workload.folder / "all.cubin").exists():
             sides["driver"] = functools.partial(workload.plain_cubins, program)
         results = in_turn(rounds, sides, {})
-        kiln, driver = results["kiln"], results.get("driver", {"seconds": math.nan})["seconds"]
-        if kiln["compiled"] or kiln["compiler_loaded"]:
-            sys.exit(f"{program}: a warm start used the compiler")
-        steps = ", ".join(f"{kiln[step] * 1e3:.2f}" for step in ("read", "compile", "load", "handles"))
-        print(f"  {program:<26}{kiln['seconds'] * 1e3:9.2f}{driver * 1e3:9.2f}{kiln['seconds'] / driver:7.2f}   {steps}")
+        driver = results.get("driver", {"seconds": math.nan})["seconds"] * 1e3
+        for how, way in ways.items():
+            kiln = results[how]
+            if kiln["compiled"] or kiln["compiler_loaded"]:
+                sys.exit(f"{program}: a warm start used the compiler")
+            steps = ", ".join(f"{kiln[step] * 1e3:.2f}" for step in ("read", "compile", "load", "handles"))
+            total = kiln["seconds"] * 1e3
+            print(f"  {f'{program}, {way}':<30}{total:7.2f}{driver:7.2f}{total / driver:7.2f}   {steps}")
 
 
 def report(part: str, folder: Path, target: str, options: argparse.Namespace) -> None:
@@ -150,7 +154,9 @@ def report(part: str, folder: Path, target: str, options: argparse.Namespace) ->
         build: list[str | Path] = ["build", folder / "separate.json", "--target", target, "--no-cache", "--jobs", "16"]
         print(f"16 workers on the templates: {startup_memory.peak_gigabytes([BIN / 'kiln', *build]):.2f} GB")
     elif part == "thousand":
-        print(f"cold: {workload.cold('separate')['seconds']:.2f} s, warm: {workload.start('separate')['seconds']:.3f} s")
+        print(
+            f"cold: {workload.cold('separate')['seconds']:.2f} s, warm: {workload.start('separate')['seconds']:.3f} s"
+        )
     else:
         report_cold(workload, options)
     if part == "hundred":

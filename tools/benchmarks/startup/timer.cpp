@@ -1,5 +1,6 @@
 // One sample for bench_startup, as JSON:
-//   startup_timer kiln DEFAULTS CACHE | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)... | nvrtc SOURCE KERNELS
+//   startup_timer (kiln | steps) DEFAULTS CACHE | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)... | nvrtc SOURCE
+//   N
 
 #include "rtc/backend/compiler.hpp"
 #include "rtc/backend/library.hpp"
@@ -61,15 +62,18 @@ void time_change(const Device& device, Arguments arguments) {
   fmt::print(R"({{"live": {}, "whole": {}}})", times[0], times[1]);
 }
 
-void time_kiln(const Device& device, Arguments arguments) {
+void time_kiln(const Device& device, Arguments arguments, bool in_steps) {
   const double before = peak_megabytes();
   std::optional<Settings> settings;
   std::optional<Image> image;
   std::optional<Module> module;
   std::vector<KernelBase> kernels;
   const double read = seconds([&] { settings.emplace(Program::from_file(arguments[0]), device.target()); });
-  const double compiling = seconds([&] { image = compile(*settings, {.cache = {.directory = arguments[1]}}); });
-  const double load = seconds([&] { module = device.load(*image); });
+  const CompileOptions options{.cache = {.directory = arguments[1]}};
+  const double compiling = in_steps ? seconds([&] { image = compile(*settings, options); }) : 0;
+  const double load =
+      seconds([&] { module = in_steps ? device.load(*image) : device.compile_and_load(*settings, options); });
+  image = module->image();
   const double handles = seconds([&] {
     for (const CompiledKernel& kernel : image->kernels()) kernels.push_back(checked_handle(*module, kernel));
   });
@@ -126,7 +130,7 @@ void sample(const std::vector<std::string>& arguments) {
 
   const Arguments rest = Arguments(arguments).subspan(1);
   if (arguments[0] == "change") return time_change(device, rest);
-  if (arguments[0] == "kiln") return time_kiln(device, rest);
+  if (arguments[0] == "kiln" || arguments[0] == "steps") return time_kiln(device, rest, arguments[0] == "steps");
   fmt::print(R"({{"seconds": {}}})", seconds([&] {
                arguments[0] == "driver" ? load_cubins(driver, rest) : compile_as_one_unit(driver, device, rest);
              }));

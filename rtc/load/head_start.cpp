@@ -1,0 +1,52 @@
+#include "rtc/load/head_start.hpp"
+
+#include "src/support/wire.hpp"
+
+namespace kiln::rtc {
+namespace {
+
+Digest key_of(const Settings& settings) {
+  const params::Sources& sources = params::sources_of(settings.program());
+  return Digest::of(wire::pack(settings.program().name(), sources.folder.string(), sources.defaults.filename().string(),
+                               settings.target().name()));
+}
+
+} // namespace
+
+// With the default policy, a thread that cannot be started is no error.
+HeadStart::HeadStart(Cache& cache, Driver& driver, const Settings& settings)
+    : cache_(cache), key_(key_of(settings)), guesses_(std::async([this, &driver] { return guess(driver); })) {}
+
+HeadStart::Guesses HeadStart::guess(Driver& driver) const {
+  Guesses guesses;
+  try {
+    if (const auto noted = cache_.noted(key_)) guesses.entries = wire::unpack<std::vector<std::string>>(*noted);
+    for (const std::string& entry : guesses.entries) {
+      std::optional<Output> output = cache_.peek(entry);
+      if (!output) continue;
+      std::unique_ptr<LoadedBinary> binary = driver.load(*output);
+      // The driver puts off part of its work until it is asked for a function.
+      for (const OutputKernel& kernel : output->kernels) (void)binary->function(kernel);
+      guesses.by_entry.try_emplace(entry, std::move(output->code), std::move(binary));
+    }
+  } catch (const Error&) {
+    return guesses; // If this start needs that binary, loading it again says what is wrong.
+  }
+  return guesses;
+}
+
+LoadedParts HeadStart::finish(const detail::ImageData& image) {
+  Guesses guesses = guesses_.get();
+  LoadedParts loaded;
+  loaded.reserve(image.parts.size());
+  std::vector<std::string> entries;
+  for (const detail::ImageData::Part& part : image.parts) {
+    Guess& guess = guesses.by_entry[part.output.entry];
+    loaded.push_back(guess.code == part.output.code ? std::move(guess.binary) : nullptr);
+    if (!part.output.entry.empty()) entries.push_back(part.output.entry);
+  }
+  if (entries != guesses.entries) cache_.note(key_, wire::pack(entries));
+  return loaded;
+}
+
+} // namespace kiln::rtc
