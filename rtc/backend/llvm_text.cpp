@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::size_t none = std::string_view::npos;
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != none; }
-
 /// Symbols without their `@`, and registers with their `%`.
 Flow::Words values_in(std::string_view text) {
   Flow::Words values;

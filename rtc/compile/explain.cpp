@@ -16,8 +16,6 @@ namespace {
 
 constexpr std::size_t most_compiler_notes = 6;
 
-bool mentions(std::string_view text, std::string_view words) { return text.find(words) != std::string_view::npos; }
-
 const source::File* users_file(const Unit& unit, const Location& where) {
   const auto found = std::ranges::find(unit.closure->files, where.file, &source::File::path);
   return found == unit.closure->files.end() ? nullptr : *found;
@@ -31,7 +29,7 @@ std::string unknown_name(const std::string& message) {
       return message.substr(begin, message.find_first_of("\"'", begin) - begin);
     }
   for (const std::string_view words : {" is not a member of", " was not declared", " does not name a type"})
-    if (message.starts_with('\'') && mentions(message, words)) return message.substr(1, message.find('\'', 1) - 1);
+    if (message.starts_with('\'') && has(message, words)) return message.substr(1, message.find('\'', 1) - 1);
   return "";
 }
 
@@ -44,7 +42,7 @@ bool explain_late_bound(const Unit& unit, const std::string& member, Diagnostic&
              std::ranges::any_of(setting.members(kernel), [&](const auto& each) { return each.first == member; });
     };
     const std::string scope = "params::" + kernel.name;
-    if (!(mentions(diagnostic.message, scope + '"') || mentions(diagnostic.message, scope + '\'')) ||
+    if (!(has(diagnostic.message, scope + '"') || has(diagnostic.message, scope + '\'')) ||
         std::ranges::none_of(params::baked_settings, is_hidden))
       continue;
     diagnostic.message =
@@ -73,8 +71,8 @@ void explain_unknown_name(const Unit& unit, Diagnostic& diagnostic) {
     diagnostic.notes = unset.notes;
     return;
   }
-  const bool in_wrapper = mentions(diagnostic.message, "params") || unit.first().defines;
-  if (in_wrapper && std::ranges::count(known, name) == 0 && !mentions(diagnostic.message, "did you mean"))
+  const bool in_wrapper = has(diagnostic.message, "params") || unit.first().defines;
+  if (in_wrapper && std::ranges::count(known, name) == 0 && !has(diagnostic.message, "did you mean"))
     diagnostic.message += suggestion(name, known);
 }
 
@@ -107,7 +105,7 @@ void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnos
   for (Note& note : diagnostic.notes) {
     const source::File* file = users_file(unit, note.where);
     if (file == nullptr) continue;
-    const bool leads_here = mentions(note.message, "instantiation") || mentions(note.message, "required from");
+    const bool leads_here = has(note.message, "instantiation") || has(note.message, "required from");
     if (leads_here) places.emplace_back(file, note.where.line);
     if (leads_here && places.size() == 1) { // It arose inside a library's header: lead with the user's own line.
       note = {std::exchange(diagnostic.where, note.where), "the compiler met it here"};
@@ -120,7 +118,7 @@ void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnos
     diagnostic.where = {tree.shown(unit.source().path)};
   diagnostic.notes.resize(std::min(diagnostic.notes.size(), most_compiler_notes));
 
-  if (mentions(diagnostic.message, "static assert") || mentions(diagnostic.message, "static_assert")) {
+  if (has(diagnostic.message, "static assert") || has(diagnostic.message, "static_assert")) {
     const std::vector<Note> values = values_behind(unit, places);
     diagnostic.notes.insert(diagnostic.notes.end(), values.begin(), values.end());
   } else if (diagnostic.level == Level::error) {
@@ -131,26 +129,26 @@ void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnos
 /// No change to the source would silence it.
 bool deprecates_the_target(const Diagnostic& warning) {
   const std::string message = lower_case(warning.message);
-  return warning.where.file.empty() && mentions(message, "architecture") &&
-         (mentions(message, "deprecated") || mentions(message, "removed in a future release"));
+  return warning.where.file.empty() && has(message, "architecture") &&
+         (has(message, "deprecated") || has(message, "removed in a future release"));
 }
 
 /// A forgotten include shows as a run of syntax errors that never name it.
 void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error) {
   const std::string wrapper = source::wrapper_name(unit.view.settings.program());
-  if (!unit.closure->outside.contains(wrapper) && !mentions(error.message, wrapper) &&
-      (unit.closure->names("KILN_BOUNDS") || mentions(output.log, "params::")))
+  if (!unit.closure->outside.contains(wrapper) && !has(error.message, wrapper) &&
+      (unit.closure->names("KILN_BOUNDS") || has(output.log, "params::")))
     error.notes.push_back({.message = "this source has no #include <" + wrapper + ">"});
   const std::string& program = unit.view.settings.program().name();
   const auto has_its_name = [&](const source::File* file) {
     return std::ranges::count(file->outline().functions, program, &source::Function::name) > 0;
   };
   if (unit.closure->outside.contains(wrapper) && std::ranges::any_of(*unit.closure, has_its_name) &&
-      (mentions(error.message, "declared") || mentions(error.message, "redefinition")))
+      (has(error.message, "declared") || has(error.message, "redefinition")))
     error.notes.push_back({.message = "the program's \"name\" makes " + program +
                                       " a namespace, so no global function "
                                       "can have that name; rename either, or put the function in a namespace"});
-  if (mentions(output.log, "half\" is undefined") || mentions(output.log, "half' was not declared"))
+  if (has(output.log, "half\" is undefined") || has(output.log, "half' was not declared"))
     error.notes.push_back({.message = "#include <cuda_fp16.h> declares half on every back end"});
 }
 
@@ -170,7 +168,7 @@ std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& uni
   const auto is_echo = [](const Diagnostic& diagnostic) {
     const std::string& file = diagnostic.where.file;
     return file == "__nv_name_map" || file == "<kiln>/probe" || file == "<kiln launchers>" ||
-           file == "<kernel names>" || (file.empty() && mentions(diagnostic.message, "failed"));
+           file == "<kernel names>" || (file.empty() && has(diagnostic.message, "failed"));
   };
   const auto is_entry = [](const Diagnostic& diagnostic) {
     return diagnostic.where.file.starts_with(entry_file_prefix);

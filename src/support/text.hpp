@@ -11,6 +11,9 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool starts_identifier(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 constexpr bool continues_identifier(char c) { return starts_identifier(c) || is_digit(c); }
 
+[[nodiscard]] constexpr bool has(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string lower_case(std::string_view text);
 /// Keeps empty pieces.

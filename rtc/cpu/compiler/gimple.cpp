@@ -14,8 +14,6 @@ namespace {
 using Words = Flow::Words;
 constexpr std::size_t none = std::string_view::npos;
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != none; }
-
 std::string without_strings(std::string_view line) {
   std::string text;
   bool inside = false;

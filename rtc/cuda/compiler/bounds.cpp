@@ -10,8 +10,6 @@
 namespace kiln::rtc::cuda {
 namespace {
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 std::string declaration_of(const JobKernel& kernel, std::string_view symbol) {
   auto [name, parameters] = params::split_entry(kernel.entry);
   const std::string head =

@@ -10,8 +10,6 @@
 namespace kiln::rtc::hip {
 namespace {
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 /// Notes and quoted source, which is indented or starts with its line number, belong to the diagnostic above.
 bool opens_diagnostic(std::string_view line) {
   const std::size_t after_number = line.find_first_not_of(" 0123456789");
