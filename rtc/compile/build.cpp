@@ -247,7 +247,7 @@ void Build::compile(std::vector<Step*> steps) {
     bool starts_a_lead = false;
     bool is_full = false;
     bool has_no_lead = false; // These can run while the leads are parsed.
-    std::optional<Digest> lead{};
+    Digest lead{};
     std::size_t bytes = 0;
     auto operator<=>(const Rank&) const = default;
   };
@@ -256,10 +256,8 @@ void Build::compile(std::vector<Step*> steps) {
   for (const Step* step : steps) {
     const rtc::Unit& unit = *static_cast<const Compile*>(step)->unit;
     const rtc::Leads* leads = leads_of(*step);
-    Rank& rank =
-        ranks[step] = {.is_full = unit.is_full(), .lead = leads != nullptr ? leads->lead_of(unit) : std::nullopt};
-    rank.has_no_lead = !rank.lead;
-    rank.starts_a_lead = rank.lead && started.insert(*rank.lead).second;
+    const std::optional<Digest> lead = leads != nullptr ? leads->lead_of(unit) : std::nullopt;
+    Rank& rank = ranks[step] = {lead && started.insert(*lead).second, unit.is_full(), !lead, lead.value_or(Digest{})};
     for (const source::File* file : *unit.closure) rank.bytes += file->text.size();
   }
   std::ranges::sort(steps, std::greater{}, [&](const Step* step) { return ranks[step]; });
