@@ -74,7 +74,17 @@ Digest wiring(const source::Closure& closure) {
 
 } // namespace
 
-Recipe recipe_of(const Unit& unit, bool assembly) {
+std::vector<Ingredient> launches_in(const emit::View& view) {
+  std::vector<Ingredient> launches;
+  launches.reserve(view.kernels.size());
+  for (const std::size_t index : view.kernels) {
+    const params::Kernel& kernel = view.resolved.kernels[index];
+    launches.push_back({std::string(launch_ingredient) + kernel.name, describe(kernel, view)});
+  }
+  return launches;
+}
+
+Recipe recipe_of(const Unit& unit, const std::vector<Ingredient>& launches, bool assembly) {
   constexpr std::array math_names{"default", "fast", "strict"};
   const Settings& settings = unit.view.settings;
   Recipe recipe;
@@ -98,8 +108,7 @@ Recipe recipe_of(const Unit& unit, bool assembly) {
   }
   for (const std::size_t index : unit.siblings)
     add(std::string(sibling_ingredient) + unit.kernel(index).name, unit.kernel(index).entry);
-  for (const std::size_t index : unit.view.kernels)
-    add(std::string(launch_ingredient) + unit.kernel(index).name, describe(unit.kernel(index), unit.view));
+  recipe.ingredients.insert(recipe.ingredients.end(), launches.begin(), launches.end());
   for (const params::Constant* constant : unit.constants()) add("value " + constant->key, describe(*constant));
   for (const source::File* file : *unit.closure) add(std::string(file_ingredient) + file->path, file->digest.hex());
   add("includes", wiring(*unit.closure).hex());

@@ -5,9 +5,10 @@
 
 namespace kiln::rtc {
 
+[[nodiscard]] std::vector<Ingredient> launches_in(const emit::View& view);
 /// Bundles match on its digest, so the same program must give the same ingredients in every release.
 /// tests/compatibility holds it to that. A new ingredient may appear only for a program that uses something new.
-[[nodiscard]] Recipe recipe_of(const Unit& unit, bool assembly);
+[[nodiscard]] Recipe recipe_of(const Unit& unit, const std::vector<Ingredient>& launches, bool assembly);
 /// Of the binary that the PTX of these units gives with their late bounds.
 [[nodiscard]] Recipe bounded_recipe(const Recipe& front, const std::vector<const Unit*>& units);
 

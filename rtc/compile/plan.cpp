@@ -208,17 +208,21 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
     const params::Kernel& first = resolved_.kernels[group.front()];
     const auto closure =
         std::make_shared<const source::Closure>(tree_.closure(first.source, first.source_declared, first.options));
-    const Unit whole{.closure = closure,
-                     .view = emit::View(settings_, visible_kernels(*closure, own)),
-                     .like = group.front(),
-                     .source_path = resolved_.kernels[own.front()].source,
-                     .relocatable = is_relocatable(first, *closure)};
+    Unit whole{.closure = closure,
+               .view = emit::View(settings_, visible_kernels(*closure, own)),
+               .like = group.front(),
+               .source_path = resolved_.kernels[own.front()].source,
+               .relocatable = is_relocatable(first, *closure)};
     // The host's compiler spends its time on the headers, which every shard would repeat.
     const bool may_shard = settings_.target().backend() != Backend::cpu && !whole.is_full() && !whole.relocatable &&
                            !closure->has_computed_includes;
     const std::vector<Group> shards = may_shard ? shards_of(*closure, group) : std::vector<Group>{group};
+    const auto is_wanted = [&](std::size_t index) { return wanted[index]; };
+    if (std::ranges::none_of(group, is_wanted)) continue;
+    wrap(whole);
+    const std::vector<Ingredient> launches = launches_in(whole.view);
     for (const Group& kernels : shards) {
-      if (std::ranges::none_of(kernels, [&](std::size_t index) { return wanted[index]; })) continue;
+      if (std::ranges::none_of(kernels, is_wanted)) continue;
       Unit& unit = units.emplace_back(whole);
       unit.kernels = kernels;
       unit.like = kernels.front();
@@ -226,7 +230,7 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
       if (shards.size() > 1) unit.whole = group;
       unit.has_twins = groups.size() > 1 || shards.size() > 1;
       unit.macros = emit::macros_of(resolved_, unit.first());
-      complete(unit);
+      identify(unit, launches);
       if (first.link) add_links(unit);
     }
   }
@@ -264,8 +268,7 @@ void Plan::add_links(Unit& unit) {
   }
 }
 
-void Plan::complete(Unit& unit) {
-  unit.warnings = hidden_constants_.warnings_for(tree_, unit);
+void Plan::wrap(Unit& unit) {
   const auto is_late = [&](std::size_t index) { return unit.kernel(index).late_bounds; };
   const auto names_it = [](const std::string& text) { return text.find("shared_bytes") != std::string::npos; };
   const auto entry_names_it = [&](std::size_t index) { return names_it(unit.kernel(index).entry); };
@@ -287,7 +290,16 @@ void Plan::complete(Unit& unit) {
       &builtins_.try_emplace({compiler, names}, settings_.target().backend(), compiler, names, has_libraries)
            .first->second;
   unit.has_folders = tree_.has_folders(unit.closure->options);
-  unit.recipe = recipe_of(unit, assembly_);
+}
+
+void Plan::identify(Unit& unit, const std::vector<Ingredient>& launches) {
+  unit.warnings = hidden_constants_.warnings_for(tree_, unit);
+  unit.recipe = recipe_of(unit, launches, assembly_);
+}
+
+void Plan::complete(Unit& unit) {
+  wrap(unit);
+  identify(unit, launches_in(unit.view));
 }
 
 const Unit* Plan::extend(const Unit& unit, const source::Fetched& fetched) {
@@ -372,7 +384,7 @@ const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::ve
   unit.siblings = *others;
   unit.view.show(*seen);
   unit.whole.clear();
-  unit.recipe = recipe_of(unit, assembly_);
+  unit.recipe = recipe_of(unit, launches_in(unit.view), assembly_);
   return &unit;
 }
 

@@ -81,6 +81,9 @@ private:
                                                                 const std::vector<std::size_t>& group) const;
   void add_source(const std::vector<std::size_t>& own, const std::vector<bool>& wanted, std::deque<Unit>& units);
   void add_links(Unit& unit);
+  /// What a source's parts have in common: the wrapper and the built-in headers.
+  void wrap(Unit& unit);
+  void identify(Unit& unit, const std::vector<Ingredient>& launches);
   void complete(Unit& unit);
 
   Settings settings_;
