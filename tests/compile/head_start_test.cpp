@@ -10,14 +10,14 @@ std::string writes(const std::string& kernel, const std::string& value) {
          " + runs++; }";
 }
 
-const std::string a_and_b =
+const std::string counting =
     R"("kernels": {"a": {"source": "a.cu", "threads": 1}, "b": {"source": "b.cu", "threads": 1}})";
-const std::map<std::string, std::string> a_and_b_files{
+const std::map<std::string, std::string> counting_files{
     {"a.cu", writes("a", "VALUE")}, {"b.cu", writes("b", "20")}, {"value.h", "#define VALUE 10"}};
 
 TEST(HeadStart, ServesOnlyTheBinariesThatTheImageStillHas) {
   KILN_NEEDS_DEVICE(Backend::cpu);
-  const Project project(a_and_b, a_and_b_files);
+  const Project project(counting, counting_files);
   const std::shared_ptr<rtc::Driver> driver = rtc::cpu::open_device(32);
   const auto served = [&] {
     rtc::Cache cache({}, {});
@@ -41,7 +41,7 @@ TEST(HeadStart, ServesOnlyTheBinariesThatTheImageStillHas) {
 }
 
 TEST_P(EveryDevice, CompileAndLoadRunsTodaysSourceWithVariablesOfItsOwn) {
-  const Project project(a_and_b, a_and_b_files);
+  const Project project(counting, counting_files);
   const Device on = device();
   const Settings settings(Program::from_file(project.defaults()), on.target());
   const auto run = [&](const Module& module) {
