@@ -24,7 +24,8 @@ std::string pack_bundle(std::span<const Image> images) {
       records.push_back(rtc::cache::encode_record(recipe.digest, origin, {output, processor}));
     };
     for (const detail::ImageData::Part& part : data.parts) {
-      add(part.recipe, part.output);
+      // Whoever opens the bundle may have what it takes to assemble late bounds.
+      if (!part.ptx || part.output.extension != ".ptx") add(part.recipe, part.output);
       if (part.ptx) add(part.ptx->first, part.ptx->second);
     }
   }

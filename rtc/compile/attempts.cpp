@@ -5,6 +5,7 @@
 #include "rtc/compile/job_text.hpp"
 #include "rtc/compile/log.hpp"
 #include "rtc/compile/source_checks.hpp"
+#include "src/support/text.hpp"
 
 #include <algorithm>
 
@@ -63,8 +64,11 @@ private:
     job.source += ending;
     // Questions end in errors, and only those of the job as it was are to be trusted.
     if (leads_ != nullptr && ending.empty() && attempt_.const_questions.empty())
-      if (std::optional<rtc::Job> shared = leads_->share(*unit_, job))
-        if (rtc::Reply reply = run_(std::move(*shared)); reply.output.ok || !is_done(reply)) return reply;
+      if (std::optional<rtc::Job> shared = leads_->share(*unit_, job)) {
+        rtc::Reply reply = run_(std::move(*shared));
+        // A warning about a line that was moved into the lead does not show the user's file.
+        if (!is_done(reply) || (reply.output.ok && !has(reply.output.log, rtc::Lead::header))) return reply;
+      }
     return run_(std::move(job));
   }
 

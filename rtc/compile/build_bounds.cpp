@@ -5,10 +5,25 @@
 #include "rtc/compile/ingredients.hpp"
 #include "rtc/compile/job_text.hpp"
 #include "rtc/cuda/driver/assembler.hpp"
+#include "src/support/text.hpp"
 
 #include <algorithm>
 
 namespace kiln::detail {
+namespace {
+
+/// Nothing if the compiler cannot run, lacks the target, or is older than the PTX. The driver may still do.
+std::optional<rtc::Reply> verdict_on(const rtc::Job& job, const Step::Run& run) try {
+  rtc::Reply reply = run(job);
+  const std::string& log = reply.output.log;
+  const bool has_verdict = reply.kind != rtc::Reply::Kind::done || reply.output.ok ||
+                           (has(log, "ptxas") && !has(log, "Unsupported .version"));
+  return has_verdict ? std::optional(std::move(reply)) : std::nullopt;
+} catch (const UnavailableError&) {
+  return std::nullopt;
+}
+
+} // namespace
 
 const Tool* Build::assembler_for(const rtc::Unit& unit) {
   const std::pair which(unit.first().compiler, false);
@@ -39,10 +54,8 @@ Step Build::assembly_step(const rtc::Product& product) {
   if (!has_compiler) step.tool = &*driver_;
   step.make = [&product, has_compiler, packed = !bundles_.empty()](const Step::Run& run) {
     const rtc::Job job = rtc::assembly_job_for(product.units, product.output);
-    if (has_compiler)
-      // A bundle's PTX may be too new for this compiler, and not for the driver.
-      if (rtc::Reply reply = run(job); !packed || reply.output.log.find("Unsupported .version") == std::string::npos)
-        return reply;
+    if (has_compiler && !packed) return run(job);
+    if (std::optional<rtc::Reply> reply = has_compiler ? verdict_on(job, run) : std::nullopt) return std::move(*reply);
     return rtc::Reply{.output = rtc::cuda::assemble_with_driver(job)};
   };
   return step;

@@ -1,4 +1,5 @@
 #include "rtc/compile/build.hpp"
+#include "src/support/access.hpp"
 
 #include <kiln/compile.hpp>
 
@@ -42,7 +43,9 @@ CompileProgress Compilation::progress() const { return impl_->build.progress(); 
 
 void Compilation::cancel() noexcept { impl_->build.cancel(); }
 
-Compiler::Compiler(CompileOptions options) : impl_(std::make_shared<detail::Scheduler>(std::move(options), true)) {}
+Compiler::Compiler(CompileOptions options) : impl_(std::make_shared<detail::Scheduler>(std::move(options))) {
+  impl_->set_kept(true);
+}
 
 Compilation Compiler::start(const Settings& settings, std::vector<std::string> kernels) const {
   return Compilation(std::make_unique<detail::RunningBuild>(impl_, rtc::Request{settings, std::move(kernels)}));
@@ -53,12 +56,14 @@ Image Compiler::compile(const Settings& settings, std::vector<std::string> kerne
 }
 
 Image compile(const Settings& settings, const CompileOptions& options) {
-  detail::Scheduler scheduler(options, false);
+  detail::Scheduler scheduler(options);
   return detail::Build(scheduler).run({settings}).whole();
 }
 
 Compilation compile_async(const Settings& settings, const CompileOptions& options) {
-  return Compiler(options).start(settings);
+  const Compiler compiler(options);
+  detail::Access::shared(compiler)->set_kept(false);
+  return compiler.start(settings);
 }
 
 namespace {

@@ -37,6 +37,8 @@ Diagnostic fault_for(const source::Tree& tree, const Unit& unit, const Use& use,
                    .kernels = one.recipe.kernels,
                    .notes = {{unit.first().declared, "give these kernels the same settings, or a source each"}}};
   std::ranges::copy(other.recipe.kernels, std::back_inserter(fault.kernels));
+  if (unit.stops_at_ptx())
+    fault.notes.push_back({.message = "with late bounds, kernels of one entry are separate binaries even so"});
   if (!use.is_function && !use.is_written)
     fault.notes.push_back({.message =
                                "its address is stored, or given to code that kiln cannot follow; if kernels only "

@@ -22,25 +22,48 @@ std::string include_of(std::string_view name) { return fmt::format("#include <{}
 /// Other pragmas may belong to the next declaration, or to their file.
 bool may_move(const Directive& directive) {
   if (directive.keyword == "pragma") return directive.rest.find("diag") != std::string::npos;
-  if (directive.tests()) return directive.rest.find("__LINE__") == std::string::npos;
+  if (directive.tests()) return true;
   if (directive.keyword == "include") return !directive.headers.empty();
   return std::ranges::count(std::array{"define", "undef", "else", "endif", "error"}, directive.keyword) != 0;
 }
+
+/// A name in a `type` constant may mean something else after the lead. So each is declared in both places, which
+/// compiles only if they agree.
+struct TypeChecks {
+  explicit TypeChecks(const Unit& unit) {
+    constexpr std::array keywords{"bool", "char", "double", "float", "int", "long", "short", "signed", "unsigned"};
+    const auto is_keyword = [&](std::string_view word) { return std::ranges::count(keywords, word) != 0; };
+    const std::string opening = "namespace " + unit.view.settings.program().name() + "::params { using kiln_type_";
+    std::set<std::string> in_order;
+    for (const params::Constant* constant : unit.constants()) {
+      if (constant->type != "type" || !constant->value) continue;
+      const std::string type = constant->value->text();
+      if (std::ranges::all_of(source::tokenize(type), is_keyword)) continue;
+      const std::string alias = opening + Digest::of(type).hex() + " = ";
+      in_order.insert(alias + type + "; }\n");
+      after_lead += alias + replace_all(constant->key, ".", "::") + "; }\n";
+    }
+    for (const std::string& line : in_order) in_lead += line;
+  }
+
+  std::string in_lead;
+  std::string after_lead;
+};
 
 class Walk {
 public:
   Walk(const Unit& unit, const Job& job, LeadFiles& files, std::optional<Digest> last)
       : job_(job), files_(files), last_(last), is_clang_(unit.view.settings.target().backend() == Backend::hip),
         wrapper_(source::wrapper_name(unit.view.settings.program())), source_name_(name_for(&unit.source())),
-        id_(Digest::of(wire::pack(job.target, job.math, job.options, job.system_dirs, unit.is_full()))) {
+        id_(Digest::of(wire::pack(job.target, job.math, job.options, job.system_dirs, unit.is_full()))), types_(unit) {
     for (const JobFile& header : job.headers) texts_[header.name] = header.text;
     for (const auto& [name, text] : unit.builtins->headers) whole_.emplace(name);
-    stand_in(wrapper_,
-             "#line 1\n" + unit.wrapper.substr(0, unit.wrapper.find("\nnamespace ")) + "#define kiln_wrapper_is_due\n");
-    // No use of such a macro in the lead compiles.
-    std::string poison = "#define kiln_macros_are_due\n";
+    stand_in(wrapper_, "#line 1\n" + unit.wrapper.substr(0, unit.wrapper.find("\nnamespace ")) + types_.in_lead +
+                           "#define kiln_wrapper_is_due\n");
+    // To expand such a macro in the lead is an error, even on the way to a string.
+    std::string poison = "#define kiln_macros_are_due\n#define kiln_poison(a, b)\n";
     for (const std::string& name : files.macros()) {
-      poison += refuse_if_defined(name) + "#define " + name + " @\n";
+      poison += refuse_if_defined(name) + "#define " + name + " kiln_poison(1) @\n";
       undefine_ += "#undef " + name + "\n";
     }
     stand_in(std::string(defines_header), poison);
@@ -99,7 +122,7 @@ private:
       if (starts_identifier(word[0]) && !word.starts_with("KILN_") && !word.starts_with("__")) words.insert(word);
     std::string text = "#ifdef kiln_macros_are_due\n" + undefine_ + "#endif\n#ifdef kiln_wrapper_is_due\n";
     for (const std::string_view word : words) text += refuse_if_defined(word);
-    text += wrapper + "#endif\n";
+    text += wrapper + types_.after_lead + "#endif\n";
     if (real_.contains(defines_header))
       text += "#ifdef kiln_macros_are_due\n" + include_of(defines_header) + "#endif\n";
     return text;
@@ -184,13 +207,19 @@ private:
     std::string moved;
     std::set<std::string> headers;
     int depth = 0;
+    bool has_test = false;
     for (std::size_t at = 0; at < directives.size() && may_move(directives[at]); ++at) {
       const Directive& directive = directives[at];
       if (!directive.includes() && real_.contains(defines_header) && files_.names_a_macro(directive.rest)) break;
       moved.append(text.substr(directive.begin, directive.end - directive.begin)).append("\n");
       for (const source::HeaderName& header : directive.headers) headers.insert(header.name);
       depth += static_cast<int>(directive.opens_conditional()) - static_cast<int>(directive.keyword == "endif");
-      if (depth <= 0) return depth == 0 && add(moved, headers) ? at + 1 : 0;
+      has_test = has_test || directive.keyword == "if" || directive.keyword == "elif";
+      if (depth > 0) continue;
+      if (const std::size_t begin = directives.front().begin; has_test) // It may come to read `__LINE__`.
+        moved = fmt::format("#line {}\n{}\n", std::ranges::count(text.substr(0, begin), '\n'),
+                            text.substr(begin, directive.end - begin));
+      return depth == 0 && add(moved, headers) ? at + 1 : 0;
     }
     return 0;
   }
@@ -212,6 +241,7 @@ private:
 
   std::string lead_;
   Digest id_;
+  const TypeChecks types_;
   std::size_t weight_ = 0;
   std::vector<LeadEnd> ends_;
   bool is_over_ = false;

@@ -6,9 +6,8 @@
 
 namespace kiln::detail {
 
-Scheduler::Scheduler(CompileOptions options, bool is_kept)
-    : options_(std::move(options)), is_kept_(is_kept),
-      cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
+Scheduler::Scheduler(CompileOptions options)
+    : options_(std::move(options)), cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
   if (options_.jobs < 0) throw InputError("CompileOptions::jobs cannot be negative");
   if (options_.time_limit.count() <= 0) throw InputError("CompileOptions::time_limit must be more than 0");
   for (const std::filesystem::path& file : options_.bundles) bundles_.emplace_back(file);

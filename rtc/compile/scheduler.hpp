@@ -17,8 +17,7 @@ public:
   /// False means that another process has this work: it is tried again later, after all else.
   using Task = std::function<bool(rtc::Worker&)>;
 
-  /// `is_kept` says that more than one compile may come.
-  Scheduler(CompileOptions options, bool is_kept);
+  explicit Scheduler(CompileOptions options);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   /// No task may be left.
@@ -33,7 +32,9 @@ public:
   void report(const CompileProgress& progress);
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
+  /// Whether the same sources may come again, with other values.
   [[nodiscard]] bool is_kept() const { return is_kept_; }
+  void set_kept(bool is_kept) { is_kept_ = is_kept; }
   [[nodiscard]] const rtc::Seeds& seeds() const { return seeds_; }
   [[nodiscard]] rtc::Cache& cache() { return cache_; }
   [[nodiscard]] const std::vector<rtc::Bundle>& bundles() const { return bundles_; }
@@ -49,7 +50,7 @@ private:
   void serve();
 
   const CompileOptions options_;
-  const bool is_kept_;
+  bool is_kept_ = false;
   std::recursive_mutex callback_mutex_; // A handler may start a compile of its own.
   rtc::Cache cache_;
   std::vector<rtc::Bundle> bundles_;

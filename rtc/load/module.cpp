@@ -88,7 +88,7 @@ const KernelData& ModuleData::kernel(std::string_view name) const {
 Module Device::load(const Image& image) const { return load_image(impl_, image, nullptr); }
 
 Module Device::compile_and_load(const Settings& settings, const CompileOptions& options) const {
-  detail::Scheduler scheduler(options, false);
+  detail::Scheduler scheduler(options);
   std::optional<rtc::HeadStart> head_start;
   // A code object for AMD or the CPU may have constructors.
   if (target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target()))

@@ -99,27 +99,25 @@ std::string message_literal(std::string message) {
 
 /// `KILN_BOUNDS` takes any struct with the two members, and one with late bounds has them under other names.
 constexpr std::string_view any_bounds =
+    "#ifndef KILN_HAS_LATE_BOUNDS\n#define KILN_HAS_LATE_BOUNDS\n"
     "template <class kiln_type, class = int> struct kiln_bounds {{\n"
     "  static constexpr int kiln_threads = kiln_type::threads, kiln_second = kiln_type::{};\n}};\n"
     "template <class kiln_type> struct kiln_bounds<kiln_type, decltype(+kiln_type::kiln_threads)> {{\n"
-    "  static constexpr int kiln_threads = kiln_type::kiln_threads, kiln_second = kiln_type::kiln_second;\n}};\n";
+    "  static constexpr int kiln_threads = kiln_type::kiln_threads, kiln_second = kiln_type::kiln_second;\n}};\n"
+    "#undef KILN_THREADS_OF\n#define KILN_THREADS_OF(...) kiln_bounds<__VA_ARGS__>::kiln_threads\n#endif\n";
 
 std::string body(const View& view, bool is_standalone) {
   const Target& target = view.settings.target();
   const std::string& name = view.settings.program().name();
   const std::string_view second = target.backend() == Backend::hip ? "waves_per_simd" : "min_blocks";
   const bool has_late = !is_standalone && std::ranges::any_of(view.resolved.kernels, &Kernel::late_bounds);
-  const std::string bounds = has_late ? fmt::format("(::{0}::params::kiln_bounds<__VA_ARGS__>::kiln_threads), "
-                                                    "(::{0}::params::kiln_bounds<__VA_ARGS__>::kiln_second)",
-                                                    name)
+  const std::string bounds = has_late ? "(KILN_THREADS_OF(__VA_ARGS__)), (kiln_bounds<__VA_ARGS__>::kiln_second)"
                                       : fmt::format("(__VA_ARGS__::threads), (__VA_ARGS__::{})", second);
-  std::string text = fmt::format("#ifndef KILN_BOUNDS\n#define KILN_BOUNDS(...) KILN_BOUNDS_OF({})\n#endif\n\n"
-                                 "namespace {}::params {{\n\ninline constexpr int warp_size = {};\n",
-                                 bounds, name, target.warp_size());
-  if (has_late) text += fmt::format(any_bounds, second);
-  if (has_late && target.backend() == Backend::cpu)
-    text += "#undef KILN_THREADS_OF\n#define KILN_THREADS_OF(...) ::" + name +
-            "::params::kiln_bounds<__VA_ARGS__>::kiln_threads\n";
+  // What comes before the namespace holds no value, so sources can share it.
+  std::string text = has_late ? fmt::format(any_bounds, second) : "";
+  text += fmt::format("#ifndef KILN_BOUNDS\n#define KILN_BOUNDS(...) KILN_BOUNDS_OF({})\n#endif\n\n"
+                      "namespace {}::params {{\n\ninline constexpr int warp_size = {};\n",
+                      bounds, name, target.warp_size());
   for (const Constant& constant : view.resolved.constants) text += definition(constant, nullptr);
   for (const std::size_t index : view.kernels)
     text += kernel_struct(view.resolved.kernels[index], is_standalone ? nullptr : &view);

@@ -65,6 +65,12 @@ TEST_F(OldestNvrtc, CompilesForAGpuThatNvrtc13HasDropped) {
   EXPECT_THAT(std::string(image.binaries()[0].assembly), HasSubstr(std::to_string(0x7fc00000)));
 }
 
+TEST_F(OldestNvrtc, CompilesForADebugger) {
+  const Project project(R"("options": {"cuda": ["-G"]}, )" + one_kernel,
+                        {{"k.cu", "__global__ void k(int* p) { *p = 1; }"}});
+  EXPECT_THAT(std::string(project.build().binaries().at(0).code), HasSubstr(".debug_info"));
+}
+
 TEST_F(OldestNvrtc, KnowsWhichHeadersExist) {
   const Project project(one_kernel, {{"there.h", ""}, {"k.cu", R"(#define THERE "there.h"
     #if !__has_include("there.h") || !__has_include(THERE) || !__has_include(<cstdint>) || __has_include("absent.h")

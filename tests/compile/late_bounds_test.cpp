@@ -83,6 +83,14 @@ TEST_P(LateBounds, ABundleServesAnyBoundWithNoCompiler) {
   EXPECT_THROW((void)compile(project.settings().set("early.threads", 32), options), UnavailableError);
 }
 
+TEST_P(LateBounds, ComeFromABundleWhereTheCompilerCannotRun) {
+  write_bundle(project / "b.kiln", std::array{project.build()});
+  const ScopedVariable nvrtc{"KILN_NVRTC", "/nonexistent"};
+  const ScopedVariable no_host_compiler{"PATH", "/nonexistent"};
+  const CompileOptions options{.cache = {.enabled = false}, .bundles = {project / "b.kiln"}};
+  EXPECT_EQ(compile(project.settings().set("k.threads", 256), options).kernel("k").resources.max_threads, 256);
+}
+
 TEST_P(LateBounds, RunOnAGpuFromTheCompilerAndFromTheDriver) {
   KILN_NEEDS_DEVICE(Backend::cuda);
   const Device device = Device::gpu();
@@ -137,6 +145,11 @@ TEST_F(Nvrtc, TwoKernelsOfOneFunctionEachGetTheirLateBound) {
   const Image image = project.build();
   EXPECT_EQ(image.kernel("a").resources.max_threads, 64);
   EXPECT_EQ(image.kernel("b").resources.max_threads, 128);
+}
+
+TEST_F(Nvrtc, TakesTheOptionThatKilnAssemblesWith) {
+  const Project project(R"("options": {"cuda": ["--minimal"]}, )" + one_kernel, {{"k.cu", "__global__ void k() {}"}});
+  EXPECT_THAT(project.build().binaries(), SizeIs(1));
 }
 
 TEST(Bounds, AreEarlyOrLateAndNoOverrideSetsThem) {

@@ -142,6 +142,46 @@ TEST_P(Leads, GiveWayWhereTheyWouldChangeTheMeaning) {
                            both("#include <lib.h>\n#include \"shadowed.h\"", "n", headers)));
 }
 
+TEST_P(Leads, KeepWhatATypeConstantMeans) {
+  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+  const std::string typed = R"("system_include_dirs": ["lib"],
+    "constants": {"T": {"type": "type", "default": "real", "values": ["real"]}}, "kernels": {
+    "a": {"source": "a.cu", "threads": 64}, "b": {"source": "b.cu", "threads": 128}})";
+  const Files headers{{"real.h", "using real = float;"}, {"lib/inner.h", "namespace t { using real = double; }"}};
+  const std::string top = "#include \"real.h\"\n#include <t/params.hpp>\n";
+  EXPECT_TRUE(shares_anew(typed, both(top + "#include <lib.h>", "sizeof(t::params::T)", headers)));
+  EXPECT_FALSE(shares_anew(typed, both(top + "#include <inner.h>", "sizeof(t::params::T)", headers)));
+}
+
+TEST_P(Leads, KeepStringsOfMacrosAndLineNumbers) {
+  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+  const Files headers{{"lib/text.h", "#define S2(x) #x\n#define S(x) S2(x)\n#define TEXT S(N + N)"},
+                      {"sized.h", "constexpr int size = sizeof TEXT + TEXT[0];"},
+                      {"line.h", "#define HERE __LINE__" + std::string(50, '\n') +
+                                     "#if HERE != 51\n#define V 1\n#else\n#define V 2\n#endif\n#include <lib.h>"}};
+  EXPECT_FALSE(
+      shares_anew(R"("defines": true, )" + a_and_b, both("#include <text.h>\n#include \"sized.h\"", "size", headers)));
+  EXPECT_TRUE(shares_anew(a_and_b, both("#include \"line.h\"", "V", headers)));
+  EXPECT_FALSE(shares_anew(a_and_b, both("#define A 1\n#include <lib.h>\nusing I = int;\n#define A 2", "A")));
+}
+
+TEST_P(Leads, KeepPushedMacrosAndFileNamesOnAmd) {
+  if (GetParam() == "nvrtc") GTEST_SKIP() << "NVRTC has neither push_macro nor __builtin_FILE";
+  const Files headers{{"lib/begin.h", "#pragma push_macro(\"V\")\n#undef V\n#define V 100"},
+                      {"lib/end.h", "#pragma pop_macro(\"V\")"},
+                      {"own.h", "template <class T> __device__ T f(T x) { x + 1; return __builtin_FILE()[x]; }"}};
+  EXPECT_FALSE(
+      shares_anew(a_and_b, both("#define V 1\n#include <begin.h>\nusing I = int;\n#include <end.h>", "V", headers)));
+  EXPECT_TRUE(shares_anew(a_and_b, both("#include <lib.h>\n#include \"own.h\"", "f(int(p[1]))", headers)));
+}
+
+TEST_P(Leads, ServeAHeaderWithLateBounds) {
+  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+  const Files headers{{"own.h", "#include <t/params.hpp>\n#include <lib.h>\n"
+                                "template <class P> __global__ void KILN_BOUNDS(P) other() {}"}};
+  EXPECT_TRUE(shares_anew(R"("bounds": "late", )" + a_and_b, both("#include \"own.h\"", "1", headers)));
+}
+
 TEST_P(Leads, AreNeverStale) {
   const Project project(compiler_key() + a_and_b, both("#include <lib.h>\n#include \"own.h\"", "twice(own)",
                                                        {{"own.h", "constexpr int own = 1;"}}));

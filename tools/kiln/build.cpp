@@ -3,6 +3,7 @@
 
 #include "rtc/cache/coverage.hpp"
 #include "rtc/compile/explain.hpp"
+#include "rtc/compile/scheduler.hpp"
 #include "rtc/compile/shared_types.hpp"
 #include "rtc/load/checks.hpp"
 #include "src/support/access.hpp"
@@ -43,6 +44,7 @@ std::vector<Image> build_all(const BuildFlags& flags, const std::vector<Settings
     if (said.size() > before) print(notice);
   };
   const Compiler compiler(options);
+  detail::Access::shared(compiler)->set_kept(false);
   std::vector<Compilation> compilations;
   compilations.reserve(all.size());
   for (const Settings& settings : all) compilations.push_back(compiler.start(settings));

@@ -12,6 +12,7 @@
 #include "rtc/cuda/compiler/ptx_trim.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "src/source/options.hpp"
+#include "src/support/text.hpp"
 
 #include <algorithm>
 
@@ -108,7 +109,9 @@ private:
     if (!(is_relocatable && has_linker) && undefined_in(ptx).empty()) {
       std::string said;
       std::string code = nvrtc_.assemble(job, architecture.option, ptx, said);
-      if (!code.empty() || !has_linker || said.find("error") != std::string::npos) {
+      // With -G, NVRTC 12.0 gives even an empty source a file table.
+      const bool is_refused = has(said, "error") && !has(said, "Duplicate file index");
+      if (!code.empty() || !has_linker || is_refused) {
         log += said;
         return {.code = std::move(code)};
       }

@@ -97,7 +97,8 @@ std::string NvrtcLibrary::assemble(const Job& job, const std::string& architectu
   const Descriptor file(::memfd_create("ptx", MFD_CLOEXEC));
   if (::write(file.get(), ptx.data(), ptx.size()) != std::ssize(ptx)) return "";
   std::vector<std::string> more{fmt::format("--ptxas-options=/proc/self/fd/{}", file.get())};
-  if (!is_before(12, 4)) more.emplace_back("--minimal");
+  const auto is_minimal = [](const std::string& option) { return option == "--minimal" || option == "-minimal"; };
+  if (!is_before(12, 4) && std::ranges::none_of(job.options, is_minimal)) more.emplace_back("--minimal");
   const Compiled compiled =
       run({.math = job.math, .options = job.options, .assembly = job.assembly}, architecture, std::move(more));
   log.append("\n").append(compiled.log);

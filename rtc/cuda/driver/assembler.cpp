@@ -25,7 +25,12 @@ std::string driver_for(const Target& target) { return gpu_for(target).value_or(D
 Output assemble_with_driver(const Job& job) {
   const std::string ptx = bounded_ptx(job);
   const std::optional<DeviceInfo> gpu = gpu_for(Target(job.target));
-  if (!gpu) return assembled(job, ptx, ptx, "");
+  if (!gpu) {
+    Output output = assembled(job, ptx, ptx, "");
+    output.notices.push_back("neither a compiler nor a GPU here can assemble for " + job.target +
+                             ", so the late bounds stay in PTX, whose registers are unknown until a driver loads it");
+    return output;
+  }
 
   const std::shared_ptr<Driver> driver = open_device(gpu->index);
   std::string log;

@@ -10,6 +10,7 @@
 #include "rtc/hip/compiler/ir.hpp"
 #include "rtc/hip/compiler/log.hpp"
 #include "rtc/hip/compiler/module.hpp"
+#include "rtc/hip/compiler/precompiled.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -70,13 +71,10 @@ std::vector<std::string> back_end_flags(const Job& job) {
   return flags;
 }
 
-std::vector<std::string> front_end_flags(const Job& job) {
+std::vector<std::string> front_end_flags(const Job& job, const std::vector<std::string>& more) {
   std::vector<std::string> flags = hiprtc_flags(job);
   flags.emplace_back(Ir::marking_flag);
-  if (!job.lead.id.empty())
-    std::ranges::copy(job.lead.headers.empty() ? precompiled_flags(std::filesystem::absolute(lead_file))
-                                               : precompiling_flags(),
-                      std::back_inserter(flags));
+  flags.insert(flags.end(), more.begin(), more.end());
   return flags;
 }
 
@@ -128,9 +126,9 @@ public:
     require_target(job.target);
     for (const JobFile& file : job.lead.headers) lead_names_.insert(file.name);
     changed_in_lead_ = lead_files_in(job.lead.headers);
-    std::vector<std::string> flags = front_end_flags(job);
-    const Compiled compiled = hiprtc_.module_of(fmt::format("#include <{}>\n", Lead::header),
-                                                with_plain_kernels(job.lead.headers), flags, false);
+    const Compiled compiled =
+        hiprtc_.module_of(fmt::format("#include <{}>\n", Lead::header), with_plain_kernels(job.lead.headers),
+                          front_end_flags(job, precompiling_flags()), false);
     // Its warnings would be missing from each job.
     if (!compiled.ok || !readable_log(compiled.log).empty()) return {};
     write_file(lead_file, compiled.module);
@@ -148,11 +146,24 @@ private:
     return changed;
   }
 
+  [[nodiscard]] Compiled module_of(const Job& job, const std::string& source,
+                                   const std::vector<std::string>& own) const {
+    Compiled compiled;
+    const auto run = [&](const std::vector<std::string>& more, std::string& log) {
+      std::vector<std::string> flags = front_end_flags(job, own);
+      flags.insert(flags.end(), more.begin(), more.end());
+      Compiled made = hiprtc_.module_of(source, with_plain_kernels(job.headers), flags, job.relocatable);
+      compiled.module = std::move(made.module);
+      log = std::move(made.log);
+      return made.ok;
+    };
+    compiled.ok = run_after(job.lead.id.empty() ? "" : std::filesystem::absolute(lead_file), run, compiled.log);
+    return compiled;
+  }
+
   [[nodiscard]] Output front_end(const Job& job, bool with_lines) const {
-    std::vector<std::string> flags = front_end_flags(job);
-    if (with_lines) std::ranges::copy(line_table_flags(), std::back_inserter(flags));
     const Compiled compiled =
-        hiprtc_.module_of(source_of(job), with_plain_kernels(job.headers), flags, job.relocatable);
+        module_of(job, source_of(job), with_lines ? line_table_flags() : std::vector<std::string>());
     Output output{.log = readable_log(compiled.log), .compiler = name()};
     if (compiled.ok)
       take_module(job, compiled.module, output, not_const(job, Ir(compiled.module).perhaps_const()));
@@ -168,9 +179,7 @@ private:
     for (const std::string& symbol : symbols)
       source += fmt::format("static_assert(__is_same(decltype({0}), const decltype({0})), \"{1} is mutable\");\n",
                             source_name(symbol), symbol);
-    std::vector<std::string> flags = front_end_flags(job);
-    flags.emplace_back("-ferror-limit=0");
-    const std::string log = hiprtc_.module_of(source, with_plain_kernels(job.headers), flags, job.relocatable).log;
+    const std::string log = module_of(job, source, {"-ferror-limit=0"}).log;
     std::erase_if(symbols,
                   [&](const std::string& symbol) { return log.find(": " + symbol + " is mutable") == log.npos; });
     return symbols;

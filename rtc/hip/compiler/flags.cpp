@@ -50,14 +50,6 @@ std::vector<std::string> language_flags(const Job& job) {
   return flags;
 }
 
-std::vector<std::string> precompiling_flags() {
-  return {"-Xclang", "-emit-pch", "-Xclang", "-fmodules-embed-all-files"};
-}
-
-std::vector<std::string> precompiled_flags(const std::string& file) {
-  return {"-Xclang", "-include-pch", "-Xclang", file};
-}
-
 std::vector<std::string> hiprtc_flags(const Job& job) {
   std::vector<std::string> flags{"-nostdinc", "-DHIP_DISABLE_WARP_SYNC_BUILTINS"}; // The prelude has its own.
   // hiprtc 6 declares part of the standard library, with other 64-bit types than the host's, and hiprtc 7 does

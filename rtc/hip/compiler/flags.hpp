@@ -14,8 +14,4 @@ namespace kiln::rtc::hip {
 /// What the code generator has to be told beside the target's id.
 [[nodiscard]] std::vector<std::string> wave_flags(std::string_view target);
 
-/// For clang to write a precompiled header that holds its files, and to read one.
-[[nodiscard]] std::vector<std::string> precompiling_flags();
-[[nodiscard]] std::vector<std::string> precompiled_flags(const std::string& file);
-
 } // namespace kiln::rtc::hip

@@ -9,6 +9,7 @@
 #include "rtc/hip/compiler/ir.hpp"
 #include "rtc/hip/compiler/log.hpp"
 #include "rtc/hip/compiler/module.hpp"
+#include "rtc/hip/compiler/precompiled.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -91,9 +92,13 @@ public:
 
     const Inputs inputs(job);
     std::string said;
-    Arguments arguments = front_end_arguments(job, "include");
-    if (has_lead) append(arguments, precompiled_flags(lead_->path() + "/unit.ll"));
-    const bool ok = workspace.run_compiler(arguments, said);
+    const auto run = [&](const Arguments& more, std::string& printed) {
+      Arguments arguments = front_end_arguments(job, "include");
+      append(arguments, more);
+      printed.clear();
+      return workspace.run_compiler(arguments, printed);
+    };
+    const bool ok = run_after(has_lead ? lead_->path() + "/unit.ll" : "", run, said);
     const VerboseLog log(said);
     Output output{.log = readable_log(log.diagnostics), .compiler = required_name(job.toolchain, said)};
     if (!ok) require_target(job, output);
