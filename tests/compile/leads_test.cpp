@@ -179,7 +179,8 @@ TEST_P(Leads, ServeAHeaderWithLateBounds) {
   if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
   const Files headers{{"own.h", "#include <t/params.hpp>\n#include <lib.h>\n"
                                 "template <class P> __global__ void KILN_BOUNDS(P) other() {}"}};
-  EXPECT_TRUE(shares_anew(R"("bounds": "late", )" + a_and_b, both("#include \"own.h\"", "1", headers)));
+  (void)shares_anew(R"("bounds": "late", )" + a_and_b, both("#include \"own.h\"", "1", headers));
+  EXPECT_THAT(forks(), SizeIs(1)); // Another worker assembles.
 }
 
 TEST_P(Leads, AreNeverStale) {
