@@ -6,7 +6,9 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <future>
 #include <thread>
 
 namespace kiln::rtc {
@@ -73,6 +75,20 @@ int usable_cores() {
                         : static_cast<int>(std::thread::hardware_concurrency());
   const int quota = cgroup_cores();
   return std::max(1, quota > 0 ? std::min(cores, quota) : cores);
+}
+
+void in_parallel(std::size_t count, std::size_t most_threads, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_all = [&] {
+    for (std::size_t at = next++; at < count; at = next++) work(at);
+  };
+  std::size_t threads = std::min(most_threads, count);
+  if (threads > 1) threads = std::min(threads, static_cast<std::size_t>(usable_cores()));
+  std::vector<std::future<void>> helpers;
+  // With the default policy, a thread that cannot be started is no error.
+  while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_all));
+  take_all();
+  for (std::future<void>& helper : helpers) helper.get();
 }
 
 } // namespace kiln::rtc

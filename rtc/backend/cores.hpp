@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 namespace kiln::rtc {
 
@@ -12,5 +13,8 @@ namespace kiln::rtc {
 
 /// As many of `wanted` workers as the cgroups' memory limits have room for; at least 1.
 [[nodiscard]] int workers_in_memory(int wanted, const std::filesystem::path& root = "/");
+
+/// Calls `work` for each index, here and on other threads: `most_threads` in all, or fewer with fewer cores.
+void in_parallel(std::size_t count, std::size_t most_threads, const std::function<void(std::size_t)>& work);
 
 } // namespace kiln::rtc

@@ -8,8 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <thread>
 
 namespace kiln::rtc::cache {
 namespace {
@@ -19,9 +17,10 @@ constexpr std::size_t block_bytes = std::size_t{256} << 10U; // Stays in the pro
 constexpr std::size_t most_threads = 8;
 
 /// Read, not mapped: a mapped file that is cut short meanwhile would end the application with SIGBUS.
-std::optional<Digest> hash_piece(const std::string& path, std::uint64_t from, std::uint64_t to, std::string& buffer) {
+std::optional<Digest> hash_piece(const std::string& path, std::uint64_t from, std::uint64_t to) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file) return std::nullopt;
+  std::string buffer(std::min<std::uint64_t>(block_bytes, to - from), '\0');
   Digest digest;
   while (from < to) {
     const std::size_t wanted = std::min<std::uint64_t>(block_bytes, to - from);
@@ -35,16 +34,6 @@ std::optional<Digest> hash_piece(const std::string& path, std::uint64_t from, st
     from += wanted;
   }
   return digest;
-}
-
-/// Runs `work` here and on up to `count - 1` other threads.
-void run_on_threads(std::size_t count, const std::function<void()>& work) {
-  std::vector<std::jthread> threads;
-  try {
-    while (threads.size() + 1 < count) threads.emplace_back(work);
-  } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads do the same work.
-  }
-  work();
 }
 
 } // namespace
@@ -123,16 +112,9 @@ Digest Snapshot::hash_content() const {
     total += file.size;
   }
 
-  std::atomic<std::size_t> next = 0;
-  const std::size_t threads =
-      total <= piece_bytes ? 1 : std::min({most_threads, static_cast<std::size_t>(usable_cores()), pieces.size()});
-  run_on_threads(threads, [&] {
-    std::string buffer(block_bytes, '\0');
-    for (std::size_t i = next++; i < pieces.size(); i = next++) {
-      Piece& piece = pieces[i];
-      piece.digest =
-          hash_piece(piece.file->path, piece.from, std::min(piece.file->size, piece.from + piece_bytes), buffer);
-    }
+  in_parallel(pieces.size(), total <= piece_bytes ? 1 : most_threads, [&](std::size_t at) {
+    Piece& piece = pieces[at];
+    piece.digest = hash_piece(piece.file->path, piece.from, std::min(piece.file->size, piece.from + piece_bytes));
   });
 
   Digest digest = Digest::of("content");

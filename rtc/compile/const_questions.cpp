@@ -49,9 +49,9 @@ std::string ConstQuestions::ending() const {
 
 std::vector<Edit> ConstQuestions::edits_for(const source::File& file) const {
   std::vector<Edit> edits;
+  if (locals_.empty()) return edits;
   const std::string_view code = file.scan.code();
-  for (std::size_t at = file.scan.find("static"); !locals_.empty() && at != std::string::npos;
-       at = file.scan.find("static", at + 1)) {
+  for (std::size_t at = file.scan.find("static"); at != std::string::npos; at = file.scan.find("static", at + 1)) {
     const std::size_t end = code.find(';', at);
     if (end == std::string_view::npos) break;
     const std::string_view declaration = code.substr(at, end - at);

@@ -9,6 +9,8 @@ std::string apply_edits(std::string_view text, const std::vector<Edit>& edits) {
   std::multimap<std::pair<std::size_t, std::size_t>, const Edit*> in_order; // Of two for one place, the first wins.
   for (const Edit& edit : edits) in_order.emplace(std::pair(edit.begin, edit.end), &edit);
   std::string result;
+  constexpr std::size_t usual_growth = 4096;
+  result.reserve(text.size() + usual_growth);
   std::size_t at = 0;
   for (const auto& [place, each] : in_order) {
     const Edit& edit = *each;

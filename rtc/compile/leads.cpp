@@ -1,5 +1,6 @@
 #include "rtc/compile/leads.hpp"
 
+#include "rtc/backend/cores.hpp"
 #include "rtc/cache/snapshot.hpp"
 #include "rtc/compile/job_text.hpp"
 
@@ -30,12 +31,17 @@ bool Leads::suits(const Unit& unit) {
 
 Leads::Leads(const std::vector<const Unit*>& units, const Toolchain& toolchain, const Seeds& seeds, bool for_later)
     : seeds_(seeds), files_(units.front()->view.resolved) {
+  constexpr std::size_t most_threads = 8;
+  std::vector<std::vector<LeadEnd>> ends(units.size());
+  in_parallel(units.size(), most_threads, [&](std::size_t at) {
+    ends[at] = lead_ends(*units[at], job_for(*units[at], {ways_for(*units[at]).front()}), files_);
+  });
   std::map<Digest, Candidate> candidates;
-  for (const Unit* unit : units) {
-    for (const LeadEnd& end : lead_ends(*unit, job_for(*unit, {ways_for(*unit).front()}), files_)) {
+  for (std::size_t at = 0; at < units.size(); ++at) {
+    for (const LeadEnd& end : ends[at]) {
       if (std::cmp_less_equal(end.weight, seed_weight)) continue;
       candidates[end.id].weight = end.weight;
-      candidates[end.id].units.push_back(unit);
+      candidates[end.id].units.push_back(units[at]);
     }
   }
   if (!candidates.empty()) compiler_ = stamp_of(toolchain);

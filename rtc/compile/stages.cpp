@@ -3,29 +3,8 @@
 #include "rtc/backend/cores.hpp"
 
 #include <algorithm>
-#include <future>
 
 namespace kiln::detail {
-namespace {
-
-/// Reading, checking and unpacking entries is half of what a warm start adds to the driver's time.
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
-  constexpr std::size_t most_threads = 6;
-  constexpr std::size_t fewest_for_a_thread = 8;
-  std::atomic<std::size_t> next = 0;
-  const auto take_all = [&] {
-    for (std::size_t at = next++; at < count; at = next++) work(at);
-  };
-  std::size_t threads = std::min(most_threads, count / fewest_for_a_thread);
-  if (threads > 1) threads = std::min(threads, static_cast<std::size_t>(rtc::usable_cores()));
-  std::vector<std::future<void>> helpers;
-  // With the default policy, a thread that cannot be started is no error.
-  while (helpers.size() + 1 < threads) helpers.push_back(std::async(take_all));
-  take_all();
-  for (std::future<void>& helper : helpers) helper.get();
-}
-
-} // namespace
 
 void Stages::expect(std::size_t kernels) {
   const std::lock_guard lock(mutex_);
@@ -54,7 +33,11 @@ void Stages::find(Step& step) {
 }
 
 std::vector<Step*> Stages::look_up(const std::vector<Step*>& steps) {
-  in_parallel(steps.size(), [&](std::size_t at) { find(*steps[at]); });
+  // Reading, checking and unpacking entries is half of a warm start's work.
+  constexpr std::size_t most_threads = 6;
+  constexpr std::size_t fewest_for_a_thread = 8;
+  rtc::in_parallel(steps.size(), std::min(most_threads, steps.size() / fewest_for_a_thread),
+                   [&](std::size_t at) { find(*steps[at]); });
   std::vector<Step*> missing;
   std::ranges::copy_if(steps, std::back_inserter(missing), [](const Step* step) { return !step->cached; });
   for (const Step* step : missing) scheduler_.cache().explain_miss(step->key, step->tool->identity);
