@@ -1,5 +1,6 @@
 #include "rtc/load/head_start.hpp"
 
+#include "rtc/backend/cores.hpp"
 #include "src/support/wire.hpp"
 
 namespace kiln::rtc {
@@ -17,21 +18,29 @@ Digest key_of(const Settings& settings) {
 HeadStart::HeadStart(Cache& cache, Driver& driver, const Settings& settings)
     : cache_(cache), key_(key_of(settings)), guesses_(std::async([this, &driver] { return guess(driver); })) {}
 
+HeadStart::Guess HeadStart::load(Driver& driver, const std::string& entry) const try {
+  std::optional<Output> output = cache_.peek(entry);
+  if (!output) return {};
+  std::unique_ptr<LoadedBinary> binary = driver.load(*output);
+  // The driver puts off part of its work until it is asked for a function.
+  for (const OutputKernel& kernel : output->kernels) (void)binary->function(kernel);
+  return {std::move(output->code), std::move(binary)};
+} catch (const Error&) {
+  return {}; // If this start needs that binary, loading it again says what is wrong.
+}
+
 HeadStart::Guesses HeadStart::guess(Driver& driver) const {
+  constexpr std::size_t most_threads = 2; // One reads while the other is in the driver; more gain nothing.
   Guesses guesses;
   try {
     if (const auto noted = cache_.noted(key_)) guesses.entries = wire::unpack<std::vector<std::string>>(*noted);
-    for (const std::string& entry : guesses.entries) {
-      std::optional<Output> output = cache_.peek(entry);
-      if (!output) continue;
-      std::unique_ptr<LoadedBinary> binary = driver.load(*output);
-      // The driver puts off part of its work until it is asked for a function.
-      for (const OutputKernel& kernel : output->kernels) (void)binary->function(kernel);
-      guesses.by_entry.try_emplace(entry, std::move(output->code), std::move(binary));
-    }
   } catch (const Error&) {
-    return guesses; // If this start needs that binary, loading it again says what is wrong.
+    return guesses; // `finish` replaces the note.
   }
+  std::vector<Guess> loaded(guesses.entries.size());
+  in_parallel(loaded.size(), most_threads, [&](std::size_t at) { loaded[at] = load(driver, guesses.entries[at]); });
+  for (std::size_t at = 0; at < loaded.size(); ++at)
+    guesses.by_entry.emplace(guesses.entries[at], std::move(loaded[at]));
   return guesses;
 }
 

@@ -31,6 +31,7 @@ private:
     std::unordered_map<std::string, Guess> by_entry{};
   };
 
+  [[nodiscard]] Guess load(Driver& driver, const std::string& entry) const;
   [[nodiscard]] Guesses guess(Driver& driver) const;
 
   Cache& cache_;
