@@ -1,5 +1,12 @@
 #include "tests/support/support.hpp"
 
+// Some tests compile in their own process. There, hiprtc and comgr leak a few tables, and LLVM
+// replaces the signal stack that AddressSanitizer would free.
+extern "C" __attribute__((weak)) const char* __lsan_default_suppressions() {
+  return "leak:libamd_comgr\nleak:libhiprtc\n";
+}
+extern "C" __attribute__((weak)) const char* __asan_default_options() { return "use_sigaltstack=0"; }
+
 int main(int argc, char** argv) {
   ::testing::InitGoogleMock(&argc, argv);
   const kiln::TemporaryDirectory cache;

@@ -5,13 +5,6 @@
 #include "src/source/builtin.hpp"
 #include "src/support/text.hpp"
 
-// Some of these tests compile in their own process. There, hiprtc and comgr leak a few tables, and LLVM
-// replaces the signal stack that AddressSanitizer would free.
-extern "C" __attribute__((weak)) const char* __lsan_default_suppressions() {
-  return "leak:libamd_comgr\nleak:libhiprtc\n";
-}
-extern "C" __attribute__((weak)) const char* __asan_default_options() { return "use_sigaltstack=0"; }
-
 namespace kiln::testing {
 namespace {
 
