@@ -105,6 +105,13 @@ void Inputs::note(const VerboseLog& log, const std::optional<std::string>& rule,
   if (job_.reports_asked) output.asked = headers.asked(askers);
 }
 
+void note_outside(const Job& job, std::vector<std::string> folders, Output& output) {
+  source::OutsideHeaders headers(std::move(folders));
+  for (const JobFile& file : job.headers) headers.read_text(file.text, true);
+  headers.read_text(job.source, true);
+  for (const auto& [file, was_asked_about] : headers.found()) output.dependencies.push_back(file);
+}
+
 std::string asked_in(const Job& job, std::vector<std::string> folders) {
   if (!job.reports_asked) return "";
   source::OutsideHeaders headers(std::move(folders));

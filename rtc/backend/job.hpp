@@ -26,6 +26,7 @@ struct Toolchain {
 struct JobFile {
   std::string name{}; ///< As `#include` spells it. It may hold `/`, never `..`.
   std::string text{};
+  bool is_builtin = false;
 };
 
 struct JobKernel {
@@ -141,6 +142,9 @@ struct Job {
   std::vector<Output> objects{}; ///< For a link. `kernels` are theirs, in order.
   bool stops_at_ptx = false;     ///< Its kernels' bounds are late.
   bool assembles = false;        ///< The one of `objects` is such PTX, and is to get the bounds of `kernels`.
+  /// hiprtc is to read the host's standard library in place of the built-in one, and NVRTC may read more of libcu++
+  /// than the source names. Either lists those files in `Output::dependencies`.
+  bool whole_library = false;
   ConstantNames constants{};
   Lead lead{};
 
@@ -151,7 +155,7 @@ struct Job {
 void fields(auto& io, Toolchain& t) {
   io(t.backend, t.kind, t.path, t.files, t.header_dirs, t.traits, t.environment, t.companion);
 }
-void fields(auto& io, JobFile& f) { io(f.name, f.text); }
+void fields(auto& io, JobFile& f) { io(f.name, f.text, f.is_builtin); }
 void fields(auto& io, JobKernel& k) {
   io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2], k.name, k.bound_threads, k.second_bound);
 }
@@ -171,7 +175,7 @@ void fields(auto& io, Lead& l) { io(l.id, l.headers); }
 void fields(auto& io, Job& j) {
   io(j.toolchain, j.target, j.math, j.options, j.name, j.source, j.headers, j.system_dirs, j.kernels, j.assembly,
      j.relocatable, j.reports_uses, j.only_static_locals, j.reports_asked, j.objects, j.stops_at_ptx, j.assembles,
-     j.constants, j.lead);
+     j.whole_library, j.constants, j.lead);
 }
 
 /// The symbols of its kernels.

@@ -16,11 +16,23 @@ constexpr const char* stop = "#include <kiln_stops_here>\n";
 
 bool is_done(const rtc::Reply& reply) { return reply.kind == rtc::Reply::Kind::done; }
 
+std::vector<Diagnostic> errors_of(const rtc::Reply& reply) {
+  if (!is_done(reply) || reply.output.ok) return {};
+  std::vector<Diagnostic> errors = rtc::parse_log(reply.output.log);
+  std::erase_if(errors, [](const Diagnostic& diagnostic) { return diagnostic.level != Level::error; });
+  return errors;
+}
+
+/// From a compile that succeeds. A missing header hides all errors after it.
+std::size_t distance(const std::vector<Diagnostic>& errors) {
+  const auto lacks_header = [](const Diagnostic& error) { return !rtc::missing_header(error.message).empty(); };
+  return std::ranges::any_of(errors, lacks_header) ? SIZE_MAX : errors.size();
+}
+
 std::set<std::string> errors_in(const rtc::Reply& reply) {
   std::set<std::string> errors;
-  for (const Diagnostic& diagnostic : rtc::parse_log(reply.output.log))
-    if (diagnostic.level == Level::error)
-      errors.insert(diagnostic.where.file + ':' + std::to_string(diagnostic.where.line) + diagnostic.message);
+  for (const Diagnostic& error : errors_of(reply))
+    errors.insert(error.where.file + ':' + std::to_string(error.where.line) + error.message);
   return errors;
 }
 
@@ -95,12 +107,30 @@ private:
     }
   }
 
+  /// If none compiles, it gives the one that came nearest.
+  rtc::Reply run_dialects() {
+    rtc::Reply best = run_fetching("");
+    std::vector<Diagnostic> errors = errors_of(best);
+    std::size_t fewest = distance(errors);
+    rtc::Dialect kept = attempt_.dialect;
+    while (!errors.empty() && attempt_.dialect.correct(*unit_, errors)) {
+      rtc::Reply reply = run_fetching("");
+      errors = errors_of(reply);
+      if (distance(errors) >= fewest) continue;
+      fewest = distance(errors);
+      best = std::move(reply);
+      kept = attempt_.dialect;
+    }
+    attempt_.dialect = std::move(kept);
+    return best;
+  }
+
   rtc::Reply run_ways() {
     std::map<rtc::Siblings, rtc::Reply> failures;
     // A file that is fetched may hold more kernels, and so give more ways.
     for (std::vector ways = rtc::ways_for(*unit_); failures.size() < ways.size(); ways = rtc::ways_for(*unit_)) {
       attempt_.siblings = *std::ranges::find_if(ways, [&](rtc::Siblings way) { return !failures.contains(way); });
-      rtc::Reply reply = run_fetching("");
+      rtc::Reply reply = run_dialects();
       if (reply.output.ok && attempt_.siblings == rtc::Siblings::stubbed && rtc::may_run_a_stub(*unit_, reply.output))
         reply.output = {};
       if (!is_done(reply) || reply.output.ok) return reply;

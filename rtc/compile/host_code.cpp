@@ -2,6 +2,7 @@
 
 #include "rtc/compile/log.hpp"
 #include "src/source/outside.hpp"
+#include "src/support/text.hpp"
 
 #include <fmt/format.h>
 
@@ -10,10 +11,6 @@
 
 namespace kiln::rtc {
 namespace {
-
-bool has_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return text.find(phrase) != text.npos; });
-}
 
 /// The first `#include` of a file that `fits`, from the source outwards and with those outside any `#if` first.
 template <class Fits>
@@ -65,6 +62,12 @@ bool is_host_header(const std::string& name, const Program& program) {
          std::filesystem::exists("/usr/include/" + name, ignored);
 }
 
+bool is_of_the_toolkit(const std::string& name) {
+  constexpr std::array starts{"cuda/", "cuda_", "cuda.h",    "cub/",  "thrust/", "cooperative_groups", "curand",
+                              "crt/",  "nv/",   "cuComplex", "mma.h", "vector_", "math_constants",     "device_launch"};
+  return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
+}
+
 bool is_about_host_code(const std::string& message) {
   static const std::regex host_name(
       R"((identifier|member|member named|type name|template named) ["']((cuda|hip|cublas)[A-Z]|(cout|cerr|vector|string|exit|fprintf|FILE|stderr|rand)["']))");
@@ -94,7 +97,13 @@ std::vector<Note> what_to_set(const source::Tree& tree, const Unit& unit, const 
   std::vector<Note> notes;
   if (is_host || !missing.empty()) notes = includes_to(tree, unit, error.where.file, header_dirs);
   const auto advise = [&](std::string text) { notes.push_back({unit.first().declared, std::move(text)}); };
-  if (is_host && backend == Backend::cpu)
+  if (backend == Backend::cuda && !unit.is_full() && is_of_the_toolkit(missing))
+    advise("this header is the CUDA toolkit's: install its headers (NVIDIA's wheels nvidia-cuda-runtime, "
+           "nvidia-cuda-crt and "
+           "nvidia-cuda-cccl, and nvidia-curand for cuRAND), or name their folders in KILN_CUDA_INCLUDE");
+  else if (backend == Backend::hip && !unit.is_full() && source::needs_host_library(missing))
+    advise("hiprtc gets this header from libstdc++: install its headers, or name their folder in KILN_LIBSTDCXX");
+  else if (is_host && backend == Backend::cpu)
     advise(
         R"(on the CPU kiln compiles device code only: move a <<<...>>> launch to a file of its own, or leave cpu out of "backends")");
   else if (is_host)

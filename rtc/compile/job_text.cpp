@@ -84,9 +84,11 @@ public:
     if (const std::string name = source::program_header_name(program);
         unit_.is_full() && closure_.outside.contains(name))
       job_.headers.push_back({name, source::program_header(program)});
-    for (const auto& [name, text] : unit_.builtins->headers)
+    std::map builtins = attempt_.dialect.apply(unit_, job_);
+    builtins.insert(unit_.builtins->headers.begin(), unit_.builtins->headers.end());
+    for (const auto& [name, text] : builtins)
       if (!closure_.served.contains(std::string(name)))
-        job_.headers.push_back({std::string(name), line_one("<kiln>/" + std::string(name)).append(text)});
+        job_.headers.push_back({std::string(name), line_one("<kiln>/" + std::string(name)).append(text), true});
     return std::move(job_);
   }
 
@@ -243,7 +245,8 @@ private:
   }
 
   [[nodiscard]] std::string opening() const {
-    std::string text = line_one("<kiln>/main") + emit::target_macros(target_) + "#include <kiln/prelude.hpp>\n";
+    std::string text = line_one("<kiln>/main") + emit::target_macros(target_) + attempt_.dialect.before_prelude() +
+                       "#include <kiln/prelude.hpp>\n" + attempt_.dialect.after_prelude(unit_);
     // nvcc and both libraries give a source their runtime's header unasked. One that asks may define macros first.
     if (unit_.is_full() && target_.backend() == Backend::hip && !closure_.outside.contains("hip/hip_runtime.h"))
       text += "#include <hip/hip_runtime.h>\n";
@@ -329,10 +332,10 @@ Job assembly_job_for(const std::vector<const Unit*>& units, Output ptx) {
   return job;
 }
 
-std::string listing(const Job& job, const Unit& unit) {
+std::string listing(const Job& job) {
   std::string text;
   for (const JobFile& file : job.headers)
-    if (!unit.builtins->headers.contains(file.name)) text += "// ==== " + file.name + "\n" + file.text + "\n";
+    if (!file.is_builtin) text += "// ==== " + file.name + "\n" + file.text + "\n";
   return text + "// ==== the main file\n" + job.source;
 }
 

@@ -3,6 +3,7 @@
 #include "rtc/backend/job.hpp"
 #include "rtc/compile/conditionals.hpp"
 #include "rtc/compile/const_questions.hpp"
+#include "rtc/compile/dialect.hpp"
 #include "rtc/compile/siblings.hpp"
 
 namespace kiln::rtc {
@@ -20,6 +21,7 @@ inline constexpr std::string_view undefines_header = "kiln_undefines.h";
 /// One way to write a unit's job.
 struct Attempt {
   Siblings siblings = Siblings::kept;
+  Dialect dialect{};
   std::set<std::size_t> absent_types{}; ///< The shared types that the source has turned out to lack.
   std::vector<Doubt> doubts{};          ///< If any, the job is only a question about these.
   ConstQuestions const_questions{};     ///< Likewise.
@@ -38,6 +40,6 @@ struct Attempt {
 [[nodiscard]] Job assembly_job_for(const std::vector<const Unit*>& units, Output ptx);
 
 /// The generated and the user's files of a job as one text, for reading.
-[[nodiscard]] std::string listing(const Job& job, const Unit& unit);
+[[nodiscard]] std::string listing(const Job& job);
 
 } // namespace kiln::rtc

@@ -52,7 +52,8 @@ LeadFile LeadFiles::read(std::string_view text) const {
   const std::string_view code = scan.code();
   LeadFile file{.code_begins = std::min(code.find_first_not_of(blanks), code.size())};
   for (const Directive& directive : scan.directives()) {
-    for (const source::HeaderName& header : directive.headers) file.headers.insert(header.name);
+    for (const source::HeaderName& header : directive.headers)
+      (directive.includes() ? file.headers : file.asked_for).insert(header.name);
     if (directive.begin != file.code_begins) continue;
     file.leading.push_back(directive);
     file.code_begins = std::min(code.find_first_not_of(blanks, directive.end), code.size());

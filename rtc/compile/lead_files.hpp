@@ -15,7 +15,8 @@ struct LeadFile {
   Digest digest{};
   std::vector<source::Directive> leading{}; ///< The directives before its first code.
   std::size_t code_begins = 0;              ///< Its size if it has none.
-  std::set<std::string> headers{};          ///< That any directive names.
+  std::set<std::string> headers{};          ///< That any directive includes.
+  std::set<std::string> asked_for{};        ///< By `__has_include`.
   /// For an include guard: the index of its `#ifndef` in `leading`, and its `#endif`.
   std::optional<std::pair<std::size_t, source::Directive>> guard{};
   std::optional<std::size_t> once{}; ///< The index of its `#pragma once`.

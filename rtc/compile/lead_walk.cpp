@@ -55,9 +55,16 @@ public:
   Walk(const Unit& unit, const Job& job, LeadFiles& files, std::optional<Digest> last)
       : job_(job), files_(files), last_(last), is_clang_(unit.view.settings.target().backend() == Backend::hip),
         wrapper_(source::wrapper_name(unit.view.settings.program())), source_name_(name_for(&unit.source())),
-        id_(Digest::of(wire::pack(job.target, job.math, job.options, job.system_dirs, unit.is_full()))), types_(unit) {
-    for (const JobFile& header : job.headers) texts_[header.name] = header.text;
-    for (const auto& [name, text] : unit.builtins->headers) whole_.emplace(name);
+        id_(Digest::of(
+            wire::pack(job.target, job.math, job.options, job.system_dirs, job.whole_library, unit.is_full()))),
+        types_(unit) {
+    for (const JobFile& header : job.headers) {
+      texts_[header.name] = header.text;
+      if (header.is_builtin) whole_.insert(header.name);
+    }
+    // A header outside the job may include any of these.
+    if (unit.builtins->has_all || job.whole_library) at_hand_ = whole_;
+    for (const std::string& name : at_hand_) id_ = id_.then(name);
     stand_in(wrapper_, "#line 1\n" + unit.wrapper.substr(0, unit.wrapper.find("\nnamespace ")) + types_.in_lead +
                            "#define kiln_wrapper_is_due\n");
     // To expand such a macro in the lead is an error, even on the way to a string.
@@ -69,12 +76,10 @@ public:
     stand_in(std::string(defines_header), poison);
     stand_in(std::string(undefines_header), undefine_ + "#undef kiln_macros_are_due\n");
 
-    // Those that a header outside the job may include. The toolkit's do without C++'s library.
+    // And those of the program that it asks for.
     std::set<std::string> open_to_all;
     for (const JobFile& header : job.headers)
-      if (!header.name.starts_with("kiln_") && !stand_ins_.contains(header.name) &&
-          (!whole_.contains(header.name) || !job.system_dirs.empty() || header.name.starts_with("cub/")))
-        open_to_all.insert(header.name);
+      if (!header.name.starts_with("kiln_") && !whole_.contains(header.name)) open_to_all.insert(header.name);
     if (!add("", open_to_all)) return;
     weight_ = is_clang_ ? library_weight : 0; // It reads a large header of its own first.
     rest_ = enter(job.source);
@@ -86,8 +91,10 @@ public:
     Job job = job_;
     job.source = overdue() + rest_;
     job.lead.headers.push_back({std::string(Lead::header), lead_});
+    reached_.merge(at_hand_);
     for (const std::string& name : reached_)
-      if (texts_.contains(name)) job.lead.headers.push_back({name, guarded(name, texts_.at(name))});
+      if (texts_.contains(name))
+        job.lead.headers.push_back({name, guarded(name, texts_.at(name)), whole_.contains(name)});
     for (JobFile& header : job.headers)
       if (made_.contains(header.name)) header.text = made_.extract(header.name).mapped();
     for (auto& [name, text] : made_) job.headers.push_back({name, std::move(text)});
@@ -136,13 +143,14 @@ private:
       open.pop_back();
       if (reached_.contains(name) || found.contains(name)) continue;
       const LeadFile* file = found[name] = texts_.contains(name) ? &files_.of(texts_.at(name)) : nullptr;
-      if (name == "cuda.h") open.insert(open.end(), source::needed_by_cuda_h.begin(), source::needed_by_cuda_h.end());
       if (file == nullptr) continue;
       if (is_clang_ && file->hides_once && !file->guard) return false;
       if (!whole_.contains(name) &&
           (file->names_the_wrapper || (file->names_a_macro && real_.contains(defines_header))))
         return false;
       open.insert(open.end(), file->headers.begin(), file->headers.end());
+      std::ranges::copy_if(file->asked_for, std::back_inserter(open),
+                           [&](auto& each) { return texts_.contains(each); });
     }
     lead_ += text;
     id_ = id_.then(text);
@@ -236,6 +244,7 @@ private:
   std::map<std::string, std::string> stand_ins_;
   std::map<std::string, std::string> made_;
   std::set<std::string> whole_; ///< kiln's own, which are never entered.
+  std::set<std::string> at_hand_;
   std::set<std::string> entered_;
   std::set<std::string> reached_; ///< All that the lead may read.
 

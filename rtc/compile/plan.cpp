@@ -283,7 +283,6 @@ void Plan::wrap(Unit& unit) {
   names.insert("kiln/prelude.hpp");
   if (names.erase(source::program_header_name(settings_.program())) != 0) names.insert("kiln/program.hpp");
   names.insert(unit.view.headers.begin(), unit.view.headers.end());
-  if (names.contains("cuda.h")) names.insert(source::needed_by_cuda_h.begin(), source::needed_by_cuda_h.end());
   const params::CompilerKind compiler = unit.first().compiler;
   const bool has_libraries = !params::sources_of(settings_.program()).system_include_dirs.empty();
   unit.builtins =

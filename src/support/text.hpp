@@ -14,6 +14,7 @@ constexpr bool continues_identifier(char c) { return starts_identifier(c) || is_
 [[nodiscard]] constexpr bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+[[nodiscard]] bool has_any(std::string_view text, std::initializer_list<std::string_view> parts);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string lower_case(std::string_view text);
 /// Keeps empty pieces.

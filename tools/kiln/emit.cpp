@@ -21,9 +21,9 @@ int emit_source(const EmitFlags& flags) {
                 {"kernels", unit.recipe.kernels},
                 {"options", job.options},
                 {"wrapper", unit.wrapper},
-                {"source", rtc::listing(job, unit)}});
+                {"source", rtc::listing(job)}});
   else
-    std::cout << rtc::listing(job, unit);
+    std::cout << rtc::listing(job);
   return 0;
 }
 

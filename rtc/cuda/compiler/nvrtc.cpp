@@ -26,11 +26,12 @@ public:
   [[nodiscard]] std::string name() const override { return nvrtc_.name(); }
 
   [[nodiscard]] Output compile(const Job& given) override {
-    const Job job = without_name_clashes(given);
+    const Job job = without_name_clashes(nvrtc_.with_own_headers(given));
     const Architecture architecture(job, name(), nvrtc_.architectures());
     if (job.only_static_locals) return static_locals(job, architecture);
     Output output = job.relocatable ? make_object(job, architecture) : make_binary(job, architecture);
     output.asked = asked_in(job, NvrtcLibrary::folders_of(job));
+    if (job.whole_library && output.ok) note_outside(job, NvrtcLibrary::folders_of(given), output);
     return output;
   }
 
@@ -63,7 +64,7 @@ public:
   }
 
   [[nodiscard]] Output precompile(const Job& given) override {
-    Job job = given;
+    Job job = nvrtc_.with_own_headers(given);
     job.headers = given.lead.headers;
     const Architecture architecture(job, name(), nvrtc_.architectures());
     return {.ok = nvrtc_.precompile(without_name_clashes(std::move(job)), "compute_" + architecture.number())};

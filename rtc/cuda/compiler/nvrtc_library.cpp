@@ -21,6 +21,12 @@ namespace {
 
 std::string lead_opening() { return fmt::format("#include <{}>\n#pragma nv_hdrstop\n", Lead::header); }
 
+bool has_header(const Job& job, std::string_view name) {
+  return std::ranges::any_of(job.headers, [&](const JobFile& file) { return file.is_builtin && file.name == name; });
+}
+
+bool has_libraries(const Job& job) { return has_header(job, "thrust/detail/config.h"); }
+
 } // namespace
 
 #define KILN_NVRTC(function) library_.get<decltype(function)>(#function)
@@ -38,6 +44,21 @@ NvrtcLibrary::NvrtcLibrary(const Toolchain& toolchain) : library_(toolchain.path
 
 std::string NvrtcLibrary::name() const { return fmt::format("NVRTC {}.{}", major_, minor_); }
 
+Job NvrtcLibrary::with_own_headers(Job job) {
+  auto* const install = library_.find<nvrtcResult(const char*, unsigned, const char**)>("nvrtcInstallBundledHeaders");
+  const bool has_toolkit = job.toolchain.header_dirs.size() > job.system_dirs.size();
+  if (install == nullptr || has_toolkit || !has_header(job, "cuda/std/cstdint")) return job;
+  if (!own_headers_) {
+    const char* reason = "";
+    if (install(own_headers_.emplace().path().c_str(), 0, &reason) != NVRTC_SUCCESS) {
+      own_headers_.reset();
+      throw UnavailableError(fmt::format("{} cannot unpack its headers: {}", name(), reason == nullptr ? "" : reason));
+    }
+  }
+  job.toolchain.header_dirs.push_back(own_headers_->path());
+  return job;
+}
+
 NvrtcLibrary::Compiled NvrtcLibrary::run(const Job& job, const std::string& architecture,
                                          std::vector<std::string> more) const {
   Compiled compiled{create(job)};
@@ -53,7 +74,7 @@ NvrtcLibrary::Compiled NvrtcLibrary::run(const Job& job, const std::string& arch
   }
   // A library knows a renamed header by its old name. On disk, that hides none of the toolkit's neighbours.
   for (const JobFile& header : job.headers) {
-    if (job.system_dirs.empty() || !header.name.starts_with(renamed_prefix)) continue;
+    if (!has_libraries(job) || !header.name.starts_with(renamed_prefix)) continue;
     if (!copies) flags.push_back("-I" + copies.emplace().path().string());
     write_file(copies->path() / header.name.substr(renamed_prefix.size()), "#include <" + header.name + ">\n");
   }
@@ -141,6 +162,8 @@ std::vector<std::string> NvrtcLibrary::options(const Job& job, const std::string
   // No --no-source-include: the toolkit's headers need their neighbours, and a job has no quoted includes.
   std::vector<std::string> flags{"--gpu-architecture=" + architecture, "--device-as-default-execution-space",
                                  "--ptxas-options=-v"};
+  if (std::ranges::none_of(job.options, [](const std::string& option) { return has(option, "device-int128"); }))
+    flags.emplace_back("--device-int128");
   // A hit in its own cache has no statistics, and asking it starts the driver.
   if (!is_before(12, 9)) flags.emplace_back("--no-cache");
   if (job.assembly) flags.emplace_back("--generate-line-info");

@@ -3,6 +3,7 @@
 #include "rtc/backend/handle.hpp"
 #include "rtc/backend/job.hpp"
 #include "rtc/backend/library.hpp"
+#include "src/support/system.hpp"
 
 #include <nvrtc.h>
 
@@ -20,6 +21,8 @@ public:
   explicit NvrtcLibrary(const Toolchain& toolchain);
 
   [[nodiscard]] std::string name() const;
+  /// From 13.3 on it carries headers, which serve a job that has no toolkit's.
+  [[nodiscard]] Job with_own_headers(Job job);
   [[nodiscard]] const std::vector<int>& architectures() const { return architectures_; }
   /// Where it looks for headers that a job lacks.
   [[nodiscard]] static std::vector<std::string> folders_of(const Job& job);
@@ -52,6 +55,7 @@ private:
   int major_ = 0;
   int minor_ = 0;
   std::vector<int> architectures_;
+  std::optional<TemporaryDirectory> own_headers_;
   std::string lead_log_; ///< The warnings of what is precompiled.
 };
 

@@ -7,6 +7,7 @@
 #include "rtc/hip/compiler/dialect.hpp"
 #include "rtc/hip/compiler/flags.hpp"
 #include "rtc/hip/compiler/hiprtc.hpp"
+#include "rtc/hip/compiler/host_library.hpp"
 #include "rtc/hip/compiler/ir.hpp"
 #include "rtc/hip/compiler/log.hpp"
 #include "rtc/hip/compiler/module.hpp"
@@ -87,14 +88,16 @@ public:
 
   [[nodiscard]] std::string name() const override { return name_from_file(path_); }
 
-  [[nodiscard]] Output compile(const Job& job) override {
+  [[nodiscard]] Output compile(const Job& given) override {
+    const Job job = with_host_library(given);
     require_target(job.target);
     require_temporary_folder();
     refuse_hidden_options();
     if (!job.lead.id.empty() && lead_files_in(job.headers) != changed_in_lead_) return {};
     Output output = front_end(job, job.relocatable && job.assembly);
-    output.asked = asked_in(job, job.system_dirs);
+    output.asked = asked_in(job, given.system_dirs);
     if (!output.ok) return output;
+    if (job.whole_library) note_outside(job, job.system_dirs, output);
     note_uses(job, [&](const std::string& module) { return optimised(job, module); }, output);
     if (job.relocatable) return output;
     const std::string said = output.log;
@@ -122,7 +125,8 @@ public:
     return output;
   }
 
-  [[nodiscard]] Output precompile(const Job& job) override {
+  [[nodiscard]] Output precompile(const Job& given) override {
+    const Job job = with_host_library(given);
     require_target(job.target);
     for (const JobFile& file : job.lead.headers) lead_names_.insert(file.name);
     changed_in_lead_ = lead_files_in(job.lead.headers);

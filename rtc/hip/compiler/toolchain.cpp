@@ -1,6 +1,7 @@
 #include "rtc/backend/compiler.hpp"
 #include "rtc/backend/library.hpp"
 #include "rtc/backend/programs.hpp"
+#include "rtc/hip/compiler/host_library.hpp"
 #include "rtc/hip/prefixes.hpp"
 
 #include <elf.h>
@@ -91,7 +92,8 @@ Toolchain find_toolchain() {
                                         .prefixes = rocm_prefixes()});
   const fs::path comgr = companion_of(hiprtc, {"libamd_comgr.so.3", "libamd_comgr.so.2"});
   // `open_compiler` takes the second file for comgr.
-  Toolchain toolchain{.backend = Backend::hip, .path = hiprtc, .files = {hiprtc, comgr}};
+  Toolchain toolchain{
+      .backend = Backend::hip, .path = hiprtc, .files = {hiprtc, comgr}, .header_dirs = find_host_library()};
   if (auto builtins = library_in({hiprtc.parent_path()}, {"libhiprtc-builtins.so.7", "libhiprtc-builtins.so.6"}))
     toolchain.files.push_back(*builtins);
   for (const std::string& name : needed_by(comgr))

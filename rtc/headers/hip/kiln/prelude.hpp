@@ -31,6 +31,10 @@ __attribute__((weak)) __constant__ char __kiln_sample_constant;
 #define __grid_constant__
 #endif
 
+#ifdef KILN_HOST_LIBRARY
+#include KILN_HOST_LIBRARY
+#endif
+
 // As under NVRTC and on the CPU, a function with no annotation can be called from a kernel.
 #pragma clang force_cuda_host_device begin
 // kiln puts these around kernels' heads, where that would forbid a second declaration.

@@ -1,0 +1,157 @@
+#include "rtc/compile/dialect.hpp"
+
+#include "rtc/compile/log.hpp"
+#include "src/support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kiln::rtc {
+namespace {
+
+using source::ImplicitName;
+
+constexpr std::string_view whole_library_header = "kiln/whole_library.hpp";
+
+Backend backend_of(const Unit& unit) { return unit.view.settings.target().backend(); }
+
+bool has_dialect(const Unit& unit) { return !unit.is_full() && backend_of(unit) != Backend::cpu; }
+
+bool is_older_standard(const std::string& option) {
+  return has(option, "std") && has_any(option, {"++98", "++03", "++11", "++14"});
+}
+
+bool defines(const Unit& unit, std::string_view macro) {
+  const auto is_it = [&](const source::Directive& each) { return each.keyword == "define" && each.macro() == macro; };
+  return std::ranges::count(unit.macros, macro, &emit::Macro::name) != 0 ||
+         std::ranges::any_of(unit.closure->options.macros, [&](const auto& each) { return each.first == macro; }) ||
+         std::ranges::any_of(*unit.closure,
+                             [&](const auto* file) { return std::ranges::any_of(file->scan.directives(), is_it); });
+}
+
+/// The name that an error says is not declared, or nothing.
+std::string_view undeclared_in(std::string_view message) {
+  const std::size_t quote = message.find_first_of("\"'");
+  if (quote == std::string_view::npos ||
+      !has_any(message, {"is undefined", "undeclared identifier", "unknown type name", "no template named"}))
+    return {};
+  return message.substr(quote + 1, message.find(message[quote], quote + 1) - quote - 1);
+}
+
+bool lacks_standard_name(const Diagnostic& error) {
+  if (has_any(error.message,
+              {"namespace \"std\" has no member", "in namespace 'std'", "more than one instance of overloaded"}))
+    return true;
+  if (has(error.message, "followed by \"::\"") || undeclared_in(error.message) == "std") return has(error.log, "std::");
+  // After `using namespace std`, or one of the C library's.
+  const std::string_view name = undeclared_in(error.message);
+  return !name.empty() && std::ranges::any_of(source::builtin_headers(), [&](const source::BuiltinHeader& header) {
+    return (header.name == "kiln/libcudacxx.hpp" && has(header.text, fmt::format("::{},", name))) ||
+           (header.name == "cstring" && has(header.text, fmt::format("::{};", name)));
+  });
+}
+
+} // namespace
+
+Dialect::Givers Dialect::givers(const Unit& unit) const {
+  Givers all = corrected_;
+  for (const source::File* file : *unit.closure) {
+    for (const ImplicitName* name : file->implicit_names()) {
+      if (all.contains(name)) continue;
+      // Code that was written for NVRTC often declares the integer types itself.
+      if (unit.builtins->reached.contains(name->header) || name->header == "cstdint")
+        all[name] = Giver::nobody;
+      else
+        all[name] = defines(unit, name->name) ? Giver::source : Giver::kiln;
+    }
+  }
+  return all;
+}
+
+bool Dialect::has_whole_library(const Unit& unit) const {
+  const auto needs_it = [](const std::string& name) {
+    return source::needs_host_library(name) || name.starts_with("Eigen/");
+  };
+  return other_library_ != (backend_of(unit) == Backend::hip && std::ranges::any_of(unit.closure->outside, needs_it));
+}
+
+std::set<std::string> Dialect::includes(const Unit& unit) const {
+  std::set<std::string> headers;
+  for (const auto& [name, giver] : givers(unit))
+    if (giver == Giver::kiln) headers.emplace(name->header);
+  if (other_library_ && backend_of(unit) == Backend::cuda) headers.emplace(whole_library_header);
+  // hipcc's own headers bring these along.
+  if (other_library_ && backend_of(unit) == Backend::hip && has_whole_library(unit))
+    headers.insert({"algorithm", "cmath", "cstdlib", "cstring"});
+  return headers;
+}
+
+std::string Dialect::before_prelude() const { return long_long_ ? "#define KILN_INT64_IS_LONG_LONG\n" : ""; }
+
+std::string Dialect::after_prelude(const Unit& unit) const {
+  const std::set<std::string> headers = has_dialect(unit) ? includes(unit) : std::set<std::string>();
+  if (headers.empty()) return "";
+  std::string before;
+  std::string after;
+  for (const auto& [name, giver] : givers(unit)) {
+    if (giver == Giver::kiln && !name->is_macro) before += fmt::format("#define KILN_GIVES_{}\n", name->name);
+    if (giver != Giver::source || !name->is_macro) continue;
+    for (std::string* text : {&before, &after}) *text += fmt::format("#undef {}\n", name->name);
+    for (const auto& [macro, value] : unit.closure->options.macros)
+      if (macro == name->name) after += fmt::format("#define {} {}\n", macro, value);
+  }
+  for (const std::string& header : headers) before += "#include <" + header + ">\n";
+  return before + after;
+}
+
+std::map<std::string_view, std::string_view> Dialect::apply(const Unit& unit, Job& job) const {
+  if (!has_dialect(unit)) return {};
+  if (cpp17_) std::ranges::replace_if(job.options, is_older_standard, "-std=c++17");
+  job.whole_library = has_whole_library(unit);
+  // hiprtc's library includes built-in headers in turn.
+  return source::BuiltinClosure(backend_of(unit), params::CompilerKind::rtc, includes(unit),
+                                job.whole_library && backend_of(unit) == Backend::hip)
+      .headers;
+}
+
+bool Dialect::correct_names(const Unit& unit, const std::vector<Diagnostic>& errors) {
+  const std::size_t before = corrected_.size();
+  Givers known = givers(unit);
+  for (const Diagnostic& error : errors) {
+    const std::string_view missing = has(error.message, "register") ? "register" : undeclared_in(error.message);
+    for (const ImplicitName* name : source::implicit_names_in(missing))
+      if (known[name] != Giver::kiln) corrected_.emplace(name, Giver::kiln);
+  }
+  if (corrected_.size() != before) return true;
+  // The log shows the line, which may be the source's own declaration of the name.
+  for (const Diagnostic& error : errors)
+    for (const ImplicitName* name : source::implicit_names_in(error.log))
+      if (known[name] == Giver::kiln) corrected_.emplace(name, Giver::source);
+  return corrected_.size() != before;
+}
+
+bool Dialect::correct(const Unit& unit, const std::vector<Diagnostic>& errors) {
+  if (!has_dialect(unit)) return false;
+  const auto turn_on = [&](bool& part, const auto& is_sign) {
+    return !part && (part = std::ranges::any_of(errors, is_sign));
+  };
+  const bool is_amd = backend_of(unit) == Backend::hip;
+  const auto is_too_new = [&](const Diagnostic& error) {
+    return error.where.file.starts_with("<kiln>/") && std::ranges::any_of(unit.first().options, is_older_standard);
+  };
+  const auto wants_other_library = [&](const Diagnostic& error) {
+    const std::string missing = missing_header(error.message);
+    if (has_whole_library(unit)) return missing.empty(); // What proposed it may be in a dead branch.
+    return lacks_standard_name(error) ||
+           (is_amd && !missing.empty() && (source::needs_host_library(missing) || error.where.file.starts_with('/')));
+  };
+  const auto wants_long_long = [&](const Diagnostic& error) {
+    return !is_amd && has_any(error.log, {"int64_t", "intptr_t", "intmax_t", "long"});
+  };
+  // The order is that of how sure each sign is.
+  return turn_on(cpp17_, is_too_new) || correct_names(unit, errors) || turn_on(other_library_, wants_other_library) ||
+         turn_on(long_long_, wants_long_long);
+}
+
+} // namespace kiln::rtc
