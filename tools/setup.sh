@@ -55,7 +55,7 @@ need_cuda() {
   need_python
   "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda" nvidia-cuda-nvrtc==13.0.88 \
     nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88 \
-    nvidia-nvvm==13.0.88 nvidia-nvjitlink==13.0.88 nvidia-cusparse==12.6.3.3 >&2 || true
+    nvidia-nvvm==13.0.88 nvidia-nvjitlink==13.0.88 nvidia-cusparse==12.6.3.3 nvidia-curand==10.4.0.35 >&2 || true
   # Where the wheels' nvcc looks for their libraries.
   ln -sfn lib "$downloads/cuda/nvidia/cu13/lib64" || true
   find_cuda || do_without "no CUDA toolkit could be installed, so NVIDIA targets are skipped; set CUDA_HOME to one"
@@ -72,6 +72,40 @@ need_nvrtc_12() {
       nvidia-nvjitlink-cu12=="$2.*" >&2 || true
   fi
   if [[ -e $library ]]; then export "$1=$library"; else do_without "NVRTC $2 could not be installed"; fi
+}
+
+# The newest that the tests are known to pass with. Exports the library's path.
+need_newest_nvrtc() {
+  local folder=$downloads/cuda-13.5
+  local library=$folder/nvidia/cu13/lib/libnvrtc.so.13
+  if [[ ! -e $library ]]; then
+    say "installing NVRTC 13.5 from NVIDIA's wheels"
+    need_python
+    "$python_tools/bin/pip" install --quiet --upgrade --target "$folder" nvidia-cuda-{nvrtc,crt}==13.5.79 \
+      nvidia-cuda-runtime==13.5.76 nvidia-cuda-cccl==13.3.5.0.6 nvidia-nvjitlink==13.5.79 >&2 || true
+  fi
+  if [[ -e $library ]]; then export KILN_TEST_NEWEST_NVRTC=$library; else do_without "NVRTC 13.5 could not be installed"; fi
+}
+
+# One folder with the libraries that the tests include in kernels.
+need_libraries() {
+  local folder=$downloads/libraries cutlass=$downloads/cutlass/cutlass_library/source/include
+  need_packages libglm-dev librandom123-dev
+  if [[ ! -d $cutlass ]]; then
+    say "installing CuTe from NVIDIA's wheel"
+    need_python
+    "$python_tools/bin/pip" install --quiet --no-deps --target "$downloads/cutlass" nvidia-cutlass==4.2.0.0 >&2 || true
+  fi
+  if [[ ! -d $cutlass || ! -e $cuda_root/include/curand_kernel.h ]]; then
+    do_without "CuTe or cuRAND is missing, so the tests of libraries are skipped"
+    return
+  fi
+  if [[ ! -d $folder ]]; then
+    mkdir -p "$folder.new"
+    cp -rL /usr/include/{eigen3/Eigen,glm,Random123} "$cutlass"/{cute,cutlass} "$cuda_root"/include/curand*.h "$folder.new"
+    mv "$folder.new" "$folder"
+  fi
+  export KILN_TEST_LIBRARIES=$folder
 }
 
 need_hip() {
@@ -112,6 +146,8 @@ set_up_tests() {
   need_hipcc
   need_nvrtc_12 KILN_TEST_OLDEST_NVRTC 12.0
   need_nvrtc_12 KILN_TEST_LAST_NVRTC_12 12.9
+  need_newest_nvrtc
+  need_libraries
 }
 
 set_up_sanitizers() {

@@ -147,7 +147,9 @@ bool Dialect::correct(const Unit& unit, const std::vector<Diagnostic>& errors) {
            (is_amd && !missing.empty() && (source::needs_host_library(missing) || error.where.file.starts_with('/')));
   };
   const auto wants_long_long = [&](const Diagnostic& error) {
-    return !is_amd && has_any(error.log, {"int64_t", "intptr_t", "intmax_t", "long"});
+    const bool is_mismatch = has_any(error.message, {"no instance of", "incompatible", "redeclaration", "cannot be"});
+    return !is_amd &&
+           (has_any(error.log, {"int64_t", "intptr_t", "intmax_t"}) || (is_mismatch && has(error.log, "long")));
   };
   // The order is that of how sure each sign is.
   return turn_on(cpp17_, is_too_new) || correct_names(unit, errors) || turn_on(other_library_, wants_other_library) ||

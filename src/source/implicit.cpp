@@ -10,8 +10,7 @@ namespace {
 
 struct Table {
   Table() {
-    constexpr std::array<std::string_view, 6> with_macros{"climits", "cmath",   "cstddef",
-                                                          "cstdint", "cstdlib", implicit_header};
+    constexpr std::array<std::string_view, 5> with_macros{"climits", "cmath", "cstdint", "cstdlib", implicit_header};
     for (const BuiltinHeader& header : builtin_headers()) {
       if (header.group != "gpu" || std::ranges::count(with_macros, header.name) == 0) continue;
       const Scan scan(header.text);
@@ -20,6 +19,7 @@ struct Table {
             directive.keyword == "define" && !macro.starts_with("KILN_"))
           add({header.text.substr(header.text.find(macro, directive.begin), macro.size()), header.name});
     }
+    add({"offsetof", "cstddef"});
     for (const char* type : {"uint", "ushort", "ulong", "ssize_t"}) add({type, implicit_header, false});
     for (const char* type : {"int8_t", "int16_t", "int32_t", "int64_t", "intptr_t", "uint8_t", "uint16_t", "uint32_t",
                              "uint64_t", "uintptr_t"})

@@ -36,13 +36,12 @@ TEST_P(StandardHeaders, GiveTheStandardsResultsAtRunTime) {
     target = Target(find_devices(target.backend()).devices.at(0).target);
   }
   const Device device = Device::for_target(target.name());
-  const Module module = device.load(compile_checks(target, checks()));
-  std::array failed_lines{-1, -1, -1};
-  const std::shared_ptr<void> memory = device.allocate(sizeof failed_lines);
-  device.upload(memory.get(), failed_lines.data(), sizeof failed_lines);
-  module.kernel<void(int, int*)>("run").launch(cover(1), {}, 1, static_cast<int*>(memory.get()));
-  device.download(failed_lines.data(), memory.get(), sizeof failed_lines);
-  EXPECT_THAT(failed_lines, ElementsAre(0, 0, 0)) << "these are lines of checks.cu";
+  for (const std::string file : {"checks.cu", "whole_library.cu"}) {
+    const Module module = device.load(compile_checks(target, "#include \"" + file + "\"\n"));
+    Buffer<int> failed_lines(device, std::vector{-1, -1, -1});
+    module.kernel<void(int, int*)>("run").launch(cover(1), {}, 1, failed_lines.data());
+    EXPECT_THAT(failed_lines.download(), ElementsAre(0, 0, 0)) << "these are lines of " << file;
+  }
 }
 
 TEST_P(GpuStandardHeaders, HoldTheirStaticAssertsInCpp20AndCpp17) {
@@ -52,12 +51,17 @@ TEST_P(GpuStandardHeaders, HoldTheirStaticAssertsInCpp20AndCpp17) {
   EXPECT_EQ(text_of(compile_checks(target, source, cpp17).warnings()), "");
 }
 
+TEST_P(GpuStandardHeaders, FromAKeptLibraryHoldTheirStaticAsserts) {
+  EXPECT_EQ(text_of(compile_checks(target, "#include \"whole_library.cu\"\n").warnings()), "");
+}
+
 TEST_P(GpuStandardHeaders, AreOutOfReachOfAProgramsMacros) {
   std::string source;
   for (const char* name : {"T", "U", "N", "I", "Args", "a", "b", "i", "n", "x", "Real", "Int", "name", "bit", "waves"})
     source += fmt::format("#define {} 1 +\n", name);
   for (const source::BuiltinHeader& header : source::builtin_headers())
-    if (header.group == "gpu") source += fmt::format("#include <{}>\n", header.name);
+    if (header.group == "gpu" && !header.name.starts_with("kiln/"))
+      source += fmt::format("#include <{}>\n", header.name);
   source += "namespace checks { __global__ void __launch_bounds__(1) run(int* p) { *p = std::max(p[1], p[2]); } }";
   EXPECT_EQ(text_of(compile_checks(target, source).warnings()), "");
 }

@@ -3,6 +3,7 @@
 // What the built-in <type_traits>, <utility> and <algorithm> lack, from libcu++. Names are taken one by one: with a
 // using-directive, `using namespace std` would make `sqrt` and `min` ambiguous.
 #include <algorithm>
+#include <climits>
 
 #include <cuda/std/type_traits>
 #include <cuda/std/utility>
@@ -13,6 +14,8 @@
 #else
 #error this part of the standard library comes from the libcu++ of CUDA 12.6 or later; use that, or "compiler": "full"
 #endif
+
+#include <kiln/offsetof.hpp>
 
 namespace std {
 namespace __cu = ::cuda::std;

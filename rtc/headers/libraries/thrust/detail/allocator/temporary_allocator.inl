@@ -4,5 +4,5 @@
 
 // It throws when a sort finds the device's heap full.
 #define throw for (__trap(); false;)
-#include_next <thrust/detail/allocator/temporary_allocator.inl>
+#include <thrust/detail/./allocator/temporary_allocator.inl>
 #undef throw
