@@ -101,10 +101,10 @@ TEST_P(Leads, ServeDefinesWhateverTheirValues) {
 }
 
 TEST_P(Leads, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
-  Files files =
-      both("#define FACTOR 2\n#include <scaled.h>", "scaled", {{"lib/scaled.h", "constexpr int scaled = FACTOR;"}});
-  files["b.cu"] =
-      "#ifndef FACTOR\n#define FACTOR 7\n#endif\n#include <scaled.h>\n__global__ void b(int* p) { *p = scaled; }";
+  Files files = both("#define FACTOR 2\n#include <lib.h>\n#include <scaled.h>", "scaled",
+                     {{"lib/scaled.h", "constexpr int scaled = FACTOR;"}});
+  files["b.cu"] = "#ifndef FACTOR\n#define FACTOR 7\n#endif\n#include <lib.h>\n#include <scaled.h>\n__global__ void "
+                  "b(int* p) { *p = scaled; }";
   compiler = Compiler({.jobs = 2, .cache = {.enabled = false}});
   const Project project(compiler_key() + a_and_b, files);
   EXPECT_TRUE(results_of(compiler.compile(project.settings(target()))) ==

@@ -52,10 +52,9 @@ bool asks_for_headers(const Job& job) {
                              [](const JobFile& file) { return file.text.find("__has_include") != std::string::npos; });
 }
 
-bool failed_in_cub(std::string_view log) {
-  return std::ranges::any_of(split(log, '\n'), [](std::string_view line) {
-    return line.find("/cub/") != std::string_view::npos && line.find("error") != std::string_view::npos;
-  });
+bool includes_cub(const Job& job) {
+  return std::ranges::any_of(job.headers,
+                             [](const JobFile& file) { return !file.is_builtin && has(file.text, "<cub/"); });
 }
 
 } // namespace kiln::rtc::cuda

@@ -16,7 +16,7 @@ constexpr std::string_view renamed_prefix = "kiln_std_";
 /// Whether it has an `__has_include`, which before 12.4 sees no in-memory header.
 [[nodiscard]] bool asks_for_headers(const Job& job);
 
-/// Whether a log has an error inside CUB, which before 12.5 is not written for NVRTC.
-[[nodiscard]] bool failed_in_cub(std::string_view log);
+/// Before 12.5 that is not written for NVRTC.
+[[nodiscard]] bool includes_cub(const Job& job);
 
 } // namespace kiln::rtc::cuda

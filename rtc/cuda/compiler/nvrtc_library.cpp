@@ -92,8 +92,7 @@ NvrtcLibrary::Compiled NvrtcLibrary::run(const Job& job, const std::string& arch
       output.kernels.push_back({lowered(program, address_of(kernel.entry)), lowered(program, "&" + kernel.probe)});
   } else {
     if (output.log.empty()) output.log = std::string("error: ") + KILN_NVRTC(nvrtcGetErrorString)(result);
-    if (is_before(12, 5) && failed_in_cub(compiled.log))
-      output.log += "\nnote: CUB works with NVRTC from CUDA 12.5 on\n";
+    if (is_before(12, 5) && includes_cub(job)) output.log += "\nnote: CUB works with NVRTC from CUDA 12.5 on\n";
   }
   return compiled;
 }
