@@ -39,11 +39,21 @@ std::string_view undeclared_in(std::string_view message) {
   return message.substr(quote + 1, message.find(message[quote], quote + 1) - quote - 1);
 }
 
-bool lacks_standard_name(const Diagnostic& error) {
+/// What the compiler says, and the source's line, which an old NVRTC does not show.
+std::string context_of(const Unit& unit, const Diagnostic& error) {
+  const auto file = std::ranges::find(unit.closure->files, error.where.file, &source::File::path);
+  if (file == unit.closure->files.end()) return error.log;
+  const std::vector<std::string_view> lines = split((*file)->scan.code(), '\n');
+  const auto line = static_cast<std::size_t>(error.where.line);
+  return line == 0 || line > lines.size() ? error.log : error.log + std::string(lines[line - 1]);
+}
+
+bool lacks_standard_name(const Unit& unit, const Diagnostic& error) {
   if (has_any(error.message,
               {"namespace \"std\" has no member", "in namespace 'std'", "more than one instance of overloaded"}))
     return true;
-  if (has(error.message, "followed by \"::\"") || undeclared_in(error.message) == "std") return has(error.log, "std::");
+  if (has(error.message, "followed by \"::\"") || undeclared_in(error.message) == "std")
+    return has(context_of(unit, error), "std::");
   // After `using namespace std`, or one of the C library's.
   const std::string_view name = undeclared_in(error.message);
   return !name.empty() && std::ranges::any_of(source::builtin_headers(), [&](const source::BuiltinHeader& header) {
@@ -124,9 +134,9 @@ bool Dialect::correct_names(const Unit& unit, const std::vector<Diagnostic>& err
       if (known[name] != Giver::kiln) corrected_.emplace(name, Giver::kiln);
   }
   if (corrected_.size() != before) return true;
-  // The log shows the line, which may be the source's own declaration of the name.
+  // The line may be the source's own declaration of the name.
   for (const Diagnostic& error : errors)
-    for (const ImplicitName* name : source::implicit_names_in(error.log))
+    for (const ImplicitName* name : source::implicit_names_in(context_of(unit, error)))
       if (known[name] == Giver::kiln) corrected_.emplace(name, Giver::source);
   return corrected_.size() != before;
 }
@@ -143,13 +153,13 @@ bool Dialect::correct(const Unit& unit, const std::vector<Diagnostic>& errors) {
   const auto wants_other_library = [&](const Diagnostic& error) {
     const std::string missing = missing_header(error.message);
     if (has_whole_library(unit)) return missing.empty(); // What proposed it may be in a dead branch.
-    return lacks_standard_name(error) ||
+    return lacks_standard_name(unit, error) ||
            (is_amd && !missing.empty() && (source::needs_host_library(missing) || error.where.file.starts_with('/')));
   };
   const auto wants_long_long = [&](const Diagnostic& error) {
     const bool is_mismatch = has_any(error.message, {"no instance of", "incompatible", "redeclaration", "cannot be"});
-    return !is_amd &&
-           (has_any(error.log, {"int64_t", "intptr_t", "intmax_t"}) || (is_mismatch && has(error.log, "long")));
+    return !is_amd && (has_any(context_of(unit, error), {"int64_t", "intptr_t", "intmax_t"}) ||
+                       (is_mismatch && has(error.log, "long")));
   };
   // The order is that of how sure each sign is.
   return turn_on(cpp17_, is_too_new) || correct_names(unit, errors) || turn_on(other_library_, wants_other_library) ||
