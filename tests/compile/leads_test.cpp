@@ -101,10 +101,12 @@ TEST_P(Leads, ServeDefinesWhateverTheirValues) {
 }
 
 TEST_P(Leads, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
-  Files files = both("#define FACTOR 2\n#include <lib.h>\n#include <scaled.h>", "scaled",
-                     {{"lib/scaled.h", "constexpr int scaled = FACTOR;"}});
-  files["b.cu"] = "#ifndef FACTOR\n#define FACTOR 7\n#endif\n#include <lib.h>\n#include <scaled.h>\n__global__ void "
-                  "b(int* p) { *p = scaled; }";
+  // Enough to outweigh the headers that every source starts with on AMD.
+  const std::string includes = "#include <lib.h>\n#include <empty.h>\n#include <scaled.h>\n";
+  Files files = both("#define FACTOR 2\n" + includes, "scaled",
+                     {{"lib/scaled.h", "constexpr int scaled = FACTOR;"}, {"lib/empty.h", ""}});
+  files["b.cu"] =
+      "#ifndef FACTOR\n#define FACTOR 7\n#endif\n" + includes + "__global__ void b(int* p) { *p = scaled; }";
   compiler = Compiler({.jobs = 2, .cache = {.enabled = false}});
   const Project project(compiler_key() + a_and_b, files);
   EXPECT_TRUE(results_of(compiler.compile(project.settings(target()))) ==
