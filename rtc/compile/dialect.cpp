@@ -118,6 +118,7 @@ std::string Dialect::after_prelude(const Unit& unit) const {
 std::map<std::string_view, std::string_view> Dialect::apply(const Unit& unit, Job& job) const {
   if (!has_dialect(unit)) return {};
   if (cpp17_) std::ranges::replace_if(job.options, is_older_standard, "-std=c++17");
+  if (int128_) job.options.emplace_back("--device-int128");
   job.whole_library = has_whole_library(unit);
   // hiprtc's library includes built-in headers in turn.
   return source::BuiltinClosure(backend_of(unit), params::CompilerKind::rtc, includes(unit),
@@ -161,9 +162,13 @@ bool Dialect::correct(const Unit& unit, const std::vector<Diagnostic>& errors) {
     return !is_amd && (has_any(context_of(unit, error), {"int64_t", "intptr_t", "intmax_t"}) ||
                        (is_mismatch && has(error.log, "long")));
   };
+  const auto lacks_int128 = [&](const Diagnostic& error) {
+    const auto asks = [](const std::string& option) { return has(option, "device-int128"); };
+    return !is_amd && has(error.message, "int128") && std::ranges::none_of(unit.first().options, asks);
+  };
   // The order is that of how sure each sign is.
-  return turn_on(cpp17_, is_too_new) || correct_names(unit, errors) || turn_on(other_library_, wants_other_library) ||
-         turn_on(long_long_, wants_long_long);
+  return turn_on(cpp17_, is_too_new) || turn_on(int128_, lacks_int128) || correct_names(unit, errors) ||
+         turn_on(other_library_, wants_other_library) || turn_on(long_long_, wants_long_long);
 }
 
 } // namespace kiln::rtc

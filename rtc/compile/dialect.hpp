@@ -31,6 +31,7 @@ private:
   Givers corrected_;
   bool other_library_ = false; ///< Than the proposed one.
   bool long_long_ = false;     ///< `int64_t` is what the toolkit's headers make it under NVRTC.
+  bool int128_ = false;        ///< Only on demand: libcu++ takes longer to parse with it.
   bool cpp17_ = false;         ///< In place of an older standard, which the built-in headers are not written in.
 };
 

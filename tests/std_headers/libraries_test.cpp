@@ -35,6 +35,8 @@ INSTANTIATE_TEST_SUITE_P(Of, PortableLibraries, ::testing::Values("eigen", "rand
 
 TEST_P(Libraries, BuildWithNvrtc) {
   KILN_NEEDS_COMPILER(Backend::cuda);
+  if (GetParam() == "curand" && find_compiler(Backend::cuda).name.starts_with("NVRTC 12."))
+    GTEST_SKIP() << "the tests have only CUDA 13's cuRAND";
   if (GetParam() == "cute" && find_compiler(Backend::cuda).name >= "NVRTC 13.2")
     GTEST_SKIP() << "under NVRTC, CuTe 4.2 declares std::tuple_size otherwise than this libcu++";
   EXPECT_GT(build("sm_90", "rtc").kernel("k").resources.registers, 0);

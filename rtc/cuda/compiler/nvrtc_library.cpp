@@ -161,8 +161,6 @@ std::vector<std::string> NvrtcLibrary::options(const Job& job, const std::string
   // No --no-source-include: the toolkit's headers need their neighbours, and a job has no quoted includes.
   std::vector<std::string> flags{"--gpu-architecture=" + architecture, "--device-as-default-execution-space",
                                  "--ptxas-options=-v"};
-  if (std::ranges::none_of(job.options, [](const std::string& option) { return has(option, "device-int128"); }))
-    flags.emplace_back("--device-int128");
   // A hit in its own cache has no statistics, and asking it starts the driver.
   if (!is_before(12, 9)) flags.emplace_back("--no-cache");
   if (job.assembly) flags.emplace_back("--generate-line-info");

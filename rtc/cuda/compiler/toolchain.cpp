@@ -47,7 +47,7 @@ std::vector<std::string> headers_of(const fs::path& library) {
   for (const fs::path& folder : {prefix / "include", prefix.parent_path() / "include"})
     if (fs::exists(folder / "cuda_fp16.h", ignored)) return {folder};
   // NVIDIA's wheels of CUDA 12 have a folder each.
-  for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc"})
+  for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand"})
     if (const fs::path folder = prefix.parent_path() / wheel / "include"; fs::is_directory(folder, ignored))
       folders.push_back(folder);
   return folders;
