@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace kiln::rtc {
 namespace {
@@ -72,8 +73,10 @@ Dialect::Givers Dialect::givers(const Unit& unit) const {
       // Code that was written for NVRTC often declares the integer types itself.
       if (unit.builtins->reached.contains(name->header) || name->header == "cstdint")
         all[name] = Giver::nobody;
+      else if (defines(unit, name->name))
+        all[name] = Giver::source;
       else
-        all[name] = defines(unit, name->name) ? Giver::source : Giver::kiln;
+        all[name] = proposes_names_ ? Giver::kiln : Giver::nobody;
     }
   }
   return all;
@@ -166,9 +169,16 @@ bool Dialect::correct(const Unit& unit, const std::vector<Diagnostic>& errors) {
     const auto asks = [](const std::string& option) { return has(option, "device-int128"); };
     return !is_amd && has(error.message, "int128") && std::ranges::none_of(unit.first().options, asks);
   };
+  // A name in a dead branch may have brought a header that clashes with the source's own `std`.
+  const auto is_proposed = [&](const auto& each) {
+    return each.second == Giver::kiln && !corrected_.contains(each.first);
+  };
+  const auto stop_proposing = [&] {
+    return std::ranges::any_of(givers(unit), is_proposed) && std::exchange(proposes_names_, false);
+  };
   // The order is that of how sure each sign is.
   return turn_on(cpp17_, is_too_new) || turn_on(int128_, lacks_int128) || correct_names(unit, errors) ||
-         turn_on(other_library_, wants_other_library) || turn_on(long_long_, wants_long_long);
+         turn_on(other_library_, wants_other_library) || turn_on(long_long_, wants_long_long) || stop_proposing();
 }
 
 } // namespace kiln::rtc

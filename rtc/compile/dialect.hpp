@@ -29,6 +29,7 @@ private:
   [[nodiscard]] bool correct_names(const Unit& unit, const std::vector<Diagnostic>& errors);
 
   Givers corrected_;
+  bool proposes_names_ = true;
   bool other_library_ = false; ///< Than the proposed one.
   bool long_long_ = false;     ///< `int64_t` is what the toolkit's headers make it under NVRTC.
   bool int128_ = false;        ///< Only on demand: libcu++ takes longer to parse with it.

@@ -43,6 +43,13 @@ TEST_P(Dialects, GiveANameWhoseDefinitionIsInADeadBranch) {
   EXPECT_THAT(warnings_of("#ifdef _WIN32\n#include <cmath>\n#include <tuple>\n#endif", "*o = M_PI;"), IsEmpty());
 }
 
+TEST_P(Dialects, LeaveASourceItsOwnStd) {
+  EXPECT_THAT(warnings_of("namespace std { template <class T> struct remove_const { using type = T; }; }\n"
+                          "#if 0\nfloat host_only = INFINITY;\n#endif",
+                          "*o = uint(*o);"),
+              IsEmpty());
+}
+
 TEST_P(Dialects, ReportTheSourcesOwnErrorAndNoOther) {
   const std::string text = with_kernel("#include <tuple>", "uint n = M_PI + typo; *o = n;").fault(GetParam()).what();
   EXPECT_THAT(text, AllOf(HasSubstr("typo"), Not(HasSubstr("M_PI")), Not(HasSubstr("uint")), Not(HasSubstr("tuple"))));
