@@ -32,6 +32,8 @@ endif()
 kiln_add_subdirectories(tools)
 # examples/cuda_application and examples/track_fit are projects of their own, because they need nvcc.
 if(KILN_BUILD_EXAMPLES)
+  add_subdirectory(examples/clusters)
+  add_subdirectory(examples/cooperative)
   add_subdirectory(examples/macro_kernel)
   add_subdirectory(examples/tracker)
 endif()

@@ -20,6 +20,7 @@ inline constexpr Rule compiler_warning{"compiler-warning", "A compiler warns of 
 inline constexpr Rule bounds{"bounds", "A binary lacks the resolved launch bounds or warp size."};
 inline constexpr Rule min_blocks{"min-blocks", "Fewer blocks than min_blocks can be resident."};
 inline constexpr Rule launch{"launch", "Not even one block of a kernel fits a multiprocessor."};
+inline constexpr Rule grid_sync{"grid-sync", "A kernel synchronises its grid, but is not cooperative."};
 inline constexpr Rule budget{"budget", "A kernel uses more than its budget allows."};
 inline constexpr Rule recursion{"recursion", "A kernel's stack has no bound."};
 inline constexpr Rule host_branch{"host-branch", "Code under __CUDA_ARCH__ is left out on another back end."};
@@ -31,9 +32,9 @@ inline constexpr Rule probe{"probe", "A device does not load a kernel, or sees o
 inline constexpr Rule baseline{"baseline", "A kernel has become worse than in the baseline."};
 inline constexpr Rule coverage{"coverage", "Something was not tested."};
 
-inline constexpr std::array all{unavailable, settings, compile,   compiler_warning, bounds,     min_blocks,
-                                launch,      budget,   fp64,      unused_constant,  sweep,      probe,
-                                baseline,    coverage, recursion, host_branch,      shared_type};
+inline constexpr std::array all{unavailable, settings, compile,   compiler_warning, bounds,      min_blocks,
+                                launch,      budget,   fp64,      unused_constant,  sweep,       probe,
+                                baseline,    coverage, recursion, host_branch,      shared_type, grid_sync};
 } // namespace rules
 
 /// Collects findings, and makes one of those that have the same rule, level and cause.

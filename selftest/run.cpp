@@ -28,7 +28,8 @@ CompileOptions options_for_run(CompileOptions options) {
   if (options.on_notice)
     options.on_notice = [handler = options.on_notice,
                          given = std::set<std::string>{}](const Diagnostic& notice) mutable {
-      if (given.insert(notice.text()).second) handler(notice);
+      if (!notice.key.ends_with(".cooperative") && given.insert(notice.text()).second)
+        handler(notice); // That one is a finding.
     };
   return options;
 }
@@ -36,7 +37,9 @@ CompileOptions options_for_run(CompileOptions options) {
 class Run {
 public:
   Run(const Program& program, const Options& options)
-      : program_(program), options_(options), compiler_(options_for_run(options.compile)), sources_(program) {}
+      : program_(program), options_(options), compiler_(options_for_run(options.compile)), sources_(program) {
+    for (std::string& name : params::kernel_names(program)) names_.insert(std::move(name));
+  }
 
   Report report() {
     const auto baseline = options_.baseline.empty() ? std::vector<TargetResult>{} : read_targets(options_.baseline);
@@ -54,6 +57,7 @@ public:
       if (subject.image && options_.probe) probe_if_possible(subject);
       if (subject.image && options_.sweep)
         subject.result.sweep = sweep(compiler_, *subject.image, subject.result.name, options_, findings_);
+      std::erase_if(subject.result.kernels, [&](const KernelResult& row) { return has_instances(row.name); });
       report.targets.push_back(subject.result);
     }
     if (!options_.baseline.empty()) compare_with_baseline(baseline, report, findings_);
@@ -62,6 +66,12 @@ public:
   }
 
 private:
+  /// Its instances stand for such a template.
+  [[nodiscard]] bool has_instances(const std::string& kernel) const {
+    const auto next = names_.lower_bound(kernel + '<');
+    return next != names_.end() && next->starts_with(kernel + '<');
+  }
+
   void add_errors(const Rule& rule, const Subject& subject, const std::vector<Diagnostic>& diagnostics) {
     for (const Diagnostic& diagnostic : diagnostics) findings_.add_diagnostic(rule, subject.result.name, diagnostic);
   }
@@ -69,7 +79,7 @@ private:
   void configure(const Target& target) {
     Subject& subject = subjects_.emplace_back();
     subject.result = {.name = label_of(target), .warp_size = target.warp_size()};
-    for (const std::string& name : program_.kernels()) subject.result.kernels.push_back({.name = name});
+    for (const std::string& name : params::kernel_names(program_)) subject.result.kernels.push_back({.name = name});
     try {
       Settings settings(program_, target);
       if (options_.configure) options_.configure(settings);
@@ -103,8 +113,7 @@ private:
     sources_.reach(*resolved);
     std::vector<KernelResult>& rows = subject.result.kernels;
     for (std::size_t index = 0; index < rows.size(); ++index)
-      if (resolved->kernels[index].source.empty() || !resolved->kernels[index].on_backend)
-        rows[index].status = Status::skipped;
+      if (!resolved->kernels[index].is_built()) rows[index].status = Status::skipped;
     if (std::ranges::count(rows, Status::failed, &KernelResult::status) != 0)
       subject.compilation = compiler_.start(*subject.settings);
   }
@@ -136,7 +145,7 @@ private:
     if (!subject.image) return;
     subject.result.compiler = subject.image->compiler();
     sources_.reach(*subject.image);
-    check_image(*subject.image, sources_.user_files(), subject.result, findings_);
+    check_image(*subject.image, sources_.defaults(), sources_.user_files(), subject.result, findings_);
     check_host_branches(*subject.image, subject.result.name, sources_, findings_);
   }
 
@@ -157,15 +166,20 @@ private:
       if (std::ranges::all_of(
               subjects_, [&](const Subject& each) { return each.result.kernels[index].status == Status::skipped; }))
         untested.push_back(subjects_.front().result.kernels[index].name);
-    const bool nothing = untested.size() == program_.kernels().size();
+    const bool nothing = untested.size() == names_.size();
+    std::erase_if(untested, [&](const std::string& name) { return has_instances(name); });
+    const bool has_patterns =
+        std::ranges::count(params::resolve(*any).kernels, params::Form::pattern, &params::Kernel::form) != 0;
+    const std::string lack =
+        has_patterns ? R"( source for these targets or no "instances")" : " source for these targets";
     if (nothing || !untested.empty())
-      findings_.add(
-          rules::coverage, "kernels",
-          {.level = nothing ? Level::error : Level::notice,
-           .where = {file},
-           .message = nothing ? "nothing was tested: no kernel has a source for these targets"
-                              : counted(untested.size(), "kernel") + " with no source for these targets went untested",
-           .kernels = untested});
+      findings_.add(rules::coverage, "kernels",
+                    {.level = nothing ? Level::error : Level::notice,
+                     .where = {file},
+                     .message = nothing ? "nothing was tested: no kernel has a source for these targets" +
+                                              std::string(has_patterns ? R"(, and "instances" to build)" : "")
+                                        : counted(untested.size(), "kernel") + " with no" + lack + " went untested",
+                     .kernels = untested});
   }
 
   void probe_if_possible(Subject& subject) {
@@ -187,6 +201,7 @@ private:
   const Options& options_;
   Compiler compiler_;
   ProgramSources sources_;
+  std::set<std::string> names_;
   Findings findings_;
   std::vector<Subject> subjects_;
   std::optional<InputError> first_refusal_;

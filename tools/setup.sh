@@ -55,7 +55,8 @@ need_cuda() {
   need_python
   "$python_tools/bin/pip" install --quiet --upgrade --target "$downloads/cuda" nvidia-cuda-nvrtc==13.0.88 \
     nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88 \
-    nvidia-nvvm==13.0.88 nvidia-nvjitlink==13.0.88 nvidia-cusparse==12.6.3.3 nvidia-curand==10.4.0.35 >&2 || true
+    nvidia-nvvm==13.0.88 nvidia-nvjitlink==13.0.88 nvidia-cusparse==12.6.3.3 nvidia-curand==10.4.0.35 \
+    nvidia-nvtx==13.0.85 >&2 || true
   # Where the wheels' nvcc looks for their libraries.
   ln -sfn lib "$downloads/cuda/nvidia/cu13/lib64" || true
   find_cuda || do_without "no CUDA toolkit could be installed, so NVIDIA targets are skipped; set CUDA_HOME to one"
@@ -133,7 +134,7 @@ need_hipcc() {
 
 set_up() {
   need_packages g++ cmake make ninja-build nlohmann-json3-dev libfmt-dev libcli11-dev libxxhash-dev \
-    libboost-context-dev libeigen3-dev libgtest-dev libgmock-dev
+    libboost-context-dev libeigen3-dev zlib1g-dev libgtest-dev libgmock-dev
   need_cuda
   need_hip
   if [[ -n $cuda_root ]]; then PATH=$cuda_root/bin:$PATH; fi

@@ -31,11 +31,12 @@ std::vector<std::string> declared_choices(const Parameter& parameter) {
 }
 
 std::string stored_text(const Conditions& c) {
-  const nlohmann::ordered_json all{{"format", journal_format}, {"program", c.program},
-                                   {"device", c.device},       {"target", c.target},
-                                   {"compiler", c.compiler},   {"source", c.source},
-                                   {"kernels", c.kernels},     {"current", c.current},
-                                   {"space", c.space},         {"host_parameters", c.host_parameters}};
+  nlohmann::ordered_json all{{"format", journal_format}, {"program", c.program},
+                             {"device", c.device},       {"target", c.target},
+                             {"compiler", c.compiler},   {"source", c.source},
+                             {"kernels", c.kernels},     {"current", c.current},
+                             {"space", c.space},         {"host_parameters", c.host_parameters}};
+  if (!c.measure.empty()) all["measure"] = c.measure;
   return all.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
@@ -74,7 +75,8 @@ Conditions conditions_of(const Device& device, const Image& current, const std::
                         .target = device.target().name(),
                         .compiler = current.compiler(),
                         .source = rtc::source_digest(settings, &current),
-                        .host_parameters = {on_host.begin(), on_host.end()}};
+                        .host_parameters = {on_host.begin(), on_host.end()},
+                        .measure = options.objective + (options.flush_cache ? " with a flushed cache" : "")};
   for (const params::Kernel& kernel : params::resolve(settings).kernels) {
     if (kernel.source.empty() || !kernel.on_backend) continue;
     std::vector<std::string>& build = conditions.kernels[kernel.name];
@@ -82,6 +84,7 @@ Conditions conditions_of(const Device& device, const Image& current, const std::
     build.insert(build.end(), kernel.options.begin(), kernel.options.end());
     // What is at its default is left out, so that the journals of releases without it still match.
     if (kernel.compiler == params::CompilerKind::full) build.emplace_back("full compiler");
+    if (kernel.threads_at_launch) build.emplace_back("threads at launch");
     if (kernel.late_bounds) build.emplace_back("late bounds");
     if (kernel.link) {
       build.emplace_back("link");
@@ -97,7 +100,7 @@ Conditions conditions_of(const Device& device, const Image& current, const std::
 std::filesystem::path search_folder(const std::filesystem::path& journal, const Conditions& conditions,
                                     const NoticeHandler& on_notice) {
   const std::string text = stored_text(conditions);
-  const nlohmann::json wanted = nlohmann::json::parse(text);
+  nlohmann::json wanted = nlohmann::json::parse(text);
   std::set<std::filesystem::path> folders;
   std::error_code none_yet;
   for (const auto& entry : std::filesystem::directory_iterator(journal, none_yet))
@@ -116,7 +119,8 @@ std::filesystem::path search_folder(const std::filesystem::path& journal, const 
                                      {"kernels", "the kernels' entries or options"},
                                      {"current", "the current values"},
                                      {"space", "the values to try"},
-                                     {"host_parameters", "host_parameters"}})
+                                     {"host_parameters", "host_parameters"},
+                                     {"measure", "what is measured"}})
       if (!agree(stored[key], wanted[key])) changed.emplace_back(words);
     if (changed.empty()) return folder;
     if (nearest.empty() || changed.size() < nearest.size()) nearest = std::move(changed);

@@ -16,6 +16,7 @@ struct Conditions {
   std::map<std::string, std::string> current{};
   std::map<std::string, std::vector<std::string>> space{}; ///< Each parameter's `values`, or its range.
   std::vector<std::string> host_parameters{};
+  std::string measure{}; ///< Empty for the time with a warm cache.
 };
 
 [[nodiscard]] Conditions conditions_of(const Device& device, const Image& current,

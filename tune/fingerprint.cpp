@@ -113,7 +113,11 @@ std::string fingerprint(const Image& image, int sm_count, const std::vector<std:
 
   const std::vector<params::Kernel>& kernels = params::resolve(settings).kernels;
   for (std::size_t at = 0; at < kernels.size(); ++at) {
-    for (const params::LaunchSetting& setting : params::baked_settings) all = all.then(setting.text(kernels[at]));
+    for (const params::LaunchSetting& setting : params::launch_settings)
+      if (setting.is_resolved() && setting.is_in(kernels[at])) all = all.then(setting.text(kernels[at]));
+    // The step may ask for instances, whose code the image does not have.
+    if (kernels[at].form == params::Form::pattern)
+      for (const Parameter& parameter : settings.parameters()) all = all.then(parameter.value.value_or("").text());
     all = all.then(std::to_string(params::blocks_for(settings, at, sm_count)));
   }
   for (const std::string& name : host_parameters) all = all.then(settings.value(name).text());

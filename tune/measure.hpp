@@ -20,19 +20,27 @@ struct Measurement {
 class Stopwatch {
 public:
   /// `before_run` is called ahead of every run of the step.
-  Stopwatch(const Device& device, const TuneStep& step, StreamRef stream, std::function<void()> before_run);
+  Stopwatch(const Device& device, const TuneStep& step, const TuneOptions& options, std::function<void()> before_run);
+
+  struct Run {
+    double milliseconds;
+    double cost; ///< The step's figure, or else the time.
+  };
 
   /// One run, after a reset.
-  [[nodiscard]] double once(const Module& module) const;
+  [[nodiscard]] Run once(const Module& module) const;
   /// A warm-up, the check, and then runs until the time is known or is clearly worse than `best`.
   [[nodiscard]] Measurement measure(const Module& module, double best) const;
 
 private:
+  Device device_;
   const TuneStep& step_;
   StreamRef stream_;
   std::function<void()> before_run_;
   Event start_;
   Event stop_;
+  std::size_t flush_bytes_;
+  std::shared_ptr<void> flush_;
 };
 
 } // namespace kiln::tuning

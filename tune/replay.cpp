@@ -1,147 +1,75 @@
 #include "tune/replay.hpp"
 
+#include "src/support/text.hpp"
 #include "tune/search/search.hpp"
 
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
+#include <cmath>
 
 namespace kiln::tuning {
 namespace {
 
-InputError bad_recording(const std::string& file, const std::string& message, int line = 0) {
-  return InputError(Diagnostic{.where = {.file = file, .line = line}, .message = message});
-}
-
-/// Python writes NaN and Infinity, and an interrupted run leaves its last two objects open. Lines keep their numbers.
-std::string as_strict_json(std::string_view text, const std::string& file) {
-  constexpr int deepest = 64;
-  std::string strict;
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (in_string && c == '\\' && at + 1 < text.size()) {
-      strict += text[at++];
-    } else if (c == '"') {
-      in_string = !in_string;
-    } else if (!in_string) {
-      if (c == '{' || c == '[') ++depth;
-      if (c == '}' || c == ']') --depth;
-      if (depth > deepest) throw bad_recording(file, "it is nested too deeply for a cache file of Kernel Tuner");
-      const std::string_view word = c == 'N' ? "NaN" : c == 'I' ? "Infinity" : "-Infinity";
-      if (text.substr(at).starts_with(word)) {
-        strict += "null";
-        at += word.size() - 1;
-        continue;
-      }
-    }
-    strict += text[at];
-  }
-  if (depth == 2 && !in_string) {
-    strict.resize(strict.find_last_not_of(", \t\r\n") + 1);
-    strict += "}}";
-  }
-  return strict;
-}
-
-nlohmann::json parse_recording(std::string_view text, const std::string& file) {
-  const std::string strict = as_strict_json(text, file);
-  try {
-    return nlohmann::json::parse(strict);
-  } catch (const nlohmann::json::parse_error& error) {
-    const auto line = 1 + std::ranges::count(std::string_view(strict).substr(0, error.byte - 1), '\n');
-    throw bad_recording(file, error.byte > strict.size() ? "it ends too early" : "this is not JSON",
-                        static_cast<int>(line));
-  } catch (const nlohmann::json::exception&) {
-    throw bad_recording(file, "it holds a number that is too large");
-  }
-}
-
-Value value_from(const nlohmann::json& value) {
-  if (value.is_boolean()) return value.get<bool>();
-  if (value.is_number_integer()) return value.get<std::int64_t>();
-  if (value.is_number()) return value.get<double>();
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
-std::vector<std::string> parameter_names(const nlohmann::json& root, const std::string& file) {
-  const auto keys = root.find("tune_params_keys");
-  const auto cache = root.find("cache");
-  if (keys == root.end() || !keys->is_array() || keys->empty() ||
-      !std::ranges::all_of(*keys, [](const nlohmann::json& key) { return key.is_string(); }) || cache == root.end() ||
-      !cache->is_object())
-    throw bad_recording(
-        file, R"(a cache file of Kernel Tuner has a list of names, "tune_params_keys", and an object, "cache")");
-  return keys->get<std::vector<std::string>>();
-}
-
-/// The values that occur, each with its index on the axis.
-using Choices = std::map<nlohmann::json, std::uint64_t>;
-
-Axis recorded_axis(const nlohmann::json& cache, const std::string& name, Choices& choices, const std::string& file) {
-  for (const auto& [key, entry] : cache.items()) {
-    if (!entry.contains(name)) throw bad_recording(file, fmt::format("the entry \"{}\" has no \"{}\"", key, name));
-    choices.emplace(entry[name], 0);
-  }
-  std::vector<Value> values;
-  for (const auto& [choice, index] : choices) values.push_back(value_from(choice));
-  Axis axis(name, values);
-  for (auto& [choice, index] : choices) index = axis.find(value_from(choice).text()).value();
-  return axis;
-}
-
-std::string text_member(const nlohmann::json& object, const char* key, const std::string& otherwise) {
-  const auto member = object.find(key);
-  const std::string text = member != object.end() && member->is_string() ? member->get<std::string>() : "";
-  return text.empty() ? otherwise : text;
+TuneOutcome outcome_of(const Recording::Entry& entry) {
+  if (entry.value) return TuneOutcome::timed;
+  if (lower_case(entry.failure).starts_with("compil")) return TuneOutcome::compile_failed;
+  if (entry.failure == "correctness") return TuneOutcome::wrong_output;
+  return entry.failure == "timeout" ? TuneOutcome::hung : TuneOutcome::launch_failed;
 }
 
 } // namespace
 
-RecordedSpace::RecordedSpace(std::string_view text, const std::string& file) {
-  const nlohmann::json root = parse_recording(text, file);
-  const std::vector<std::string> names = parameter_names(root, file);
-  const nlohmann::json& cache = root["cache"];
-  title_ =
-      text_member(root, "kernel_name", "a kernel") + " on " + text_member(root, "device_name", "an unnamed device");
-
-  std::vector<Choices> choices(names.size());
-  for (std::size_t at = 0; at < names.size(); ++at)
-    space_.axes.push_back(recorded_axis(cache, names[at], choices[at], file));
-  for (const nlohmann::json& entry : cache) {
-    Point point;
-    for (std::size_t at = 0; at < names.size(); ++at) point.push_back(choices[at].at(entry[names[at]]));
-    Time time{std::nullopt, text_member(entry, "time", text_member(entry, "__error__", "it has no time"))};
-    if (const auto found = entry.find("time"); found != entry.end() && found->is_number() && found->get<double>() > 0) {
-      time = {found->get<double>(), ""};
-      optimum_ = std::min(optimum_, *time.milliseconds);
-    }
-    if (times_.emplace(point, std::move(time)).second) space_.listed.push_back(std::move(point));
+RecordedSpace::RecordedSpace(Recording recording)
+    : recording_(std::move(recording)),
+      objective_{recording_.objective == "time" && !recording_.is_maximised ? "" : recording_.objective,
+                 recording_.is_maximised} {
+  std::vector<Point> points(recording_.entries.size());
+  for (std::size_t at = 0; at < recording_.names.size(); ++at) {
+    std::map<std::string, Value> distinct;
+    for (const Recording::Entry& entry : recording_.entries)
+      distinct.try_emplace(entry.values[at].text(), entry.values[at]);
+    std::vector<Value> values;
+    values.reserve(distinct.size());
+    for (const auto& [text, value] : distinct) values.push_back(value);
+    const Axis& axis = space_.axes.emplace_back(recording_.names[at], values);
+    for (std::size_t row = 0; row < points.size(); ++row)
+      points[row].push_back(axis.find(recording_.entries[row].values[at].text()).value());
   }
-  if (std::isinf(optimum_)) throw bad_recording(file, R"(no entry of its "cache" has a "time")");
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  for (std::size_t row = 0; row < points.size(); ++row) {
+    const Recording::Entry& entry = recording_.entries[row];
+    // Of two results for one point, the first that worked counts.
+    const auto [known, is_new] = entries_.emplace(points[row], &entry);
+    if (is_new) space_.listed.push_back(points[row]);
+    if (!entry.value || (!is_new && known->second->value)) continue;
+    known->second = &entry;
+    lowest = std::min(lowest, *entry.value);
+    highest = std::max(highest, *entry.value);
+  }
+  optimum_ = objective_.is_maximised ? highest : lowest;
+  if (lowest <= 0) objective_.offset = (highest > lowest ? highest - lowest : 1) - lowest;
   std::ranges::sort(space_.listed);
-  space_.allows = [this](const Point& point) { return times_.contains(point); };
+  space_.allows = [this](const Point& point) { return entries_.contains(point); };
 }
 
-std::vector<TuneTrial> RecordedSpace::replay(TuneStrategy strategy, std::size_t evaluations, std::uint64_t seed) const {
+RecordedSpace::Replay RecordedSpace::replay(TuneStrategy strategy, std::size_t evaluations, std::uint64_t seed) const {
   const std::unique_ptr<Search> search = make_search(strategy, space_, seed);
-  std::vector<TuneTrial> trials;
-  while (trials.size() < std::min(evaluations, size())) {
+  Replay result;
+  while (result.trials.size() < std::min(evaluations, size())) {
     const std::optional<Point> point = search->propose();
     if (!point) break;
-    const Time& time = times_.at(*point);
-    search->observe(*point, time.milliseconds);
+    const Recording::Entry& entry = *entries_.at(*point);
+    const std::optional<double> cost = entry.value ? std::optional(objective_.cost_of(*entry.value)) : std::nullopt;
+    search->observe(*point, cost);
 
-    const TuneOutcome failure =
-        time.failure.starts_with("Compil") ? TuneOutcome::compile_failed : TuneOutcome::launch_failed;
-    TuneTrial& trial = trials.emplace_back(
-        TuneTrial{{}, time.milliseconds ? TuneOutcome::timed : failure, time.milliseconds, time.failure});
+    TuneTrial& trial = result.trials.emplace_back(TuneTrial{{}, outcome_of(entry), cost, entry.failure});
     for (std::size_t at = 0; at < point->size(); ++at)
       trial.values[space_.axes[at].name()] = space_.axes[at].value((*point)[at]);
+    if (!cost || (result.best != nullptr && objective_.cost_of(*result.best->value) <= *cost)) continue;
+    result.best = &entry;
+    result.best_values = trial.values;
   }
-  return trials;
+  return result;
 }
 
 } // namespace kiln::tuning

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tune/objective.hpp"
+#include "tune/recording.hpp"
 #include "tune/search/space.hpp"
 
 #include <kiln/tune.hpp>
@@ -8,34 +10,35 @@
 
 namespace kiln::tuning {
 
-/// A space that was measured once, from a cache file of Kernel Tuner, whole or interrupted.
-/// A combination that the file lacks counts as breaking a constraint.
+/// A space that was measured once. A combination that the recording lacks counts as breaking a constraint.
 class RecordedSpace {
 public:
-  /// `file` names the text in errors. Throws InputError.
-  RecordedSpace(std::string_view text, const std::string& file);
+  struct Replay {
+    std::vector<TuneTrial> trials{};        ///< Their times are the objective's costs.
+    const Recording::Entry* best = nullptr; ///< Null if none worked.
+    std::map<std::string, Value> best_values{};
+  };
+
+  explicit RecordedSpace(Recording recording);
   RecordedSpace(const RecordedSpace&) = delete;
   RecordedSpace& operator=(const RecordedSpace&) = delete;
   ~RecordedSpace() = default;
 
-  /// "convolution_kernel on NVIDIA A100"
-  [[nodiscard]] const std::string& title() const { return title_; }
-  [[nodiscard]] std::size_t size() const { return times_.size(); }
+  [[nodiscard]] const std::string& title() const { return recording_.title; }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] const Objective& objective() const { return objective_; }
+  /// The objective's best value.
   [[nodiscard]] double optimum() const { return optimum_; }
 
-  /// Runs a search, which sees only the times that it pays for.
-  [[nodiscard]] std::vector<TuneTrial> replay(TuneStrategy strategy, std::size_t evaluations, std::uint64_t seed) const;
+  /// Runs a search, which sees only the values that it pays for.
+  [[nodiscard]] Replay replay(TuneStrategy strategy, std::size_t evaluations, std::uint64_t seed) const;
 
 private:
-  struct Time {
-    std::optional<double> milliseconds;
-    std::string failure;
-  };
-
-  std::string title_;
+  Recording recording_;
+  Objective objective_;
   Space space_;
-  std::unordered_map<Point, Time, PointHash> times_;
-  double optimum_ = std::numeric_limits<double>::infinity();
+  std::unordered_map<Point, const Recording::Entry*, PointHash> entries_;
+  double optimum_ = 0;
 };
 
 } // namespace kiln::tuning

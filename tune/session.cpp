@@ -67,7 +67,7 @@ Session::Session(const Device& device, const ParameterSpace& parameters, const T
       compiler_(candidate_options(device, options.compile)), current_image_(compiler_.compile(parameters.settings({}))),
       conditions_(conditions_of(device, current_image_, parameters.names(), options)),
       ledger_(parameters, options, journal_folder()),
-      stopwatch_(device, step, options.stream, [this] { ledger_.journal().presence().heartbeat(); }) {
+      stopwatch_(device, step, options, [this] { ledger_.journal().presence().heartbeat(); }) {
   time_current();
 }
 
@@ -191,7 +191,7 @@ void Session::race(std::vector<Contender>& field, std::size_t rounds) {
           contender.module = device_.load(contender.image);
           if (Measurement first = stopwatch_.measure(*contender.module, 0); !first.milliseconds) return first;
         }
-        return Measurement{.milliseconds = contender.times.emplace_back(stopwatch_.once(*contender.module))};
+        return Measurement{.milliseconds = contender.times.emplace_back(stopwatch_.once(*contender.module).cost)};
       };
       if (&contender != &field.front())
         attempt(contender.entry, ledger_.journal().veto_file(contender.entry), run);
@@ -229,6 +229,7 @@ void Session::report_progress(bool ended) {
   if (!options_.on_progress || (!ended && progress.evaluations == std::exchange(reported_, progress.evaluations)))
     return;
   progress.fraction = ended ? 1 : std::min(progress.fraction, 0.99);
+  progress.objective = options_.objective;
   options_.on_progress(progress);
 }
 

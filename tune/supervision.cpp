@@ -39,6 +39,7 @@ std::string Orders::issue() const {
   };
   nlohmann::json given{
       {"format", orders_format}, {"output", full(output)}, {"report", full(report)}, {"journal", full(journal)}};
+  given["flush_cache"] = flush_cache;
   put(given, "evaluations", evaluations);
   put(given, "milliseconds", milliseconds);
   put(given, "seed", seed);
@@ -60,6 +61,7 @@ Orders Orders::received() {
   orders.output = given.value("output", "");
   orders.report = given.value("report", "");
   orders.journal = given.value("journal", "");
+  orders.flush_cache = given.value("flush_cache", false);
   return orders;
 }
 
@@ -70,6 +72,7 @@ void Orders::apply(TuneOptions& options) const {
   }
   options.seed = seed.value_or(options.seed);
   options.strategy = strategy.value_or(options.strategy);
+  options.flush_cache = options.flush_cache || flush_cache;
   if (!output.empty()) options.output = output;
   if (!report.empty()) options.report = report;
   if (!journal.empty()) options.journal = journal;

@@ -15,6 +15,7 @@ struct Orders {
   std::filesystem::path output{};
   std::filesystem::path report{};
   std::filesystem::path journal{};
+  bool flush_cache = false;
 
   /// As NAME=VALUE, for the application's environment. Writes the rest into `folder`.
   [[nodiscard]] std::string issue() const;

@@ -49,6 +49,9 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
   const Orders orders = Orders::received();
   TuneOptions plan = options;
   orders.apply(plan);
+  if (!step.figure && !plan.objective.empty())
+    throw InputError("the objective '" + plan.objective + "' needs a step with a `figure`");
+  if (step.figure && plan.objective.empty()) plan.objective = "figure";
   check_request(device, settings, step, plan);
   const ParameterSpace parameters(settings, plan);
   if (options.journal.empty() && orders.journal.empty() && is_one_of_several_ranks())
@@ -64,6 +67,7 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
 
   Session session(device, parameters, step, plan, orders);
   TuneResult result = session.run();
+  result.objective = plan.objective;
 
   tuned.values = result.best;
   tuned.compiler = session.conditions().compiler;
@@ -85,7 +89,8 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
                                       {"Space", fmt::format("{:.4g} points", parameters.space().size())}},
                             .current = parameters.values({}),
                             .best = result.best,
-                            .trials = result.trials}));
+                            .trials = result.trials,
+                            .objective = {plan.objective}}));
   if (!orders.folder.empty()) write_file(orders.result_file(), json_summary(result));
   return result;
 }

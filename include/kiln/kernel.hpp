@@ -49,6 +49,10 @@ public:
   /// Blocks that one multiprocessor holds at once.
   [[nodiscard]] int resident_blocks() const;
 
+  /// Its `CUfunction` or `hipFunction_t`, and the `CUmodule` or `hipModule_t` that holds it. Null on the CPU.
+  [[nodiscard]] void* native() const;
+  [[nodiscard]] void* native_module() const;
+
 protected:
   void launch_packed(const Grid& grid, StreamRef stream, void** arguments) const;
 

@@ -46,6 +46,8 @@ struct CompileOptions {
   NoticeHandler on_notice{};
   /// Called like `on_notice`, and never at the same time.
   std::function<void(const CompileProgress&)> on_progress{};
+  /// Line tables that name the user's files, for profilers and debuggers. `KILN_DEBUG_INFO=1` turns it on too.
+  bool debug_info = false;
   detail::OwningRoom room{};
 };
 

@@ -4,6 +4,7 @@
 #include <kiln/target.hpp>
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -30,6 +31,10 @@ public:
   [[nodiscard]] static Program from_file(const std::filesystem::path& defaults);
   /// As if `json` were stored at `path`, which names it in errors and anchors its relative paths.
   [[nodiscard]] static Program from_text(std::string_view json, const std::filesystem::path& path);
+
+  /// The same, with sources and headers in memory, by their paths relative to the defaults. They hide those on disk.
+  [[nodiscard]] static Program from_memory(std::string_view json, const std::map<std::string, std::string>& files,
+                                           const std::filesystem::path& path = "defaults.json");
 
   [[nodiscard]] const std::string& name() const noexcept;
   /// In the order of the file.

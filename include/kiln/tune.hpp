@@ -23,6 +23,9 @@ struct TuneStep {
   std::function<void(const Module&)> reset{};
   /// Optional. Whether the outputs of the run that has just ended are right.
   std::function<bool(const Module&)> check{};
+  /// Optional. What to minimise in place of the time, such as the energy of the run that has just ended: a number
+  /// above 0. The device is idle when that run starts. Every `milliseconds` of the results is then this figure.
+  std::function<double(const Module&, double milliseconds)> figure{};
   detail::OwningRoom room{};
 };
 
@@ -53,6 +56,7 @@ struct TuneProgress {
   double fraction = 0; ///< Of the budget; 1 only in the last call.
   double current_milliseconds = 0;
   double best_milliseconds = 0;
+  std::string objective{}; ///< Empty if those are times.
 };
 
 struct TuneOptions {
@@ -85,6 +89,10 @@ struct TuneOptions {
   /// For every candidate. Its `on_notice` gets the tuner's notices too.
   CompileOptions compile{};
   std::function<void(const TuneProgress&)> on_progress{};
+  /// Names the step's `figure` in reports, and keeps its journal apart from another figure's. Empty: "figure".
+  std::string objective{};
+  /// Overwrites the device's last-level cache after each reset, so that no run finds its inputs there.
+  bool flush_cache = false;
   detail::OwningRoom room{};
 };
 
@@ -100,6 +108,7 @@ struct KILN_API TuneResult {
   std::vector<TuneTrial> trials{};
   /// The override file that was written, if one was.
   std::filesystem::path output{};
+  std::string objective{}; ///< Empty if the step has no `figure`.
 
   [[nodiscard]] double gain() const noexcept { return current_milliseconds / best_milliseconds; }
   /// A few lines for a person, with no final line end.

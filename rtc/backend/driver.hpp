@@ -16,6 +16,13 @@ struct LaunchShape {
   std::array<unsigned, 3> blocks;
   std::array<unsigned, 3> threads;
   unsigned shared_bytes;
+  std::array<unsigned, 3> cluster{}; ///< 0 for none.
+  bool cooperative = false;
+  // Hints, which a driver may pass over.
+  bool overlaps_previous = false;
+  std::optional<int> priority{};
+
+  [[nodiscard]] int block_size() const { return static_cast<int>(threads[0] * threads[1] * threads[2]); }
 };
 
 class Function {
@@ -26,6 +33,12 @@ public:
   [[nodiscard]] virtual Resources resources() const = 0;
   /// Blocks that one multiprocessor holds at once.
   [[nodiscard]] virtual int resident_blocks(int threads, std::size_t shared_bytes) const = 0;
+  /// Blocks that the whole device is sure to run side by side, in whole clusters. It ignores `shape.blocks`.
+  [[nodiscard]] virtual std::int64_t blocks_at_once(const LaunchShape& shape) const = 0;
+  /// NVIDIA's alone, before the first launch. The carve-out is in percent, or -1.
+  virtual void prepare(int /*carveout*/, int /*blocks_in_a_cluster*/) {}
+  /// Null on the CPU.
+  [[nodiscard]] virtual void* native() const { return nullptr; }
   /// `arguments` points at each one, and need not outlive the call. A GPU's launch allocates nothing.
   virtual void launch(const LaunchShape& shape, void* stream, void** arguments) const = 0;
 };
@@ -38,6 +51,7 @@ public:
   /// Ready to launch, with any dynamic shared memory up to the device's limit.
   [[nodiscard]] virtual std::unique_ptr<Function> function(const OutputKernel& kernel) const = 0;
   [[nodiscard]] virtual void* address(const OutputVariable& variable) const = 0;
+  [[nodiscard]] virtual void* native() const { return nullptr; }
 };
 
 class Driver {
@@ -54,16 +68,16 @@ public:
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
-  /// Done on return, and after the stream's earlier work.
-  virtual void upload(void* to, const void* host, std::size_t bytes, void* stream) = 0;
-  virtual void download(void* host, const void* from, std::size_t bytes, void* stream) = 0;
-  /// Queued.
+  /// Done on return, and after the stream's earlier work. Throws InputError if the stream is being captured.
+  void copy_and_wait(void* to, const void* from, std::size_t bytes, void* stream);
+  /// Queued. Either side may be the host's memory.
   virtual void copy(void* to, const void* from, std::size_t bytes, void* stream) = 0;
   virtual void fill(void* to, unsigned char byte, std::size_t bytes, void* stream) = 0;
 
   /// Ordered with the default stream, as `cudaStreamCreate`'s are.
   [[nodiscard]] virtual void* create_stream() = 0;
   virtual void destroy_stream(void* stream) noexcept = 0;
+  [[nodiscard]] virtual bool is_capturing(void* /*stream*/) { return false; }
   virtual void synchronize_stream(void* stream) = 0;
   virtual void synchronize() = 0;
 

@@ -54,6 +54,14 @@ bool changed_since(const std::string& path, std::chrono::system_clock::time_poin
   return ::stat(path.c_str(), &status) != 0 || status.st_ctim.tv_sec + 1 >= std::chrono::system_clock::to_time_t(time);
 }
 
+source::OutsideHeaders all_outside(const Job& job, std::vector<std::string> folders) {
+  source::OutsideHeaders headers(std::move(folders));
+  headers.read_text(macros_in(job.options), true);
+  for (const JobFile& file : job.headers) headers.read_text(file.text, true);
+  headers.read_text(job.source, true);
+  return headers;
+}
+
 } // namespace
 
 VerboseLog::VerboseLog(std::string_view log) {
@@ -106,19 +114,14 @@ void Inputs::note(const VerboseLog& log, const std::optional<std::string>& rule,
 }
 
 void note_outside(const Job& job, std::vector<std::string> folders, Output& output) {
-  source::OutsideHeaders headers(std::move(folders));
-  for (const JobFile& file : job.headers) headers.read_text(file.text, true);
-  headers.read_text(job.source, true);
+  const source::OutsideHeaders headers = all_outside(job, std::move(folders));
   for (const auto& [file, was_asked_about] : headers.found()) output.dependencies.push_back(file);
+  output.absent.assign(headers.absent().begin(), headers.absent().end());
+  output.library = library_folders(job.toolchain);
 }
 
 std::string asked_in(const Job& job, std::vector<std::string> folders) {
-  if (!job.reports_asked) return "";
-  source::OutsideHeaders headers(std::move(folders));
-  headers.read_text(macros_in(job.options), true);
-  for (const JobFile& file : job.headers) headers.read_text(file.text, true);
-  headers.read_text(job.source, true);
-  return headers.asked();
+  return job.reports_asked ? all_outside(job, std::move(folders)).asked() : "";
 }
 
 } // namespace kiln::rtc

@@ -35,7 +35,8 @@ private:
   std::chrono::system_clock::time_point start_ = std::chrono::system_clock::now();
 };
 
-/// Fills `dependencies` with all that the job may read from these folders, for a compiler that cannot say what it read.
+/// Fills `dependencies`, `absent` and `library` from all that the job may read in these folders, for a compiler that
+/// cannot say what it read.
 void note_outside(const Job& job, std::vector<std::string> folders, Output& output);
 
 /// `Output::asked` for such a compiler.

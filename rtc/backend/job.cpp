@@ -24,6 +24,8 @@ bool ConstantNames::has(std::string_view name) const {
           std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); }));
 }
 
+std::string library_folders(const Toolchain& toolchain) { return ":" + join(toolchain.header_dirs, ":"); }
+
 std::vector<std::string> symbols_of(const Output& output) {
   std::vector<std::string> symbols;
   symbols.reserve(output.kernels.size());

@@ -39,12 +39,15 @@ struct JobKernel {
   /// The compiler gives the kernel these bounds if it finds that it has none; 0 threads for never.
   int bound_threads = 0;
   int second_bound = 0;
+  bool takes_any_block = false; ///< Up to the size of `threads`.
 };
 
 struct OutputKernel {
   std::string symbol{};
   std::string probe_symbol{};
   Resources resources{};
+  std::array<int, 3> cluster{}; ///< As the source declares it; 0 if it does not.
+  bool syncs_grid = false;      ///< On AMD, known only with `Job::assembly`.
 };
 
 /// A `__constant__` or `__device__` variable at namespace scope that is not const.
@@ -88,7 +91,9 @@ struct Output {
   std::vector<std::string> dependencies{};
   std::vector<std::string> tools{};  ///< Likewise, the programs that it ran: large, and the same for many jobs.
   std::vector<std::string> absent{}; ///< Where a new file would change what it reads. A hit needs none there.
-  std::string asked{};               ///< As `Fetched::asked`, also if the compile failed.
+  /// `library_folders` as they were, if the job had the whole library. A hit needs the same.
+  std::string library{};
+  std::string asked{}; ///< As `Fetched::asked`, also if the compile failed.
   /// Of an object, the variables and tables that must exist only once. Of a link, the sources that have any.
   std::vector<std::string> state{};
   std::vector<Use> uses{};               ///< If the job asks for them.
@@ -145,9 +150,14 @@ struct Job {
   /// hiprtc is to read the host's standard library in place of the built-in one, and NVRTC may read more of libcu++
   /// than the source names. Either lists those files in `Output::dependencies`.
   bool whole_library = false;
+  /// The compiler runs in the application's working directory, which the user's real paths may start with. Otherwise
+  /// that folder is kept out of the binary.
+  bool keeps_folder = false;
   ConstantNames constants{};
   Lead lead{};
 
+  /// `header_dirs` has the vendor's or the host's folders, if there are any, and then the program's.
+  [[nodiscard]] bool has_library() const { return toolchain.header_dirs.size() > system_dirs.size(); }
   /// An object with no kernels of its own is one that others link, and has to fill `Output::state`.
   [[nodiscard]] bool reports_state() const { return relocatable && kernels.empty(); }
 };
@@ -157,26 +167,30 @@ void fields(auto& io, Toolchain& t) {
 }
 void fields(auto& io, JobFile& f) { io(f.name, f.text, f.is_builtin); }
 void fields(auto& io, JobKernel& k) {
-  io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2], k.name, k.bound_threads, k.second_bound);
+  io(k.entry, k.probe, k.threads[0], k.threads[1], k.threads[2], k.name, k.bound_threads, k.second_bound,
+     k.takes_any_block);
 }
 void fields(auto& io, OutputVariable& v) { io(v.name, v.symbol, v.bytes, v.constant, v.written, v.is_mutable, v.weak); }
 void fields(auto& io, Use& u) { io(u.name, u.is_function, u.is_written, u.escapes, u.is_const); }
 void fields(auto& io, OutputKernel& k) {
   Resources& r = k.resources;
   io(k.symbol, k.probe_symbol, r.registers, r.scalar_registers, r.spill_bytes, r.stack_bytes, r.shared_bytes,
-     r.max_threads, r.min_blocks, r.waves_per_simd, r.warp_size);
+     r.max_threads, r.min_blocks, r.waves_per_simd, r.warp_size, k.cluster[0], k.cluster[1], k.cluster[2],
+     k.syncs_grid);
 }
 void fields(auto& io, Output& o) {
   io(o.ok, o.log, o.compiler, o.extension, o.code, o.assembly, o.kernels, o.variables, o.notices, o.dependencies,
-     o.tools, o.absent, o.asked, o.state, o.uses, o.link_hints, o.has_uses, o.fetched, o.digest);
+     o.tools, o.absent, o.library, o.asked, o.state, o.uses, o.link_hints, o.has_uses, o.fetched, o.digest);
 }
 void fields(auto& io, ConstantNames& c) { io(c.wrapper, c.constants, c.variables); }
 void fields(auto& io, Lead& l) { io(l.id, l.headers); }
 void fields(auto& io, Job& j) {
   io(j.toolchain, j.target, j.math, j.options, j.name, j.source, j.headers, j.system_dirs, j.kernels, j.assembly,
      j.relocatable, j.reports_uses, j.only_static_locals, j.reports_asked, j.objects, j.stops_at_ptx, j.assembles,
-     j.whole_library, j.constants, j.lead);
+     j.whole_library, j.keeps_folder, j.constants, j.lead);
 }
+
+[[nodiscard]] std::string library_folders(const Toolchain& toolchain);
 
 /// The symbols of its kernels.
 [[nodiscard]] std::vector<std::string> symbols_of(const Output& output);

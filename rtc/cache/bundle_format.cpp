@@ -47,6 +47,7 @@ json payload_to_json(const Payload& payload) {
   for (const OutputKernel& kernel : output.kernels) {
     json& item = kernels.emplace_back(json{{"symbol", kernel.symbol}, {"probe_symbol", kernel.probe_symbol}});
     for (const auto& [key, member] : resource_keys) item[key] = kernel.resources.*member;
+    if (kernel.cluster[0] != 0) item["cluster"] = kernel.cluster;
   }
   json variables = json::array();
   for (const OutputVariable& v : output.variables)
@@ -117,6 +118,7 @@ Payload BundleRecord::payload(const std::string& bundle) const {
     for (const json& item : object.at("kernels")) {
       OutputKernel kernel{.symbol = item.at("symbol"), .probe_symbol = item.at("probe_symbol")};
       for (const auto& [key, member] : resource_keys) kernel.resources.*member = item.value(key, 0);
+      kernel.cluster = item.value("cluster", kernel.cluster);
       output.kernels.push_back(std::move(kernel));
     }
     for (const json& item : object.at("variables"))

@@ -66,7 +66,7 @@ std::vector<std::string> keys_for(const Unit& unit, const std::set<std::string_v
     for (const params::LaunchSetting& setting : params::baked_settings)
       if (std::ranges::any_of(setting.members(kernel),
                               [&](const auto& member) { return words.contains(member.first); }))
-        keys.push_back(kernel.name + "." + std::string(setting.name));
+        keys.push_back(kernel.key + "." + std::string(setting.name));
   }
   return keys;
 }

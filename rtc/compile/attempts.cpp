@@ -81,7 +81,11 @@ private:
         // A warning about a line that was moved into the lead does not show the user's file.
         if (!is_done(reply) || (reply.output.ok && !has(reply.output.log, rtc::Lead::header))) return reply;
       }
-    return run_(std::move(job));
+    rtc::Reply reply = run_(std::move(job));
+    if (unit_->has_real_paths)
+      for (const source::File* file : *unit_->closure)
+        reply.output.log = replace_all(std::move(reply.output.log), unit_->path_of(*file), file->path);
+    return reply;
   }
 
   /// Whether the log names a shared type that was not known to be absent.

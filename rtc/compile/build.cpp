@@ -1,11 +1,13 @@
 #include "rtc/compile/build.hpp"
 
 #include "rtc/backend/programs.hpp"
+#include "rtc/backend/trace.hpp"
 #include "rtc/compile/attempts.hpp"
 #include "rtc/compile/doubling.hpp"
 #include "rtc/compile/explain.hpp"
 #include "rtc/compile/from_bundles.hpp"
 #include "rtc/compile/ingredients.hpp"
+#include "rtc/compile/launch_needs.hpp"
 #include "rtc/compile/shared_types.hpp"
 #include "rtc/compile/staleness.hpp"
 #include "rtc/signature/probe.hpp"
@@ -27,7 +29,7 @@ std::vector<std::string> signatures_in(const rtc::Output& output) {
 void add_part(ImageData& image, rtc::Product product) {
   if (product.signatures.empty()) product.signatures = signatures_in(product.output);
   const rtc::Unit& first = *product.units.front();
-  ImageData::Part part{.name = first.kernel(first.kernels.front()).name + product.output.extension,
+  ImageData::Part part{.name = first.kernel(first.kernels.front()).identifier() + product.output.extension,
                        .source = first.source_path,
                        .digest = product.recipe.digest.hex()};
   for (const rtc::Unit* unit : product.units) {
@@ -79,7 +81,9 @@ const Image& BuildResult::whole() const {
 }
 
 BuildResult Build::run(rtc::Request request) {
+  const rtc::TraceRange range("compile", request.settings.program().name());
   for (const Diagnostic& notice : request.settings.notices()) scheduler_.notify(notice);
+  request.debug_info = scheduler_.options().debug_info;
   plan_.emplace(std::move(request), scheduler_.options().assembly, &scheduler_.cache());
   if (!scheduler_.options().assembly) { // Bundles hold none.
     const Program& program = plan_->settings().program();
@@ -166,6 +170,7 @@ Build::Compile& Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user)
     };
     step->accept = [this, own = step](const rtc::Output& output) {
       // The key has only the files that kiln finds by itself.
+      if (!output.library.empty() && output.library != rtc::library_folders(own->tool->toolchain)) return false;
       const rtc::Unit& extended = *plan_->extend(*own->planned, rtc::fetched_for(*own->planned, output));
       if (extended.recipe.digest.hex() != output.digest) return false;
       own->unit = &extended;
@@ -311,13 +316,20 @@ void Build::report(const rtc::Output& output, bool cached, const rtc::Unit& unit
 }
 
 BuildResult Build::make_image() {
-  auto image = std::make_shared<ImageData>(ImageData{.settings = plan_->settings(), .warnings = std::move(warnings_)});
+  auto image = std::make_shared<ImageData>(
+      ImageData{.settings = plan_->settings(), .warnings = std::move(warnings_), .options = scheduler_.options()});
+  image->options.on_notice = nullptr; // What they refer to need not outlive the compile.
+  image->options.on_progress = nullptr;
   image->parts.reserve(products_.size());
   // Wherever they came from.
   std::ranges::sort(products_, {}, [](const rtc::Product& product) { return product.units.front()->kernels.front(); });
   rtc::merge_diagnostics(errors_, rtc::doubled_inline_variables(plan_->tree(), products_));
   rtc::merge_diagnostics(errors_, rtc::refuse_doubling(plan_->tree(), products_));
-  for (rtc::Product& product : products_) add_part(*image, std::move(product));
+  for (rtc::Product& product : products_) {
+    const bool is_new = !product.cached;
+    add_part(*image, std::move(product));
+    if (is_new) rtc::merge_diagnostics(news_, rtc::grid_syncs_without_key(image->settings, image->parts.back()));
+  }
   sort_as_declared(*image);
   rtc::merge_diagnostics(errors_, rtc::disagreements_in(*image));
 

@@ -80,7 +80,7 @@ std::optional<Doubt> doubt_about(const Unit& unit, const source::File& file, con
     return own == nullptr ? std::nullopt : switch_doubt(unit, file, test, *own);
   }
   const bool is_warp = name == "warp_size";
-  const std::string setting = is_warp ? "warp_size" : fmt::format("{}.{}", unit.first().name, name);
+  const std::string setting = is_warp ? "warp_size" : fmt::format("{}.{}", unit.first().key, name);
   return Doubt{
       .may_ask = defines,
       .fault = {.message = fmt::format("#if cannot see '{}': it is a constexpr parameter, not a macro", name),
@@ -124,7 +124,8 @@ private:
 std::vector<Doubt> doubts_in(const source::Tree& tree, const Unit& unit) {
   std::map<std::string_view, const params::Constant*> names;
   for (const params::Constant* constant : unit.constants()) names.emplace(constant->name, constant);
-  for (const params::LaunchSetting& setting : params::baked_settings) names.emplace(setting.name, nullptr);
+  for (const params::LaunchSetting& setting : params::baked_settings)
+    if (setting.is_in(unit.first())) names.emplace(setting.name, nullptr);
   names.emplace("warp_size", nullptr);
 
   const Macros macros(*unit.closure);

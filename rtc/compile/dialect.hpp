@@ -7,8 +7,8 @@
 
 namespace kiln::rtc {
 
-/// What NVRTC or hiprtc gets to read a source as the vendor's full compiler would. The source's words propose it, and
-/// the errors of a compile correct it. Each part is corrected at most once.
+/// What NVRTC, hiprtc or the host's compiler gets to read a source as the vendor's full compiler would. The source's
+/// words propose it, and the errors of a compile correct it. Each correction is made at most once.
 class Dialect {
 public:
   /// Whether the errors call for a change.
@@ -23,12 +23,15 @@ private:
   enum class Giver : std::uint8_t { nobody, kiln, source };
   using Givers = std::map<const source::ImplicitName*, Giver>;
 
+  [[nodiscard]] Giver proposed_giver(const Unit& unit, const source::ImplicitName& name) const;
   [[nodiscard]] Givers givers(const Unit& unit) const;
-  [[nodiscard]] std::set<std::string> includes(const Unit& unit) const;
+  [[nodiscard]] std::set<std::string> includes(const Unit& unit, const Givers& all) const;
   [[nodiscard]] bool has_whole_library(const Unit& unit) const;
-  [[nodiscard]] bool correct_names(const Unit& unit, const std::vector<Diagnostic>& errors);
+  [[nodiscard]] bool give_missing_names(const Unit& unit, const std::vector<Diagnostic>& errors);
+  [[nodiscard]] bool leave_names_to_source(const Unit& unit, const std::vector<Diagnostic>& errors);
 
   Givers corrected_;
+  std::set<const source::ImplicitName*> given_; ///< After an error said that they are missing.
   bool proposes_names_ = true;
   bool other_library_ = false; ///< Than the proposed one.
   bool long_long_ = false;     ///< `int64_t` is what the toolkit's headers make it under NVRTC.

@@ -46,14 +46,14 @@ Diagnostic fault_for(const source::Tree& tree, const Unit& unit, const Use& use,
   return fault;
 }
 
+} // namespace
+
 bool shares(const Output& output, const Use& use) {
   if (!output.has_uses) return std::ranges::count(output.variables, use.name, &OutputVariable::name) != 0;
   return std::ranges::any_of(output.uses, [&](const Use& own) {
     return own.is_function == use.is_function && (use.is_function || own.name == use.name);
   });
 }
-
-} // namespace
 
 bool stands_alone(const Output& output) {
   return std::ranges::none_of(output.uses, [](const Use& use) { return use.is_written || use.escapes; });

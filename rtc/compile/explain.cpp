@@ -45,6 +45,12 @@ bool explain_late_bound(const Unit& unit, const std::string& member, Diagnostic&
     if (!(has(diagnostic.message, scope + '"') || has(diagnostic.message, scope + '\'')) ||
         std::ranges::none_of(params::baked_settings, is_hidden))
       continue;
+    if (kernel.threads_at_launch && member.starts_with("threads")) {
+      diagnostic.message =
+          kernel.name + "::" + member + R"( is not a constant, because the kernel has "threads_at_launch")";
+      diagnostic.notes.push_back({kernel.declared, "each launch may choose another block; read blockDim"});
+      return true;
+    }
     diagnostic.message =
         kernel.name + "::" + member + R"( is not a constant here, because the kernel has "bounds": "late")";
     diagnostic.notes.push_back(
@@ -59,9 +65,14 @@ void explain_unknown_name(const Unit& unit, Diagnostic& diagnostic) {
   const std::string name = unknown_name(diagnostic.message);
   if (name.empty()) return;
   if (explain_late_bound(unit, name, diagnostic)) return;
+  for (const params::LaunchSetting& setting : params::baked_settings)
+    if (setting.is_optional && setting.declares(name) && has(diagnostic.message, "params::"))
+      diagnostic.notes.push_back(
+          {unit.first().declared, "a kernel's struct has it once its entry has \"" + std::string(setting.name) + '"'});
   std::vector<std::string> known = unit.view.settings.program().kernels();
   known.emplace_back("warp_size");
-  for (const params::LaunchSetting& setting : params::baked_settings) known.emplace_back(setting.name);
+  for (const params::LaunchSetting& setting : params::baked_settings)
+    if (setting.is_in(unit.first())) known.emplace_back(setting.name);
   for (const params::Constant* constant : unit.constants()) {
     known.push_back(constant->name);
     if (constant->name != name || constant->value) continue;
@@ -78,9 +89,9 @@ void explain_unknown_name(const Unit& unit, Diagnostic& diagnostic) {
 
 void explain_entry(const Unit& unit, Diagnostic& diagnostic) {
   const std::string name = diagnostic.where.file.substr(entry_file_prefix.size());
-  const params::Kernel& kernel = *std::ranges::find(unit.view.resolved.kernels, name, &params::Kernel::name);
+  const params::Kernel& kernel = *std::ranges::find(unit.view.resolved.kernels, name, &params::Kernel::identifier);
   diagnostic.where = kernel.declared;
-  diagnostic.key = name + ".entry";
+  diagnostic.key = kernel.key + ".entry";
   diagnostic.notes = {{.message = diagnostic.message}};
   std::vector<std::string> kernels;
   for (const source::File* file : *unit.closure)
@@ -89,10 +100,11 @@ void explain_entry(const Unit& unit, Diagnostic& diagnostic) {
   const std::string_view last = source::unqualified(kernel.entry);
   diagnostic.message =
       "the entry '" + kernel.entry + "' names no one kernel of " + unit.source().path +
-      (std::ranges::count(kernels, last) == 0
-           ? suggestion(last, kernels)
-           : "; it needs its namespace and template arguments, and an overload its parameters: " + std::string(last) +
-                 "(float*, int)");
+      (std::ranges::count(kernels, last) == 0 ? suggestion(last, kernels)
+       : kernel.form != params::Form::plain
+           ? "; the template takes other arguments, or the source lacks one of these types"
+           : R"(; it needs its namespace, a template its arguments or "instances", and an overload its parameters: )" +
+                 std::string(last) + "(float*, int)");
 }
 
 void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnostic) {

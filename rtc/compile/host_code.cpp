@@ -76,6 +76,12 @@ bool is_about_host_code(const std::string& message) {
          std::regex_search(message, host_name);
 }
 
+/// GNU's statement expressions and arrays of size zero, and managed memory.
+bool is_extension(const std::string& message, const std::string& log) {
+  return has_any(message, {"must be greater than zero", "__managed__"}) ||
+         (has(message, "expected an expression") && has(log, "({"));
+}
+
 } // namespace
 
 std::vector<Note> what_to_set(const source::Tree& tree, const Unit& unit, const Diagnostic& error,
@@ -96,13 +102,23 @@ std::vector<Note> what_to_set(const source::Tree& tree, const Unit& unit, const 
 
   std::vector<Note> notes;
   if (is_host || !missing.empty()) notes = includes_to(tree, unit, error.where.file, header_dirs);
+  const std::string install =
+      "install the toolkit's headers (NVIDIA's wheels nvidia-cuda-runtime, nvidia-cuda-crt and "
+      "nvidia-cuda-cccl, and nvidia-curand for cuRAND), or name their folders in KILN_CUDA_INCLUDE";
+  const bool is_rtc = !unit.is_full() && backend != Backend::cpu;
+  const bool lacks_name = has_any(message, {"namespace \"std\" has no member", "in namespace 'std'"});
   const auto advise = [&](std::string text) { notes.push_back({unit.first().declared, std::move(text)}); };
   if (backend == Backend::cuda && !unit.is_full() && is_of_the_toolkit(missing))
-    advise("this header is the CUDA toolkit's: install its headers (NVIDIA's wheels nvidia-cuda-runtime, "
-           "nvidia-cuda-crt and "
-           "nvidia-cuda-cccl, and nvidia-curand for cuRAND), or name their folders in KILN_CUDA_INCLUDE");
+    advise("this header is the CUDA toolkit's: " + install);
+  else if (backend == Backend::cuda && !unit.is_full() &&
+           (source::needs_host_library(missing) || (lacks_name && header_dirs.empty())))
+    advise("NVRTC gets more of the standard library from the libcu++ of CUDA 12.6 or later (<bitset> from 12.8): " +
+           install);
   else if (backend == Backend::hip && !unit.is_full() && source::needs_host_library(missing))
     advise("hiprtc gets this header from libstdc++: install its headers, or name their folder in KILN_LIBSTDCXX");
+  else if (is_rtc && (lacks_name || is_extension(message, error.log)))
+    advise(
+        R"(if this is right for the vendor's full compiler, which knows more than the run-time one, set "compiler": "full")");
   else if (is_host && backend == Backend::cpu)
     advise(
         R"(on the CPU kiln compiles device code only: move a <<<...>>> launch to a file of its own, or leave cpu out of "backends")");
@@ -113,6 +129,10 @@ std::vector<Note> what_to_set(const source::Tree& tree, const Unit& unit, const 
   else if (!missing.empty() && !has_any(message, {"backends"}))
     advise(R"(name its folder in "include_dirs", or a library's in "system_include_dirs")");
 
+  if (is_rtc && is_host && has(error.where.file, "Eigen/") && !error.where.file.starts_with('/'))
+    advise(R"(or name Eigen's folder in "system_include_dirs", not in "include_dirs")");
+  if (is_rtc && backend == Backend::cuda && has(message, "never defined") && has(message, "long"))
+    advise("if the sources disagree on whether uint64_t is long or long long, give them all -DKILN_INT64_IS_LONG_LONG");
   if (has_any(message, {"requires separate compilation", "device-side kernel launch"}))
     advise(R"(for a kernel that launches kernels, set "link", which may be an empty list)");
   if (has_any(message, {"is used but never defined", "Unresolved extern", "undefined hidden symbol", "undefined symbol",

@@ -4,6 +4,7 @@
 #include "rtc/cache/recipe.hpp"
 
 #include <kiln/image.hpp>
+#include <kiln/options.hpp>
 
 namespace kiln::detail {
 
@@ -25,6 +26,7 @@ struct ImageData {
   std::vector<Part> parts{};
   std::vector<CompiledKernel> kernels{};
   std::vector<Diagnostic> warnings{};
+  CompileOptions options{}; ///< It was compiled with these, and so are the instances that come later. No callbacks.
 };
 
 } // namespace kiln::detail

@@ -49,9 +49,8 @@ std::string describe(const params::Kernel& kernel, const emit::View& view) {
   };
   for (const char* name : always) add(*params::launch_setting(name));
   for (const params::LaunchSetting& setting : params::baked_settings)
-    if (std::ranges::count(always, setting.name) == 0 && setting.value(kernel) != (setting.is_shape() ? 1 : 0))
-      add(setting);
-  return text;
+    if (std::ranges::count(always, setting.name) == 0 && !setting.is_at_default(kernel)) add(setting);
+  return kernel.threads_at_launch ? text + ", threads at launch" : text;
 }
 
 std::string quoted_list(const std::vector<std::string>& items) {
@@ -98,6 +97,7 @@ Recipe recipe_of(const Unit& unit, const std::vector<Ingredient>& launches, bool
   add("defines", unit.first().defines ? "true" : "false");
   if (unit.is_full()) add("compiler", "full");
   if (unit.relocatable) add("relocatable", "true");
+  if (unit.debug_info) add("debug info", "true");
   if (!unit.kernels.empty())
     for (const params::SharedType& type : params::shared_types_of(settings.program())) add("shared type", type.name);
   if (unit.kernels.empty())
@@ -122,6 +122,8 @@ Recipe recipe_of(const Unit& unit, const std::vector<Ingredient>& launches, bool
   recipe.generated = recipe.generated.then(unit.has_folders ? "folders" : "").then(unit.has_twins ? "twins" : "");
   for (const std::string& folder : params::sources_of(settings.program()).system_folders())
     recipe.generated = recipe.generated.then(folder);
+  if (unit.has_real_paths)
+    for (const source::File* file : *unit.closure) recipe.generated = recipe.generated.then(unit.path_of(*file));
   for (const std::string& option : unit.first().options)
     if (option.starts_with("-ccbin") || option.starts_with("--compiler-bindir")) // It may name a program in PATH.
       recipe.generated = recipe.generated.then(environment("PATH").value_or(""));

@@ -28,6 +28,10 @@ Job settings_for(const Unit& unit) {
   job.math = unit.first().math;
   job.options = unit.closure->options.passed;
   if (job.math == params::Math::strict) std::erase_if(job.options, source::relaxes_math);
+  constexpr std::array line_flags{"--generate-line-info", "-gline-tables-only", "-g"}; // By `Backend`.
+  if (unit.debug_info && !unit.closure->options.has_lines)
+    job.options.emplace_back(line_flags.at(static_cast<std::size_t>(unit.view.settings.target().backend())));
+  job.keeps_folder = unit.has_real_paths;
   job.name = "kiln_" + id_of(&unit.source());
   job.system_dirs = params::sources_of(unit.view.settings.program()).system_folders();
   // These compilers search it last by themselves, and their C++ library depends on that order.
@@ -47,11 +51,12 @@ JobKernel job_kernel(const Unit& unit, std::size_t index) {
   const params::Kernel& kernel = unit.kernel(index);
   const bool is_amd = unit.view.settings.target().backend() == Backend::hip;
   return {.entry = kernel.entry,
-          .probe = probe_for("kiln_entry_" + kernel.name, unit.recipe.digest.hex(), shared_count(unit)),
+          .probe = probe_for("kiln_entry_" + kernel.identifier(), unit.recipe.digest.hex(), shared_count(unit)),
           .threads = kernel.threads,
-          .name = kernel.name,
+          .name = kernel.identifier(),
           .bound_threads = kernel.defines && !kernel.bounded_in_ptx ? kernel.block_size() : 0,
-          .second_bound = is_amd ? kernel.waves_per_simd : kernel.min_blocks};
+          .second_bound = is_amd ? kernel.waves_per_simd : kernel.min_blocks,
+          .takes_any_block = kernel.threads_at_launch};
 }
 
 /// Turns a unit into a job. The user's files get flat, unique names and their includes are rewritten to
@@ -74,7 +79,7 @@ public:
       job_.headers.push_back({std::string(undefines_header), emit::undefine(macros_)});
     }
     for (const File* file : closure_) {
-      std::string text = line_one(file->path) + text_of(*file);
+      std::string text = line_one(unit_.path_of(*file)) + text_of(*file);
       job_.headers.push_back({name_for(file), std::move(text)});
     }
     job_.source = opening() + "#include <" + name_for(&unit_.source()) + ">\n";
@@ -108,7 +113,7 @@ private:
       job_.headers.push_back({name, "#include <" + name_for(file) + ">\n"});
     for (const auto& [file, include] : closure_.pieced) {
       const int line = PiecedName::parse(include.job_name).value_or(PiecedName{.file = "", .line = 1}).line;
-      std::string text = fmt::format("#line {} {}\n", line, string_literal(file->path));
+      std::string text = fmt::format("#line {} {}\n", line, string_literal(unit_.path_of(*file)));
       text += include_text(*file, line, *source::HeaderName::parse(include.header)) + "\n";
       job_.headers.push_back({include.job_name, std::move(text)});
     }
@@ -151,7 +156,7 @@ private:
     if (!is_outside || macros_.empty()) return text;
     // A library's header must not see the constants' macros: one called `N` or `T` would break it.
     return include_of(fmt::format("#include <{}>\n#line {} {}\n{}\n#include <{}>\n", undefines_header, line,
-                                  string_literal(file.path), text, defines_header));
+                                  string_literal(unit_.path_of(file)), text, defines_header));
   }
 
   std::string rewrite_include(const File& file, const Directive& directive) {
@@ -166,12 +171,12 @@ private:
       // NVRTC ends the name at the first quote inside it. So it gets a name in quotes between angle brackets.
       const std::string folder = fmt::format("{}{}_{}/", PiecedName::prefix, id_of(&file), line);
       job_.headers.push_back({folder + '\\', fmt::format("#line {} {}\n#include KILN_ANGLED({}{})\n", line,
-                                                         string_literal(file.path), folder, directive.rest)});
+                                                         string_literal(unit_.path_of(file)), folder, directive.rest)});
     }
     if (directive.header_macros.empty()) return asks;
     // A macro that is plainly one name needs no second compile.
     return include_of(fmt::format("#ifdef {0}\n#include {0}\n#else\n#line {1} {2}\n{3}\n#endif\n",
-                                  twin_of(directive.rest, &file), line, string_literal(file.path), asks));
+                                  twin_of(directive.rest, &file), line, string_literal(unit_.path_of(file)), asks));
   }
 
   /// For a directive that asks whether headers exist.
@@ -224,7 +229,7 @@ private:
     for (std::size_t index = 0; index < attempt_.doubts.size(); ++index) {
       const Doubt& doubt = attempt_.doubts[index];
       if (const std::size_t at = doubt.chain.front()->begin; doubt.file == &file)
-        edits.push_back({at, at, question_for(doubt, index, text_of) + line_one(file.path)});
+        edits.push_back({at, at, question_for(doubt, index, text_of) + line_one(unit_.path_of(file))});
     }
     return edits;
   }
@@ -245,7 +250,11 @@ private:
   }
 
   [[nodiscard]] std::string opening() const {
-    std::string text = line_one("<kiln>/main") + emit::target_macros(target_) + attempt_.dialect.before_prelude() +
+    const auto is_cooperative = [&](std::size_t index) { return unit_.kernel(index).cooperative != 0; };
+    const bool may_sync = target_.backend() == Backend::cpu &&
+                          (unit_.kernels.empty() || std::ranges::any_of(unit_.view.kernels, is_cooperative));
+    std::string text = line_one("<kiln>/main") + emit::target_macros(target_) +
+                       (may_sync ? "#define KILN_MAY_SYNC_GRID\n" : "") + attempt_.dialect.before_prelude() +
                        "#include <kiln/prelude.hpp>\n" + attempt_.dialect.after_prelude(unit_);
     // nvcc and both libraries give a source their runtime's header unasked. One that asks may define macros first.
     if (unit_.is_full() && target_.backend() == Backend::hip && !closure_.outside.contains("hip/hip_runtime.h"))
@@ -279,8 +288,8 @@ private:
       for (const std::string_view word : source::tokenize(kernel.entry))
         std::erase_if(spent, [&](const emit::Macro& macro) { return macro.name == word; });
       if (kernel.entry.find("params::") != std::string::npos) wrapper = "#include <" + wrapper_name_ + ">\n";
-      checks += line_one(std::string(entry_file_prefix) + kernel.name);
-      checks += fmt::format("using kiln_entry_{} = decltype({});\n", kernel.name, address_of(kernel.entry));
+      checks += line_one(std::string(entry_file_prefix) + kernel.identifier());
+      checks += fmt::format("using kiln_entry_{} = decltype({});\n", kernel.identifier(), address_of(kernel.entry));
       job_.kernels.push_back(job_kernel(unit_, index));
     }
     return emit::undefine(spent) + wrapper + checks + line_one("<kiln>/probe") +

@@ -26,7 +26,7 @@ Digest stamp_of(const Toolchain& toolchain) {
 bool Leads::suits(const Unit& unit) {
   const Backend backend = unit.view.settings.target().backend();
   return (backend == Backend::hip || (backend == Backend::cuda && !unit.is_full())) && !unit.relocatable &&
-         !unit.closure->has_computed_includes;
+         !unit.closure->has_computed_includes && !unit.has_real_paths;
 }
 
 Leads::Leads(const std::vector<const Unit*>& units, const Toolchain& toolchain, const Seeds& seeds, bool for_later)

@@ -19,6 +19,7 @@ constexpr std::size_t fewest_kernels_in_a_shard = 4;
 constexpr std::size_t most_shards = 16;
 
 bool share_a_binary(const params::Resolved& resolved, const params::Kernel& a, const params::Kernel& b) {
+  if (a.form == params::Form::asked || b.form == params::Form::asked) return a.name == b.name;
   if (a.math != b.math || a.options != b.options || a.defines != b.defines || a.compiler != b.compiler) return false;
   const auto same_path = [](const auto& one, const auto& other) { return one.path == other.path; };
   if (a.link.has_value() != b.link.has_value() || (a.link && !std::ranges::equal(*a.link, *b.link, same_path)))
@@ -34,7 +35,7 @@ bool share_a_binary(const params::Resolved& resolved, const params::Kernel& a, c
 std::vector<Group> group_kernels(const params::Resolved& resolved, const Group& own) {
   std::vector<Group> groups;
   for (const std::size_t index : own) {
-    if (!resolved.kernels[index].on_backend) continue;
+    if (!resolved.kernels[index].on_backend || resolved.kernels[index].form == params::Form::pattern) continue;
     const auto fits = std::ranges::find_if(groups, [&](const Group& group) {
       return std::ranges::all_of(group, [&](std::size_t other) {
         return share_a_binary(resolved, resolved.kernels[other], resolved.kernels[index]);
@@ -92,6 +93,14 @@ bool Unit::stops_at_ptx() const {
   return std::ranges::any_of(kernels, [&](std::size_t index) { return kernel(index).bounded_in_ptx; });
 }
 
+std::string Unit::path_of(const source::File& file) const {
+  if (!has_real_paths) return file.path;
+  const std::filesystem::path given = params::sources_of(view.settings.program()).folder / file.path;
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::weakly_canonical(given, error);
+  return error ? given : real;
+}
+
 std::vector<const params::Constant*> Unit::constants() const {
   std::vector<const params::Constant*> all;
   all.reserve(view.resolved.constants.size());
@@ -112,15 +121,16 @@ const params::Constant* Unit::own_constant(std::string_view name) const {
 }
 
 Plan::Plan(Request request, bool assembly, Cache* cache)
-    : settings_(std::move(request.settings)), resolved_(params::resolve(settings_)), assembly_(assembly), cache_(cache),
-      tree_(settings_.program()), hidden_constants_(resolved_) {
-  for (auto& [path, text] : request.memory_files) tree_.add(path, std::move(text));
+    : settings_(std::move(request.settings)), resolved_(params::resolve(settings_)), assembly_(assembly),
+      debug_info_(request.debug_info), cache_(cache), tree_(settings_.program()), hidden_constants_(resolved_) {
+
   const std::vector<bool> wanted = select(request.kernels);
 
   std::multimap<const source::File*, std::size_t> places;
   for (std::size_t index = 0; index < resolved_.kernels.size(); ++index) {
     const params::Kernel& kernel = resolved_.kernels[index];
-    kernel_names_.add(kernel.name, index);
+    if (kernel.owner == index) kernel_names_.add(kernel.name, index);
+    kernel_indices_.emplace(kernel.name, index);
     if (kernel.source.empty()) continue;
     if (kernel.link && kernel.on_backend)
       for (const params::LinkedSource& linked : *kernel.link) linked_files_.insert(tree_.open(linked.path));
@@ -155,12 +165,15 @@ std::vector<bool> Plan::select(const std::vector<std::string>& names) const {
   const auto& kernels = resolved_.kernels;
   std::vector<bool> wanted(kernels.size());
   for (std::size_t index = 0; names.empty() && index < kernels.size(); ++index)
-    wanted[index] = kernels[index].on_backend && !kernels[index].source.empty();
+    wanted[index] = kernels[index].is_built();
   for (const std::string& name : names) {
     const auto kernel = std::ranges::find(kernels, name, &params::Kernel::name);
-    if (kernel == kernels.end() || kernel->source.empty() || !kernel->on_backend)
+    if (kernel == kernels.end() ||
+        !(kernel->is_built() || (kernel->on_backend && !kernel->source.empty() && resolved_.lists_instances(*kernel))))
       throw InputError(why_not_built(settings_, name));
-    wanted[static_cast<std::size_t>(kernel - kernels.begin())] = true;
+    if (kernel->is_built()) wanted[static_cast<std::size_t>(kernel - kernels.begin())] = true;
+    for (std::size_t index = resolved_.entry_count; index < kernels.size(); ++index)
+      if (kernels[index].key == name) wanted[index] = true;
   }
   return wanted;
 }
@@ -179,8 +192,6 @@ std::vector<std::size_t> Plan::visible_kernels(const source::Closure& closure, s
     if (is_new) named->second = kernel_names_.find_in(file->scan.code());
     add(named->second);
   }
-  std::ranges::sort(visible);
-  visible.erase(std::unique(visible.begin(), visible.end()), visible.end());
   return visible;
 }
 
@@ -204,6 +215,9 @@ std::vector<Group> Plan::shards_of(const source::Closure& closure, const Group& 
 
 void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::deque<Unit>& units) {
   const std::vector<Group> groups = group_kernels(resolved_, own);
+  // The application may yet ask for an instance, which will be one more binary.
+  const bool has_pattern = std::ranges::any_of(
+      own, [&](std::size_t index) { return resolved_.kernels[index].form == params::Form::pattern; });
   for (const Group& group : groups) {
     const params::Kernel& first = resolved_.kernels[group.front()];
     const auto closure =
@@ -228,7 +242,7 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
       unit.like = kernels.front();
       std::ranges::set_difference(own, kernels, std::back_inserter(unit.siblings));
       if (shards.size() > 1) unit.whole = group;
-      unit.has_twins = groups.size() > 1 || shards.size() > 1;
+      unit.has_twins = groups.size() > 1 || shards.size() > 1 || has_pattern;
       unit.macros = emit::macros_of(resolved_, unit.first());
       identify(unit, launches);
       if (first.link) add_links(unit);
@@ -289,6 +303,9 @@ void Plan::wrap(Unit& unit) {
       &builtins_.try_emplace({compiler, names}, settings_.target().backend(), compiler, names, has_libraries)
            .first->second;
   unit.has_folders = tree_.has_folders(unit.closure->options);
+  unit.debug_info = debug_info_;
+  // Whoever reads the assembly knows the files by the program's names for them.
+  unit.has_real_paths = !assembly_ && (debug_info_ || unit.closure->options.has_lines);
 }
 
 void Plan::identify(Unit& unit, const std::vector<Ingredient>& launches) {
@@ -307,7 +324,7 @@ const Unit* Plan::extend(const Unit& unit, const source::Fetched& fetched) {
   const auto same_name = [](const auto& one, const auto& other) { return one.first == other.first; };
   Group visible = unit.view.kernels;
   if (fetched.sees_all_kernels) {
-    visible.resize(resolved_.kernels.size());
+    visible.resize(resolved_.entry_count);
     std::iota(visible.begin(), visible.end(), std::size_t{0});
   }
   if (fetched.pieced == unit.pieced && visible == unit.view.kernels &&
@@ -338,9 +355,9 @@ const Unit& Plan::join(const Unit& part) {
 std::optional<Group> Plan::indices_of(const std::vector<std::string>& names) const {
   Group indices;
   for (const std::string& name : names) {
-    const std::vector<std::size_t> found = kernel_names_.find_in(name);
-    if (found.size() != 1) return std::nullopt;
-    indices.push_back(found.front());
+    const auto found = kernel_indices_.find(name);
+    if (found == kernel_indices_.end()) return std::nullopt;
+    indices.push_back(found->second);
   }
   return indices;
 }
@@ -372,7 +389,7 @@ const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::ve
   if (planned == nullptr || planned->relocatable) return nullptr;
   const auto belongs = [&](std::size_t index) {
     const params::Kernel& kernel = resolved_.kernels[index];
-    return kernel.on_backend && std::ranges::binary_search(*seen, index) &&
+    return kernel.on_backend && std::ranges::binary_search(*seen, kernel.owner) &&
            share_a_binary(resolved_, planned->first(), kernel) &&
            std::ranges::count(planned->kernels, index) + std::ranges::count(planned->siblings, index) != 0;
   };

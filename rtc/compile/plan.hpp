@@ -25,6 +25,8 @@ struct Unit {
   std::vector<const Unit*> links{};
   std::vector<source::PiecedInclude> pieced{}; ///< Those that `closure` was made with.
   bool has_folders = false;                    ///< Whether headers outside the program may find one of its own.
+  bool debug_info = false;
+  bool has_real_paths = false; ///< Its binary names the user's files as they lie on disk, for a debugger.
   std::vector<emit::Macro> macros{};
   const source::BuiltinClosure* builtins = nullptr;
   std::string wrapper{};
@@ -38,6 +40,8 @@ struct Unit {
   /// Whether any of its kernels gets its bounds only when the PTX is assembled.
   [[nodiscard]] bool stops_at_ptx() const;
   [[nodiscard]] const source::File& source() const { return *closure->files.front(); }
+  /// What the compiler knows a file by.
+  [[nodiscard]] std::string path_of(const source::File& file) const;
   /// The program's constants, and those of the kernels that it sees.
   [[nodiscard]] std::vector<const params::Constant*> constants() const;
   /// The one that a name means to its kernels; null if none.
@@ -47,7 +51,7 @@ struct Unit {
 struct Request {
   Settings settings;
   std::vector<std::string> kernels{}; ///< Empty: all that can be built.
-  std::vector<std::pair<std::string, std::string>> memory_files{};
+  bool debug_info = false;
 };
 
 /// The binaries that a request needs, and all that decides each. It reads the sources, but no compiler.
@@ -89,10 +93,12 @@ private:
   Settings settings_;
   const params::Resolved& resolved_;
   bool assembly_;
+  bool debug_info_;
   Cache* cache_;
   source::Tree tree_;
   HiddenConstants hidden_constants_;
-  source::NameSet kernel_names_;
+  source::NameSet kernel_names_; ///< The entries', as a source may spell them.
+  std::map<std::string_view, std::size_t> kernel_indices_;
   std::map<const source::File*, std::vector<std::size_t>> named_in_;
   std::map<std::pair<params::CompilerKind, std::set<std::string>>, source::BuiltinClosure> builtins_;
   std::vector<std::vector<std::size_t>> sources_; ///< The kernels of each.

@@ -1,13 +1,23 @@
 #include "rtc/compile/scheduler.hpp"
 
 #include "rtc/backend/cores.hpp"
+#include "src/support/system.hpp"
 
 #include <algorithm>
 
 namespace kiln::detail {
+namespace {
+
+CompileOptions with_environment(CompileOptions options) {
+  options.debug_info = options.debug_info || environment("KILN_DEBUG_INFO").value_or("0") != "0";
+  return options;
+}
+
+} // namespace
 
 Scheduler::Scheduler(CompileOptions options)
-    : options_(std::move(options)), cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
+    : options_(with_environment(std::move(options))),
+      cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
   if (options_.jobs < 0) throw InputError("CompileOptions::jobs cannot be negative");
   if (options_.time_limit.count() <= 0) throw InputError("CompileOptions::time_limit must be more than 0");
   for (const std::filesystem::path& file : options_.bundles) bundles_.emplace_back(file);

@@ -41,8 +41,11 @@ std::vector<Diagnostic> disagreements_in(const detail::ImageData& image) {
 }
 
 bool has_every_kernel(const detail::ImageData& image) {
-  const auto has_source = [](const params::Kernel& kernel) { return !kernel.source.empty(); };
-  return std::ranges::count_if(params::resolve(image.settings).kernels, has_source) == std::ssize(image.kernels);
+  const params::Resolved& resolved = params::resolve(image.settings);
+  const auto counts = [&](const params::Kernel& kernel) {
+    return !kernel.source.empty() && (kernel.form != params::Form::pattern || !resolved.lists_instances(kernel));
+  };
+  return std::ranges::count_if(resolved.kernels, counts) == std::ssize(image.kernels);
 }
 
 std::string never_recorded(const params::SharedType& type) {

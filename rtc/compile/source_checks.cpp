@@ -52,7 +52,10 @@ Diagnostic why_not_built(const Settings& settings, std::string_view kernel) {
   Diagnostic diagnostic{.key = name, .kernels = {name}};
   if (found == kernels.end()) {
     diagnostic.where.file = params::sources_of(settings.program()).defaults;
-    diagnostic.message = "there is no kernel '" + name + "'" + suggestion(name, settings.program().kernels());
+    diagnostic.message =
+        "there is no kernel '" + name + "'" + suggestion(name, params::kernel_names(settings.program()));
+    if (has(name, "<"))
+      diagnostic.notes = {{.message = R"(Module::instance compiles an instance that "instances" does not list)"}};
     return diagnostic;
   }
   diagnostic.where = found->declared;
@@ -61,6 +64,9 @@ Diagnostic why_not_built(const Settings& settings, std::string_view kernel) {
   else if (!found->on_backend)
     diagnostic.message = fmt::format("{} is not built for {}: its \"backends\" leave out {}", name,
                                      settings.target().name(), name_of(settings.target().backend()));
+  else if (found->form == params::Form::pattern)
+    diagnostic.message =
+        name + R"( is a template; ask for an instance, by Module::instance or as one that "instances" lists)";
   else
     diagnostic.message = name + " is not in this image: it was not asked for, or did not compile";
   return diagnostic;

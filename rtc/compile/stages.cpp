@@ -1,6 +1,7 @@
 #include "rtc/compile/stages.hpp"
 
 #include "rtc/backend/cores.hpp"
+#include "rtc/backend/trace.hpp"
 
 #include <algorithm>
 
@@ -83,11 +84,13 @@ bool Stages::attempt(Step& step, rtc::Worker& worker) {
 }
 
 void Stages::run(Step& step, rtc::Worker& worker) {
+  const rtc::TraceRange range("build", step.key.label);
   const Tool& tool = *step.tool;
   worker.expect(tool.toolchain, tool.links, tool.identity.code);
   rtc::Reply reply = step.make([&](rtc::Job job) {
     job.toolchain = tool.toolchain;
     job.assembly = scheduler_.options().assembly;
+    job.keeps_folder = job.keeps_folder && scheduler_.options().in_process;
     return worker.run(std::move(job), cancelled_);
   });
   if (reply.kind != rtc::Reply::Kind::done) {

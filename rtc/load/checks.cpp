@@ -1,5 +1,6 @@
 #include "rtc/load/checks.hpp"
 
+#include "rtc/compile/launch_needs.hpp"
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"
 #include "src/target/limits.hpp"
@@ -72,7 +73,7 @@ struct KernelCheck {
   const Resources& binary;
 
   [[nodiscard]] Diagnostic about(std::string_view setting, std::string message) const {
-    const std::string key = fmt::format("{}.{}", kernel.name, setting);
+    const std::string key = fmt::format("{}.{}", kernel.key, setting);
     return {.where = kernel.declared,
             .message = std::move(message),
             .key = key,
@@ -90,10 +91,10 @@ struct KernelCheck {
   }
 
   [[noreturn]] void refuse_bound(std::string_view setting, int resolved, int in_binary) const {
-    Diagnostic failure = about(setting, fmt::format("{}.{} = {}, but the launch bound in its binary is {}", kernel.name,
+    Diagnostic failure = about(setting, fmt::format("{}.{} = {}, but the launch bound in its binary is {}", kernel.key,
                                                     setting, resolved, in_binary));
     if (!kernel.defines)
-      failure.notes.push_back({.message = fmt::format("declare it with KILN_BOUNDS(params::{})", kernel.name)});
+      failure.notes.push_back({.message = fmt::format("declare it with KILN_BOUNDS(params::{})", kernel.key)});
     throw DeviceError(std::move(failure));
   }
 
@@ -126,6 +127,23 @@ struct KernelCheck {
   }
 };
 
+std::vector<KernelCheck> checks_of(const Settings& settings, const Part& part) {
+  std::vector<KernelCheck> checks;
+  checks.reserve(part.kernels.size());
+  for (std::size_t i = 0; i < part.kernels.size(); ++i)
+    checks.push_back({settings, params::resolve(settings).kernels[part.kernels[i]], part.output.kernels[i].resources});
+  return checks;
+}
+
+void check_bounds(const Settings& settings, const Part& part) {
+  for (const KernelCheck& check : checks_of(settings, part)) {
+    check.warp_size();
+    check.bounds();
+  }
+  if (std::vector<Diagnostic> faults = contradicted_clusters(settings, part); !faults.empty())
+    throw DeviceError(std::move(faults));
+}
+
 } // namespace
 
 bool runs_code(const Target& device, const Target& code) {
@@ -141,29 +159,20 @@ bool runs_warp_size(const DeviceInfo& device, const Target& code) {
 }
 
 void check_bounds(const Image& image) {
-  const params::Resolved& resolved = params::resolve(image.settings());
-  for (const Part& part : detail::Access::impl(image).parts) {
-    for (std::size_t i = 0; i < part.kernels.size(); ++i) {
-      const KernelCheck check{image.settings(), resolved.kernels[part.kernels[i]], part.output.kernels[i].resources};
-      check.warp_size();
-      check.bounds();
-    }
-  }
+  for (const Part& part : detail::Access::impl(image).parts) check_bounds(image.settings(), part);
 }
 
 std::vector<Diagnostic> unreached_min_blocks(const Image& image) {
   std::vector<Diagnostic> notices;
-  const params::Resolved& resolved = params::resolve(image.settings());
   const Target& target = image.settings().target();
   for (const Part& part : detail::Access::impl(image).parts) {
-    for (std::size_t i = 0; i < part.kernels.size(); ++i) {
-      const KernelCheck check{image.settings(), resolved.kernels[part.kernels[i]], part.output.kernels[i].resources};
+    for (const KernelCheck& check : checks_of(image.settings(), part)) {
       const params::Kernel& kernel = check.kernel;
       if (target.backend() == Backend::cpu || kernel.min_blocks == 0) continue;
       const Occupancy resident = occupancy(target, kernel.block_size(), check.binary, kernel.shared_bytes);
       if (resident.blocks >= kernel.min_blocks) continue;
       notices.push_back(check.about(
-          "min_blocks", fmt::format("{}.min_blocks = {}, but on {} its binary is limited to {} by {}", kernel.name,
+          "min_blocks", fmt::format("{}.min_blocks = {}, but on {} its binary is limited to {} by {}", kernel.key,
                                     kernel.min_blocks, target.name(), resident.blocks, resident.limited_by)));
       notices.back().level = Level::notice;
     }
@@ -173,15 +182,10 @@ std::vector<Diagnostic> unreached_min_blocks(const Image& image) {
 
 void check_image(const detail::ImageData& image, const detail::DeviceData& device) {
   check_target(image.settings.target(), device);
-  const params::Resolved& resolved = params::resolve(image.settings);
   for (const Part& part : image.parts) {
     check_digest(part);
-    for (std::size_t i = 0; i < part.kernels.size(); ++i) {
-      const KernelCheck check{image.settings, resolved.kernels[part.kernels[i]], part.output.kernels[i].resources};
-      check.warp_size();
-      check.bounds();
-      check.fits(device);
-    }
+    check_bounds(image.settings, part);
+    for (const KernelCheck& check : checks_of(image.settings, part)) check.fits(device);
   }
 }
 

@@ -32,11 +32,11 @@ std::shared_ptr<void> Device::allocate(std::size_t bytes) const {
 std::size_t Device::free_bytes() const { return impl_->driver->free_bytes(); }
 
 void Device::upload(void* to, const void* host, std::size_t bytes, StreamRef stream) const {
-  if (any_bytes(to, host, bytes)) impl_->driver->upload(to, host, bytes, impl_->native(stream));
+  if (any_bytes(to, host, bytes)) impl_->driver->copy_and_wait(to, host, bytes, impl_->native(stream));
 }
 
 void Device::download(void* host, const void* from, std::size_t bytes, StreamRef stream) const {
-  if (any_bytes(host, from, bytes)) impl_->driver->download(host, from, bytes, impl_->native(stream));
+  if (any_bytes(host, from, bytes)) impl_->driver->copy_and_wait(host, from, bytes, impl_->native(stream));
 }
 
 void Device::copy(void* to, const void* from, std::size_t bytes, StreamRef stream) const {

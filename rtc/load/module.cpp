@@ -1,9 +1,12 @@
+#include "rtc/backend/trace.hpp"
 #include "rtc/compile/build.hpp"
 #include "rtc/load/checks.hpp"
 #include "rtc/load/head_start.hpp"
 #include "rtc/load/module_data.hpp"
 #include "rtc/signature/signature.hpp"
+#include "src/params/names.hpp"
 #include "src/support/access.hpp"
+#include "src/target/limits.hpp"
 
 #include <fmt/format.h>
 
@@ -17,54 +20,79 @@ using detail::ModuleData;
 void work_out_launch(KernelData& kernel, std::size_t index) {
   const params::Kernel& resolved = *kernel.resolved;
   const DeviceInfo& device = kernel.device->info;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    kernel.threads[axis] = resolved.threads[axis];
-    kernel.items_per_block[axis] = std::int64_t{resolved.threads[axis]} * resolved.items_per_thread[axis];
-  }
+  std::ranges::copy(resolved.threads, kernel.shape.threads.begin());
+  // If the source declares a cluster, the entry has the same or none.
+  const std::array<int, 3>& cluster = kernel.compiled->cluster[0] != 0 ? kernel.compiled->cluster : resolved.cluster;
+  const int blocks_in_a_cluster = cluster[0] * cluster[1] * cluster[2];
+  if (blocks_in_a_cluster > 1) std::ranges::copy(cluster, kernel.shape.cluster.begin());
+  kernel.shape.shared_bytes = static_cast<unsigned>(resolved.shared_bytes);
+  kernel.shape.cooperative = resolved.cooperative != 0;
   kernel.max_grid = kernel.device->driver->max_grid(resolved.threads);
-  kernel.shared_bytes = resolved.shared_bytes;
   kernel.max_shared_bytes = device.max_shared_bytes - kernel.compiled->resources.shared_bytes;
-  const std::int64_t blocks = params::blocks_for(*kernel.settings, index, device.multiprocessors);
-  kernel.automatic_blocks = blocks != 0 ? blocks : std::int64_t{resolved.min_blocks} * device.multiprocessors;
+  kernel.given_blocks = params::blocks_for(*kernel.settings, index, device.multiprocessors);
+  kernel.function->prepare(resolved.carveout, blocks_in_a_cluster);
 }
 
-void load_part(ModuleData& module, const params::Resolved& resolved, const detail::ImageData::Part& part,
-               std::unique_ptr<rtc::LoadedBinary> loaded) {
-  const rtc::LoadedBinary& binary =
-      *module.binaries.emplace_back(loaded ? std::move(loaded) : module.device->driver->load(part.output));
-  for (std::size_t i = 0; i < part.kernels.size(); ++i) {
-    KernelData& kernel = module.kernels[module.by_name.size()];
-    kernel.device = module.device.get();
-    kernel.settings = &module.image.settings();
-    kernel.resolved = &resolved.kernels[part.kernels[i]];
-    kernel.compiled = &part.output.kernels[i];
-    kernel.part = module.binaries.size() - 1;
-    work_out_launch(kernel, part.kernels[i]);
-    // Now, not at the first launch: the driver may wait for running kernels while it loads a function.
-    kernel.function = binary.function(*kernel.compiled);
-    module.by_name.emplace(kernel.resolved->name, &kernel);
+} // namespace
+
+detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::HeadStart* head_start)
+    : image(std::move(loaded)), kernels(image.kernels().size()) {
+  const ImageData& data = Access::impl(image);
+  const rtc::TraceRange range("load", data.settings.program().name());
+  rtc::check_image(data, device);
+  const params::Resolved& resolved = params::resolve(data.settings);
+  const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
+  rtc::LoadedParts early = head_start != nullptr ? head_start->finish(data) : rtc::LoadedParts(data.parts.size());
+  parts.reserve(data.parts.size());
+  by_name.reserve(kernels.size());
+  for (const ImageData::Part& part : data.parts) {
+    std::unique_ptr<rtc::LoadedBinary>& binary = early[parts.size()];
+    const std::span own = std::span(kernels).subspan(by_name.size(), part.kernels.size());
+    parts.push_back({&part, binary ? std::move(binary) : device.driver->load(part.output), own});
+    for (std::size_t at = 0; at < own.size(); ++at) {
+      KernelData& kernel = own[at];
+      kernel.device = &device;
+      kernel.can_overlap = can_overlap;
+      kernel.settings = &image.settings();
+      kernel.resolved = &resolved.kernels[part.kernels[at]];
+      kernel.compiled = &part.output.kernels[at];
+      kernel.binary = parts.back().binary.get();
+      // Now, not at the first launch: the driver may wait for running kernels while it loads a function.
+      kernel.function = kernel.binary->function(*kernel.compiled);
+      work_out_launch(kernel, part.kernels[at]);
+      by_name.emplace(kernel.resolved->name, &kernel);
+    }
   }
 }
 
-/// `head_start` may be null.
-Module load_image(const std::shared_ptr<const detail::DeviceData>& device, const Image& image,
-                  rtc::HeadStart* head_start) {
-  const detail::ImageData& data = Access::impl(image);
-  rtc::check_image(data, *device);
+ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::HeadStart* head_start)
+    : device(std::move(on)), own(*device, image, head_start),
+      has_patterns(std::ranges::count(params::resolve(image.settings()).kernels, params::Form::pattern,
+                                      &params::Kernel::form) != 0) {}
 
-  std::size_t count = 0;
-  for (const auto& part : data.parts) count += part.kernels.size();
-  const auto module = std::make_shared<ModuleData>(ModuleData{device, image, {}, std::vector<KernelData>(count)});
-  module->binaries.reserve(data.parts.size());
-  module->by_name.reserve(count);
-  const params::Resolved& resolved = params::resolve(data.settings);
-  rtc::LoadedParts loaded = head_start != nullptr ? head_start->finish(data) : rtc::LoadedParts(data.parts.size());
-  for (std::size_t at = 0; at < loaded.size(); ++at)
-    load_part(*module, resolved, data.parts[at], std::move(loaded[at]));
-  return Access::make<Module>(module);
+const KernelData& ModuleData::kernel(std::string_view name) const {
+  if (const auto found = own.by_name.find(name); found != own.by_name.end()) return *found->second;
+  if (const std::size_t open = name.find('<'); open != std::string_view::npos && name.ends_with('>')) {
+    const std::string plain =
+        params::instance_name(name.substr(0, open), name.substr(open + 1, name.size() - open - 2));
+    if (const auto found = own.by_name.find(plain); found != own.by_name.end()) return *found->second;
+    const std::lock_guard lock(mutex);
+    if (const auto found = made.find(plain); found != made.end()) return *found->second;
+  }
+  (void)own.image.kernel(name); // It knows why.
+  throw InputError(fmt::format("no binary holds the kernel '{}'", name));
 }
 
-void check_signature(const KernelData& kernel, std::span<const detail::ArgumentType> types) {
+std::vector<const detail::LoadedPart*> ModuleData::all_parts() const {
+  std::vector<const LoadedPart*> all;
+  all.reserve(own.parts.size() + instances.size());
+  for (const LoadedPart& part : own.parts) all.push_back(&part);
+  for (const LoadedImage& instance : instances)
+    for (const LoadedPart& part : instance.parts) all.push_back(&part);
+  return all;
+}
+
+void detail::check_signature(const KernelData& kernel, std::span<const detail::ArgumentType> types) {
   const std::string& name = kernel.resolved->name;
   const std::optional<rtc::Signature> real = rtc::read_probe(kernel.compiled->probe_symbol);
   if (!real) throw DeviceError(fmt::format("the binary of {} does not record its signature", name));
@@ -77,15 +105,9 @@ void check_signature(const KernelData& kernel, std::span<const detail::ArgumentT
                   {kernel.resolved->declared, fmt::format("{} is {}", kernel.resolved->entry, rtc::text_of(*real))}}});
 }
 
-} // namespace
-
-const KernelData& ModuleData::kernel(std::string_view name) const {
-  if (const auto found = by_name.find(name); found != by_name.end()) return *found->second;
-  (void)image.kernel(name); // It knows why.
-  throw InputError(fmt::format("no binary holds the kernel '{}'", name));
+Module Device::load(const Image& image) const {
+  return Access::make<Module>(std::make_shared<const ModuleData>(impl_, image, nullptr));
 }
-
-Module Device::load(const Image& image) const { return load_image(impl_, image, nullptr); }
 
 Module Device::compile_and_load(const Settings& settings, const CompileOptions& options) const {
   detail::Scheduler scheduler(options);
@@ -94,10 +116,17 @@ Module Device::compile_and_load(const Settings& settings, const CompileOptions& 
   if (target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target()))
     head_start.emplace(scheduler.cache(), *impl_->driver, settings);
   const Image image = detail::Build(scheduler).run({settings}).whole();
-  return load_image(impl_, image, head_start ? &*head_start : nullptr);
+  return Access::make<Module>(std::make_shared<const ModuleData>(impl_, image, head_start ? &*head_start : nullptr));
 }
 
-const Image& Module::image() const noexcept { return impl_->image; }
+const Image& Module::image() const noexcept { return impl_->own.image; }
+
+std::vector<void*> Module::native() const {
+  std::vector<void*> handles;
+  handles.reserve(impl_->own.parts.size());
+  for (const detail::LoadedPart& part : impl_->own.parts) handles.push_back(part.binary->native());
+  return handles;
+}
 
 KernelBase Module::inspect(std::string_view name) const {
   return Access::make<KernelBase>(std::shared_ptr<const KernelData>(impl_, &impl_->kernel(name)));

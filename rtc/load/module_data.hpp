@@ -4,7 +4,15 @@
 #include "rtc/load/device_data.hpp"
 
 #include <atomic>
+#include <list>
+#include <mutex>
+#include <set>
+#include <shared_mutex>
 #include <unordered_map>
+
+namespace kiln::rtc {
+class HeadStart;
+}
 
 namespace kiln::detail {
 
@@ -12,31 +20,72 @@ namespace kiln::detail {
 struct KernelData {
   std::unique_ptr<rtc::Function> function{};
   const DeviceData* device = nullptr;
-  std::array<unsigned, 3> threads{};
-  std::array<std::int64_t, 3> items_per_block{};
+  rtc::LaunchShape shape{}; ///< Of a launch that chooses nothing; without its blocks.
   std::array<std::int64_t, 3> max_grid{};
-  std::size_t shared_bytes = 0;      ///< Dynamic.
-  std::size_t max_shared_bytes = 0;  ///< What the static part leaves of the device's.
-  std::int64_t automatic_blocks = 0; ///< 0: as many as fit.
-  /// The driver's last answer: dynamic shared bytes << 32 | resident blocks.
+  std::size_t max_shared_bytes = 0; ///< What the static part leaves of the device's.
+  std::int64_t given_blocks = 0;    ///< Its `blocks`; 0 if unset.
+  bool can_overlap = false;
+  /// The driver's last answer: dynamic shared bytes << 43 | threads << 32 | blocks at once.
   mutable std::atomic<std::uint64_t> last_occupancy = 0;
 
   const Settings* settings = nullptr;
   const params::Kernel* resolved = nullptr;
   const rtc::OutputKernel* compiled = nullptr;
-  std::size_t part = 0;
+  const rtc::LoadedBinary* binary = nullptr;
+};
+
+/// A binary on the device.
+struct LoadedPart {
+  const ImageData::Part* part = nullptr;
+  std::unique_ptr<rtc::LoadedBinary> binary{};
+  std::span<const KernelData> kernels{};
 };
 
 /// In the order that lets each member use the ones above it as it is destroyed.
-struct ModuleData {
-  std::shared_ptr<const DeviceData> device;
-  Image image;
-  std::vector<std::unique_ptr<rtc::LoadedBinary>> binaries{}; ///< One for each of the image's parts.
-  std::vector<KernelData> kernels{};
-  std::unordered_map<std::string_view, const KernelData*> by_name{};
+struct LoadedImage {
+  /// Checks it first. `head_start` may be null.
+  LoadedImage(const DeviceData& device, Image loaded, rtc::HeadStart* head_start);
 
-  /// Throws InputError, saying why there is none.
-  [[nodiscard]] const KernelData& kernel(std::string_view name) const;
+  Image image;
+  std::vector<LoadedPart> parts;
+  std::vector<KernelData> kernels;
+  std::unordered_map<std::string_view, const KernelData*> by_name;
 };
+
+/// A value that the host gave a variable, for the copies that instances bring later.
+struct Write {
+  std::string name;   ///< With its namespaces.
+  std::string source; ///< Empty for every source.
+  std::string bytes;
+};
+
+struct ModuleData {
+  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::HeadStart* head_start);
+
+  /// Of the image, or an instance that has been made. Throws InputError, saying why there is none.
+  [[nodiscard]] const KernelData& kernel(std::string_view name) const;
+  /// Those of the image and of the instances. The caller holds `growth`.
+  [[nodiscard]] std::vector<const LoadedPart*> all_parts() const;
+
+  const std::shared_ptr<const DeviceData> device;
+  mutable std::set<std::string> captured; ///< What the graphs that hold queued writes read.
+  const LoadedImage own;
+  const bool has_patterns;
+
+  /// Shared while variables are used, and held alone while an instance joins.
+  mutable std::shared_mutex growth;
+  mutable std::list<LoadedImage> instances;
+
+  mutable std::mutex mutex; ///< For `captured`, and for what follows.
+  mutable std::vector<Write> writes;
+  mutable std::map<std::string, const KernelData*, std::less<>> made;
+  mutable std::map<std::string, std::mutex> making;
+};
+
+/// Gives the variables of a new instance what the host has written so far. Throws InputError.
+void repeat_writes(const ModuleData& module, const LoadedImage& instance);
+
+/// Throws InputError unless `types` are the kernel's parameters.
+void check_signature(const KernelData& kernel, std::span<const ArgumentType> types);
 
 } // namespace kiln::detail

@@ -1,5 +1,4 @@
 #include "rtc/load/module_data.hpp"
-#include "src/support/access.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -12,54 +11,87 @@ namespace {
 
 /// A variable in one binary.
 struct Copy {
+  Copy(const rtc::OutputVariable& of, const detail::LoadedPart& in)
+      : name(replace_all(of.name, "(anonymous namespace)::", "")), variable(&of), place(&in) {}
+
+  [[nodiscard]] void* address() const { return place->binary->address(*variable); }
+  /// The name that means this copy's source alone.
+  [[nodiscard]] std::string own_name() const { return place->kernels.front().resolved->name + ":" + name; }
+  [[nodiscard]] bool is_written() const {
+    return std::ranges::any_of(place->part->output.uses,
+                               [&](const rtc::Use& use) { return use.is_written && use.name == variable->name; });
+  }
+
   std::string name;
   const rtc::OutputVariable* variable;
-  std::size_t part;
+  const detail::LoadedPart* place;
 };
 
-/// The copies that `variable` or `kernel:variable` stands for.
+/// The copies that `variable` or `kernel:variable` stands for. No instance joins while it lives.
 class NamedVariable {
 public:
-  NamedVariable(const detail::ModuleData& module, std::string_view text, std::size_t bytes)
-      : module_(module), parts_(detail::Access::impl(module.image).parts), name_(text) {
-    const std::size_t colon = text.find(':');
+  NamedVariable(const detail::ModuleData& module, std::string_view text)
+      : module_(module), name_(text), lock_(module.growth) {
+    const std::size_t arguments = text.find('<') < text.find(':') ? text.find(">:") : 0;
+    const std::size_t colon = text.find(':', arguments);
     if (colon != std::string_view::npos &&
         (!text.substr(colon).starts_with("::") || text.substr(colon).starts_with(":::"))) {
       kernel_ = &module.kernel(text.substr(0, colon));
       name_.remove_prefix(colon + 1);
     }
     copies_ = matching(candidates());
-    for (const Copy& copy : copies_)
-      if (copy.variable->bytes != bytes) refuse_size(copy, bytes);
+    // Where one binary's kernels write it, no other's use it.
+    const std::vector<Copy> all = module.instances.empty() ? std::vector<Copy>() : copies_;
+    for (const Copy& written : all)
+      if (written.is_written())
+        std::erase_if(copies_, [&](const Copy& copy) {
+          return copy.place->part->source == written.place->part->source && !copy.is_written();
+        });
   }
 
-  void write(const void* from, void* stream) const {
+  void write(std::string_view bytes, void* stream, bool waits) const {
+    check_size(bytes.size());
     // Every address first, so that a failure leaves the copies alike.
     std::vector<void*> addresses(copies_.size());
-    std::ranges::transform(copies_, addresses.begin(), [&](const Copy& copy) { return address(copy); });
-    for (void* to : addresses) module_.device->driver->upload(to, from, copies_.front().variable->bytes, stream);
+    std::ranges::transform(copies_, addresses.begin(), &Copy::address);
+    rtc::Driver& driver = *module_.device->driver;
+    // A driver has read plain memory when its call returns, but reads pinned memory later, and a graph at each replay.
+    const std::string plain(waits ? "" : bytes);
+    const char* from = waits ? bytes.data() : plain.data();
+    if (!waits && driver.is_capturing(stream)) {
+      const std::lock_guard lock(module_.mutex);
+      from = module_.captured.insert(plain).first->data();
+    }
+    for (void* to : addresses)
+      (driver.*(waits ? &rtc::Driver::copy_and_wait : &rtc::Driver::copy))(to, from, bytes.size(), stream);
+    if (module_.has_patterns) remember(bytes);
   }
 
-  [[nodiscard]] std::string read(void* stream) const {
-    if (kernel_ != nullptr)
-      if (const auto own = std::ranges::find(copies_, kernel_->part, &Copy::part); own != copies_.end())
-        return content(*own, stream);
+  [[nodiscard]] std::string read(std::size_t bytes, void* stream) const {
+    check_size(bytes);
+    if (const Copy* own = kernels_own()) return content(*own, stream);
     std::string first = content(copies_.front(), stream);
     for (const Copy& other : std::span(copies_).subspan(1))
-      if (content(other, stream) != first)
-        refuse(fmt::format("'{}' has copies that differ; say which to read, as in '{}' or '{}'", name_,
-                           own_name(copies_.front()), own_name(other)));
+      if (content(other, stream) != first) refuse_copies("copies that differ; say which to read", other);
     return first;
   }
 
+  [[nodiscard]] Variable place() const {
+    const Copy* own = kernels_own();
+    if (own == nullptr && copies_.size() > 1) refuse_copies("several copies; say which", copies_[1]);
+    const Copy& copy = own != nullptr ? *own : copies_.front();
+    return {copy.address(), copy.variable->bytes};
+  }
+
 private:
-  [[nodiscard]] std::vector<Copy> candidates() const {
+  [[nodiscard]] std::vector<Copy> candidates() {
+    const std::vector<const detail::LoadedPart*> parts = module_.all_parts();
+    for (const detail::LoadedPart* place : parts)
+      if (kernel_ != nullptr && place->binary.get() == kernel_->binary) source_ = place->part->source;
     std::vector<Copy> all;
-    for (std::size_t part = 0; part < parts_.size(); ++part) {
-      if (kernel_ != nullptr && parts_[part].source != parts_[kernel_->part].source) continue;
-      for (const rtc::OutputVariable& variable : parts_[part].output.variables)
-        all.push_back({replace_all(variable.name, "(anonymous namespace)::", ""), &variable, part});
-    }
+    for (const detail::LoadedPart* place : parts)
+      if (kernel_ == nullptr || place->part->source == source_)
+        for (const rtc::OutputVariable& variable : place->part->output.variables) all.emplace_back(variable, *place);
     return all;
   }
 
@@ -78,18 +110,35 @@ private:
     return all;
   }
 
-  [[nodiscard]] void* address(const Copy& copy) const { return module_.binaries[copy.part]->address(*copy.variable); }
+  /// Null if no kernel was named, or its binary has none.
+  [[nodiscard]] const Copy* kernels_own() const {
+    const auto own = std::ranges::find_if(
+        copies_, [&](const Copy& copy) { return kernel_ != nullptr && copy.place->binary.get() == kernel_->binary; });
+    return own == copies_.end() ? nullptr : &*own;
+  }
 
   [[nodiscard]] std::string content(const Copy& copy, void* stream) const {
     std::string bytes(copy.variable->bytes, '\0');
-    module_.device->driver->download(bytes.data(), address(copy), bytes.size(), stream);
+    module_.device->driver->copy_and_wait(bytes.data(), copy.address(), bytes.size(), stream);
     return bytes;
   }
 
-  /// The name that means this copy's source alone.
-  [[nodiscard]] std::string own_name(const Copy& copy) const {
-    const auto kernel = std::ranges::find(module_.kernels, copy.part, &detail::KernelData::part);
-    return kernel->resolved->name + ":" + copy.name;
+  void remember(std::string_view bytes) const {
+    const std::string& name = copies_.front().name;
+    const std::lock_guard lock(module_.mutex);
+    std::erase_if(module_.writes, [&](const detail::Write& old) {
+      return old.name == name && (source_.empty() || old.source == source_);
+    });
+    module_.writes.push_back({name, source_, std::string(bytes)});
+  }
+
+  void check_size(std::size_t bytes) const {
+    for (const Copy& copy : copies_)
+      if (copy.variable->bytes != bytes) refuse_size(copy, bytes);
+  }
+
+  [[noreturn]] void refuse_copies(std::string_view what, const Copy& other) const {
+    refuse(fmt::format("'{}' has {}, as in '{}' or '{}'", name_, what, copies_.front().own_name(), other.own_name()));
   }
 
   [[noreturn]] void refuse(std::string message) const {
@@ -98,7 +147,7 @@ private:
 
   [[noreturn]] void refuse_size(const Copy& copy, std::size_t bytes) const {
     refuse(fmt::format("'{}' has {} bytes, but the host's value has {}",
-                       copies_.size() > 1 ? own_name(copy) : copy.name, copy.variable->bytes, bytes));
+                       copies_.size() > 1 ? copy.own_name() : copy.name, copy.variable->bytes, bytes));
   }
 
   [[noreturn]] void refuse_unknown(const std::vector<Copy>& all) const {
@@ -107,26 +156,56 @@ private:
     const std::string near = suggestion(name_, {known.begin(), known.end()});
     refuse(fmt::format("{} has no __constant__ or __device__ variable '{}'{}",
                        kernel_ != nullptr ? "the source of " + kernel_->resolved->name : "the module", name_,
-                       near.empty() ? "; one that is const, or static and never used, does not count" : near));
+                       near.empty() ? "; one that is const, or static and never used, does not count" : near) +
+           (module_.has_patterns ? ", and a template's source has none before its first instance" : ""));
   }
 
   const detail::ModuleData& module_;
-  const std::vector<detail::ImageData::Part>& parts_;
   std::string_view name_;
+  std::shared_lock<std::shared_mutex> lock_;
   const detail::KernelData* kernel_ = nullptr;
+  std::string source_;       ///< The kernel's.
   std::vector<Copy> copies_; ///< Never empty.
 };
 
+std::string_view bytes_to_write(std::string_view variable, const void* from, std::size_t bytes) {
+  if (from == nullptr) throw InputError(fmt::format("cannot write '{}' from a null pointer", variable));
+  return {static_cast<const char*>(from), bytes};
+}
+
 } // namespace
 
+void detail::repeat_writes(const ModuleData& module, const LoadedImage& instance) {
+  const std::lock_guard lock(module.mutex);
+  for (const Write& write : module.writes) {
+    for (const LoadedPart& place : instance.parts) {
+      for (const rtc::OutputVariable& variable : place.part->output.variables) {
+        const Copy copy(variable, place);
+        if (copy.name != write.name || (!write.source.empty() && write.source != place.part->source)) continue;
+        if (variable.bytes != write.bytes.size())
+          throw InputError(fmt::format("'{}' has {} bytes, but the host wrote {} to every '{}'", copy.own_name(),
+                                       variable.bytes, write.bytes.size(), write.name));
+        module.device->driver->copy_and_wait(copy.address(), write.bytes.data(), variable.bytes, nullptr);
+      }
+    }
+  }
+}
+
 void Module::write_bytes(std::string_view variable, const void* from, std::size_t bytes, StreamRef stream) const {
-  if (from == nullptr) throw InputError(fmt::format("cannot write '{}' from a null pointer", variable));
-  NamedVariable(*impl_, variable, bytes).write(from, impl_->device->native(stream));
+  const std::string_view value = bytes_to_write(variable, from, bytes);
+  NamedVariable(*impl_, variable).write(value, impl_->device->native(stream), true);
+}
+
+void Module::queue_write_bytes(std::string_view variable, const void* from, std::size_t bytes, StreamRef stream) const {
+  const std::string_view value = bytes_to_write(variable, from, bytes);
+  NamedVariable(*impl_, variable).write(value, impl_->device->native(stream), false);
 }
 
 void Module::read_bytes(std::string_view variable, void* to, std::size_t bytes, StreamRef stream) const {
   if (to == nullptr) throw InputError(fmt::format("cannot read '{}' into a null pointer", variable));
-  NamedVariable(*impl_, variable, bytes).read(impl_->device->native(stream)).copy(static_cast<char*>(to), bytes);
+  NamedVariable(*impl_, variable).read(bytes, impl_->device->native(stream)).copy(static_cast<char*>(to), bytes);
 }
+
+Variable Module::variable(std::string_view name) const { return NamedVariable(*impl_, name).place(); }
 
 } // namespace kiln

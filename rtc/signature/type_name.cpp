@@ -75,8 +75,9 @@ std::string comparable_word(std::string_view word, std::string_view before) {
 /// One spelling for all that have the same meaning in memory.
 std::string comparable(std::string_view spelling) {
   static_assert(sizeof(long) == sizeof(long long));
-  const std::string type =
-      replace_all(replace_all(without_noise(spelling), "long long", "long"), "cuda::std::", "std::");
+  std::string type = replace_all(without_noise(spelling), "long long", "long");
+  // libcu++ orders the members of these otherwise than the host's library, at the same size.
+  if (!has_any(type, {"::tuple<", "::variant<"})) type = replace_all(type, "cuda::std::", "std::");
   std::string result;
   for (std::string_view rest = type; !rest.empty();) {
     const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, continues_identifier) - rest.begin());

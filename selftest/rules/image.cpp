@@ -2,6 +2,7 @@
 
 #include "rtc/backend/elf.hpp"
 #include "rtc/compile/image_data.hpp"
+#include "rtc/compile/launch_needs.hpp"
 #include "selftest/fp64/attribute.hpp"
 #include "selftest/rules/resources.hpp"
 #include "src/support/access.hpp"
@@ -50,7 +51,8 @@ int check_fp64(const BuiltKernel& kernel, const Listing& listing, const std::str
 
 } // namespace
 
-void check_image(const Image& image, UserFiles& files, TargetResult& result, Findings& findings) {
+void check_image(const Image& image, const UserFile& defaults, UserFiles& files, TargetResult& result,
+                 Findings& findings) {
   const Settings& settings = image.settings();
   const Backend backend = settings.target().backend();
   const params::Resolved& resolved = params::resolve(settings);
@@ -58,6 +60,13 @@ void check_image(const Image& image, UserFiles& files, TargetResult& result, Fin
     findings.add_diagnostic(rules::compiler_warning, result.name, warning);
 
   for (const detail::ImageData::Part& part : detail::Access::impl(image).parts) {
+    for (const Diagnostic& fault : rtc::contradicted_clusters(settings, part))
+      findings.add_diagnostic(rules::bounds, result.name, fault);
+    for (Diagnostic& fault : rtc::grid_syncs_without_key(settings, part)) {
+      fault.level = Level::error;
+      if (!defaults.allows(rules::grid_sync.id, fault.where.line))
+        findings.add_diagnostic(rules::grid_sync, result.name, fault);
+    }
     const Listing listing = backend == Backend::cpu ? Listing{} : listing_of(part, backend);
     for (std::size_t index = 0; index < part.kernels.size(); ++index) {
       const rtc::OutputKernel& output = part.output.kernels[index];

@@ -6,6 +6,7 @@
 namespace kiln::selftest {
 
 /// Applies the rules that read binaries to each kernel of `image`, and puts its figures in its row of `result`.
-void check_image(const Image& image, UserFiles& files, TargetResult& result, Findings& findings);
+void check_image(const Image& image, const UserFile& defaults, UserFiles& files, TargetResult& result,
+                 Findings& findings);
 
 } // namespace kiln::selftest

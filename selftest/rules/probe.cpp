@@ -1,7 +1,7 @@
 #include "selftest/rules/probe.hpp"
 
 #include "rtc/compile/extra_source.hpp"
-#include "src/params/launch_settings.hpp"
+#include "src/emit/wrapper.hpp"
 
 #include <kiln/buffer.hpp>
 
@@ -54,6 +54,7 @@ Reading reading_of(const params::Constant& constant, const std::string& scope) {
 /// The first two words are the hardware's.
 std::vector<Reading> readings_of(const Settings& settings) {
   const params::Resolved& resolved = params::resolve(settings);
+  const emit::View view(settings, {});
   const std::string program = "::" + settings.program().name() + "::params::";
   const Word warp = bits_of(settings.target().warp_size());
   std::vector<Reading> readings{{.key = "the hardware's warp size", .words = {warp, warp}},
@@ -63,11 +64,11 @@ std::vector<Reading> readings_of(const Settings& settings) {
       if (constant.value) readings.push_back(reading_of(constant, scope));
   };
   add_constants(resolved.constants, program);
-  for (const params::Kernel& kernel : resolved.kernels) {
+  for (const params::Kernel& kernel : resolved.entries()) {
     if (!kernel.on_backend) continue;
     const std::string scope = program + kernel.name + "::";
     for (const params::LaunchSetting& setting : params::baked_settings)
-      if (!kernel.late_bounds || setting.late != params::Late::always)
+      if (!view.hides(kernel, setting))
         for (const auto& [name, value] : setting.members(kernel))
           readings.push_back(
               {kernel.name + "." + name, kernel.declared, scope + name, {bits_of(static_cast<int>(value))}});

@@ -11,7 +11,7 @@ Backend backend_of(const BuiltKernel& kernel) { return kernel.settings.target().
 
 /// Placed at the kernel's entry in the defaults file, with a note on who set each of its `parameters`.
 Finding about(const BuiltKernel& kernel, const std::string& message, std::vector<std::string> parameters = {}) {
-  for (std::string& name : parameters) name.insert(0, kernel.asked.name + ".");
+  for (std::string& name : parameters) name.insert(0, kernel.asked.key + ".");
   return {.where = kernel.asked.declared,
           .message = kernel.asked.name + " " + message,
           .targets = {kernel.target},
@@ -49,7 +49,7 @@ bool check_block_size(const BuiltKernel& kernel, Findings& findings) {
                    {"threads"});
   // A source that is used as it is may have a looser bound of its own: it runs, but perhaps slower.
   if (asked.defines && got.max_threads > asked.block_size()) finding.level = Level::warning;
-  if (!asked.defines) finding.notes.push_back({.message = "declare it with KILN_BOUNDS(params::" + asked.name + ")"});
+  if (!asked.defines) finding.notes.push_back({.message = "declare it with KILN_BOUNDS(params::" + asked.key + ")"});
   findings.add(rules::bounds, "threads " + asked.name, std::move(finding));
   return false;
 }

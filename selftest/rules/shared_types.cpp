@@ -48,7 +48,7 @@ std::vector<Value> neighbours_of(const Parameter& parameter) {
 Location declaration_of(const Settings& settings, const std::string& key) {
   const params::Resolved& resolved = params::resolve(settings);
   Location place{params::sources_of(settings.program()).defaults};
-  for (const params::Kernel& kernel : resolved.kernels) {
+  for (const params::Kernel& kernel : resolved.entries()) {
     if (key.starts_with(kernel.name + ".")) place = kernel.declared;
     for (const params::Constant& constant : kernel.constants)
       if (constant.key == key) return constant.declared;

@@ -38,7 +38,7 @@ void check_unused(const params::Resolved& resolved, const ProgramSources& source
     findings.add(rules::unused_constant, constant.key, std::move(finding));
   };
   for (const params::Constant& constant : resolved.constants) check(constant, "");
-  for (const params::Kernel& kernel : resolved.kernels)
+  for (const params::Kernel& kernel : resolved.entries())
     if (!kernel.source.empty())
       for (const params::Constant& constant : kernel.constants) check(constant, kernel.name);
 }

@@ -69,13 +69,13 @@ std::string kernel_struct(const Kernel& kernel, const View* view) {
     if (constant.value && is_array(constant)) text += array_definition(constant, array_name(kernel, constant));
   text += "struct " + kernel.name + " {\n";
   for (const params::LaunchSetting& setting : params::baked_settings) {
-    if (view != nullptr && view->hides(kernel, setting)) continue;
+    if (!setting.is_in(kernel) || (view != nullptr && view->hides(kernel, setting))) continue;
     std::string_view lead = "  static constexpr int ";
     for (const auto& [name, value] : setting.members(kernel))
       text.append(std::exchange(lead, ", ")).append(name).append(" = ").append(std::to_string(value));
     text += ";\n";
   }
-  if (view != nullptr && kernel.late_bounds) {
+  if (view != nullptr && kernel.hides_threads()) {
     const bool is_amd = view->settings.target().backend() == Backend::hip;
     const int second = is_amd ? kernel.waves_per_simd : kernel.min_blocks;
     text += fmt::format("  static constexpr int kiln_threads = {}, kiln_second = {};\n",
@@ -97,7 +97,7 @@ std::string message_literal(std::string message) {
   return string_literal(message);
 }
 
-/// `KILN_BOUNDS` takes any struct with the two members, and one with late bounds has them under other names.
+/// `KILN_BOUNDS` takes any struct with the two members, and one that hides `threads` has them under other names.
 constexpr std::string_view any_bounds =
     "#ifndef KILN_HAS_LATE_BOUNDS\n#define KILN_HAS_LATE_BOUNDS\n"
     "template <class kiln_type, class = int> struct kiln_bounds {{\n"
@@ -110,7 +110,7 @@ std::string body(const View& view, bool is_standalone) {
   const Target& target = view.settings.target();
   const std::string& name = view.settings.program().name();
   const std::string_view second = target.backend() == Backend::hip ? "waves_per_simd" : "min_blocks";
-  const bool has_late = !is_standalone && std::ranges::any_of(view.resolved.kernels, &Kernel::late_bounds);
+  const bool has_late = !is_standalone && std::ranges::any_of(view.resolved.kernels, &Kernel::hides_threads);
   const std::string bounds = has_late ? "(KILN_THREADS_OF(__VA_ARGS__)), (kiln_bounds<__VA_ARGS__>::kiln_second)"
                                       : fmt::format("(__VA_ARGS__::threads), (__VA_ARGS__::{})", second);
   // What comes before the namespace holds no value, so sources can share it.
@@ -144,7 +144,7 @@ std::string target_guard(const Target& target) {
 /// Each kernel's macros, chosen by `-DKILN_DEFINES_KERNEL`.
 std::string selectable_macros(const params::Resolved& resolved, Backend backend) {
   std::string text;
-  for (const Kernel& kernel : resolved.kernels) {
+  for (const Kernel& kernel : resolved.entries()) {
     if (!kernel.defines) continue;
     const std::vector<Macro> macros = macros_of(resolved, kernel);
     text += "\n#ifdef KILN_DEFINES_" + kernel.name + "\n";
@@ -167,6 +167,9 @@ View::View(const Settings& of, std::vector<std::size_t> visible) : settings(of),
 
 void View::show(std::vector<std::size_t> visible) {
   kernels = std::move(visible);
+  for (std::size_t& index : kernels) index = resolved.kernels[index].owner;
+  std::ranges::sort(kernels);
+  kernels.erase(std::ranges::unique(kernels).begin(), kernels.end());
   headers.clear();
   asserts.clear();
   add_headers(resolved.constants, headers);
@@ -177,6 +180,7 @@ void View::show(std::vector<std::size_t> visible) {
 }
 
 bool View::hides(const Kernel& kernel, const params::LaunchSetting& setting) const {
+  if (kernel.threads_at_launch && setting.extents == &Kernel::threads) return true;
   return kernel.late_bounds &&
          (setting.late == params::Late::always || (setting.late == params::Late::unless_named && !needs_shared_bytes));
 }

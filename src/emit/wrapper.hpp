@@ -9,7 +9,7 @@ namespace kiln::emit {
 
 /// What one source sees: the program's constants, some kernels' structs, and the asserts over those.
 struct View {
-  /// `visible` holds indices into `Resolved::kernels`, in order.
+  /// `visible` holds indices into `Resolved::kernels`. An instance stands for its pattern.
   View(const Settings& of, std::vector<std::size_t> visible);
 
   /// Shows other kernels.

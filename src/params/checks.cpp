@@ -45,7 +45,7 @@ Diagnostic objection(const Evaluation& evaluation, SlotId slot, const std::strin
 
 void check_range(const Evaluation& evaluation, SlotId slot) {
   const Slot& about = evaluation.program().slots[slot];
-  const bool is_plain_setting = about.role != Role::constant && evaluation.number(slot) > 0;
+  const bool is_plain_setting = about.role != Role::constant && !is_optional(about.role) && evaluation.number(slot) > 0;
   if (!about.declaration->has_range() && (is_plain_setting || evaluation.choices().term(slot) == nullptr)) return;
   // A name or a type is always a literal, which was checked when it was read.
   if (is_choice(about.declaration->type) || evaluation.is_converted(slot)) return;
@@ -102,6 +102,48 @@ void check_asserts(const Evaluation& evaluation, std::vector<Diagnostic>& errors
   }
 }
 
+/// The constant nearest to `start` along `edges`, which passes through no other kernel's launch setting.
+std::optional<SlotId> constant_along(const ProgramData& program, const std::multimap<SlotId, SlotId>& edges,
+                                     SlotId start) {
+  std::vector<SlotId> open{start, start + 1, start + 2, start + 3};
+  for (std::size_t next = 0; next < open.size(); ++next) {
+    for (auto [edge, end] = edges.equal_range(open[next]); edge != end; ++edge) {
+      const Slot& about = program.slots[edge->second];
+      if (about.role == Role::constant) return edge->second;
+      if (about.kernel == program.slots[start].kernel && std::ranges::count(open, edge->second) == 0)
+        open.push_back(edge->second);
+    }
+  }
+  return std::nullopt;
+}
+
+/// Code that got the block's size through a constant would go wrong in a block of another size.
+void check_threads_at_launch(const Evaluation& evaluation, std::vector<Diagnostic>& errors) {
+  const ProgramData& program = evaluation.program();
+  if (std::ranges::none_of(program.kernels, &KernelEntry::threads_at_launch)) return;
+  std::multimap<SlotId, SlotId> inputs;
+  std::multimap<SlotId, SlotId> readers;
+  for (SlotId slot = 0; slot < program.slots.size(); ++slot) {
+    std::vector<SlotId> read;
+    evaluation.choices().add_inputs(slot, read);
+    for (const SlotId input : read) {
+      inputs.emplace(slot, input);
+      readers.emplace(input, slot);
+    }
+  }
+  for (const KernelEntry& kernel : program.kernels) {
+    if (!kernel.threads_at_launch || !kernel.is_on(evaluation.target().backend())) continue;
+    const SlotId threads = kernel.slot(Role::threads);
+    std::optional<SlotId> constant = constant_along(program, inputs, threads);
+    if (!constant) constant = constant_along(program, readers, threads);
+    if (constant && errors.size() < most_errors)
+      errors.push_back(objection(evaluation, threads,
+                                 R"(with "threads_at_launch" that is only a bound, and the constant )" +
+                                     program.key(*constant) + " would give it to the code; have the code read blockDim",
+                                 {*constant}));
+  }
+}
+
 struct Excess {
   Role role;
   std::string limit; ///< Follows "TARGET ".
@@ -123,6 +165,10 @@ std::optional<Excess> find_excess(const Evaluation& evaluation, const KernelEntr
   if (shared > limits.shared_per_block)
     return Excess{Role::shared_bytes,
                   "allows " + to_string(limits.shared_per_block) + " bytes of shared memory a block"};
+  if (get(Role::cluster) > limits.blocks_per_cluster)
+    return Excess{Role::cluster, limits.blocks_per_cluster == 1
+                                     ? R"(has no clusters, which need sm_90 or later; set it under "targets")"
+                                     : "allows " + to_string(limits.blocks_per_cluster) + " blocks a cluster"};
   if (target.backend() == Backend::cpu) return std::nullopt;
 
   const Occupancy room = get(Role::min_blocks) > 1 ? occupancy(target, threads, {}, shared) : Occupancy{.blocks = 1};
@@ -173,6 +219,7 @@ void check_all(const Evaluation& evaluation) {
   check_values(evaluation);
   std::vector<Diagnostic> errors;
   check_hardware(evaluation, errors);
+  check_threads_at_launch(evaluation, errors);
   check_asserts(evaluation, errors);
   if (!errors.empty()) throw InputError(std::move(errors));
 }

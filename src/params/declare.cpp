@@ -18,7 +18,9 @@ namespace {
 
 Declaration built_in(Role role) {
   Declaration declaration{.name = role_name(role)};
-  if (role == Role::budget_fp64) declaration.type = Type::boolean;
+  // A kernel is written for one answer, unless its entry says otherwise by the long form.
+  declaration.fixed = info_of(role).setting != nullptr && info_of(role).setting->is_flag;
+  if (declaration.fixed || role == Role::budget_fp64) declaration.type = Type::boolean;
   if (role == Role::math) {
     declaration.type = Type::enumeration;
     for (const char* mode : {"default", "fast", "strict"}) declaration.values.push_back({.literal = mode});
@@ -99,6 +101,7 @@ void Declarer::declare_built_in(SlotId slot, const json::Node& node) {
     Declaration& declaration = program_.declarations.emplace_back(built_in(program_.slots[slot].role));
     program_.slots[slot].declaration = pending.declaration = &declaration;
     declaration.where = document_.at(node);
+    declaration.fixed = false;
     read_attributes(declaration, node, slot);
     if (const json::Node* type = node.find("type"); type != nullptr && type_named(type->text) != declaration.type)
       refuse(document_.at(*type), program_.key(slot),

@@ -10,17 +10,16 @@
 #include "src/support/text.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace kiln::params {
 namespace {
 
 /// What a kernel's struct declares by itself, and what a file calls its other settings.
 bool is_kernel_member(std::string_view name) {
-  if (name.size() > 2 && name[name.size() - 2] == '_' && name.back() >= 'x' && name.back() <= 'z') {
-    const LaunchSetting* setting = launch_setting(name.substr(0, name.size() - 2));
-    return setting != nullptr && setting->is_shape();
-  }
-  return role_named(name) || name == "budget";
+  const auto declares_it = [&](const LaunchSetting& setting) { return !setting.is_optional && setting.declares(name); };
+  const std::optional<Role> role = role_named(name);
+  return std::ranges::any_of(launch_settings, declares_it) || (role && !is_optional(*role)) || name == "budget";
 }
 
 bool is_program_member(std::string_view name) {
@@ -60,6 +59,12 @@ void note_fixed_extents(ProgramData& program) {
   }
 }
 
+void note_given_settings(ProgramData& program) {
+  for (const Section& section : program.defaults.sections)
+    for (const Assignment& one : section.assignments)
+      if (is_optional(program.slots[one.slot].role)) program.given.insert(program.shape_of(one.slot));
+}
+
 class DefaultsReader {
 public:
   DefaultsReader(const Document& document, ProgramData& program)
@@ -93,6 +98,7 @@ public:
     if (const json::Node* targets = root_.find("targets"))
       read_targets(program_, document_, *targets, program_.defaults, Authority::defaults);
     note_fixed_extents(program_);
+    note_given_settings(program_);
   }
 
 private:
@@ -208,10 +214,58 @@ private:
       program_.kernel_index.emplace(entry.key, program_.kernels.size());
       program_.kernels.push_back(kernel_in(entry));
       declarer_.declare_kernel(entry);
+      note_optional_settings(entry, program_.kernels.back());
     }
   }
 
-  [[nodiscard]] KernelEntry kernel_in(const json::Node& node) const {
+  void note_optional_settings(const json::Node& entry, const KernelEntry& kernel) {
+    for (const LaunchSetting& setting : launch_settings) {
+      const json::Node* node = setting.is_optional ? entry.find(setting.name) : nullptr;
+      if (node == nullptr) continue;
+      const std::string key = kernel.name + "." + node->key;
+      if (const std::string rival = program_.rival_of(setting, kernel); !rival.empty())
+        refuse(document_.at_key(*node), key,
+               "the launch setting " + key + " clashes with " + rival + "; rename that to have both");
+      program_.given.insert(kernel.slot(role_of(setting)));
+    }
+  }
+
+  /// `"float, 4"`, `["float", 4]`, or with the name: `"reduce<float, 4>"`.
+  [[nodiscard]] std::string arguments_in(const json::Node& item, const KernelEntry& kernel) const {
+    const std::string key = kernel.name + ".instances";
+    std::vector<std::string> arguments;
+    for (const json::Node& argument : item.kind == json::Kind::array ? std::span(item.children) : std::span(&item, 1)) {
+      const std::optional<bool> truth = argument.kind == json::Kind::string ? std::nullopt : bool_in(argument);
+      if (!truth && argument.kind != json::Kind::string && argument.kind != json::Kind::number)
+        document_.wrong_kind(argument, key, R"(template arguments, such as "float, 4")");
+      arguments.emplace_back(truth ? (*truth ? "true" : "false") : trim(argument.text));
+    }
+    std::string text = join(arguments, ", ");
+    for (const std::string& opening : {kernel.name + '<', kernel.entry + '<', std::string("<")})
+      if (text.starts_with(opening) && text.ends_with('>'))
+        return text.substr(opening.size(), text.size() - opening.size() - 1);
+    return text;
+  }
+
+  [[nodiscard]] std::vector<Instance> instances_in(const json::Node& list, const KernelEntry& kernel) {
+    const std::string key = kernel.name + ".instances";
+    if (kernel.entry.ends_with('>') || kernel.entry.ends_with(')'))
+      refuse(document_.at_key(list), key,
+             kernel.name + R"( has "instances", so its entry is the template's name alone)");
+    std::vector<Instance> instances;
+    std::set<std::string> names;
+    for (const json::Node& item : document_.list(list)) {
+      Instance instance{arguments_in(item, kernel), document_.at(item)};
+      const std::string name = instance_name(kernel.name, instance.arguments);
+      if (const std::string flaw = entry_fault(name); !flaw.empty())
+        refuse(instance.declared, key, "the instance " + quote(name) + " is not a C++ name: " + flaw);
+      if (names.insert(name).second) instances.push_back(std::move(instance));
+    }
+    document_.limit(list, instances_ += instances.size(), most_kernels, "instances");
+    return instances;
+  }
+
+  [[nodiscard]] KernelEntry kernel_in(const json::Node& node) {
     KernelEntry kernel{.name = node.key, .entry = node.key, .declared = document_.at_key(node), .defines = defines_};
     const std::string fault =
         is_kernel_member(node.key) ? "kiln has a setting of that name" : identifier_fault(node.key);
@@ -234,6 +288,9 @@ private:
     kernel.compiler = compiler_in(node, compiler_);
     kernel.late_bounds = late_bounds_in(node, late_bounds_);
     kernel.link = link_in(node);
+    if (const json::Node* allowed = node.find("threads_at_launch"))
+      kernel.threads_at_launch = document_.boolean(*allowed);
+    if (const json::Node* instances = node.find("instances")) kernel.instances = instances_in(*instances, kernel);
     return kernel;
   }
 
@@ -263,6 +320,7 @@ private:
   bool defines_ = false;
   CompilerKind compiler_ = CompilerKind::rtc;
   bool late_bounds_ = false;
+  std::size_t instances_ = 0;
 };
 
 } // namespace

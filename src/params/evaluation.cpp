@@ -72,6 +72,7 @@ Evaluation::Cell Evaluation::without_term(SlotId slot) const {
     return {.number = product};
   }
   if (is_extent(about.role)) return {.number = about.role == Role::threads_x ? default_threads : 1};
+  if (const LaunchSetting* setting = info_of(about.role).setting) return {.number = setting->unset.value_or(0)};
   if (about.role == Role::warp_size) return {.number = target_.warp_size()};
   if (about.role == Role::sm_count) return {sm_count_ > 0 ? State::known : State::needs_device, slot, sm_count_};
   if (is_budget(about.role) && about.kernel != no_kernel) return cells_[program_slot(about.role)];
@@ -107,6 +108,12 @@ std::optional<Value> Evaluation::evaluate(const Term& term, Type type) const {
     elements.push_back(*element);
   }
   return array_of(elements, type);
+}
+
+bool Evaluation::is_given(SlotId slot) const {
+  const SlotId shape = program_.shape_of(slot);
+  return !is_optional(program_.slots[slot].role) || choices_[shape].assignment != nullptr ||
+         program_.given.contains(shape);
 }
 
 std::optional<Value> Evaluation::value(SlotId slot) const {

@@ -22,6 +22,8 @@ public:
   [[nodiscard]] bool has_failed(SlotId slot) const { return faults_.contains(slot); }
   /// Whether it is a `waves_per_simd` that comes from `min_blocks`.
   [[nodiscard]] bool is_converted(SlotId slot) const;
+  /// False for an optional launch setting that nobody has named.
+  [[nodiscard]] bool is_given(SlotId slot) const;
   /// Of a known integer, bool or enum; for a shape the product.
   [[nodiscard]] std::int64_t number(SlotId slot) const { return cells_[slot].number; }
   /// Of the slot's type; for a shape of several extents, their list.

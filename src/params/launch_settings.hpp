@@ -3,6 +3,7 @@
 #include "src/params/resolved.hpp"
 
 #include <algorithm>
+#include <limits>
 
 // The one list of a kernel's launch settings. The file's keys, the wrapper, the cache's key, the self-test's probe and
 // the tuner all follow from it, so a new setting is a row here and a member of `Kernel`.
@@ -15,29 +16,49 @@ struct LaunchSetting {
   std::string_view name;
   std::array<int, 3> Kernel::* extents = nullptr; ///< For a shape, whose `.x`, `.y` and `.z` are parameters too.
   int Kernel::* number = nullptr;                 ///< With neither, it is worked out for a device and never baked.
-  bool zero_unsets = false;
+  std::optional<int> unset{};                     ///< Stands for no value, whatever the range.
+  int most = std::numeric_limits<int>::max();
   Late late = Late::never;
+  bool is_flag = false;
+  bool is_for_the_driver = false; ///< It is never baked.
+  /// Release 1.0 left its name to programs. So a kernel has it only where a file or a value names it, and never
+  /// beside a constant of that name.
+  bool is_optional = false;
 
   [[nodiscard]] constexpr bool is_shape() const { return extents != nullptr; }
-  [[nodiscard]] constexpr bool is_baked() const { return is_shape() || number != nullptr; }
+  [[nodiscard]] constexpr bool is_resolved() const { return is_shape() || number != nullptr; }
+  [[nodiscard]] constexpr bool is_baked() const { return is_resolved() && !is_for_the_driver; }
   [[nodiscard]] constexpr std::size_t parameters() const { return is_shape() ? 4 : 1; }
 
-  // These are for one that is baked.
+  /// Whether a kernel's struct has a member of that name for it.
+  [[nodiscard]] bool declares(std::string_view member) const;
+  [[nodiscard]] bool is_in(const Kernel& kernel) const;
+
+  // These are for one that is resolved.
+  [[nodiscard]] bool is_at_default(const Kernel& kernel) const;
   /// For a shape, the product.
   [[nodiscard]] std::int64_t value(const Kernel& kernel) const;
   /// "32x8x1", "2".
   [[nodiscard]] std::string text(const Kernel& kernel) const;
-  /// Its constants in a kernel's struct, by name: `threads`, `threads_x`...
+  /// Its constants in a kernel's struct, by name: `threads`, `threads_x`... None if it is not in the kernel.
   [[nodiscard]] std::vector<std::pair<std::string, std::int64_t>> members(const Kernel& kernel) const;
 };
 
 inline constexpr auto launch_settings = std::to_array<LaunchSetting>({
     {.name = "threads", .extents = &Kernel::threads, .late = Late::always},
     {.name = "items_per_thread", .extents = &Kernel::items_per_thread},
-    {.name = "min_blocks", .number = &Kernel::min_blocks, .zero_unsets = true, .late = Late::always},
-    {.name = "waves_per_simd", .number = &Kernel::waves_per_simd, .zero_unsets = true},
-    {.name = "blocks", .zero_unsets = true},
+    {.name = "min_blocks", .number = &Kernel::min_blocks, .unset = 0, .late = Late::always},
+    {.name = "waves_per_simd", .number = &Kernel::waves_per_simd, .unset = 0},
+    {.name = "blocks", .unset = 0},
     {.name = "shared_bytes", .number = &Kernel::shared_bytes, .late = Late::unless_named},
+    {.name = "cluster", .extents = &Kernel::cluster, .is_optional = true},
+    {.name = "cooperative", .number = &Kernel::cooperative, .is_flag = true, .is_optional = true},
+    {.name = "carveout",
+     .number = &Kernel::carveout,
+     .unset = -1,
+     .most = 100,
+     .is_for_the_driver = true,
+     .is_optional = true},
 });
 
 [[nodiscard]] constexpr const LaunchSetting* launch_setting(std::string_view name) {

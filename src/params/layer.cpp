@@ -22,8 +22,10 @@ void check_literal(const ProgramData& program, SlotId slot, const Term& term) {
 
 [[noreturn]] void refuse_fixed(const ProgramData& program, SlotId slot, const Location& where) {
   const std::string key = program.key(slot);
+  const Location& declared = program.declaration(slot).where;
   refuse(where, key, key + " is fixed, and cannot be overridden",
-         {{program.declaration(slot).where, "it is declared here"}});
+         {{declared,
+           declared.line != 0 ? "it is declared here" : R"(the defaults file may declare it as {"default": VALUE})"}});
 }
 
 /// Whether a nested key only leads to parameters: a kernel or a budget.
@@ -37,9 +39,9 @@ std::string_view misplaced_key(const ProgramData& program, std::string_view key)
   const bool in_kernel = dot != std::string_view::npos && program.kernel_index.contains(key.substr(0, dot));
   const std::string_view rest = in_kernel ? key.substr(dot + 1) : key;
   const std::string_view word = rest.substr(0, rest.find('.'));
-  for (const std::string_view known :
-       {"source", "entry", "options", "defines", "backends", "asserts", "include_dirs", "system_include_dirs",
-        "compiler", "bounds", "link", "shared_types", "constants", "kernels", "set", "targets"})
+  for (const std::string_view known : {"source", "entry", "options", "defines", "backends", "asserts", "include_dirs",
+                                       "system_include_dirs", "compiler", "bounds", "link", "threads_at_launch",
+                                       "instances", "shared_types", "constants", "kernels", "set", "targets"})
     if (word == known) return known;
   return {};
 }

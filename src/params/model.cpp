@@ -106,8 +106,20 @@ std::optional<SlotId> ProgramData::find(std::string_view key) const {
 }
 
 std::optional<SlotId> ProgramData::find_in(int kernel, std::string_view member) const {
-  if (const auto role = params::role_named(member); role && role < Role::warp_size) return kernels[kernel].slot(*role);
+  if (const auto role = params::role_named(member); role && role < Role::warp_size)
+    if (!is_optional(*role) || rival_of(*params::info_of(*role).setting, kernels[kernel]).empty())
+      return kernels[kernel].slot(*role);
   return params::index_of(kernels[kernel].constants, member);
+}
+
+std::string ProgramData::rival_of(const params::LaunchSetting& setting, const params::KernelEntry& kernel) const {
+  if (constants.contains(setting.name)) return "the constant " + std::string(setting.name);
+  if (setting.declares(kernel.name)) return "the kernel's name";
+  for (const char* axis : {"", "_x", "_y", "_z"})
+    if (const std::string member = std::string(setting.name) + axis;
+        setting.declares(member) && kernel.constants.contains(member))
+      return "the constant " + kernel.name + "." + member;
+  return "";
 }
 
 std::string ProgramData::unknown(std::string_view key, int kernel) const {

@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 
 // A program and its layers as they were read, before any target is chosen.
 namespace kiln::params {
@@ -37,6 +38,7 @@ enum class Role { // NOLINT(readability-enum-initial-value)
   threads = first_role_of("threads"), threads_x, threads_y, threads_z,
   min_blocks = first_role_of("min_blocks"), waves_per_simd = first_role_of("waves_per_simd"),
   blocks = first_role_of("blocks"), shared_bytes = first_role_of("shared_bytes"),
+  cluster = first_role_of("cluster"),
   math = first_role_of(""), budget_registers, budget_spill_bytes, budget_stack_bytes, budget_shared_bytes, budget_fp64,
   warp_size, sm_count, constant
 };
@@ -68,6 +70,7 @@ constexpr bool is_extent(Role role) { return info_of(role).axis != 0; }
 constexpr bool is_shape(Role role) {
   return role < Role::math && info_of(role).setting->is_shape() && !is_extent(role);
 }
+constexpr bool is_optional(Role role) { return info_of(role).setting != nullptr && info_of(role).setting->is_optional; }
 constexpr bool is_budget(Role role) { return role >= Role::budget_registers && role <= Role::budget_fp64; }
 
 /// A value as it was given: a literal of its parameter's type, an expression, or a list of terms.
@@ -133,6 +136,11 @@ struct Layer {
 
 using BackendOptions = std::array<std::vector<std::string>, 3>; ///< By `Backend`.
 
+struct Instance {
+  std::string arguments{}; ///< `float, 4`
+  Location declared{};
+};
+
 struct KernelEntry {
   std::string name{};
   std::string entry{};
@@ -143,7 +151,9 @@ struct KernelEntry {
   bool defines = false;
   CompilerKind compiler = CompilerKind::rtc;
   bool late_bounds = false;
-  std::optional<std::vector<LinkedSource>> link{}; ///< Its own.
+  bool threads_at_launch = false;
+  std::optional<std::vector<Instance>> instances{}; ///< Only a template has the list.
+  std::optional<std::vector<LinkedSource>> link{};  ///< Its own.
   BackendOptions options{};
   SlotId first = 0; ///< Its roles, then its constants.
   SlotId end = 0;
@@ -186,6 +196,8 @@ struct ProgramData {
   params::Layer defaults;
   /// Each fixed extent's default as text; empty if it differs between targets.
   std::unordered_map<params::SlotId, std::string> fixed_extents;
+  /// The optional launch settings that the file declares or sets, under any selector.
+  std::unordered_set<params::SlotId> given;
 
   [[nodiscard]] const params::Declaration& declaration(params::SlotId slot) const { return *slots[slot].declaration; }
   /// `unroll`, `find.threads.x`.
@@ -193,6 +205,8 @@ struct ProgramData {
   [[nodiscard]] std::optional<params::SlotId> find(std::string_view key) const;
   /// One of a kernel's own parameters, named without a prefix.
   [[nodiscard]] std::optional<params::SlotId> find_in(int kernel, std::string_view member) const;
+  /// The constant or the kernel's own name that keeps a kernel from having an optional setting; empty if none does.
+  [[nodiscard]] std::string rival_of(const params::LaunchSetting& setting, const params::KernelEntry& kernel) const;
   /// Says that there is no such parameter, and what may have been meant.
   [[nodiscard]] std::string unknown(std::string_view key, int kernel = params::no_kernel) const;
   /// The program's flags, then the kernel's.

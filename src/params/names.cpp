@@ -82,6 +82,19 @@ Entry split_entry(std::string_view entry) {
   return {entry};
 }
 
+std::string instance_name(std::string_view name, std::string_view arguments) {
+  std::string text = std::string(name) + '<';
+  bool after_space = false;
+  for (const char c : arguments) {
+    const bool parts_words = (continues_identifier(c) && continues_identifier(text.back())) ||
+                             (c == text.back() && has("+-&", std::string_view(&c, 1)));
+    if (c != ' ' && (text.back() == ',' || (after_space && parts_words))) text += ' ';
+    if (c != ' ') text += c;
+    after_space = c == ' ';
+  }
+  return text + '>';
+}
+
 std::string type_name_fault(std::string_view type) { return cpp_name_fault(type, " *"); }
 
 std::string tidy_spaces(std::string_view text) {

@@ -15,6 +15,9 @@ namespace kiln::params {
 /// With single spaces, so that two spellings of one type compare equal.
 [[nodiscard]] std::string tidy_spaces(std::string_view text);
 
+/// `reduce<float, 4>`, however the arguments are spaced.
+[[nodiscard]] std::string instance_name(std::string_view name, std::string_view arguments);
+
 /// `k<4>(float*)` names the overload of `k<4>` that has these parameters.
 struct Entry {
   std::string_view name{};

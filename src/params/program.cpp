@@ -13,11 +13,20 @@ Program Program::from_file(const std::filesystem::path& defaults) {
 }
 
 Program Program::from_text(std::string_view json, const std::filesystem::path& path) {
+  return from_memory(json, {}, path);
+}
+
+Program Program::from_memory(std::string_view json, const std::map<std::string, std::string>& files,
+                             const std::filesystem::path& path) {
   std::error_code error;
   const std::filesystem::path folder =
       path.empty() ? std::filesystem::current_path(error) : std::filesystem::absolute(path, error).parent_path();
   if (error) params::refuse({.file = path.string()}, "", "cannot find the file's folder: " + error.message());
-  return Program(params::read_defaults(json, {.defaults = path, .folder = folder}));
+  params::Sources sources{.defaults = path, .folder = folder};
+  for (const auto& [name, text] : files)
+    if (!sources.in_memory.emplace((folder / name).lexically_normal(), text).second)
+      params::refuse({.file = name}, "", "another of the files in memory has this path too");
+  return Program(params::read_defaults(json, std::move(sources)));
 }
 
 const std::string& Program::name() const noexcept { return impl_->name; }

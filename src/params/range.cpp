@@ -116,12 +116,13 @@ void index_values(Declaration& declaration, Role role) {
 std::optional<Breach> find_breach(const Slot& slot, const Value& value, const TermValue& value_of) {
   const Declaration& declaration = *slot.declaration;
   const LaunchSetting* setting = info_of(slot.role).setting;
-  const bool can_be_unset = setting != nullptr && setting->zero_unsets;
-  if (can_be_unset && number_of(value) == 0) return std::nullopt;
+  if (setting != nullptr && setting->unset && number_of(value) == *setting->unset) return std::nullopt;
   if (slot.role < Role::warp_size && declaration.type == Type::i32) {
     const int least = setting != nullptr && setting->is_shape() ? 1 : 0;
     if (!is_array(type_of(value)) && number_of(value) < least)
       return Breach{.reason = "it must be at least " + std::to_string(least)};
+    if (setting != nullptr && !setting->is_shape() && number_of(value) > setting->most)
+      return Breach{.reason = "it must be at most " + std::to_string(setting->most)};
   }
   if (declaration.min || declaration.max || declaration.step) {
     const auto numbers = is_shape(slot.role) ? std::vector{product_of(value)} : numbers_in(value);

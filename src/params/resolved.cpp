@@ -1,6 +1,8 @@
 #include "src/params/resolved.hpp"
 
+#include "src/params/names.hpp"
 #include "src/params/state.hpp"
+#include "src/support/digest.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -23,7 +25,8 @@ Constant constant_at(const Evaluation& evaluation, SlotId slot) {
   return constant;
 }
 
-Kernel kernel_of(const Evaluation& evaluation, const KernelEntry& entry) {
+Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
+  const KernelEntry& entry = evaluation.program().kernels[index];
   const auto number = [&](Role role) { return static_cast<int>(evaluation.number(entry.slot(role))); };
   const auto limit = [&](Role role) {
     return evaluation.is_known(entry.slot(role)) ? std::optional(number(role)) : std::nullopt;
@@ -31,11 +34,15 @@ Kernel kernel_of(const Evaluation& evaluation, const KernelEntry& entry) {
   const Backend backend = evaluation.target().backend();
   const std::string math = evaluation.value(entry.slot(Role::math))->text();
   Kernel kernel{.name = entry.name,
+                .key = entry.name,
+                .owner = index,
+                .form = entry.instances ? Form::pattern : Form::plain,
                 .entry = entry.entry,
                 .source = entry.source,
                 .declared = entry.declared,
                 .source_declared = entry.source_declared,
                 .on_backend = entry.is_on(backend),
+                .threads_at_launch = entry.threads_at_launch,
                 .math = math == "fast"     ? Math::fast
                         : math == "strict" ? Math::strict
                                            : Math::standard,
@@ -47,8 +54,10 @@ Kernel kernel_of(const Evaluation& evaluation, const KernelEntry& entry) {
                 .options = evaluation.program().options_for(entry, backend),
                 .budget = {limit(Role::budget_registers), limit(Role::budget_spill_bytes),
                            limit(Role::budget_stack_bytes), limit(Role::budget_shared_bytes)}};
-  for (const LaunchSetting& setting : baked_settings) {
+  for (const LaunchSetting& setting : launch_settings) {
     const SlotId slot = entry.slot(role_of(setting));
+    if (!setting.is_resolved() || !evaluation.is_given(slot)) continue;
+    if (setting.is_optional) kernel.given.push_back(setting.name);
     const auto at = [&](SlotId offset) { return static_cast<int>(evaluation.number(slot + offset)); };
     if (setting.is_shape())
       kernel.*setting.extents = {at(1), at(2), at(3)};
@@ -61,16 +70,23 @@ Kernel kernel_of(const Evaluation& evaluation, const KernelEntry& entry) {
   return kernel;
 }
 
+/// Whether the wrapper is sure to have it.
+bool is_in_wrapper(const Evaluation& evaluation, SlotId slot) {
+  const Slot& about = evaluation.program().slots[slot];
+  const LaunchSetting* setting = info_of(about.role).setting;
+  if (!evaluation.is_known(slot)) return false;
+  if (setting == nullptr) return true;
+  const KernelEntry& kernel = evaluation.program().kernels[about.kernel];
+  return setting->is_baked() && evaluation.is_given(slot) && !(kernel.late_bounds && setting->late != Late::never) &&
+         !(kernel.threads_at_launch && role_of(*setting) == Role::threads);
+}
+
 std::optional<Assert> baked_assert(const Evaluation& evaluation, const AssertEntry& entry) {
   const ProgramData& program = evaluation.program();
   std::set<std::size_t> kernels;
   for (const SlotId slot : entry.condition.variables()) {
-    if (!evaluation.is_known(slot) || program.slots[slot].role == Role::blocks) return std::nullopt;
-    if (program.slots[slot].kernel == no_kernel) continue;
-    const LaunchSetting* setting = role_table.at(static_cast<std::size_t>(program.slots[slot].role)).setting;
-    if (program.kernels[program.slots[slot].kernel].late_bounds && setting != nullptr && setting->late != Late::never)
-      return std::nullopt;
-    kernels.insert(program.slots[slot].kernel);
+    if (!is_in_wrapper(evaluation, slot)) return std::nullopt;
+    if (program.slots[slot].kernel != no_kernel) kernels.insert(program.slots[slot].kernel);
   }
   const auto in_wrapper = [&](SlotId slot) {
     const int kernel = program.slots[slot].kernel;
@@ -96,13 +112,42 @@ std::vector<std::string> selector_texts(const Settings& settings, bool devices_o
 
 } // namespace
 
+std::string Kernel::identifier() const { return name == key ? key : key + "_" + Digest::of(name).hex().substr(0, 12); }
+
+bool Resolved::lists_instances(const Kernel& pattern) const {
+  return std::ranges::count(std::span(kernels).subspan(entry_count), pattern.owner, &Kernel::owner) != 0;
+}
+
+void add_instance(Resolved& resolved, std::size_t owner, const Instance& instance, Form form) {
+  Kernel kernel = resolved.kernels[owner];
+  kernel.name = instance_name(kernel.key, instance.arguments);
+  kernel.entry = instance_name(kernel.entry, instance.arguments);
+  kernel.form = form;
+  kernel.declared = instance.declared;
+  // One that is listed may be asked for too, by a module that lacks it.
+  if (form == Form::asked)
+    std::erase_if(resolved.kernels, [&](const Kernel& listed) { return listed.name == kernel.name; });
+  resolved.kernels.push_back(std::move(kernel));
+}
+
+std::vector<std::string> kernel_names(const Program& program) {
+  std::vector<std::string> names = program.kernels();
+  for (const KernelEntry& entry : Access::impl(program).kernels)
+    if (entry.instances)
+      for (const Instance& instance : *entry.instances) names.push_back(instance_name(entry.name, instance.arguments));
+  return names;
+}
+
 Resolved make_resolved(const Evaluation& evaluation) {
   const ProgramData& program = evaluation.program();
   Resolved resolved;
   for (std::size_t i = 0; i < program.constants.size(); ++i)
     resolved.constants.push_back(constant_at(evaluation, program_slot(Role::constant) + i));
-  resolved.kernels.reserve(program.kernels.size());
-  for (const KernelEntry& kernel : program.kernels) resolved.kernels.push_back(kernel_of(evaluation, kernel));
+  resolved.kernels.reserve(resolved.entry_count = program.kernels.size());
+  for (std::size_t at = 0; at < resolved.entry_count; ++at) resolved.kernels.push_back(kernel_of(evaluation, at));
+  for (std::size_t at = 0; at < resolved.entry_count; ++at)
+    if (const auto& instances = program.kernels[at].instances)
+      for (const Instance& instance : *instances) add_instance(resolved, at, instance, Form::listed);
   for (const AssertEntry& entry : program.asserts)
     if (std::optional<Assert> baked = baked_assert(evaluation, entry)) resolved.asserts.push_back(std::move(*baked));
   return resolved;
@@ -112,7 +157,7 @@ const Resolved& resolve(const Settings& settings) { return Access::impl(settings
 
 std::int64_t blocks_for(const Settings& settings, std::size_t kernel, int sm_count) {
   const detail::SettingsData& state = Access::impl(settings);
-  const SlotId slot = state.data().kernels.at(kernel).slot(Role::blocks);
+  const SlotId slot = state.data().kernels.at(state.resolved().kernels.at(kernel).owner).slot(Role::blocks);
   const bool needs_device = state.checked().needs_device(slot) || state.data().declaration(slot).has_range();
   const Evaluation& evaluation = state.checked(needs_device ? sm_count : 0);
   if (!evaluation.is_known(slot)) throw InputError(evaluation.why_unknown(slot));

@@ -3,6 +3,7 @@
 #include <kiln/settings.hpp>
 
 #include <array>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -36,8 +37,15 @@ struct Budget {
   std::optional<bool> fp64{};
 };
 
+/// An entry with `"instances"` is a pattern, which is never built itself. The file lists some of its instances, and the
+/// application may ask for others.
+enum class Form { plain, pattern, listed, asked };
+
 struct Kernel {
-  std::string name{};
+  std::string name{};    ///< For an instance, with its arguments: `reduce<float, 4>`.
+  std::string key{};     ///< Of its entry in the file, which names its parameters and its struct.
+  std::size_t owner = 0; ///< That entry, in `Resolved::kernels`.
+  Form form = Form::plain;
   std::string entry{};
   std::string source{}; ///< As written, relative to the defaults file. Empty: it has none.
   Location declared{};
@@ -48,6 +56,11 @@ struct Kernel {
   int min_blocks = 0;
   int waves_per_simd = 0; ///< On HIP the value set, else the conversion of `min_blocks`; elsewhere 0.
   int shared_bytes = 0;
+  std::array<int, 3> cluster{1, 1, 1};
+  int cooperative = 0;
+  int carveout = -1;
+  std::vector<std::string_view> given{}; ///< Those of the optional launch settings that it has.
+  bool threads_at_launch = false;
   Math math = Math::standard;
   bool defines = false;
   CompilerKind compiler = CompilerKind::rtc;
@@ -60,6 +73,10 @@ struct Kernel {
   Budget budget{};
 
   [[nodiscard]] int block_size() const { return threads[0] * threads[1] * threads[2]; }
+  [[nodiscard]] bool is_built() const { return !source.empty() && on_backend && form != Form::pattern; }
+  [[nodiscard]] bool hides_threads() const { return late_bounds || threads_at_launch; }
+  /// For C++ and for a file's name.
+  [[nodiscard]] std::string identifier() const;
 };
 
 struct Assert {
@@ -73,13 +90,23 @@ struct Assert {
 
 struct Resolved {
   std::vector<Constant> constants{};
-  std::vector<Kernel> kernels{}; ///< All of them, in the order of the file.
+  std::vector<Kernel> kernels{}; ///< The file's entries in their order, and then the instances.
+  std::size_t entry_count = 0;
   /// Without those that read a value that is not baked or not set, or a launch setting that may be late.
   std::vector<Assert> asserts{};
+
+  [[nodiscard]] std::span<const Kernel> entries() const { return std::span(kernels).first(entry_count); }
+  [[nodiscard]] bool lists_instances(const Kernel& pattern) const;
 };
 
 /// Evaluated and checked as by `Settings::check()`, once for each state. Lives as long as that state.
 [[nodiscard]] const Resolved& resolve(const Settings& settings);
+
+/// The names of `Resolved::kernels`, which are the same for every target.
+[[nodiscard]] std::vector<std::string> kernel_names(const Program& program);
+
+/// The same values, with one more instance of the pattern `owner` as the last kernel. Throws InputError.
+[[nodiscard]] Settings with_instance(const Settings& settings, std::size_t owner, const std::string& arguments);
 
 /// A kernel's `blocks` on a device of `sm_count` multiprocessors; 0 if it is unset. Throws InputError.
 [[nodiscard]] std::int64_t blocks_for(const Settings& settings, std::size_t kernel, int sm_count);
@@ -120,7 +147,8 @@ struct Sources {
   bool embedded = false; ///< If so, `files` are all that there is.
   std::span<const detail::EmbeddedFile> files{};
   std::string_view bundle{};
-  std::string text{}; ///< Of the defaults file, as UTF-8.
+  std::string text{};                             ///< Of the defaults file, as UTF-8.
+  std::map<std::string, std::string> in_memory{}; ///< By absolute, normal path. They hide those on disk.
 
   /// `system_include_dirs`, absolute.
   [[nodiscard]] std::vector<std::string> system_folders() const;

@@ -1,5 +1,6 @@
 #include "src/json/encoding.hpp"
 #include "src/params/layer.hpp"
+#include "src/params/names.hpp"
 #include "src/params/state.hpp"
 
 #include <algorithm>
@@ -93,6 +94,7 @@ Parameter parameter_at(const params::Evaluation& evaluation, SlotId slot) {
 bool is_listed(const SettingsData& state, SlotId slot) {
   const detail::ProgramData& program = state.data();
   const Role role = program.slots[slot].role;
+  if (!state.evaluation().is_given(slot)) return false;
   if (role == Role::waves_per_simd) return state.target.backend() == Backend::hip;
   if (!is_extent(role)) return role <= Role::math || role == Role::constant;
   const SlotId shape = program.shape_of(slot);
@@ -158,6 +160,19 @@ Settings Settings::for_target(Target target) const {
   Settings other = *this;
   other.impl_ = state_for(impl_->program, std::move(target), impl_->layers);
   return other;
+}
+
+Settings params::with_instance(const Settings& settings, std::size_t owner, const std::string& arguments) {
+  const SettingsData& state = detail::Access::impl(settings);
+  const KernelEntry& pattern = state.data().kernels.at(owner);
+  if (const std::string fault = entry_fault(instance_name(pattern.entry, arguments)); !fault.empty())
+    refuse(pattern.declared, pattern.name,
+           quote(instance_name(pattern.name, arguments)) + " is not a C++ name: " + fault);
+  auto extended = std::make_shared<SettingsData>(state.program, state.target, state.layers, state.choices);
+  extended->asked = {owner, {arguments, pattern.declared}};
+  Settings result = settings;
+  detail::Access::replace(result, std::move(extended));
+  return result;
 }
 
 const Program& Settings::program() const noexcept { return impl_->program; }

@@ -31,7 +31,9 @@ const params::Evaluation& SettingsData::checked(int sm_count) const {
 const params::Resolved& SettingsData::resolved() const {
   const params::Evaluation& values = checked();
   const std::lock_guard lock(mutex_);
-  if (!resolved_) resolved_ = params::make_resolved(values);
+  if (resolved_) return *resolved_;
+  resolved_ = params::make_resolved(values);
+  if (asked) params::add_instance(*resolved_, asked->first, asked->second, params::Form::asked);
   return *resolved_;
 }
 

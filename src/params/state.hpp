@@ -27,6 +27,7 @@ struct SettingsData {
   const Target target;
   const Layers layers;
   const params::Choices choices;
+  std::optional<std::pair<std::size_t, params::Instance>> asked{}; ///< With its pattern.
 
 private:
   struct Outcome {
@@ -47,5 +48,6 @@ namespace kiln::params {
 
 /// `evaluation` has passed `check_all`.
 [[nodiscard]] Resolved make_resolved(const Evaluation& evaluation);
+void add_instance(Resolved& resolved, std::size_t owner, const Instance& instance, Form form);
 
 } // namespace kiln::params

@@ -22,7 +22,8 @@ std::optional<SlotId> find_visible(const ProgramData& program, std::string_view 
   const std::optional<SlotId> own = program.find_in(owner.kernel, name);
   // In `"items": "2 * items"` the name can only mean the program's constant.
   const bool is_itself = own && owner.slot && (own == owner.slot || own == program.shape_of(*owner.slot));
-  return own && !(is_itself && outer) ? own : outer;
+  const bool gives_way = is_itself || (own && is_optional(program.slots[*own].role));
+  return own && !(gives_way && outer) ? own : outer;
 }
 
 /// `mode.fast` is the position of that name among the enum's values.

@@ -2,6 +2,7 @@
 
 #include "src/source/builtin.hpp"
 #include "src/source/scan.hpp"
+#include "src/support/text.hpp"
 
 #include <algorithm>
 
@@ -12,15 +13,20 @@ struct Table {
   Table() {
     constexpr std::array<std::string_view, 5> with_macros{"climits", "cmath", "cstdint", "cstdlib", implicit_header};
     for (const BuiltinHeader& header : builtin_headers()) {
-      if (header.group != "gpu" || std::ranges::count(with_macros, header.name) == 0) continue;
+      if ((header.group != "gpu" && header.group != "all") || std::ranges::count(with_macros, header.name) == 0)
+        continue;
       const Scan scan(header.text);
-      for (const Directive& directive : scan.directives())
-        if (const std::string_view macro = directive.macro();
-            directive.keyword == "define" && !macro.starts_with("KILN_"))
-          add({header.text.substr(header.text.find(macro, directive.begin), macro.size()), header.name});
+      for (const Directive& directive : scan.directives()) {
+        constexpr std::string_view gives = "KILN_GIVES_";
+        const std::string_view word = directive.keyword == "ifdef" ? trim(directive.rest) : directive.macro();
+        const auto kept = [&] { return header.text.substr(header.text.find(word, directive.begin), word.size()); };
+        if (directive.keyword == "define" && !word.starts_with("KILN_")) add({kept(), header.name});
+        if (directive.keyword == "ifdef" && word.starts_with(gives))
+          add({kept().substr(gives.size()), header.name, false});
+      }
     }
     add({"offsetof", "cstddef"});
-    for (const char* type : {"uint", "ushort", "ulong", "ssize_t"}) add({type, implicit_header, false});
+
     for (const char* type : {"int8_t", "int16_t", "int32_t", "int64_t", "intptr_t", "uint8_t", "uint16_t", "uint32_t",
                              "uint64_t", "uintptr_t"})
       add({type, "cstdint", false});

@@ -10,6 +10,9 @@ struct ImplicitName {
   std::string_view name;
   std::string_view header; ///< The built-in one that has it.
   bool is_macro = true;
+
+  /// `implicit_header` takes it from <cmath>.
+  [[nodiscard]] bool is_of_cmath() const { return !is_macro && (name.starts_with("is") || name == "fpclassify"); }
 };
 
 /// For those that no standard header has.

@@ -29,6 +29,12 @@ void refuse_if_unsafe(const std::string& option, const Location& where) {
          "would change the target behind the baked values; choose it as the target instead");
 }
 
+bool asks_for_lines(std::string_view option) {
+  constexpr std::array flags{"-lineinfo", "--generate-line-info", "-G",   "--device-debug", "-g", "-g1", "-g2",
+                             "-g3",       "-gline-tables-only",   "-gmlt"};
+  return std::ranges::count(flags, option) != 0 || option.starts_with("-ggdb") || option.starts_with("-gdwarf");
+}
+
 } // namespace
 
 Options::Options(const std::vector<std::string>& options, const Location& where) {
@@ -63,6 +69,7 @@ Options::Options(const std::vector<std::string>& options, const Location& where)
       passed.push_back("-D" + *macro);
     } else {
       relocatable = relocatable || asks_for_linking(option);
+      has_lines = has_lines || asks_for_lines(option);
       passed.push_back(option);
     }
   }

@@ -18,6 +18,7 @@ struct Options {
   std::vector<std::pair<std::string, std::string>> macros; ///< From `-D`, which is in `passed` too.
   std::vector<std::string> passed;
   bool relocatable = false; ///< One of them asks for separate compilation.
+  bool has_lines = false;   ///< The binary is to have line tables, or more.
 };
 
 /// `-rdc=true`, `-fgpu-rdc` and their like.

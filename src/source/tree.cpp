@@ -103,8 +103,12 @@ const File* Tree::keep(Identity identity, std::string path, std::string text) {
   return files_.emplace(identity, std::make_unique<File>(std::move(path), std::move(text)))->second.get();
 }
 
-void Tree::add(const std::string& path, std::string text) {
-  lookups_[path] = keep({~std::uint64_t{0}, files_.size()}, path, std::move(text));
+const File* Tree::open_in_memory(const std::string& path) {
+  if (sources_.in_memory.empty()) return nullptr;
+  const auto found = sources_.in_memory.find((sources_.folder / path).lexically_normal());
+  if (found == sources_.in_memory.end()) return nullptr;
+  const auto number = static_cast<std::uint64_t>(std::distance(sources_.in_memory.begin(), found));
+  return keep({~std::uint64_t{0}, number}, fs::path(path).lexically_normal(), found->second);
 }
 
 const File* Tree::open_on_disk(const std::string& path) {
@@ -130,7 +134,8 @@ const File* Tree::open(const std::string& path) {
   if (const auto known = lookups_.find(path); known != lookups_.end()) return known->second;
   const File* file = nullptr;
   if (!sources_.embedded) {
-    file = open_on_disk(path);
+    file = open_in_memory(path);
+    if (file == nullptr) file = open_on_disk(path);
   } else if (const auto found = embedded_.find(path); found != embedded_.end()) {
     // The entry at `identity` has the name that the file had on disk.
     const auto index = static_cast<std::size_t>(found->second->identity);
@@ -149,7 +154,8 @@ std::vector<std::string_view> Tree::angle_folders(const Options& options) const 
 bool Tree::has_folders(const Options& options) const { return !angle_folders(options).empty(); }
 
 bool Tree::may_have_folder(const std::string& path) const {
-  return sources_.embedded || ::access(joined(sources_.folder.native(), path).c_str(), F_OK) == 0;
+  return sources_.embedded || !sources_.in_memory.empty() ||
+         ::access(joined(sources_.folder.native(), path).c_str(), F_OK) == 0;
 }
 
 const std::map<std::string, std::string>& Tree::serve(const Options& options, const std::string& asked) {

@@ -74,8 +74,7 @@ public:
   [[nodiscard]] bool has_folders(const Options& options) const;
   /// Those of `Fetched::asked` that the program's folders have, each with its path.
   [[nodiscard]] const std::map<std::string, std::string>& serve(const Options& options, const std::string& asked);
-  /// A file that exists only in memory.
-  void add(const std::string& path, std::string text);
+
   /// Null if there is no such file.
   [[nodiscard]] const File* open(const std::string& path);
 
@@ -91,6 +90,7 @@ private:
 
   [[nodiscard]] std::vector<std::string_view> angle_folders(const Options& options) const;
   [[nodiscard]] bool may_have_folder(const std::string& path) const;
+  const File* open_in_memory(const std::string& path);
   const File* open_on_disk(const std::string& path);
   const File* keep(Identity identity, std::string path, std::string text);
 

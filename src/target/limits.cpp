@@ -29,7 +29,10 @@ constexpr Limits nvidia(std::string_view name, std::string_view family, int thre
           .shared_per_block = block_kib * kib,
           .shared_per_multiprocessor = shared_kib * kib,
           .shared_reserved_per_block = reserves ? kib : 0,
-          .shared_granule = reserves ? 128 : 256};
+          .shared_granule = reserves ? 128 : 256,
+          .blocks_per_cluster = family != "hopper" && family != "blackwell" ? 1
+                                : blocks == 32                              ? 16
+                                                                            : 8};
 }
 
 constexpr Limits amd(std::string_view name, std::string_view family, int waves, int lane_registers, int granule,

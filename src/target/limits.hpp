@@ -25,6 +25,7 @@ struct Limits {
   int shared_per_multiprocessor;
   int shared_reserved_per_block;
   int shared_granule;
+  int blocks_per_cluster = 1;
 };
 
 [[nodiscard]] std::span<const Limits> known_architectures();

@@ -38,6 +38,44 @@ TEST_P(Dialects, LetASourcesOwnDefinitionWin) {
   EXPECT_THAT(warnings_of("typedef char ssize_t; static_assert(sizeof(ssize_t) == 1);", "*o = uint(*o);"), IsEmpty());
 }
 
+TEST_P(Dialects, LetItWinOverALaterInclude) {
+  for (const std::string top :
+       {"#define M_PI 3\n#include <cmath>\nstatic_assert(M_PI == 3);",
+        "#define RAND_MAX 3\n#include <cstdlib>\nstatic_assert(RAND_MAX == 3);",
+        "#include <cstdlib>\nconstexpr int RAND_MAX = 3;", "#define FLT_MAX 3.402823466e38f\n#include <cmath>"})
+    EXPECT_NO_THROW((void)warnings_of(top, "")) << top;
+}
+
+TEST_P(Dialects, TakeTheBranchThatTheFullCompilersDo) {
+  const std::string wide = "#if ULONG_MAX <= 0xffffffff\n#define WRONG\n#endif\n";
+  for (const std::string& top : {wide + "#include <cstdint>", "#ifdef _MSC_VER\n#include <limits.h>\n#endif\n" + wide,
+                                 std::string("#if BYTE_ORDER == BIG_ENDIAN || __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ "
+                                             "|| !defined(__SIZEOF_INT128__)\n#define WRONG\n#endif")})
+    EXPECT_THAT(warnings_of(top + "\n#ifdef WRONG\n#error\n#endif", ""), IsEmpty()) << top;
+}
+
+TEST_P(Dialects, GiveSeveralKindsOfNamesOnOneLine) {
+  EXPECT_THAT(
+      warnings_of("", "u_int n = std::min(*o, INFINITY); *o = isnormal(*o) + __builtin_popcount(n) + MAXFLOAT;"),
+      IsEmpty());
+}
+
+TEST(DialectOnTheCpu, HasTheSameNames) {
+  const Project project =
+      with_kernel("#if INT_MAX < 1\n#error\n#endif", "uint n = std::sqrt(*o) * M_PI; o[hipThreadIdx_x] = n;");
+  EXPECT_THAT(project.build("cpu").warnings(), IsEmpty());
+}
+
+TEST_P(Dialects, MissWhenTheKeptLibraryIsAnother) {
+  const Project project = with_kernel("#include <algorithm>", "std::rotate(o, o + 1, o + 4);");
+  EXPECT_FALSE(project.build(GetParam()).kernel("k").cached);
+  project.write("other/x86-linux/bits/c++config.h", "");
+  const bool is_amd = Target(GetParam()).backend() == Backend::hip;
+  const ScopedVariable other(is_amd ? "KILN_LIBSTDCXX" : "KILN_CUDA_INCLUDE", (project / "other").c_str());
+  KILN_SKIP_IF(!is_amd && find_compiler(Backend::cuda).name >= "NVRTC 13.3" ? "this NVRTC carries its own" : "");
+  EXPECT_THROW((void)project.build(GetParam()), CompileError);
+}
+
 TEST_P(Dialects, GiveANameWhoseDefinitionIsInADeadBranch) {
   EXPECT_THAT(warnings_of("#ifdef _WIN32\n#define M_PI 3\n#endif\nstatic_assert(M_PI > 3);", "*o = 1;"), IsEmpty());
   EXPECT_THAT(warnings_of("#ifdef _WIN32\n#include <cmath>\n#include <tuple>\n#endif", "*o = M_PI;"), IsEmpty());
@@ -94,6 +132,12 @@ TEST_F(Nvrtc, HasTheHostsIntegerTypesBesideCub) {
 
 TEST_F(Nvrtc, TakesCodeThatWasWrittenForItsLongLong) {
   EXPECT_THAT(with_kernel("#include <cstdint>", "atomicAdd((uint64_t*)o, 1);").build().warnings(), IsEmpty());
+  EXPECT_THAT(with_kernel("#include <cstdint>\nusing u64 = uint64_t;\ntemplate <class> struct N;\n"
+                          "template <> struct N<unsigned long long> {};",
+                          "(void)N<u64>();")
+                  .build()
+                  .warnings(),
+              IsEmpty());
   EXPECT_THAT(with_kernel("typedef unsigned long long uint64_t;\n#include <cuda/std/cstdint>", "").build().warnings(),
               IsEmpty());
 }
@@ -123,6 +167,9 @@ TEST_F(BareNvrtc, HasTheBuiltInHeadersAndSaysWhereTheOthersComeFrom) {
   KILN_SKIP_IF(choose("KILN_TEST_LAST_NVRTC_12"));
   EXPECT_THAT(with_kernel("#include <array>", "*o = std::sqrt(std::array{1, 2}[0]) * M_PI;").build().warnings(),
               IsEmpty());
+  EXPECT_THAT(with_kernel("#if __has_include(<span>)\n#error\n#endif", "").build().warnings(), IsEmpty());
+  EXPECT_THAT(with_kernel("#include <algorithm>", "std::rotate(o, o, o);").fault().what(),
+              HasSubstr("KILN_CUDA_INCLUDE"));
   for (const std::string header : {"tuple", "cuda_fp16.h", "cub/cub.cuh"})
     EXPECT_THAT(with_kernel("#include <" + header + ">", "").fault().what(),
                 AllOf(HasSubstr("KILN_CUDA_INCLUDE"), HasSubstr("nvidia-cuda-cccl"), Not(HasSubstr("\"full\""))));

@@ -33,6 +33,10 @@ struct Twice {
   __host__ __device__ constexpr int operator()(int x) const { return 2 * x; }
 };
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wdeprecated-declarations" // result_of
+#endif
+static_assert(sizeof(std::aligned_storage<3>::type) == 16 && sizeof(uint_fast16_t) == 8 && INT_FAST32_MAX == INT64_MAX);
 static_assert(sizeof(Wave) == 12 && offsetof(Wave, amplitude) == 4 && alignof(std::complex<double>) == 8);
 static_assert(std::is_same_v<std::uint64_t, std::size_t> && std::is_same_v<int64_t, std::ptrdiff_t>);
 static_assert(sizeof(std::aligned_storage<3, 8>::type) == 8 && std::is_same_v<std::result_of<Twice(char)>::type, int>);
@@ -85,7 +89,15 @@ __device__ int ties(int one) {
   CHECK(a == 1 && b == 2.5F && std::tie(a, b) < std::tuple(1, 3.0F) && std::tie(b, a) > std::tie(a, a));
   std::tie(a, std::ignore) = std::make_pair(7 * one, 'x');
   const std::tuple<int, float> copy = std::tie(a, b);
-  CHECK(std::get<0>(copy) == 7);
+  CHECK(std::get<0>(copy) == 7 && std::apply(std::plus<>(), std::tie(a, b)) == 9.5F);
+  CHECK(std::get<3>(std::tuple_cat(std::tie(a, b), std::array{3, 4})) == 4);
+  using namespace std;
+  tuple<int, float> converted = make_pair(one, 2.0F);
+  CHECK(get<1>(move(converted)) == 2);
+  array values{5, one, 4, 2};
+  nth_element(values.begin(), values.begin() + 2, values.end());
+  const pair<int*, int*> ends = minmax_element(values.data(), values.data() + 4);
+  CHECK(values[2] == 4 && *ends.first == 1 && *ends.second == 5);
   return 0;
 }
 
@@ -97,6 +109,7 @@ __device__ int complex_numbers(int one) {
   CHECK(near(abs(z), 5) && near(norm(z), 25) && conj(z).imag() == -4 && z * z == complex<float>(-7, 24));
   CHECK(near(sqrt(z), {2, 1}) && near(exp(log(z)), z) && near(polar(5 * x, arg(z)), z) && sqrt(x) == 1);
   CHECK(near(x / z, {0.12F, -0.16F}) && near(z * 1e30F / (z * 1e30F), 1) && abs(pow(z, 2.0F) - z * z) < 1e-4F);
+  CHECK(isinf((z / complex<float>(x - 1, 0)).real()) && abs(z / complex<float>(x / (x - 1), 0)) == 0);
   z -= x;
   z *= complex<double>(0, 1);
   CHECK(z == complex<float>(-4, 2) && min(one, 2) == 1);

@@ -1,7 +1,7 @@
 add_executable(kiln_command)
 add_executable(kiln::command ALIAS kiln_command)
 kiln_sources(kiln_command .)
-target_link_libraries(kiln_command PRIVATE kiln_internal CLI11::CLI11)
+target_link_libraries(kiln_command PRIVATE kiln_internal CLI11::CLI11 ZLIB::ZLIB)
 set_target_properties(kiln_command PROPERTIES OUTPUT_NAME kiln EXPORT_NAME command)
 
 file(GLOB parts CONFIGURE_DEPENDS */*.cmake)

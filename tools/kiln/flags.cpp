@@ -36,6 +36,7 @@ void Flags::declare(const Command& command) {
   declare_values(command);
   declare_compiler(command);
   command.option("--explain-misses", &explain_misses, "Say why each kernel was not in the cache");
+  command.option("--debug-info", &debug_info, "Add line tables that name your files, for profilers and debuggers");
   command.option("--from-bundle", &bundles, "Take binaries from this bundle where it has them", "FILE");
 }
 
@@ -100,7 +101,8 @@ CompileOptions Flags::compile_options() const {
           .time_limit = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(time_limit)),
           .cache = {.enabled = !no_cache, .directory = cache, .explain_misses = explain_misses},
           .bundles = {bundles.begin(), bundles.end()},
-          .on_notice = print};
+          .on_notice = print,
+          .debug_info = debug_info};
 }
 
 void print(const Diagnostic& diagnostic) { std::cerr << diagnostic.text() << '\n'; }

@@ -18,6 +18,7 @@ struct Flags {
   std::string cache{};
   bool no_cache = false;
   bool explain_misses = false;
+  bool debug_info = false;
   std::vector<std::string> bundles{};
   int jobs = 0;
   double time_limit = std::chrono::duration<double>(CompileOptions().time_limit).count();

@@ -51,8 +51,8 @@ Words flags_for(const rtc::Plan& plan, const params::Kernel& kernel, const fs::p
     flags.insert(flags.end(),
                  {"-DKILN_DEFINES_" + kernel.name, "-include", out / source::wrapper_name(settings.program())});
     for (const rtc::Unit& unit : plan.units())
-      if (std::ranges::count(unit.recipe.kernels, kernel.name) > 0 && !unit.closure->names("__launch_bounds__") &&
-          !unit.closure->names("KILN_BOUNDS"))
+      if (std::ranges::count(unit.kernels, kernel.key, [&](std::size_t index) { return unit.kernel(index).key; }) > 0 &&
+          !unit.closure->names("__launch_bounds__") && !unit.closure->names("KILN_BOUNDS"))
         flags.emplace_back("-DKILN_INJECT_BOUNDS");
   }
   for (const std::string& file : options.pre_includes)
@@ -83,7 +83,7 @@ int generate(const GenerateFlags& flags) {
 
   Json kernels = Json::object();
   std::map<std::string, Words> kernels_by_flags;
-  for (const params::Kernel& kernel : params::resolve(settings).kernels) {
+  for (const params::Kernel& kernel : params::resolve(settings).entries()) {
     if (!kernel.on_backend) continue;
     const Words words = flags_for(plan, kernel, out);
     kernels[kernel.name] = words;

@@ -1,15 +1,17 @@
 #pragma once
 
+#include "tune/objective.hpp"
+
 #include <string>
 #include <vector>
 
 namespace kiln::tuning {
 
-/// Times, on a logarithmic axis, against anything.
+/// Costs, on a logarithmic axis, against anything.
 struct Chart {
   struct Mark {
     double x; ///< From 0 to 1.
-    double milliseconds;
+    double cost;
   };
   struct Tick {
     double x;
@@ -23,7 +25,7 @@ struct Chart {
   std::vector<Mark> line{};
   std::vector<Tick> ticks{};
 
-  [[nodiscard]] std::string svg() const;
+  [[nodiscard]] std::string svg(const Objective& objective) const;
 };
 
 } // namespace kiln::tuning

@@ -28,17 +28,17 @@ std::vector<Chart::Tick> ticks_for(std::size_t count, const std::function<std::s
   return ticks;
 }
 
-std::string history_chart(const std::vector<TuneTrial>& trials) {
+std::string history_chart(const std::vector<TuneTrial>& trials, const Objective& objective) {
   Chart chart{.title = "evaluations", .width = 880, .height = 320};
   for (std::size_t at = 0; at < trials.size(); ++at) {
     if (!trials[at].milliseconds) continue;
     const Chart::Mark mark{place_of(at, trials.size()), *trials[at].milliseconds};
     chart.dots.push_back(mark);
-    if (!chart.line.empty()) chart.line.push_back({mark.x, chart.line.back().milliseconds});
-    if (chart.line.empty() || mark.milliseconds < chart.line.back().milliseconds) chart.line.push_back(mark);
+    if (!chart.line.empty()) chart.line.push_back({mark.x, chart.line.back().cost});
+    if (chart.line.empty() || mark.cost < chart.line.back().cost) chart.line.push_back(mark);
   }
   chart.ticks = ticks_for(trials.size(), [](std::size_t at) { return std::to_string(at + 1); });
-  return chart.svg();
+  return chart.svg(objective);
 }
 
 /// Every time by this parameter's value, with a line through the best at each.
@@ -58,7 +58,7 @@ Chart effect_chart(const std::string& name, const std::vector<TuneTrial>& trials
     for (std::size_t at = 0; at < tried.size(); ++at) {
       if (tried[at] != value) continue;
       chart.dots.push_back({best.x, times[at]});
-      best.milliseconds = std::min(best.milliseconds, times[at]);
+      best.cost = std::min(best.cost, times[at]);
     }
     chart.line.push_back(best);
   }
@@ -72,18 +72,17 @@ std::string effects_section(const Report& report) {
   for (const auto& [name, best] : report.best) {
     const Chart chart = effect_chart(name, report.trials);
     if (chart.line.empty()) continue;
-    const auto [fast, slow] = std::ranges::minmax(chart.line, {}, &Chart::Mark::milliseconds);
+    const auto [fast, slow] = std::ranges::minmax(chart.line, {}, &Chart::Mark::cost);
     const auto current = report.current.find(name);
     rows += fmt::format(
         R"(<tr><td>{}</td><td>{}</td><td>{}</td><td class="num">{}</td><td class="num">{:.2f}</td><td>{}</td></tr>)"
         "\n",
         html::escape(name), current == report.current.end() ? "" : html::escape(current->second.text()),
-        html::escape(best.text()), chart.line.size(), slow.milliseconds / fast.milliseconds,
-        html::bar(1 - fast.milliseconds / slow.milliseconds));
-    if (chart.line.size() > 1) charts += chart.svg();
+        html::escape(best.text()), chart.line.size(), slow.cost / fast.cost, html::bar(1 - fast.cost / slow.cost));
+    if (chart.line.size() > 1) charts += chart.svg(report.objective);
   }
   return R"(<h2>Each parameter's effect</h2>
-<p class="muted">The effect is the best time at a parameter's worst value over that at its best. It overstates where the search soon gave a value up.</p>
+<p class="muted">The effect is how many times worse the best result at a parameter's worst value is than that at its best. It overstates where the search soon gave a value up.</p>
 <div class="scroll"><table><thead><tr><th>Parameter</th><th>Current</th><th>Best</th><th class="num">Values timed</th><th class="num">Effect</th><th></th></tr></thead>
 )" + rows +
          "</table></div>\n" + charts;
@@ -111,7 +110,8 @@ std::string html_report(const Report& report) {
       fmt::format("<p class=\"card\">{} {}.</p>\n<table>", html::escape(report.verdict), tally_text(report.trials));
   for (const auto& [name, text] : report.facts)
     body += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", html::escape(name), html::escape(text));
-  body += "</table>\n<h2>Best time against evaluations</h2>\n" + history_chart(report.trials);
+  body += "</table>\n<h2>Best " + html::escape(report.objective.noun()) + " against evaluations</h2>\n" +
+          history_chart(report.trials, report.objective);
   return html::page(report.title, body + effects_section(report) + failures_section(report.trials));
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tune/objective.hpp"
+
 #include <kiln/tune.hpp>
 
 namespace kiln::tuning {
@@ -11,6 +13,7 @@ struct Report {
   std::map<std::string, Value> current{}; ///< Empty for a replay.
   std::map<std::string, Value> best{};
   const std::vector<TuneTrial>& trials; ///< At least one has a time.
+  Objective objective{};
 };
 
 /// A page that loads nothing: the best time against evaluations, each parameter's effect, the failures.

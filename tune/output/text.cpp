@@ -25,15 +25,13 @@ std::string json_literal(const Value& value) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-std::string time_text(double milliseconds) {
-  return milliseconds < 1000 ? fmt::format("{:.4g} ms", milliseconds) : fmt::format("{:.0f} ms", milliseconds);
-}
-
 std::string verdict_text(const TuneResult& result) {
-  if (!result.improved)
-    return fmt::format("Nothing beats the current values ({}), so they stay.", time_text(result.current_milliseconds));
-  return fmt::format("Found values {:.2f} times as fast: {} against {}.", result.gain(),
-                     time_text(result.best_milliseconds), time_text(result.current_milliseconds));
+  const Objective objective{result.objective};
+  const std::string lead = result.objective.empty() ? "" : result.objective + " ";
+  const std::string current = objective.text(result.current_milliseconds);
+  if (!result.improved) return fmt::format("Nothing beats the current values ({}{}), so they stay.", lead, current);
+  return fmt::format("Found values {:.2f} times as {}: {}{} against {}.", result.gain(), lead.empty() ? "fast" : "good",
+                     lead, objective.text(result.best_milliseconds), current);
 }
 
 std::string tally_text(const std::vector<TuneTrial>& trials) {
@@ -43,11 +41,10 @@ std::string tally_text(const std::vector<TuneTrial>& trials) {
   return fmt::format("{} evaluation{}: {}", trials.size(), trials.size() == 1 ? "" : "s", join(parts, ", "));
 }
 
-std::string json_summary(const std::map<std::string, Value>& best, double best_time,
-                         const std::vector<TuneTrial>& trials, const std::vector<std::pair<std::string, Value>>& more) {
+std::string json_summary(const std::map<std::string, Value>& best, const std::vector<TuneTrial>& trials,
+                         const std::vector<std::pair<std::string, Value>>& more) {
   using Json = nlohmann::ordered_json;
-  Json all{
-      {"best", Json::object()}, {"best_time", best_time}, {"evaluations", trials.size()}, {"outcomes", Json::object()}};
+  Json all{{"best", Json::object()}, {"evaluations", trials.size()}, {"outcomes", Json::object()}};
   for (const auto& [name, value] : best) all["best"][name] = Json::parse(json_literal(value));
   for (const auto& [outcome, count] : count_outcomes(trials)) all["outcomes"][std::string(name_of(outcome))] = count;
   for (const auto& [name, value] : more) all[name] = Json::parse(json_literal(value));
@@ -55,9 +52,13 @@ std::string json_summary(const std::map<std::string, Value>& best, double best_t
 }
 
 std::string json_summary(const TuneResult& result) {
-  return json_summary(
-      result.best, result.best_milliseconds, result.trials,
-      {{"improved", result.improved}, {"current_time", result.current_milliseconds}, {"gain", result.gain()}});
+  const std::string kind = result.objective.empty() ? "time" : "value";
+  return json_summary(result.best, result.trials,
+                      {{"objective", Objective{result.objective}.noun()},
+                       {"best_" + kind, result.best_milliseconds},
+                       {"improved", result.improved},
+                       {"current_" + kind, result.current_milliseconds},
+                       {"gain", result.gain()}});
 }
 
 } // namespace tuning
@@ -93,11 +94,11 @@ std::function<void(const TuneProgress&)> progress_printer(std::FILE* stream) {
     constexpr int width = 20;
     const int reached = static_cast<int>(progress.fraction * 10);
     if (!terminal && reached == std::exchange(tenths, reached)) return;
-    const std::string line =
-        fmt::format("[{:<{}}] {} evaluated, {} failed, best {} (now {})",
-                    std::string(static_cast<std::size_t>(progress.fraction * width), '#'), width, progress.evaluations,
-                    progress.failures, tuning::time_text(progress.best_milliseconds),
-                    tuning::time_text(progress.current_milliseconds));
+    const tuning::Objective objective{progress.objective};
+    const std::string line = fmt::format(
+        "[{:<{}}] {} evaluated, {} failed, best {} (now {})",
+        std::string(static_cast<std::size_t>(progress.fraction * width), '#'), width, progress.evaluations,
+        progress.failures, objective.text(progress.best_milliseconds), objective.text(progress.current_milliseconds));
     const std::string shown = terminal ? "\r" + line + (progress.fraction < 1 ? "\033[K" : "\033[K\n") : line + "\n";
     std::fputs(shown.c_str(), stream);
     std::fflush(stream);

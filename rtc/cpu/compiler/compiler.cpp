@@ -30,10 +30,11 @@ std::string exports(const Job& job) {
   const std::set<std::string> without_return = kernels_without_return(job.headers);
   for (std::size_t i = 0; i < job.kernels.size(); ++i) {
     const JobKernel& kernel = job.kernels[i];
+    const auto [x, y, z] = kernel.takes_any_block ? std::array<int, 3>{} : kernel.threads;
     text += fmt::format("extern \"C\" __attribute__((visibility(\"default\"))) const ::kiln::cpu::Launcher {} = "
                         "::kiln::cpu::launcher<{}, {}, {}, {}, {}>;\n",
-                        launcher_symbol(job, i), address_of(kernel.entry), kernel.threads[0], kernel.threads[1],
-                        kernel.threads[2], !without_return.contains(std::string(source::unqualified(kernel.entry))));
+                        launcher_symbol(job, i), address_of(kernel.entry), x, y, z,
+                        !without_return.contains(std::string(source::unqualified(kernel.entry))));
     probes += fmt::format("(const void*)&{}, ", kernel.probe);
   }
   constexpr std::string_view kept = "__attribute__((used, section(\"{}\"))) static {} = {{{}}};\n";

@@ -67,10 +67,6 @@ public:
     std::from_chars(available.data(), available.data() + available.size(), kibibytes);
     return kibibytes > 0 ? kibibytes * 1024 : system_size(_SC_AVPHYS_PAGES) * system_size(_SC_PAGESIZE);
   }
-  void upload(void* to, const void* host, std::size_t bytes, void* stream) override { copy(to, host, bytes, stream); }
-  void download(void* host, const void* from, std::size_t bytes, void* stream) override {
-    copy(host, from, bytes, stream);
-  }
   void copy(void* to, const void* from, std::size_t bytes, void* /*stream*/) override {
     if (bytes > 0) std::memmove(to, from, bytes);
   }

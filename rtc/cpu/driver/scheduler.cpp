@@ -95,6 +95,7 @@ void Scheduler::run(const Launch& launch, std::uint64_t first, std::uint64_t end
   work.jump = function_cast<abi::Jump>(&fcontext::jump_fcontext);
   work.arguments = launch.arguments;
   std::ranges::copy(grid, work.grid);
+  std::ranges::copy(launch.shape.threads, work.threads);
   while (first < end) {
     unflatten(first, grid, work.block);
     work.blocks = end - first;

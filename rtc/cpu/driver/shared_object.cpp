@@ -66,8 +66,12 @@ public:
     return shared_bytes <= max_shared_ ? 1 : 0;
   }
 
+  [[nodiscard]] std::int64_t blocks_at_once(const LaunchShape& shape) const override {
+    return resident_blocks(0, shape.shared_bytes);
+  }
+
   void launch(const LaunchShape& shape, void* /*stream*/, void** arguments) const override {
-    if (!std::ranges::equal(shape.threads, launcher_.threads))
+    if (launcher_.threads[0] != 0 && !std::ranges::equal(shape.threads, launcher_.threads))
       throw DeviceError("the kernel was compiled for blocks of another size");
     if (shape.shared_bytes > max_shared_)
       throw DeviceError(

@@ -3,6 +3,7 @@
 #include "rtc/backend/elf.hpp"
 #include "rtc/backend/handle.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
+#include "rtc/cuda/compiler/paths.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
@@ -107,13 +108,14 @@ std::optional<std::string> Linker::ptx(std::string& log) const {
   std::optional<std::string> text = run({"-lto", "-ptx"}, objects(), "Ptx", log);
   for (const Output& object : job_.objects)
     for (const std::string& folder : object.link_hints)
-      if (text) text = without_folder(*text, folder);
+      if (text) text = ptx_without_folder(*text, folder);
   return text;
 }
 
 std::optional<std::string> Linker::assemble(std::vector<Input> inputs, std::string_view ptx, std::string& log) const {
   std::vector<std::string> flags{"-Xptxas=-v", "-verbose"};
   if (inputs.front().type != input_ptx) flags.emplace_back("-lto");
+  if (inputs.front().type == input_ptx && has(ptx, ".debug_info")) flags.emplace_back("-g");
   const std::vector<std::string> undefined = undefined_in(ptx);
   std::string runtime;
   if (std::ranges::any_of(undefined, is_device_runtime)) {
@@ -127,7 +129,11 @@ std::optional<std::string> Linker::assemble(std::vector<Input> inputs, std::stri
 }
 
 std::optional<std::string> Linker::cubin(std::string_view ptx, std::string& log) const {
-  return assemble(objects(), ptx, log);
+  std::optional<std::string> code = assemble(objects(), ptx, log);
+  for (const Output& object : job_.objects)
+    for (const std::string& folder : object.link_hints)
+      if (code) code = cubin_without_folder(std::move(*code), folder);
+  return code;
 }
 
 std::optional<std::string> Linker::cubin_from_ptx(std::string_view ptx, std::string& log) const {

@@ -5,6 +5,7 @@
 #include "rtc/backend/workspace.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/cuda/compiler/linker.hpp"
+#include "rtc/cuda/compiler/paths.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
 #include "rtc/cuda/compiler/ptx_state.hpp"
 #include "rtc/cuda/compiler/ptx_trim.hpp"
@@ -40,15 +41,6 @@ std::vector<std::string> tools_in(std::string_view said, const VerboseLog& log) 
   }
   std::erase_if(tools, [](const std::string& tool) { return real_path(tool).empty(); });
   return tools;
-}
-
-/// nvcc puts a hash of the source's full path into private names, and that path is new for each compile.
-std::string without_path_hashes(std::string ptx, std::size_t name_length) {
-  constexpr std::size_t digits = 8;
-  const std::string after = fmt::format("_{}_kiln_", name_length);
-  for (std::size_t at = ptx.find(after, digits); at != std::string::npos; at = ptx.find(after, at + 1))
-    if (ptx.find_first_not_of("0123456789abcdef", at - digits) == at) ptx.replace(at - digits, digits, digits, '0');
-  return ptx;
 }
 
 class Nvcc final : public BackendCompiler {
@@ -104,7 +96,7 @@ public:
       output.link_hints = {workspace.path()};
       if (job.reports_state()) output.state = state_in(workspace.read(job.name + ".ptx"));
     } else if (ok) {
-      output = finish(job, architecture, workspace, without_folder(workspace.read("unit.out"), workspace.path()),
+      output = finish(job, architecture, workspace, ptx_without_folder(workspace.read("unit.out"), workspace.path()),
                       log.diagnostics);
     }
     noted.get();

@@ -11,6 +11,7 @@
 #include "rtc/cuda/compiler/ptx_state.hpp"
 #include "rtc/cuda/compiler/ptx_trim.hpp"
 #include "rtc/cuda/compiler/report.hpp"
+#include "src/source/builtin.hpp"
 #include "src/source/options.hpp"
 #include "src/support/text.hpp"
 
@@ -19,6 +20,29 @@
 namespace kiln::rtc::cuda {
 namespace {
 
+/// Drops the standard headers that only lead to a part of libcu++ that is not here, or that a library has itself.
+/// `__has_include` then tells the truth.
+Job without_empty_wrappers(Job job) {
+  const auto is_in = [](const std::vector<std::string>& folders, std::string_view name) {
+    std::error_code ignored;
+    return std::ranges::any_of(
+        folders, [&](const std::filesystem::path folder) { return is_regular_file(folder / name, ignored); });
+  };
+  const std::vector<std::string> folders = NvrtcLibrary::folders_of(job);
+  std::erase_if(job.headers, [&](const JobFile& file) {
+    constexpr std::string_view opening = "#include <cuda/std/";
+    if (!file.is_builtin || (!source::needs_host_library(file.name) && file.name != "kiln/libcudacxx.hpp"))
+      return false;
+    const std::size_t at = file.text.find(opening);
+    const std::string part =
+        at == std::string::npos ? "tuple" : std::string(split(file.text.substr(at + opening.size()), '>').front());
+    // The algorithms came with CUDA 12.6, as did most else that kiln needs.
+    return !(is_in(folders, "cuda/std/algorithm") || is_in(folders, "cuda/std/__algorithm_")) ||
+           !is_in(folders, "cuda/std/" + part) || is_in(job.system_dirs, file.name);
+  });
+  return job;
+}
+
 class Nvrtc final : public BackendCompiler {
 public:
   explicit Nvrtc(const Toolchain& toolchain) : nvrtc_(toolchain) {}
@@ -26,12 +50,12 @@ public:
   [[nodiscard]] std::string name() const override { return nvrtc_.name(); }
 
   [[nodiscard]] Output compile(const Job& given) override {
-    const Job job = without_name_clashes(nvrtc_.with_own_headers(given));
+    const Job job = without_name_clashes(without_empty_wrappers(nvrtc_.with_own_headers(given)));
     const Architecture architecture(job, name(), nvrtc_.architectures());
     if (job.only_static_locals) return static_locals(job, architecture);
     Output output = job.relocatable ? make_object(job, architecture) : make_binary(job, architecture);
     output.asked = asked_in(job, NvrtcLibrary::folders_of(job));
-    if (job.whole_library && output.ok) note_outside(job, NvrtcLibrary::folders_of(given), output);
+    if (job.whole_library && output.ok) note_outside(given, NvrtcLibrary::folders_of(given), output);
     return output;
   }
 
@@ -67,7 +91,8 @@ public:
     Job job = nvrtc_.with_own_headers(given);
     job.headers = given.lead.headers;
     const Architecture architecture(job, name(), nvrtc_.architectures());
-    return {.ok = nvrtc_.precompile(without_name_clashes(std::move(job)), "compute_" + architecture.number())};
+    return {.ok = nvrtc_.precompile(without_name_clashes(without_empty_wrappers(std::move(job))),
+                                    "compute_" + architecture.number())};
   }
 
 private:
@@ -107,10 +132,12 @@ private:
     if (architecture.ptx) return {.code = ptx};
     const bool is_relocatable = std::ranges::any_of(job.options, source::asks_for_linking);
     const bool has_linker = !job.toolchain.companion.empty();
-    if (!(is_relocatable && has_linker) && undefined_in(ptx).empty()) {
+    // NVRTC's own ptxas would give a debugger the tables of an empty source.
+    const bool prefers_linker = is_relocatable || has(ptx, ".debug_info");
+    if (!(prefers_linker && has_linker) && undefined_in(ptx).empty()) {
       std::string said;
       std::string code = nvrtc_.assemble(job, architecture.option, ptx, said);
-      // With -G, NVRTC 12.0 gives even an empty source a file table.
+      // With line tables, NVRTC 12.0 gives even an empty source a table of files.
       const bool is_refused = has(said, "error") && !has(said, "Duplicate file index");
       if (!code.empty() || !has_linker || is_refused) {
         log += said;
@@ -155,7 +182,7 @@ private:
     if (!output.ok) return output;
     output.extension = ".ltoir";
     output.code = nvrtc_.object_of(compiled);
-    output.link_hints = {std::filesystem::current_path()};
+    output.link_hints = {compiled.folder};
     if (job.reports_state()) output.state = state_in(ptx);
     return output;
   }

@@ -4,7 +4,7 @@
 
 #include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
-#include "rtc/cuda/compiler/ptx.hpp"
+#include "rtc/cuda/compiler/paths.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
@@ -46,8 +46,8 @@ std::string NvrtcLibrary::name() const { return fmt::format("NVRTC {}.{}", major
 
 Job NvrtcLibrary::with_own_headers(Job job) {
   auto* const install = library_.find<nvrtcResult(const char*, unsigned, const char**)>("nvrtcInstallBundledHeaders");
-  const bool has_toolkit = job.toolchain.header_dirs.size() > job.system_dirs.size();
-  if (install == nullptr || has_toolkit || !has_header(job, "cuda/std/cstdint")) return job;
+
+  if (install == nullptr || job.has_library() || !has_header(job, "cuda/std/cstdint")) return job;
   if (!own_headers_) {
     const char* reason = "";
     if (install(own_headers_.emplace().path().c_str(), 0, &reason) != NVRTC_SUCCESS) {
@@ -62,6 +62,7 @@ Job NvrtcLibrary::with_own_headers(Job job) {
 NvrtcLibrary::Compiled NvrtcLibrary::run(const Job& job, const std::string& architecture,
                                          std::vector<std::string> more) const {
   Compiled compiled{create(job)};
+  if (!job.keeps_folder) compiled.folder = std::filesystem::current_path();
   const auto& program = compiled.program;
   std::vector<std::string> flags = options(job, architecture);
   std::ranges::move(more, std::back_inserter(flags));
@@ -98,12 +99,13 @@ NvrtcLibrary::Compiled NvrtcLibrary::run(const Job& job, const std::string& arch
 }
 
 std::string NvrtcLibrary::ptx_of(const Compiled& compiled) const {
-  return without_folder(text(compiled.program, KILN_NVRTC(nvrtcGetPTXSize), KILN_NVRTC(nvrtcGetPTX)),
-                        std::filesystem::current_path());
+  return ptx_without_folder(text(compiled.program, KILN_NVRTC(nvrtcGetPTXSize), KILN_NVRTC(nvrtcGetPTX)),
+                            compiled.folder);
 }
 
 std::string NvrtcLibrary::cubin_of(const Compiled& compiled) const {
-  return bytes(compiled.program, KILN_NVRTC(nvrtcGetCUBINSize), KILN_NVRTC(nvrtcGetCUBIN));
+  return cubin_without_folder(bytes(compiled.program, KILN_NVRTC(nvrtcGetCUBINSize), KILN_NVRTC(nvrtcGetCUBIN)),
+                              compiled.folder);
 }
 
 std::string NvrtcLibrary::object_of(const Compiled& compiled) const {
@@ -120,7 +122,8 @@ std::string NvrtcLibrary::assemble(const Job& job, const std::string& architectu
   const auto is_minimal = [](const std::string& option) { return option == "--minimal" || option == "-minimal"; };
   if (!is_before(12, 4) && std::ranges::none_of(job.options, is_minimal)) more.emplace_back("--minimal");
   const Compiled compiled =
-      run({.math = job.math, .options = job.options, .assembly = job.assembly}, architecture, std::move(more));
+      run({.math = job.math, .options = job.options, .assembly = job.assembly, .keeps_folder = job.keeps_folder},
+          architecture, std::move(more));
   log.append("\n").append(compiled.log);
   const bool took_it = compiled.output.ok && compiled.log.find("Compiling entry function") != std::string::npos;
   return took_it ? cubin_of(compiled) : "";

@@ -15,7 +15,8 @@ public:
   struct Compiled {
     Handle<nvrtcProgram> program{};
     std::string log{};
-    Output output{}; ///< With the kernels' symbols.
+    Output output{};      ///< With the kernels' symbols.
+    std::string folder{}; ///< The working directory, if it is to be kept out of the code.
   };
 
   explicit NvrtcLibrary(const Toolchain& toolchain);

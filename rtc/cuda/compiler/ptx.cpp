@@ -110,8 +110,26 @@ bool add_bounds(std::string& ptx, const Job& job, const std::vector<std::string>
   return !wanted.empty();
 }
 
-std::string without_folder(const std::string& ptx, const std::filesystem::path& folder) {
-  return folder.has_relative_path() ? replace_all(ptx, " \"" + (folder / "").string(), " \"") : ptx;
+bool syncs_grid(const std::vector<Declaration>& all, std::string_view symbol) {
+  // The driver names the grid's barrier in these registers. `sync` traps if it has not, and else adds to it.
+  constexpr std::array<std::string_view, 3> marks{"%envreg", "trap", "atom."};
+  std::array<bool, marks.size()> seen{};
+  std::map<std::string_view, const Declaration*> unread;
+  for (const Declaration& function : all)
+    if (function.has_body && (!function.has(".entry") || function.name() == symbol))
+      unread[function.name()] = &function;
+  for (std::vector open{symbol}; !open.empty();) {
+    const auto function = unread.extract(open.back());
+    open.pop_back();
+    if (!function) continue;
+    for (const Statement& statement : function.mapped()->body) {
+      for (const std::string_view word : statement) {
+        if (unread.contains(word)) open.push_back(word);
+        for (std::size_t at = 0; at < marks.size(); ++at) seen[at] = seen[at] || word.starts_with(marks[at]);
+      }
+    }
+  }
+  return std::ranges::count(seen, false) == 0;
 }
 
 } // namespace kiln::rtc::cuda

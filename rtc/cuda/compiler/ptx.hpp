@@ -2,6 +2,7 @@
 
 #include "rtc/backend/job.hpp"
 #include "rtc/backend/listed_kernel.hpp"
+#include "rtc/cuda/compiler/ptx_module.hpp"
 
 // Questions to a compiler's PTX, and the few changes that kiln makes to it.
 namespace kiln::rtc::cuda {
@@ -22,7 +23,7 @@ namespace kiln::rtc::cuda {
 /// To each of the job's kernels that lacks them. Gives whether there was one.
 bool add_bounds(std::string& ptx, const Job& job, const std::vector<std::string>& symbols);
 
-/// The compilers put their working directory before each relative name in a `.file` line.
-[[nodiscard]] std::string without_folder(const std::string& ptx, const std::filesystem::path& folder);
+/// Whether the kernel, or a function that it leads to, waits for the whole grid.
+[[nodiscard]] bool syncs_grid(const std::vector<Declaration>& all, std::string_view symbol);
 
 } // namespace kiln::rtc::cuda

@@ -68,10 +68,23 @@ std::string fault_of(const Job& job, const JobKernel& kernel, const OutputKernel
   return shared_memory_error(Target(job.target), kernel.entry, compiled.resources.shared_bytes);
 }
 
+std::array<int, 3> cluster_of(const std::string& symbol, std::string_view ptx) {
+  const std::string_view extents = between(between(ptx, ".entry " + symbol + "(", "{"), ".reqnctapercluster", "\n");
+  if (extents.empty()) return {};
+  std::array cluster{1, 1, 1};
+  const std::vector<std::string_view> numbers = split(extents, ',');
+  for (std::size_t axis = 0; axis < std::min(numbers.size(), cluster.size()); ++axis)
+    cluster[axis] = leading_number(numbers[axis]);
+  return cluster;
+}
+
 Output with_resources(Output output, const Job& job, const std::string& ptx, std::string_view log) {
+  const std::vector<Declaration> all = has(ptx, "%envreg") ? declarations_in(ptx) : std::vector<Declaration>();
   for (std::size_t at = 0; at < job.kernels.size(); ++at) {
     OutputKernel& kernel = output.kernels.at(at);
     kernel.resources = resources_of(kernel.symbol, ptx, log);
+    kernel.cluster = cluster_of(kernel.symbol, ptx);
+    kernel.syncs_grid = syncs_grid(all, kernel.symbol);
     if (std::string fault = fault_of(job, job.kernels[at], kernel, ptx); !fault.empty())
       return {.log = std::move(fault)};
     if (job.kernels[at].bound_threads != 0 && lacks_bounds(ptx, kernel.symbol))

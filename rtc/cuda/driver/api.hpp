@@ -30,6 +30,7 @@
   X(cuGetErrorName)                                                                                                    \
   X(cuGetErrorString)                                                                                                  \
   X(cuInit)                                                                                                            \
+  X(cuLaunchKernelEx)                                                                                                  \
   X(cuLaunchKernel)                                                                                                    \
   X(cuLinkAddData)                                                                                                     \
   X(cuLinkComplete)                                                                                                    \
@@ -45,6 +46,7 @@
   X(cuModuleLoadDataEx)                                                                                                \
   X(cuModuleUnload)                                                                                                    \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                                       \
+  X(cuOccupancyMaxActiveClusters)                                                                                      \
   X(cuStreamCreate)                                                                                                    \
   X(cuStreamDestroy)                                                                                                   \
   X(cuStreamIsCapturing)                                                                                               \

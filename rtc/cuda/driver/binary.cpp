@@ -8,6 +8,39 @@
 namespace kiln::rtc::cuda {
 namespace {
 
+/// A launch with attributes, for cuLaunchKernelEx.
+class Configuration {
+public:
+  Configuration(const LaunchShape& shape, void* stream)
+      : config_{shape.blocks[0],    shape.blocks[1],
+                shape.blocks[2],    shape.threads[0],
+                shape.threads[1],   shape.threads[2],
+                shape.shared_bytes, static_cast<CUstream>(stream),
+                attributes_.data(), 0} {
+    if (shape.cluster[0] != 0)
+      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {shape.cluster[0], shape.cluster[1], shape.cluster[2]};
+    if (shape.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+    if (shape.overlaps_previous)
+      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
+    if (shape.priority) add(CU_LAUNCH_ATTRIBUTE_PRIORITY).priority = *shape.priority;
+  }
+  Configuration(const Configuration&) = delete;
+  Configuration& operator=(const Configuration&) = delete;
+  ~Configuration() = default;
+
+  [[nodiscard]] const CUlaunchConfig* get() const { return &config_; }
+
+private:
+  CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
+    CUlaunchAttribute& attribute = attributes_[config_.numAttrs++];
+    attribute.id = id;
+    return attribute.value;
+  }
+
+  std::array<CUlaunchAttribute, 4> attributes_{};
+  CUlaunchConfig config_;
+};
+
 class CudaFunction final : public Function {
 public:
   CudaFunction(const Context& context, const DeviceInfo& device, CUfunction function)
@@ -31,9 +64,41 @@ public:
     return blocks;
   }
 
+  [[nodiscard]] std::int64_t blocks_at_once(const LaunchShape& shape) const override {
+    if (shape.cluster[0] == 0)
+      return std::int64_t{resident_blocks(shape.block_size(), shape.shared_bytes)} * device_.multiprocessors;
+    const ContextScope scope = context_.enter();
+    allow_shared(shape.shared_bytes);
+    const Configuration one({shape.cluster, shape.threads, shape.shared_bytes, shape.cluster}, nullptr);
+    int clusters = 0;
+    api_.check(api_.cuOccupancyMaxActiveClusters(&clusters, function_, one.get()), "compute a kernel's occupancy");
+    return std::int64_t{clusters} * shape.cluster[0] * shape.cluster[1] * shape.cluster[2];
+  }
+
+  void prepare(int carveout, int blocks_in_a_cluster) override {
+    constexpr int largest_portable = 8;
+    if (carveout < 0 && blocks_in_a_cluster <= largest_portable) return;
+    const ContextScope scope = context_.enter();
+    if (carveout >= 0)
+      api_.check(api_.cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout),
+                 "set a kernel's carve-out");
+    if (blocks_in_a_cluster > largest_portable)
+      api_.check(api_.cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+                 "allow a kernel large clusters");
+  }
+
+  [[nodiscard]] void* native() const override {
+    const ContextScope scope = context_.enter();
+    allow_shared(device_.max_shared_bytes);
+    return function_;
+  }
+
   void launch(const LaunchShape& shape, void* stream, void** arguments) const override {
     const ContextScope scope(api_, native_context_);
     allow_shared(shape.shared_bytes);
+    if (shape.cluster[0] != 0 || shape.cooperative || shape.overlaps_previous || shape.priority)
+      return api_.check(api_.cuLaunchKernelEx(Configuration(shape, stream).get(), function_, arguments, nullptr),
+                        "launch");
     api_.check(api_.cuLaunchKernel(function_, shape.blocks[0], shape.blocks[1], shape.blocks[2], shape.threads[0],
                                    shape.threads[1], shape.threads[2], shape.shared_bytes,
                                    static_cast<CUstream>(stream), arguments, nullptr),
@@ -108,6 +173,8 @@ public:
     if (result != CUDA_SUCCESS) context_.api().fail(result, "find the variable " + variable.name);
     return reinterpret_cast<void*>(address);
   }
+
+  [[nodiscard]] void* native() const override { return module_.get(); }
 
 private:
   const Context& context_;

@@ -80,12 +80,6 @@ public:
     call("ask for the free memory", api_.cuMemGetInfo, &free, &total);
     return free;
   }
-  void upload(void* to, const void* host, std::size_t bytes, void* stream) override {
-    copy_and_wait(to, host, bytes, stream);
-  }
-  void download(void* host, const void* from, std::size_t bytes, void* stream) override {
-    copy_and_wait(host, from, bytes, stream);
-  }
   void copy(void* to, const void* from, std::size_t bytes, void* stream) override {
     call("copy memory", api_.cuMemcpyAsync, device_pointer(to), device_pointer(from), bytes, as_stream(stream));
   }
@@ -99,6 +93,11 @@ public:
     return stream;
   }
   void destroy_stream(void* stream) noexcept override { context_.destroy(api_.cuStreamDestroy, as_stream(stream)); }
+  [[nodiscard]] bool is_capturing(void* stream) override {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    call("copy memory", api_.cuStreamIsCapturing, as_stream(stream), &status);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
   void synchronize_stream(void* stream) override {
     call("finish the stream's work", api_.cuStreamSynchronize, as_stream(stream));
   }
@@ -129,16 +128,6 @@ private:
   template <class Call, class... Arguments> void call(std::string_view action, Call function, Arguments... arguments) {
     const ContextScope scope = context_.enter();
     api_.check(function(arguments...), action);
-  }
-
-  void copy_and_wait(void* to, const void* from, std::size_t bytes, void* stream) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    call("copy memory", api_.cuStreamIsCapturing, as_stream(stream), &status);
-    // Asked first, because trying would spoil the application's graph.
-    if (status != CU_STREAM_CAPTURE_STATUS_NONE)
-      throw InputError("a copy to or from the host waits for its stream, so it cannot be captured into a graph");
-    copy(to, from, bytes, stream);
-    synchronize_stream(stream);
   }
 
   const DriverApi& api_;

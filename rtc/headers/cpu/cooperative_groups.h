@@ -1,6 +1,6 @@
 #pragma once
 
-// The block, tiles of a warp, and the grid's ranks. A grid cannot synchronise: its blocks do not all run at once.
+// The block, tiles of a warp, and the grid's ranks. A cooperative grid has one block here.
 namespace cooperative_groups {
 
 struct thread_block {
@@ -22,7 +22,15 @@ struct grid_group {
   static unsigned long long thread_rank() { return block_rank() * thread_block::size() + thread_block::thread_rank(); }
   static unsigned long long num_threads() { return num_blocks() * thread_block::size(); }
   static unsigned long long size() { return num_threads(); }
-  static void sync() = delete;
+  static bool is_valid() { return num_blocks() == 1; }
+#ifndef KILN_MAY_SYNC_GRID
+  __attribute__((unavailable("a kernel that synchronises its grid needs \"cooperative\": true in its entry")))
+#endif
+  static void
+  sync(KILN_CALLER) {
+    if (!is_valid()) kiln::cpu::fail("only a cooperative kernel can synchronise its grid", nullptr, site);
+    __syncthreads(site);
+  }
 };
 
 template <unsigned Size, class Parent = void> class thread_block_tile {

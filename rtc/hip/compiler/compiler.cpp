@@ -98,8 +98,9 @@ public:
     output.asked = asked_in(job, given.system_dirs);
     if (!output.ok) return output;
     if (job.whole_library) note_outside(job, job.system_dirs, output);
-    note_uses(job, [&](const std::string& module) { return optimised(job, module); }, output);
+    note_uses(job, optimiser(job), output);
     if (job.relocatable) return output;
+    note_grid_syncs(job, {output.code}, optimiser(job), output);
     const std::string said = output.log;
     generate(job, {output.code}, output);
     if (output.log != said && !job.lead.id.empty()) return {}; // Only the whole source gives the lines.
@@ -120,6 +121,7 @@ public:
     std::vector<std::string_view> modules;
     modules.reserve(job.objects.size());
     for (const Output& object : job.objects) modules.emplace_back(object.code);
+    note_grid_syncs(job, modules, optimiser(job), output);
     generate(job, modules, output);
     if (job.assembly && output.ok) output.assembly = comgr_.disassemble(output.code, target_id(job.target));
     return output;
@@ -210,6 +212,10 @@ private:
         {module}, target_id(job.target), {"-O2", "-fno-vectorize", "-fno-slp-vectorize", "-Xclang", "-emit-llvm"}, log);
     if (!text) throw CompileError("hiprtc's optimiser failed:\n" + readable_log(log));
     return std::move(*text);
+  }
+
+  [[nodiscard]] Optimiser optimiser(const Job& job) const {
+    return [this, &job](const std::string& module) { return optimised(job, module); };
   }
 
   void generate(const Job& job, const std::vector<std::string_view>& modules, Output& output) const {

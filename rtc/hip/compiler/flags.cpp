@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace kiln::rtc::hip {
 namespace {
 
@@ -47,14 +49,16 @@ std::vector<std::string> language_flags(const Job& job) {
     flags.push_back(option == "-w" ? "-Wno-everything" : option); // Nothing turns a warning back on after -w.
   flags.emplace_back("-Wpass-failed");                            // The only sign of a dropped bound.
   if (job.relocatable) flags.emplace_back("-fgpu-rdc");
+  if (std::ranges::any_of(job.options, [](const std::string& option) { return option.starts_with("-g"); }))
+    flags.emplace_back("-fdebug-compilation-dir=.");
   return flags;
 }
 
 std::vector<std::string> hiprtc_flags(const Job& job) {
   std::vector<std::string> flags{"-nostdinc", "-DHIP_DISABLE_WARP_SYNC_BUILTINS"}; // The prelude has its own.
-  // hiprtc 6 declares part of the standard library, with other 64-bit types than the host's, and hiprtc 7 does
-  // not. These macros move that out of the way, and the prelude takes them back.
-  for (const char* name : {"std", "int32_t", "uint32_t", "int64_t", "uint64_t"})
+  // hiprtc 6 declares part of the standard library, with other 64-bit types than the host's, and hiprtc 7 has
+  // a warpSize that is no constant. These macros move that out of the way, and the prelude takes them back.
+  for (const char* name : {"std", "warpSize", "int32_t", "uint32_t", "int64_t", "uint64_t"})
     flags.push_back(fmt::format("-D{0}=__hiprtc_{0}", name));
   for (std::string& flag : language_flags(job)) flags.push_back(std::move(flag));
   return flags;

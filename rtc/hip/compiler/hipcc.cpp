@@ -197,6 +197,12 @@ private:
 
   static void generate(const Job& job, const Workspace& workspace, const std::vector<const Output*>& objects,
                        Output& output) {
+    std::vector<std::string_view> modules(objects.size());
+    std::ranges::transform(objects, modules.begin(), &Output::code);
+    note_grid_syncs(
+        job, modules, [&](const std::string& module) { return optimised(job, workspace, *objects.front(), module); },
+        output);
+
     const std::string id = target_id(job.target);
     Arguments arguments = objects.front()->link_hints;
     if (!job.objects.empty()) append(arguments, lto_arguments(id, arguments));

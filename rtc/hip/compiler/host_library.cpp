@@ -57,9 +57,8 @@ std::vector<std::string> find_host_library() {
 }
 
 Job with_host_library(Job job) {
-  const std::vector<std::string>& found = job.toolchain.header_dirs; // The program's folders come after them.
-  if (!job.whole_library || found.size() <= job.system_dirs.size()) return job;
-  job.system_dirs = found;
+  if (!job.whole_library || !job.has_library()) return job;
+  job.system_dirs = job.toolchain.header_dirs;
   job.system_dirs.insert(job.system_dirs.end(), {machine_folder(), std::string(system_folder)});
   job.options.emplace_back("-DKILN_HOST_LIBRARY=<kiln/whole_library.hpp>");
 

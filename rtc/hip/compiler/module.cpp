@@ -3,15 +3,53 @@
 #include "rtc/backend/llvm_text.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/ir.hpp"
+#include "rtc/hip/compiler/log.hpp"
+#include "src/support/text.hpp"
 
 #include <elf.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace kiln::rtc::hip {
 
+namespace {
+
+/// comgr's folder is new for each compile.
+std::string with_plain_debug_names(std::string module) {
+  if (!has(module, "!DIFile(")) return module;
+  std::string text;
+  for (const std::string_view line : split(module, '\n'))
+    text.append(line.starts_with('!') ? without_temporary_folders(std::string(line)) : line).append("\n");
+  return text;
+}
+
+constexpr std::string_view grid_sync = "kiln_grid_sync";
+
+/// The device library's function would be inlined, and leave no trace. Calls get one that the optimiser cannot see.
+std::string with_opaque_grid_sync(std::string_view module) {
+  std::string text;
+  for (const std::string_view line : split(module, '\n'))
+    text.append(line.starts_with(' ')
+                    ? replace_all(std::string(line), "@__ockl_grid_sync(", fmt::format("@{}(", grid_sync))
+                    : line)
+        .append("\n");
+  return text + fmt::format("declare void @{}()\n", grid_sync);
+}
+
+void add_mentions(std::string_view module, std::multimap<std::string, std::string>& mentions) {
+  std::string_view function;
+  for (const std::string_view line : split(module, '\n')) {
+    if (line.starts_with("define ")) function = llvm_text::name_at(line, line.find('@'));
+    for (std::size_t at = line.find('@'); line.starts_with(' ') && at != line.npos; at = line.find('@', at + 1))
+      mentions.emplace(llvm_text::name_at(line, at), function);
+  }
+}
+
+} // namespace
+
 void take_module(const Job& job, std::string text, Output& output, const std::vector<std::string>& not_const) {
-  Ir ir(std::move(text));
+  Ir ir(with_plain_debug_names(std::move(text)));
   // Two entries may be one function, which then needs the larger bound.
   std::multimap<int, std::pair<std::string, int>, std::greater<>> bounds;
   for (const JobKernel& kernel : job.kernels) {
@@ -34,6 +72,20 @@ void note_uses(const Job& job, const Optimiser& optimised, Output& output) {
   if (!job.reports_uses && !job.reports_state()) return;
   const std::string module = optimised(llvm_text::with_variables_kept(output.code));
   output.uses = llvm_text::flow_of(module).uses(symbols_of(output), job.relocatable, source_name);
+}
+
+void note_grid_syncs(const Job& job, const std::vector<std::string_view>& modules, const Optimiser& optimised,
+                     Output& output) {
+  const auto may_sync = [](std::string_view module) { return has(module, "@__ockl_grid_sync("); };
+  if (!job.assembly || std::ranges::none_of(modules, may_sync)) return;
+  // Optimised, since the `sync` of any group has a branch for the grid.
+  std::multimap<std::string, std::string> callers;
+  for (const std::string_view module : modules) add_mentions(optimised(with_opaque_grid_sync(module)), callers);
+  std::vector<std::string> syncing{std::string(grid_sync)};
+  for (std::size_t next = 0; next < syncing.size(); ++next)
+    for (auto [caller, end] = callers.equal_range(syncing[next]); caller != end; ++caller)
+      if (std::ranges::count(syncing, caller->second) == 0) syncing.push_back(caller->second);
+  for (OutputKernel& kernel : output.kernels) kernel.syncs_grid = std::ranges::count(syncing, kernel.symbol) != 0;
 }
 
 Output joined(const std::vector<Output>& objects) {

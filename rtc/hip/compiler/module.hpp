@@ -16,6 +16,10 @@ void take_module(const Job& job, std::string text, Output& output, const std::ve
 /// For a job that asks for `Output::uses`, or is linked by one that may.
 void note_uses(const Job& job, const Optimiser& optimised, Output& output);
 
+/// For a job that wants assembly: which kernels of `output` wait for the whole grid, in these modules together.
+void note_grid_syncs(const Job& job, const std::vector<std::string_view>& modules, const Optimiser& optimised,
+                     Output& output);
+
 /// What these objects have together.
 [[nodiscard]] Output joined(const std::vector<Output>& objects);
 

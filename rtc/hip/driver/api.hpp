@@ -29,7 +29,7 @@ enum class DeviceAttribute : int {
 enum class FunctionAttribute : int { max_threads = 0, shared_bytes = 1, local_bytes = 3, registers = 4 };
 
 /// hipMemcpyKind
-enum class CopyKind : int { to_device = 1, to_host = 2, on_device = 3 };
+enum class CopyKind : int { by_address = 4 };
 
 /// hipDeviceProp_tR0600, for the one fact that no attribute gives.
 struct alignas(8) DeviceProperties {
@@ -97,6 +97,8 @@ public:
   Entry<int(int*, void*, int, std::size_t)> occupancy{library_, "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor"};
   Entry<int(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**)> launch{
       library_, "hipModuleLaunchKernel"};
+  Entry<int(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**)>
+      launch_cooperative{library_, "hipModuleLaunchCooperativeKernel"};
 
   Entry<int(void**, std::size_t)> allocate{library_, "hipMalloc"};
   Entry<int(void*)> free{library_, "hipFree"};
@@ -106,6 +108,7 @@ public:
 
   Entry<int(void**)> create_stream{library_, "hipStreamCreate"};
   Entry<int(void*)> destroy_stream{library_, "hipStreamDestroy"};
+  Entry<int(void*, int*)> is_capturing{library_, "hipStreamIsCapturing"};
   Entry<int(void*)> synchronize_stream{library_, "hipStreamSynchronize"};
   Entry<int(void*, void*, unsigned)> wait_event{library_, "hipStreamWaitEvent"};
 

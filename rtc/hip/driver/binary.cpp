@@ -10,7 +10,8 @@ namespace {
 // AMD's devices give a kernel all of their shared memory without being asked.
 class HipFunction final : public Function {
 public:
-  HipFunction(const Context& context, void* function) : context_(context), function_(function) {}
+  HipFunction(const Context& context, void* function, int multiprocessors)
+      : context_(context), function_(function), multiprocessors_(multiprocessors) {}
 
   [[nodiscard]] Resources resources() const override {
     return {.registers = attribute(FunctionAttribute::registers),
@@ -25,7 +26,16 @@ public:
     return blocks;
   }
 
+  [[nodiscard]] std::int64_t blocks_at_once(const LaunchShape& shape) const override {
+    return std::int64_t{resident_blocks(shape.block_size(), shape.shared_bytes)} * multiprocessors_;
+  }
+
+  [[nodiscard]] void* native() const override { return function_; }
+
   void launch(const LaunchShape& shape, void* stream, void** arguments) const override {
+    if (shape.cooperative)
+      return context_.call(&Api::launch_cooperative, function_, shape.blocks[0], shape.blocks[1], shape.blocks[2],
+                           shape.threads[0], shape.threads[1], shape.threads[2], shape.shared_bytes, stream, arguments);
     context_.call(&Api::launch, function_, shape.blocks[0], shape.blocks[1], shape.blocks[2], shape.threads[0],
                   shape.threads[1], shape.threads[2], shape.shared_bytes, stream, arguments, nullptr);
   }
@@ -39,11 +49,13 @@ private:
 
   const Context& context_;
   void* function_;
+  int multiprocessors_;
 };
 
 class HipBinary final : public LoadedBinary {
 public:
-  HipBinary(Context context, std::string code) : context_(std::move(context)), code_(std::move(code)) {
+  HipBinary(Context context, std::string code, int multiprocessors)
+      : context_(std::move(context)), multiprocessors_(multiprocessors), code_(std::move(code)) {
     void* module = nullptr;
     context_.call(&Api::load_module, &module, code_.data());
     module_ = {module, [this](void* loaded) {
@@ -58,7 +70,7 @@ public:
   [[nodiscard]] std::unique_ptr<Function> function(const OutputKernel& kernel) const override {
     void* function = nullptr;
     context_.call(&Api::module_function, &function, module_.get(), kernel.symbol.c_str());
-    return std::make_unique<HipFunction>(context_, function);
+    return std::make_unique<HipFunction>(context_, function, multiprocessors_);
   }
 
   [[nodiscard]] void* address(const OutputVariable& variable) const override {
@@ -71,16 +83,19 @@ public:
     return address;
   }
 
+  [[nodiscard]] void* native() const override { return module_.get(); }
+
 private:
   Context context_;
+  int multiprocessors_;
   std::string code_; ///< The runtime keeps pointers into the image that it was given.
   Handle<void*> module_;
 };
 
 } // namespace
 
-std::unique_ptr<LoadedBinary> load_binary(const Context& context, const std::string& code) {
-  return std::make_unique<HipBinary>(context, code);
+std::unique_ptr<LoadedBinary> load_binary(const Context& context, const std::string& code, int multiprocessors) {
+  return std::make_unique<HipBinary>(context, code, multiprocessors);
 }
 
 } // namespace kiln::rtc::hip

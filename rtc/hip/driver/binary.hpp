@@ -5,6 +5,7 @@
 
 namespace kiln::rtc::hip {
 
-[[nodiscard]] std::unique_ptr<LoadedBinary> load_binary(const Context& context, const std::string& code);
+[[nodiscard]] std::unique_ptr<LoadedBinary> load_binary(const Context& context, const std::string& code,
+                                                        int multiprocessors);
 
 } // namespace kiln::rtc::hip

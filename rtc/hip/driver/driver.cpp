@@ -68,7 +68,7 @@ public:
   }
 
   [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Output& output) override {
-    return load_binary(context_, output.code);
+    return load_binary(context_, output.code, info_.multiprocessors);
   }
 
   [[nodiscard]] void* allocate(std::size_t bytes) override { return create(&Api::allocate, bytes); }
@@ -80,16 +80,8 @@ public:
     return free;
   }
 
-  void upload(void* to, const void* host, std::size_t bytes, void* stream) override {
-    context_.call(&Api::copy, to, host, bytes, CopyKind::to_device, stream);
-    synchronize_stream(stream);
-  }
-  void download(void* host, const void* from, std::size_t bytes, void* stream) override {
-    context_.call(&Api::copy, host, from, bytes, CopyKind::to_host, stream);
-    synchronize_stream(stream);
-  }
   void copy(void* to, const void* from, std::size_t bytes, void* stream) override {
-    context_.call(&Api::copy, to, from, bytes, CopyKind::on_device, stream);
+    context_.call(&Api::copy, to, from, bytes, CopyKind::by_address, stream);
   }
   void fill(void* to, unsigned char byte, std::size_t bytes, void* stream) override {
     context_.call(&Api::fill, to, byte, bytes, stream);
@@ -97,6 +89,11 @@ public:
 
   [[nodiscard]] void* create_stream() override { return create(&Api::create_stream); }
   void destroy_stream(void* stream) noexcept override { context_.clean_up(&Api::destroy_stream, stream); }
+  [[nodiscard]] bool is_capturing(void* stream) override {
+    int status = 0;
+    context_.call(&Api::is_capturing, stream, &status);
+    return status != 0;
+  }
   void synchronize_stream(void* stream) override { context_.call(&Api::synchronize_stream, stream); }
   void synchronize() override { context_.call(&Api::synchronize_device); }
 

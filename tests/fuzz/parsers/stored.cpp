@@ -35,8 +35,8 @@ void stored_json(std::string_view bytes) {
   require(tuning::read_record(file).has_value(), "even a damaged record is one");
 
   accepts([&] {
-    const tuning::RecordedSpace space(bytes, "f");
-    require(!space.replay(TuneStrategy::model, 4, 1).empty(), "a recorded space can be searched");
+    const tuning::RecordedSpace space(tuning::Recording(bytes, "f", ""));
+    require(!space.replay(TuneStrategy::model, 4, 1).trials.empty(), "a recorded space can be searched");
   });
 }
 

@@ -174,6 +174,14 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks_x, unsi
                             threads_x, threads_y, threads_z, shared, label(stream), *static_cast<int*>(arguments[0])));
 }
 
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned blocks_x, unsigned blocks_y,
+                                            unsigned blocks_z, unsigned threads_x, unsigned threads_y,
+                                            unsigned threads_z, unsigned shared, hipStream_t stream, void** arguments) {
+  (void)record(__func__);
+  return hipModuleLaunchKernel(function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z, shared, stream,
+                               arguments, nullptr);
+}
+
 hipError_t hipMalloc(void** memory, size_t bytes) {
   const hipError_t status = record(__func__, bytes);
   return status == hipSuccess ? answer(memory, std::malloc(bytes)) : status;
@@ -187,10 +195,9 @@ hipError_t hipMemGetInfo(size_t* free, size_t* total) {
   return answer(free, 1000 + current_device);
 }
 hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind kind, hipStream_t stream) {
-  const std::map<hipMemcpyKind, const char*> kinds{
-      {hipMemcpyHostToDevice, "up"}, {hipMemcpyDeviceToHost, "down"}, {hipMemcpyDeviceToDevice, "across"}};
+  if (kind != hipMemcpyDefault) return hipErrorInvalidValue;
   std::memcpy(to, from, bytes);
-  return record(__func__, bytes, kinds.at(kind), label(stream));
+  return record(__func__, bytes, label(stream));
 }
 hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream) {
   std::memset(to, value, bytes);
@@ -203,6 +210,9 @@ hipError_t hipStreamCreate(hipStream_t* stream) {
   return record(__func__);
 }
 hipError_t hipStreamDestroy(hipStream_t /*stream*/) { return record(__func__); }
+hipError_t hipStreamIsCapturing(hipStream_t /*stream*/, hipStreamCaptureStatus* status) {
+  return answer(status, hipStreamCaptureStatusNone);
+}
 hipError_t hipStreamSynchronize(hipStream_t stream) { return record(__func__, label(stream)); }
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
   return event == nullptr || flags != 0 ? hipErrorInvalidValue : record(__func__, label(stream));

@@ -66,17 +66,17 @@ TEST_F(HipStandIn, CopiesWaitAndQueuedWorkDoesNot) {
   const auto driver = opened(0);
   void* stream = driver->create_stream();
   auto* memory = static_cast<char*>(driver->allocate(12));
-  driver->upload(memory, "abcd", 4, stream);
+  driver->copy_and_wait(memory, "abcd", 4, stream);
   driver->copy(memory + 4, memory, 4, stream);
   driver->fill(memory + 8, 'z', 4, nullptr);
   std::string back(12, ' ');
-  driver->download(back.data(), memory, 12, nullptr);
+  driver->copy_and_wait(back.data(), memory, 12, nullptr);
   driver->release(memory);
   driver->destroy_stream(stream);
   EXPECT_EQ(back, "abcdabcdzzzz");
-  EXPECT_THAT(calls(), ElementsAre("0: hipStreamCreate", "0: hipMalloc 12", "0: hipMemcpyAsync 4 up stream",
-                                   "0: hipStreamSynchronize stream", "0: hipMemcpyAsync 4 across stream",
-                                   "0: hipMemsetAsync 4 default", "0: hipMemcpyAsync 12 down default",
+  EXPECT_THAT(calls(), ElementsAre("0: hipStreamCreate", "0: hipMalloc 12", "0: hipMemcpyAsync 4 stream",
+                                   "0: hipStreamSynchronize stream", "0: hipMemcpyAsync 4 stream",
+                                   "0: hipMemsetAsync 4 default", "0: hipMemcpyAsync 12 default",
                                    "0: hipStreamSynchronize default", "0: hipFree", "0: hipStreamDestroy"));
 }
 
@@ -169,6 +169,19 @@ TEST_F(HipStandIn, LoadsLaunchesAndUnloadsARealCodeObject) {
   }
   EXPECT_THAT(calls(), IsSupersetOf({"1: hipDeviceSynchronize", "1: hipModuleUnload", "1: hipModuleUnload"}));
   EXPECT_THROW((void)Device::for_target("gfx90a").load(image), Error);
+}
+
+TEST_F(HipStandIn, LaunchesACooperativeGridThatFits) {
+  KILN_NEEDS_COMPILER(Backend::hip);
+  const Image image = compile(settings(R"(extern "C" __global__ void k(int) {})",
+                                       {{"k", R"("threads": 512, "cooperative": true)"}}, "gfx1100"));
+  const auto kernel = Device::for_target("gfx1100").load(image).kernel<void(int)>("k");
+  (void)calls();
+  kernel.launch(automatic().with_priority(-1), {}, 7);
+  EXPECT_THAT(calls(), ElementsAre("1: hipModuleLaunchCooperativeKernel",
+                                   "1: hipModuleLaunchKernel k<<<192x1x1, 512x1x1, 0, default>>>(7)"));
+  EXPECT_THAT(thrown<InputError>([&] { kernel.launch(blocks(193), {}, 7); }).what(),
+              HasSubstr("193 blocks, but Stand-in RDNA runs 192"));
 }
 
 /// The libamdhip64 that came with hiprtc, on a machine with no AMD GPU.

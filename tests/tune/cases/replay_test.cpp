@@ -54,6 +54,48 @@ TEST(TuneReplay, KeepsItsBudgetAndRepeatsItselfForASeed) {
   EXPECT_EQ(nlohmann::json::parse(two.out)["best_time"], 65.5) << "it has seen times that it did not pay for";
 }
 
+nlohmann::json replayed(const std::string& file, std::vector<std::string> flags = {}) {
+  flags.insert(flags.begin(), {"kiln", "tune", "--json", "--replay", file});
+  const Ran ran = run(flags);
+  EXPECT_EQ(ran.code, 0) << ran.err;
+  return nlohmann::json::parse(ran.out);
+}
+
+TEST(TuneReplay, GoesByTheFilesObjective) {
+  const Scratch scratch;
+  const auto with = [&](const std::string& objective) {
+    return scratch.write("space.json", R"({"tune_params_keys": ["a"], "objective": ")" + objective + R"(", "cache": {
+      "1": {"a": 1, "time": 1, "energy": 9, "GB/s": 2, "loss": 0}, "2": {"a": 2, "time": 2, "energy": 3, "GB/s": 1, "loss": 1},
+      "3": {"a": 3, "time": 3, "energy": 4, "GB/s": 7, "loss": -2}, "4": {"a": 4, "time": "RuntimeFailedConfig", "energy": 1}}})");
+  };
+  const nlohmann::json energy = replayed(with("energy"));
+  EXPECT_EQ(energy["best"]["a"], 2);
+  EXPECT_EQ(energy["best_value"], 3);
+  EXPECT_EQ(energy["best_time"], 2);
+  EXPECT_EQ(replayed(with("GB/s"))["optimum"], 7);
+  EXPECT_EQ(replayed(with("loss"))["best_value"], -2);
+  EXPECT_EQ(replayed(with("energy"), {"--better", "higher"})["best"]["a"], 1);
+  EXPECT_EQ(replayed(with("energy"), {"--objective", "time"})["best"]["a"], 1);
+  EXPECT_EQ(replayed(with("GB/s"), {"--budget", "1", "--strategy", "exhaustive"})["score"], (1 / 7.0) / (1 / 2.0));
+}
+
+TEST(TuneReplay, ReadsT4ResultsGzippedToo) {
+  const Scratch scratch;
+  const std::string file = scratch.write("t4.json", R"({"metadata": {"timeunit": "seconds"}, "results": [
+    {"configuration": {"z": 1, "a": "x"}, "invalidity": "correct", "correctness": 1, "times": {"runtimes": [1, 3]}},
+    {"configuration": {"z": 2, "a": "x"}, "invalidity": "correct", "correctness": 1, "measurements": [{"name": "time", "value": 1.5}]},
+    {"configuration": {"z": 3, "a": "x"}, "invalidity": "correct", "correctness": 0, "measurements": [{"name": "time", "value": 1}]},
+    {"configuration": {"z": 4, "a": "x"}, "invalidity": "compile", "correctness": 0, "times": {}}]})");
+  const nlohmann::json plain = replayed(file);
+  EXPECT_EQ(plain["best_time"], 1500);
+  EXPECT_EQ(plain["outcomes"], nlohmann::json({{"timed", 2}, {"compile_failed", 1}, {"wrong_output", 1}}));
+  ASSERT_EQ(run({"gzip", file}).code, 0);
+  EXPECT_EQ(replayed(file + ".gz"), plain);
+  const Ran cut = run({"kiln", "tune", "--replay", scratch.write("cut.gz", scratch.read("t4.json.gz").substr(0, 90))});
+  EXPECT_EQ(cut.code, 2);
+  EXPECT_THAT(cut.err, HasSubstr("unexpected end of file"));
+}
+
 TEST(TuneReplay, RefusesWhatIsNoRecording) {
   const Scratch scratch;
   const std::string keys = R"({"tune_params_keys": ["a"], "cache": )";

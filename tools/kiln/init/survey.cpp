@@ -77,12 +77,9 @@ Image Survey::compile(const Draft& draft, const Target& target, bool to_list) co
   }
   Json defaults = defaults_of(name_, one, {target});
   defaults["defines"] = false; // So that each binary has the source's own bounds.
-  const Program program = Program::from_text(defaults.dump(), draft_file);
   const std::string text =
       std::string("#pragma once\nnamespace { __attribute__((global)) void ") + marker + "() {} }\n";
-  return detail::Build(*detail::Access::shared(compiler_))
-      .run({Settings(program, target), {}, {{marker_file, text}}})
-      .whole();
+  return compiler_.compile(Settings(Program::from_memory(defaults.dump(), {{marker_file, text}}, draft_file), target));
 }
 
 bool Survey::can_compile_for(const std::string& name) const try {
@@ -106,7 +103,7 @@ std::vector<DraftKernel> Survey::list(const Draft& draft, const Target& target) 
   const Image image = compile(draft, target, true);
   const detail::ImageData::Part& part = detail::Access::impl(image).parts.front();
   source::Tree tree(image.settings().program());
-  tree.add(marker_file, "");
+
   const params::Kernel& first = params::resolve(image.settings()).kernels.front();
   const auto fetched = std::ranges::find(part.output.fetched, draft.path, &source::Fetched::source);
   const source::Closure closure = tree.closure(first.source, {}, first.options,

@@ -1,4 +1,5 @@
 #include "src/support/system.hpp"
+#include "src/support/text.hpp"
 #include "tools/kiln/command.hpp"
 #include "tools/kiln/tune/supervisor.hpp"
 #include "tune/output/destination.hpp"
@@ -7,6 +8,7 @@
 #include "tune/replay.hpp"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
@@ -28,6 +30,9 @@ struct TuneFlags {
   std::string report{};
   std::string journal{};
   double hang_seconds = no_seconds;
+  std::string objective{};
+  std::string better{};
+  bool flush_cache = false;
   bool json = false;
 };
 
@@ -50,42 +55,67 @@ std::optional<TuneStrategy> strategy_named(const std::string& name) {
                                 : TuneStrategy::model;
 }
 
+/// Gzipped or not.
+std::string read_recording(const std::string& path) {
+  constexpr std::size_t most_bytes = std::size_t{1} << 31U;
+  const auto refuse = [&](const std::string& why) {
+    throw InputError(Diagnostic{.where = {.file = path}, .message = "cannot read it: " + why});
+  };
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!file) refuse(errno_text(errno));
+  std::string text;
+  std::string piece(std::size_t{1} << 20U, '\0');
+  for (int count = 0; (count = gzread(file.get(), piece.data(), static_cast<unsigned>(piece.size()))) > 0;)
+    if (text.append(piece, 0, static_cast<std::size_t>(count)).size() > most_bytes) refuse("it holds more than 2 GiB");
+  int code = Z_OK;
+  if (const std::string why = gzerror(file.get(), &code); code != Z_OK) refuse(replace_all(why, path + ": ", ""));
+  return text;
+}
+
 int replay_recording(const TuneFlags& flags) {
   constexpr std::uint64_t default_budget = 200;
   if (flags.seconds != no_seconds || flags.hang_seconds != no_seconds || !flags.output.empty() ||
-      !flags.journal.empty())
-    throw InputError("--replay runs no kernel, so it takes no --time, --hang-limit, --out or --journal");
+      !flags.journal.empty() || flags.flush_cache)
+    throw InputError("--replay runs no kernel, so it takes no --time, --hang-limit, --out, --journal or --flush-cache");
   if (!flags.report.empty()) tuning::check_report_file(flags.report, {flags.replay});
-  const std::optional<std::string> text = read_file(flags.replay);
-  if (const int code = errno; !text)
-    throw InputError(Diagnostic{.where = {.file = flags.replay}, .message = "cannot read it: " + errno_text(code)});
-  const tuning::RecordedSpace space(*text, flags.replay);
+  tuning::Recording recording(read_recording(flags.replay), flags.replay, flags.objective);
+  if (!flags.better.empty()) recording.is_maximised = flags.better == "higher";
+  const tuning::RecordedSpace space(std::move(recording));
 
   const TuneStrategy strategy = strategy_named(flags.strategy).value_or(TuneStrategy::model);
   const std::uint64_t budget =
       if_given(flags.budget).value_or(strategy == TuneStrategy::exhaustive ? space.size() : default_budget);
-  const std::vector<TuneTrial> trials = space.replay(strategy, budget, if_given(flags.seed).value_or(0));
-  const TuneTrial& best = *std::ranges::min_element(
-      trials, {}, [](const TuneTrial& trial) { return trial.milliseconds.value_or(HUGE_VAL); });
-  if (!best.milliseconds) throw Error("no candidate worked in " + tuning::tally_text(trials));
+  const auto [trials, best, values] = space.replay(strategy, budget, if_given(flags.seed).value_or(0));
+  if (best == nullptr) throw Error("no candidate worked in " + tuning::tally_text(trials));
 
-  const double score = space.optimum() / *best.milliseconds;
-  const std::string verdict =
-      fmt::format("The best time is {}, which is {:.3f} of the speed of the optimum, {}.",
-                  tuning::time_text(*best.milliseconds), score, tuning::time_text(space.optimum()));
+  const tuning::Objective& objective = space.objective();
+  const double cost = objective.cost_of(*best->value);
+  const double least = objective.cost_of(space.optimum());
+  const bool is_time = objective.name.empty();
+  const std::string verdict = fmt::format("The {} {} is {}, which is {:.3f} of the {} of the optimum, {}.",
+                                          is_time                  ? "best"
+                                          : objective.is_maximised ? "highest"
+                                                                   : "lowest",
+                                          objective.noun(), objective.text(cost), least / cost,
+                                          is_time ? "speed" : "worth", objective.text(least));
   if (!flags.report.empty())
     write_file(flags.report, tuning::html_report({.title = "Replay of " + space.title(),
                                                   .verdict = verdict,
                                                   .facts = {{"Space", fmt::format("{} recorded points", space.size())}},
-                                                  .best = best.values,
-                                                  .trials = trials}));
+                                                  .best = values,
+                                                  .trials = trials,
+                                                  .objective = objective}));
   if (flags.json) {
-    fmt::print("{}", tuning::json_summary(best.values, *best.milliseconds, trials,
-                                          {{"optimum", space.optimum()}, {"score", score}}));
+    std::vector<std::pair<std::string, Value>> more{{"objective", objective.noun()},
+                                                    {"best_value", *best->value},
+                                                    {"optimum", space.optimum()},
+                                                    {"score", least / cost}};
+    if (best->milliseconds) more.emplace_back("best_time", *best->milliseconds);
+    fmt::print("{}", tuning::json_summary(values, trials, more));
     return 0;
   }
   fmt::print("{}.\n{}\n", tuning::tally_text(trials), verdict);
-  for (const auto& [name, value] : best.values) fmt::print("  {} = {}\n", name, value.text());
+  for (const auto& [name, value] : values) fmt::print("  {} = {}\n", name, value.text());
   return 0;
 }
 
@@ -95,6 +125,8 @@ int run_tune(const TuneFlags& flags) {
     throw InputError(
         "give either an application, `kiln tune -- APP ARGS...`, or a recorded space, `kiln tune --replay FILE`");
   if (!flags.replay.empty()) return replay_recording(flags);
+  if (!flags.objective.empty() || !flags.better.empty())
+    throw InputError("--objective and --better are for --replay; an application's step gives its own `figure`");
 
   Supervision supervision{.command = flags.command,
                           .orders = {.evaluations = if_given(flags.budget),
@@ -102,7 +134,8 @@ int run_tune(const TuneFlags& flags) {
                                      .strategy = strategy_named(flags.strategy),
                                      .output = flags.output,
                                      .report = flags.report,
-                                     .journal = flags.journal},
+                                     .journal = flags.journal,
+                                     .flush_cache = flags.flush_cache},
                           .hang_seconds = seconds_in(flags.hang_seconds, "--hang-limit").value_or(0),
                           .json = flags.json};
   if (const std::optional<double> seconds = seconds_in(flags.seconds, "--time"))
@@ -114,7 +147,13 @@ void define_tune(const Command& command) {
   const auto flags = std::make_shared<TuneFlags>();
   command.option("application", &flags->command, "After --: a program that calls kiln::tune(), and its arguments",
                  "APP ARGS");
-  command.option("--replay", &flags->replay, "Search a cache file of Kernel Tuner instead", "FILE");
+  command.option("--replay", &flags->replay, "Search a cache file of Kernel Tuner or a T4 file instead, gzipped or not",
+                 "FILE");
+  command.option("--objective", &flags->objective, "The recorded figure to go by (default: the file's objective)",
+                 "NAME");
+  command.choice("--better", flags->better, {"lower", "higher"},
+                 "Which way that figure is better (default: by its name)");
+  command.option("--flush-cache", &flags->flush_cache, "Overwrite the device's last-level cache before each run");
   command.option("--budget", &flags->budget, "Evaluations at most", "N");
   command.option("--time", &flags->seconds, "Time to search for", "SECONDS");
   command.option("--seed", &flags->seed, "Of the search", "S");

@@ -4,4 +4,8 @@
 #include <kiln/bit_cast.hpp>
 #endif
 
+#if defined(__CUDACC_RTC_INT128__) && !defined(__SIZEOF_INT128__)
+#define __SIZEOF_INT128__ 16
+#endif
+
 #define KILN_BOUNDS_OF(threads, min_blocks) __launch_bounds__(threads, min_blocks)

@@ -5,6 +5,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
-#if __has_include(<cuda/std/algorithm>) || __has_include(<cuda/std/__algorithm_>)
+#if __has_include(<kiln/libcudacxx.hpp>)
 #include <kiln/libcudacxx.hpp>
 #endif

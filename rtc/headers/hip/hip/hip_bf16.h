@@ -21,6 +21,8 @@ inline float __bfloat162float(__hip_bfloat16 __a) { return __a; }
 inline __hip_bfloat16 __ushort_as_bfloat16(unsigned short __a) { return __builtin_bit_cast(__hip_bfloat16, __a); }
 inline unsigned short __bfloat16_as_ushort(__hip_bfloat16 __a) { return __a.__x; }
 inline __hip_bfloat162 __float22bfloat162_rn(float2 __a) { return {__a.x, __a.y}; }
+inline __hip_bfloat162 __float2bfloat162_rn(float __a) { return {__a, __a}; }
+inline __hip_bfloat162 __floats2bfloat162_rn(float __a, float __b) { return {__a, __b}; }
 inline float2 __bfloat1622float2(__hip_bfloat162 __a) { return {float(__a.x), float(__a.y)}; }
 inline __hip_bfloat162 __bfloat162bfloat162(__hip_bfloat16 __a) { return {__a, __a}; }
 inline __hip_bfloat162 __halves2bfloat162(__hip_bfloat16 __a, __hip_bfloat16 __b) { return {__a, __b}; }

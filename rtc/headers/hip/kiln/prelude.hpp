@@ -6,6 +6,9 @@
 #undef uint32_t
 #undef int64_t
 #undef uint64_t
+#undef warpSize
+
+static constexpr int warpSize = KILN_WARP_SIZE;
 
 #include <kiln/hip/intrinsics.hpp>
 #include <kiln/hip/warp.hpp>

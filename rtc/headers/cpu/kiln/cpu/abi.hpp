@@ -11,7 +11,7 @@ namespace kiln::cpu {
 
 using Bits = unsigned long long;
 
-/// Changes with the layout or meaning of anything in this file.
+/// Changes with the layout or meaning of anything in this file, but for a field added at the end of `Work`.
 constexpr int abi_version = 1;
 
 /// Boost.Context's `transfer_t` and `jump_fcontext`.
@@ -34,6 +34,7 @@ struct Work {
   unsigned block[3];
   unsigned thread[3];
   Bits blocks; ///< How many to run, the first included.
+  unsigned threads[3];
 };
 
 enum class Wait {
@@ -61,7 +62,7 @@ struct Request {
 /// Exported for each kernel.
 struct Launcher {
   void (*run)(Transfer);
-  unsigned threads[3];
+  unsigned threads[3]; ///< 0 if it takes those of the `Work`.
 };
 
 /// Exported once, and read from the file before it is loaded.

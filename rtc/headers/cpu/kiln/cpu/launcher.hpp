@@ -27,7 +27,8 @@ template <bool Narrow> auto index_type() {
     return 0U;
 }
 
-/// The loops around one kernel, for blocks of X by Y by Z threads. `Narrow` is for a narrow grid only.
+/// The loops around one kernel, for blocks of X by Y by Z threads, or of any size for 0. `Narrow` is for a narrow grid
+/// only.
 template <auto Kernel, unsigned X, unsigned Y, unsigned Z, bool Narrow> struct Loops {
   /// In a kernel that never waits, nothing sets `has_waited`, and the test of it is compiled away.
   template <class... Arguments>
@@ -35,17 +36,18 @@ template <auto Kernel, unsigned X, unsigned Y, unsigned Z, bool Narrow> struct L
     using Index = decltype(index_type<Narrow>());
     const dim3 grid(work.grid[0], work.grid[1], work.grid[2]);
     uint3 block{work.block[0], work.block[1], work.block[2]};
-    uint3 first{work.thread[0], Y > 1 ? work.thread[1] : 0, Z > 1 ? work.thread[2] : 0};
+    const unsigned nx = X ? X : work.threads[0], ny = Y ? Y : work.threads[1], nz = Z ? Z : work.threads[2];
+    uint3 first{work.thread[0], Y != 1 ? work.thread[1] : 0, Z != 1 ? work.thread[2] : 0};
     gridDim.set(grid.x, grid.y, grid.z);
-    blockDim.set(X, Y, Z);
+    blockDim.set(nx, ny, nz);
     has_waited = false;
     for (Bits left = work.blocks; left > 0; --left, first.z = 0) {
-      if (Narrow && block.x >= narrow_grid(X)) break;
+      if (Narrow && block.x >= narrow_grid(nx)) break;
       blockIdx.set(block.x, block.y, block.z);
-      const Index base = Narrow ? block.x * X : 0;
-      for (unsigned z = first.z; z < Z; ++z, first.y = 0)
-        for (unsigned y = first.y; y < Y; ++y, first.x = 0)
-          for (Index i = base + first.x % X; i < base + Index{X}; ++i) {
+      const Index base = Narrow ? block.x * nx : 0;
+      for (unsigned z = first.z; z < nz; ++z, first.y = 0)
+        for (unsigned y = first.y; y < ny; ++y, first.x = 0)
+          for (Index i = base + first.x % nx; i < base + Index(nx); ++i) {
             threadIdx.set(i - base, y, z);
             Kernel(arguments...);
             if (has_waited) return;
@@ -78,7 +80,7 @@ __attribute__((flatten)) void run(Transfer start) {
   jump = work.jump;
   may_return_early = Returns;
   constexpr decltype(parameters_of(Kernel)) parameters;
-  if constexpr (!prefers_narrow(parameters))
+  if constexpr (X == 0 || !prefers_narrow(parameters))
     Loops<Kernel, X, Y, Z, false>::with(parameters, work);
   else if (work.grid[0] <= narrow_grid(X))
     Loops<Kernel, X, Y, Z, true>::with(parameters, work);

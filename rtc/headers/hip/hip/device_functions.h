@@ -1,0 +1,3 @@
+#pragma once
+
+// hiprtc has this built in.
