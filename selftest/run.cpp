@@ -8,6 +8,7 @@
 #include "selftest/rules/unused.hpp"
 #include "selftest/sweep/sweep.hpp"
 #include "selftest/targets.hpp"
+#include "src/support/floating_point.hpp"
 
 #include <algorithm>
 
@@ -211,6 +212,7 @@ private:
 } // namespace
 
 Report run(const Program& program, const Options& options) {
+  const FloatingPointScope exact;
   if (options.combinations < 0) throw InputError("the number of combinations cannot be negative");
   return Run(program, options).report();
 }

@@ -18,8 +18,9 @@ Ledger::Ledger(const ParameterSpace& parameters, const TuneOptions& options, con
     : parameters_(parameters), most_evaluations_(evaluation_limit(options)),
       most_seconds_(options.time.count() > 0 ? std::chrono::duration<double>(options.time).count()
                                              : std::numeric_limits<double>::infinity()),
-      min_gain_(options.min_gain), journal_(folder),
-      search_(make_search(options.strategy, parameters.space(), options.seed)), waiting_{Point()} {
+      min_gain_(options.min_gain), journal_(folder), space_(parameters.space()),
+      search_(make_search(options.strategy, space_, options.seed)), waiting_{Point()} {
+  space_.is_late = [this] { return out_of_time(); };
   catch_up();
   for (const Entry& entry : journal_.entries())
     if (entry.record) earlier_seconds_ = std::max(earlier_seconds_, entry.record->clock);

@@ -30,6 +30,8 @@ public:
   [[nodiscard]] double clock() const;
   [[nodiscard]] bool out_of_time() const;
   [[nodiscard]] bool work_is_open() const;
+  /// Whether it stopped looking for a legal candidate while there may be one.
+  [[nodiscard]] bool gave_up() const { return exhausted_ && !search_->has_seen_all(); }
   /// The final that closes the journal, if one does.
   [[nodiscard]] const Record* verdict() const;
 
@@ -55,6 +57,7 @@ private:
   double most_seconds_;
   double min_gain_;
   Journal journal_;
+  Space space_; ///< The parameters', which knows of the time limit too.
   std::unique_ptr<Search> search_;
 
   std::deque<Point> points_;   ///< Of each entry that has been noted.

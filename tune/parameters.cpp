@@ -1,6 +1,7 @@
 #include "tune/parameters.hpp"
 
 #include "src/support/text.hpp"
+#include "tune/constraints.hpp"
 
 #include <fmt/format.h>
 
@@ -92,7 +93,11 @@ ParameterSpace::ParameterSpace(const Settings& current, const TuneOptions& optio
                                  current.target().name()));
   if (now.size() == space_.axes.size()) current_point_ = now;
 
+  space_.first_breach = [constraints = std::make_shared<Constraints>(current, space_.axes)](const Point& point) {
+    return constraints->first_breach(point);
+  };
   space_.allows = [this](const Point& point) {
+    if (space_.first_breach(point)) return false;
     try {
       settings(point).check();
       return true;

@@ -258,7 +258,8 @@ TuneResult Session::run() {
           .best = parameters_.values(winner),
           .current_milliseconds = verdict.current_milliseconds,
           .best_milliseconds = *verdict.measurement.milliseconds,
-          .trials = ledger_.trials()};
+          .trials = ledger_.trials(),
+          .gave_up = ledger_.gave_up()};
 }
 
 } // namespace kiln::tuning

@@ -1,3 +1,4 @@
+#include "src/support/floating_point.hpp"
 #include "tune/output/destination.hpp"
 #include "tune/output/override_file.hpp"
 #include "tune/output/report.hpp"
@@ -37,6 +38,15 @@ std::vector<std::filesystem::path> files_to_keep(const Settings& settings, const
   return files;
 }
 
+/// The application's step computes as it does outside the tuner.
+template <class Function> Function in_mode(const Function& function, const std::fenv_t* mode) {
+  if (!function) return {};
+  return [&function, mode](const auto&... arguments) {
+    const FloatingPointScope of_the_application(mode);
+    return function(arguments...);
+  };
+}
+
 std::string selector_for(const Target& target) {
   const std::string variant = target.architecture() + ":warp64";
   return target.name() == variant ? variant : target.architecture();
@@ -46,6 +56,7 @@ std::string selector_for(const Target& target) {
 
 TuneResult tune(const Device& device, const Settings& settings, const TuneStep& step, const TuneOptions& options) {
   using namespace tuning;
+  const FloatingPointScope exact;
   const Orders orders = Orders::received();
   TuneOptions plan = options;
   orders.apply(plan);
@@ -65,7 +76,11 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
   if (!plan.report.empty()) check_report_file(plan.report, files_to_keep(settings, plan));
   if (!plan.journal.empty()) check_writable(plan.journal / "search.json");
 
-  Session session(device, parameters, step, plan, orders);
+  const TuneStep own_step{.run = in_mode(step.run, exact.outer()),
+                          .reset = in_mode(step.reset, exact.outer()),
+                          .check = in_mode(step.check, exact.outer()),
+                          .figure = in_mode(step.figure, exact.outer())};
+  Session session(device, parameters, own_step, plan, orders);
   TuneResult result = session.run();
   result.objective = plan.objective;
 

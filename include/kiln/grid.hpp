@@ -61,7 +61,7 @@ template <std::integral X, std::integral Y = int, std::integral Z = int> constex
 }
 
 /// The kernel's `blocks`; else `min_blocks` on each multiprocessor; else as many as fit at once.
-/// It is rounded down to whole clusters.
+/// The last two are rounded down to whole clusters.
 constexpr Grid automatic() { return {}; }
 
 } // namespace kiln

@@ -121,9 +121,9 @@ struct Options {
 /// The rule `fp64` alone, on files from `nvcc -ptx -lineinfo`. Of the options it heeds `baseline` and `strict`.
 [[nodiscard]] KILN_API Report check_ptx(const std::vector<std::filesystem::path>& files, const Options& options = {});
 
-enum class Format { text, json, github, junit, sarif, html };
+enum class Format { text, json, github, junit, sarif, html, codequality };
 
-/// `github`, `junit` and `sarif` give paths relative to the repository.
+/// `github`, `junit`, `sarif` and GitLab's `codequality` give paths relative to the repository.
 [[nodiscard]] KILN_API std::string render(const Report& report, Format format = Format::text);
 
 } // namespace kiln::selftest

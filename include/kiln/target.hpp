@@ -2,10 +2,15 @@
 
 #include <kiln/export.hpp>
 
+#include <array>
 #include <string>
 #include <string_view>
 
 namespace kiln {
+
+namespace detail {
+struct DeviceLimits;
+}
 
 enum class Backend { cuda, hip, cpu };
 
@@ -28,14 +33,18 @@ public:
   [[nodiscard]] Backend backend() const noexcept { return backend_; }
   [[nodiscard]] int warp_size() const noexcept { return warp_size_; }
 
-  friend bool operator==(const Target&, const Target&) = default;
+  friend bool operator==(const Target& one, const Target& other) {
+    return one.name_ == other.name_ && one.device_name_ == other.device_name_;
+  }
 
 private:
+  friend struct detail::DeviceLimits;
   std::string name_;
   std::string architecture_;
   std::string device_name_;
   Backend backend_ = Backend::cpu;
   int warp_size_ = 0;
+  std::array<int, 4> device_limits_{};
 };
 
 } // namespace kiln

@@ -109,6 +109,8 @@ struct KILN_API TuneResult {
   /// The override file that was written, if one was.
   std::filesystem::path output{};
   std::string objective{}; ///< Empty if the step has no `figure`.
+  /// Legal points were so rare that the search stopped looking for more.
+  bool gave_up = false;
 
   [[nodiscard]] double gain() const noexcept { return current_milliseconds / best_milliseconds; }
   /// A few lines for a person, with no final line end.

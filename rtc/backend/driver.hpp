@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rtc/backend/job.hpp"
+#include "src/target/limits.hpp"
 
 #include <kiln/runtime.hpp>
 
@@ -59,6 +60,7 @@ public:
   virtual ~Driver() = default;
 
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+  [[nodiscard]] virtual DeviceLimits limits() const { return {}; }
   /// The most blocks in a grid, for blocks of `threads`.
   [[nodiscard]] virtual std::array<std::int64_t, 3> max_grid(const std::array<int, 3>& threads) const = 0;
   [[nodiscard]] virtual std::unique_ptr<LoadedBinary> load(const Output& output) = 0;

@@ -1,5 +1,6 @@
 #include "rtc/backend/library.hpp"
 
+#include "src/support/places.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -73,7 +74,8 @@ std::optional<fs::path> library_in(const std::vector<fs::path>& folders, const s
 fs::path find_library(const LibrarySearch& search) {
   if (const auto named = environment(search.variable)) {
     const bool is_path = named->find('/') != std::string::npos;
-    if (auto found = is_path ? real_file(*named) : look_for(search, {*named})) return *found;
+    if (auto found = is_path ? real_file(*path_in_variable(search.variable)) : look_for(search, {*named}))
+      return *found;
     throw UnavailableError(std::string(search.variable) + " names " + *named + ", and there is no such library");
   }
   if (auto found = look_for(search, search.names)) return *found;
@@ -89,15 +91,27 @@ fs::path executable_path() {
   return fs::read_symlink("/proc/self/exe", ignored);
 }
 
-fs::path own_module_path() {
+namespace {
+
+fs::path find_own_module() {
   Dl_info info{};
   link_map* module = nullptr;
   // The executable's own entry has an empty name.
-  if (::dladdr1(reinterpret_cast<const void*>(&own_module_path), &info, reinterpret_cast<void**>(&module),
+  if (::dladdr1(reinterpret_cast<const void*>(&find_own_module), &info, reinterpret_cast<void**>(&module),
                 RTLD_DL_LINKMAP) != 0 &&
-      module->l_name[0] == '/')
+      module->l_name[0] != '\0')
     return real_file(module->l_name).value_or(module->l_name);
   return executable_path();
+}
+
+/// Later the working directory may have changed, or a link may lead to another install.
+[[gnu::constructor]] void note_own_module() { (void)own_module_path(); }
+
+} // namespace
+
+fs::path own_module_path() {
+  static const auto* const path = new fs::path(find_own_module()); // It outlives main, as kiln's objects may.
+  return *path;
 }
 
 } // namespace kiln::rtc

@@ -1,5 +1,7 @@
 #include "rtc/backend/process.hpp"
 
+#include "src/support/places.hpp"
+
 #include <kiln/error.hpp>
 
 #include <fcntl.h>
@@ -22,16 +24,35 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+std::pair<Descriptor, Descriptor> make_pipe() {
+  const StandardNumbersTaken taken;
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw UnavailableError("cannot make a pipe: " + errno_text(errno));
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::optional<int> run_to_its_end(const Command& command, std::string& output) {
+  auto [reading, writing] = make_pipe();
+  Child child(command, {-1, writing.get(), writing.get()});
+  writing = Descriptor();
+  std::array<char, 4096> buffer{};
+  for (ssize_t got = 0; (got = TEMP_FAILURE_RETRY(::read(reading.get(), buffer.data(), buffer.size()))) > 0;)
+    output.append(buffer.data(), static_cast<std::size_t>(got));
+  return child.wait();
+}
+
 } // namespace
 
 Child::Child(const Command& command, const std::vector<int>& descriptors) : own_group_(command.own_group) {
   const auto arguments = pointers_to(command.arguments);
   const auto variables = pointers_to(command.environment);
   const int count = static_cast<int>(descriptors.size());
-  // Copies above the targets: an application that closed its standard streams hands out low numbers.
+  // Copies above the targets, so that placing one overwrites no other.
   std::vector<Descriptor> copies;
   copies.reserve(descriptors.size());
-  for (const int fd : descriptors) copies.emplace_back(fd < 0 ? -1 : ::fcntl(fd, F_DUPFD_CLOEXEC, count));
+  for (const int fd : descriptors)
+    if (!copies.emplace_back(fd < 0 ? -1 : ::fcntl(fd, F_DUPFD_CLOEXEC, count)) && fd >= 0)
+      throw UnavailableError("cannot start " + command.arguments[0] + ": " + errno_text(errno));
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -72,29 +93,26 @@ void Child::kill() const noexcept {
   if (pid_ > 0) ::kill(own_group_ ? -pid_ : pid_, SIGKILL);
 }
 
-int Child::wait() noexcept {
-  while (pid_ > 0 && ::waitpid(pid_, &status_, 0) < 0 && errno == EINTR) {}
+std::optional<int> Child::wait() noexcept {
+  if (int status = 0; pid_ > 0 && TEMP_FAILURE_RETRY(::waitpid(pid_, &status, 0)) == pid_) status_ = status;
   pid_ = 0;
   return status_;
 }
 
 Finished run(const Command& command) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw UnavailableError("cannot make a pipe: " + errno_text(errno));
-  const Descriptor reading(ends[0]);
-  Descriptor writing(ends[1]);
-  Child child(command, {-1, writing.get(), writing.get()});
-  writing = Descriptor();
+  std::string output;
+  if (const std::optional<int> status = run_to_its_end(command, output)) return {*status, std::move(output)};
 
-  Finished finished;
-  std::array<char, 4096> buffer{};
-  for (;;) {
-    const ssize_t got = ::read(reading.get(), buffer.data(), buffer.size());
-    if (got > 0) finished.output.append(buffer.data(), static_cast<std::size_t>(got));
-    if (got == 0 || (got < 0 && errno != EINTR)) break;
-  }
-  finished.status = child.wait();
-  return finished;
+  // The application has kept the status from us, so a shell has to tell it.
+  constexpr std::size_t digits = 3;
+  Command watched = command;
+  watched.arguments.insert(watched.arguments.begin(), {"/bin/sh", "-c", R"("$@"; printf ' %03d' $?)", "sh"});
+  output.clear();
+  (void)run_to_its_end(watched, output);
+  const std::size_t last = output.rfind(' ');
+  if (last == std::string::npos || output.size() - last != digits + 1)
+    throw UnavailableError("cannot learn whether " + command.arguments[0] + " succeeded");
+  return {W_EXITCODE(std::stoi(output.substr(last)), 0), output.substr(0, last)};
 }
 
 std::string describe_status(int status) {
@@ -105,8 +123,13 @@ std::string describe_status(int status) {
 std::vector<std::string> compiler_environment() {
   // The vendors' own caches would hide what kiln needs from a compile, and are not keyed by all that it reads.
   std::vector<std::string> variables{"LC_ALL=C", "AMD_COMGR_CACHE=0", "CUDA_CACHE_DISABLE=1"};
-  for (const char* name : {"PATH", "TMPDIR", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"})
+  for (const char* name : {"PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"})
     if (const auto value = environment(name)) variables.push_back(std::string(name) + "=" + *value);
+  if (const auto folder = path_in_variable("TMPDIR")) variables.push_back("TMPDIR=" + folder->string());
+  std::string libraries; // A compiler has another working directory.
+  for (const auto& folder : paths_in_variable("LD_LIBRARY_PATH"))
+    libraries += (libraries.empty() ? "" : ":") + folder.string();
+  if (!libraries.empty()) variables.push_back("LD_LIBRARY_PATH=" + libraries);
   return variables;
 }
 

@@ -26,13 +26,13 @@ public:
   ~Child();
 
   void kill() const noexcept;
-  /// Reaps it, and gives its wait status.
-  int wait() noexcept;
+  /// Reaps it, and gives its wait status; nothing if the application ignores SIGCHLD or has reaped it.
+  std::optional<int> wait() noexcept;
 
 private:
   pid_t pid_ = 0;
   bool own_group_;
-  int status_ = 0;
+  std::optional<int> status_;
 };
 
 struct Finished {

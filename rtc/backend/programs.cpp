@@ -1,5 +1,6 @@
 #include "rtc/backend/programs.hpp"
 
+#include "src/support/places.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -68,7 +69,7 @@ fs::path in_path(const fs::path& name) {
 std::optional<fs::path> named_program(const char* variable) {
   const auto named = environment(variable);
   if (!named) return std::nullopt;
-  fs::path path = named->find('/') == std::string::npos ? in_path(*named) : fs::absolute(*named);
+  fs::path path = named->find('/') == std::string::npos ? in_path(*named) : *path_in_variable(variable);
   if (!is_program(path))
     throw UnavailableError(std::string(variable) + " names '" + *named + "', which is not a program");
   return path;

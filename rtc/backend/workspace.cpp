@@ -1,8 +1,7 @@
 #include "rtc/backend/workspace.hpp"
 
+#include <fcntl.h>
 #include <sys/wait.h>
-
-#include <fstream>
 
 namespace kiln::rtc {
 
@@ -10,7 +9,8 @@ void Workspace::write(const std::string& name, std::string_view text) const {
   const std::filesystem::path path = folder_.path() / name;
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
-  if (!(std::ofstream(path, std::ios::binary) << text << std::flush))
+  const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (!file || !write_all(file.get(), text))
     throw UnavailableError("cannot write " + path.string() + ": " + errno_text(errno));
 }
 

@@ -1,5 +1,6 @@
 #include "rtc/cache/folder.hpp"
 
+#include "src/support/places.hpp"
 #include "src/support/text.hpp"
 
 #include <dirent.h>
@@ -110,7 +111,7 @@ std::vector<std::string> Folder::names() const {
 
 std::optional<StoredFile> Folder::read(std::string_view name) const {
   constexpr off_t largest = off_t{1} << 32U;
-  Descriptor file(::open(path_of(name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  Descriptor file = open_file(path_of(name), O_RDONLY | O_NONBLOCK);
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) return std::nullopt;
   if (!S_ISREG(status.st_mode) || !trusts(status) || status.st_size > largest) return std::nullopt;
@@ -123,8 +124,7 @@ Descriptor Folder::create(std::string_view name, int flags) const {
   // Under a umask of 0, kiln would otherwise make a folder that it then refuses.
   const mode_t allowed = chosen_ ? 0777 : 0775;
   const auto open = [&, path = path_of(name)] {
-    return Descriptor(
-        ::open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | flags, allowed & 0666U));
+    return open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | flags, allowed & 0666U);
   };
   Descriptor file = open();
   if (!file && errno == ENOENT && make_folders(path_, allowed)) return open();
@@ -140,7 +140,7 @@ int Folder::publish(std::string_view name, std::string_view bytes) const {
     if (!file) return errno;
     if (!write_all(file.get(), bytes)) code = errno;
     // NFS reports a full disk only when a descriptor is closed; any copy of it will do.
-    const int copy = ::fcntl(file.get(), F_DUPFD_CLOEXEC, 0);
+    const int copy = ::fcntl(file.get(), F_DUPFD_CLOEXEC, file.get());
     if (copy >= 0 && ::close(copy) != 0 && code == 0) code = errno;
   }
   if (code == 0 && ::rename(path_of(draft).c_str(), path_of(name).c_str()) != 0) code = errno;
@@ -157,7 +157,7 @@ bool within_file_size_limit(std::uint64_t bytes) {
 
 std::optional<Folder> own_folder(const CacheOptions& options) {
   if (!options.directory.empty()) return Folder(options.directory, true);
-  if (const auto named = environment("KILN_CACHE_DIR")) return Folder(*named, true);
+  if (const auto named = path_in_variable("KILN_CACHE_DIR")) return Folder(*named, true);
   // The XDG specification has relative paths ignored.
   if (const auto base = environment("XDG_CACHE_HOME"); base && base->starts_with('/'))
     return Folder(fs::path(*base) / "kiln", false);
@@ -168,8 +168,7 @@ std::optional<Folder> own_folder(const CacheOptions& options) {
 
 std::vector<Folder> site_folders(const CacheOptions& options) {
   std::vector<fs::path> paths = options.site_directories;
-  if (const auto named = environment("KILN_SITE_CACHE"); named && paths.empty())
-    for (const std::string_view path : split(*named, ':')) paths.emplace_back(path);
+  if (paths.empty()) paths = paths_in_variable("KILN_SITE_CACHE");
   std::vector<Folder> folders;
   for (const fs::path& path : paths)
     if (!path.empty()) folders.emplace_back(path, true);

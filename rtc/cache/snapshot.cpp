@@ -18,7 +18,7 @@ constexpr std::size_t most_threads = 8;
 
 /// Read, not mapped: a mapped file that is cut short meanwhile would end the application with SIGBUS.
 std::optional<Digest> hash_piece(const std::string& path, std::uint64_t from, std::uint64_t to) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const Descriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
   if (!file) return std::nullopt;
   std::string buffer(std::min<std::uint64_t>(block_bytes, to - from), '\0');
   Digest digest;

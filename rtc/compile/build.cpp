@@ -9,9 +9,11 @@
 #include "rtc/compile/ingredients.hpp"
 #include "rtc/compile/launch_needs.hpp"
 #include "rtc/compile/shared_types.hpp"
+#include "rtc/compile/source_checks.hpp"
 #include "rtc/compile/staleness.hpp"
 #include "rtc/signature/probe.hpp"
 #include "src/support/access.hpp"
+#include "src/support/floating_point.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -80,7 +82,17 @@ const Image& BuildResult::whole() const {
   return image;
 }
 
-BuildResult Build::run(rtc::Request request) {
+BuildResult Build::run(rtc::Request request) try {
+  const FloatingPointScope exact;
+  BuildResult result = run_stages(std::move(request));
+  scheduler_.deliver();
+  return result;
+} catch (...) {
+  scheduler_.deliver();
+  throw;
+}
+
+BuildResult Build::run_stages(rtc::Request request) {
   const rtc::TraceRange range("compile", request.settings.program().name());
   for (const Diagnostic& notice : request.settings.notices()) scheduler_.notify(notice);
   request.debug_info = scheduler_.options().debug_info;
@@ -311,6 +323,9 @@ void Build::report(const rtc::Output& output, bool cached, const rtc::Unit& unit
     rtc::merge_diagnostics(diagnostic.level == Level::error ? errors_ : warnings_, {diagnostic});
     if (diagnostic.level != Level::error && !cached) rtc::merge_diagnostics(news_, {diagnostic});
   }
+  for (const source::File* file : *unit.closure)
+    if (!cached && compiled_files_.insert(file).second)
+      rtc::merge_diagnostics(news_, rtc::clock_readings(plan_->tree(), *file));
   for (const std::string& notice : output.notices)
     rtc::merge_diagnostics(news_, {{.level = Level::notice, .message = notice, .kernels = kernels}});
 }

@@ -40,6 +40,7 @@ private:
     bool is_dropped = false; ///< It is a part of a source that could not be split after all.
   };
 
+  [[nodiscard]] BuildResult run_stages(rtc::Request request);
   void add_compiles();
   Compile& add_compile(const rtc::Unit& unit, const rtc::Unit& user);
   void find_compilers();
@@ -70,6 +71,7 @@ private:
   std::deque<Compile> compiles_;
   std::map<const rtc::Unit*, Compile*> compile_of_;
   std::vector<rtc::Product> products_;
+  std::set<const source::File*> compiled_files_;
 
   std::vector<Diagnostic> errors_;
   std::vector<Diagnostic> warnings_;

@@ -10,6 +10,7 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 
@@ -36,6 +37,7 @@ struct Parcel {
 } // namespace
 
 std::pair<Descriptor, Descriptor> socket_pair() {
+  const StandardNumbersTaken taken;
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw UnavailableError("cannot make a socket for the compile worker: " + errno_text(errno));
@@ -79,7 +81,10 @@ std::optional<std::string> Channel::receive(const GiveUp& give_up) const {
 
 bool Channel::is_closed(int wait_ms) const {
   pollfd end{socket_.get(), POLLRDHUP, 0};
-  return ::poll(&end, 1, wait_ms) > 0;
+  const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(wait_ms);
+  int ready = 0;
+  while ((ready = ::poll(&end, 1, wait_ms)) < 0 && errno == EINTR && std::chrono::steady_clock::now() < until) {}
+  return ready > 0;
 }
 
 void Channel::hang_up() const { ::shutdown(socket_.get(), SHUT_WR); }

@@ -1,5 +1,6 @@
 #include "rtc/compile/build.hpp"
 #include "src/support/access.hpp"
+#include "src/support/forks.hpp"
 
 #include <kiln/compile.hpp>
 
@@ -11,9 +12,13 @@ namespace kiln {
 struct detail::RunningBuild {
   RunningBuild(std::shared_ptr<Scheduler> shared, rtc::Request request)
       : scheduler(std::move(shared)), build(*scheduler) {
-    std::packaged_task<BuildResult()> task([this, own = std::move(request)] { return build.run(own); });
+    std::packaged_task<BuildResult()> task([this, asked = std::move(request)] { return build.run(asked); });
     result = task.get_future().share();
-    thread = std::jthread(std::move(task));
+    try {
+      thread = std::jthread(std::move(task));
+    } catch (const std::system_error& error) {
+      throw UnavailableError("cannot start a thread to compile with: " + errno_text(error.code().value()));
+    }
   }
   RunningBuild(const RunningBuild&) = delete;
   RunningBuild& operator=(const RunningBuild&) = delete;
@@ -23,36 +28,59 @@ struct detail::RunningBuild {
   Build build;
   std::shared_future<BuildResult> result;
   std::jthread thread;
+  Maker maker;
 };
+
+namespace {
+
+detail::RunningBuild& own(const std::unique_ptr<detail::RunningBuild>& running) {
+  if (!running->maker.is_this_process() &&
+      running->result.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    throw CancelledError("this compile was still running when the process forked, and goes on in the parent alone");
+  return *running;
+}
+
+/// In a forked child, one that serves a single compile.
+std::shared_ptr<detail::Scheduler> own(const std::shared_ptr<detail::Scheduler>& scheduler) {
+  return scheduler->maker().is_this_process() ? scheduler : detail::Scheduler::shared(scheduler->options());
+}
+
+} // namespace
 
 Compilation::Compilation(std::unique_ptr<detail::RunningBuild> impl) : impl_(std::move(impl)) {}
 Compilation::Compilation(Compilation&&) noexcept = default;
-Compilation& Compilation::operator=(Compilation&&) noexcept = default;
-Compilation::~Compilation() = default;
 
-Image Compilation::get() const { return std::shared_future(impl_->result).get().whole(); }
+Compilation& Compilation::operator=(Compilation&& other) noexcept {
+  const Compilation old(std::exchange(impl_, std::move(other.impl_)));
+  return *this;
+}
 
-Image Compilation::partial() const { return std::shared_future(impl_->result).get().image; }
+Compilation::~Compilation() {
+  if (impl_ && !impl_->maker.is_this_process()) std::ignore = impl_.release();
+}
+
+Image Compilation::get() const { return std::shared_future(own(impl_).result).get().whole(); }
+
+Image Compilation::partial() const { return std::shared_future(own(impl_).result).get().image; }
 
 bool Compilation::wait_for(std::chrono::milliseconds time) const {
   constexpr std::chrono::milliseconds longest = std::chrono::years(10); // More would overflow the clock.
-  return std::shared_future(impl_->result).wait_for(std::min(time, longest)) == std::future_status::ready;
+  return std::shared_future(own(impl_).result).wait_for(std::min(time, longest)) == std::future_status::ready;
 }
 
-CompileProgress Compilation::progress() const { return impl_->build.progress(); }
+CompileProgress Compilation::progress() const { return own(impl_).build.progress(); }
 
 void Compilation::cancel() noexcept { impl_->build.cancel(); }
 
-Compiler::Compiler(CompileOptions options) : impl_(std::make_shared<detail::Scheduler>(std::move(options))) {
-  impl_->set_kept(true);
-}
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is public.
+Compiler::Compiler(CompileOptions options) : impl_(detail::Scheduler::shared(options)) { impl_->set_kept(true); }
 
 Compilation Compiler::start(const Settings& settings, std::vector<std::string> kernels) const {
-  return Compilation(std::make_unique<detail::RunningBuild>(impl_, rtc::Request{settings, std::move(kernels)}));
+  return Compilation(std::make_unique<detail::RunningBuild>(own(impl_), rtc::Request{settings, std::move(kernels)}));
 }
 
 Image Compiler::compile(const Settings& settings, std::vector<std::string> kernels) const {
-  return detail::Build(*impl_).run({settings, std::move(kernels)}).whole();
+  return detail::Build(*own(impl_)).run({settings, std::move(kernels)}).whole();
 }
 
 Image compile(const Settings& settings, const CompileOptions& options) {

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace kiln::rtc {
 
 std::vector<Diagnostic> grid_syncs_without_key(const Settings& settings, const detail::ImageData::Part& part) {
@@ -12,6 +14,8 @@ std::vector<Diagnostic> grid_syncs_without_key(const Settings& settings, const d
   for (std::size_t at = 0; at < part.kernels.size(); ++at) {
     const params::Kernel& kernel = params::resolve(settings).kernels[part.kernels[at]];
     if (!part.output.kernels[at].syncs_grid || kernel.cooperative != 0) continue;
+    // Unoptimised, any group's barrier has the grid's in it.
+    if (std::ranges::count(kernel.options, "-G") + std::ranges::count(kernel.options, "--device-debug") != 0) continue;
     found.push_back(
         {.level = Level::warning,
          .where = kernel.declared,

@@ -30,8 +30,13 @@ std::optional<std::pair<std::size_t, Directive>> guard_of(const std::vector<Dire
 } // namespace
 
 LeadFiles::LeadFiles(const params::Resolved& resolved) {
+  const auto add = [&](const std::vector<params::Constant>& constants) {
+    for (const params::Constant& constant : constants)
+      if (constant.value) macros_.insert(constant.name);
+  };
+  if (std::ranges::any_of(resolved.kernels, &params::Kernel::defines)) add(resolved.constants);
   for (const params::Kernel& kernel : resolved.kernels)
-    for (const emit::Macro& macro : emit::macros_of(resolved, kernel)) macros_.insert(macro.name);
+    if (kernel.defines) add(kernel.constants);
   for (const std::string& name : macros_) macro_names_.add(name, 0);
 }
 

@@ -18,7 +18,28 @@ constexpr std::size_t fewest_kernels_to_split = 16;
 constexpr std::size_t fewest_kernels_in_a_shard = 4;
 constexpr std::size_t most_shards = 16;
 
-bool share_a_binary(const params::Resolved& resolved, const params::Kernel& a, const params::Kernel& b) {
+/// Tells kernels with different macros apart. Those with the same constants of their own share the work.
+class MacroKeys {
+public:
+  explicit MacroKeys(const params::Resolved& resolved) : resolved_(resolved) {}
+
+  [[nodiscard]] Digest of(const params::Kernel& kernel) {
+    if (!kernel.defines) return {};
+    std::string own;
+    for (const params::Constant& constant : kernel.constants)
+      own += constant.name + "\n" + (constant.value ? emit::stand_in(constant) : "");
+    const auto [known, is_new] = keys_.try_emplace(std::move(own));
+    if (is_new) known->second = Digest::of(emit::define(emit::macros_of(resolved_, kernel)));
+    return known->second;
+  }
+
+private:
+  const params::Resolved& resolved_;
+  std::map<std::string, Digest> keys_;
+};
+
+/// As far as anything but their macros goes.
+bool share_a_binary(const params::Kernel& a, const params::Kernel& b) {
   if (a.form == params::Form::asked || b.form == params::Form::asked) return a.name == b.name;
   if (a.math != b.math || a.options != b.options || a.defines != b.defines || a.compiler != b.compiler) return false;
   const auto same_path = [](const auto& one, const auto& other) { return one.path == other.path; };
@@ -29,19 +50,28 @@ bool share_a_binary(const params::Resolved& resolved, const params::Kernel& a, c
   if (!a.defines) return true;
   const bool same_bounds =
       a.block_size() == b.block_size() && a.min_blocks == b.min_blocks && a.waves_per_simd == b.waves_per_simd;
-  return (!one_function || same_bounds) && emit::macros_of(resolved, a) == emit::macros_of(resolved, b);
+  return !one_function || same_bounds;
 }
 
 std::vector<Group> group_kernels(const params::Resolved& resolved, const Group& own) {
   std::vector<Group> groups;
+  MacroKeys keys(resolved);
+  std::map<Digest, std::vector<std::size_t>> by_macros;
+  std::multimap<std::pair<std::size_t, std::string_view>, const params::Kernel*> by_entry;
   for (const std::size_t index : own) {
-    if (!resolved.kernels[index].on_backend || resolved.kernels[index].form == params::Form::pattern) continue;
-    const auto fits = std::ranges::find_if(groups, [&](const Group& group) {
-      return std::ranges::all_of(group, [&](std::size_t other) {
-        return share_a_binary(resolved, resolved.kernels[other], resolved.kernels[index]);
-      });
-    });
-    (fits == groups.end() ? groups.emplace_back() : *fits).push_back(index);
+    const params::Kernel& kernel = resolved.kernels[index];
+    if (!kernel.on_backend || kernel.form == params::Form::pattern) continue;
+    // A group's first kernel speaks for all, but for those of the same function.
+    const auto takes_it = [&](std::size_t group) {
+      const auto [twin, end] = by_entry.equal_range({group, kernel.entry});
+      return share_a_binary(resolved.kernels[groups[group].front()], kernel) &&
+             std::all_of(twin, end, [&](const auto& other) { return share_a_binary(*other.second, kernel); });
+    };
+    std::vector<std::size_t>& alike = by_macros[keys.of(kernel)];
+    const auto fits = std::ranges::find_if(alike, takes_it);
+    const std::size_t group = fits != alike.end() ? *fits : alike.emplace_back(groups.size());
+    (group == groups.size() ? groups.emplace_back() : groups[group]).push_back(index);
+    by_entry.insert({{group, kernel.entry}, &kernel});
   }
   return groups;
 }
@@ -78,10 +108,11 @@ std::vector<Group> shard(const params::Resolved& resolved, const source::Closure
 std::vector<emit::Macro> macros_for_linked(const Unit& user, const source::Closure& closure) {
   std::vector<emit::Macro> macros = user.macros;
   if (closure.has_computed_includes || closure.pastes()) return macros;
-  const auto& of_program = user.view.resolved.constants;
+  std::set<std::string_view> of_program;
+  for (const params::Constant& constant : user.view.resolved.constants) of_program.insert(constant.name);
   std::erase_if(macros, [&](const emit::Macro& macro) {
     const auto names_it = [&](const auto& option) { return option.second.find(macro.name) != std::string::npos; };
-    return std::ranges::count(of_program, macro.name, &params::Constant::name) == 0 && !closure.names(macro.name) &&
+    return !of_program.contains(macro.name) && !closure.names(macro.name) &&
            std::ranges::none_of(closure.options.macros, names_it);
   });
   return macros;
@@ -234,6 +265,7 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
     const auto is_wanted = [&](std::size_t index) { return wanted[index]; };
     if (std::ranges::none_of(group, is_wanted)) continue;
     wrap(whole);
+    whole.macros = emit::macros_of(resolved_, first);
     const std::vector<Ingredient> launches = launches_in(whole.view);
     for (const Group& kernels : shards) {
       if (std::ranges::none_of(kernels, is_wanted)) continue;
@@ -243,7 +275,6 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
       std::ranges::set_difference(own, kernels, std::back_inserter(unit.siblings));
       if (shards.size() > 1) unit.whole = group;
       unit.has_twins = groups.size() > 1 || shards.size() > 1 || has_pattern;
-      unit.macros = emit::macros_of(resolved_, unit.first());
       identify(unit, launches);
       if (first.link) add_links(unit);
     }
@@ -387,10 +418,11 @@ const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::ve
   if (!own || !others || !seen || own->empty() || !std::ranges::is_sorted(*seen)) return nullptr;
   const Unit* planned = unit_of(kernels.front());
   if (planned == nullptr || planned->relocatable) return nullptr;
+  MacroKeys keys(resolved_);
   const auto belongs = [&](std::size_t index) {
     const params::Kernel& kernel = resolved_.kernels[index];
     return kernel.on_backend && std::ranges::binary_search(*seen, kernel.owner) &&
-           share_a_binary(resolved_, planned->first(), kernel) &&
+           share_a_binary(planned->first(), kernel) && keys.of(planned->first()) == keys.of(kernel) &&
            std::ranges::count(planned->kernels, index) + std::ranges::count(planned->siblings, index) != 0;
   };
   if (!std::ranges::all_of(*own, belongs)) return nullptr;

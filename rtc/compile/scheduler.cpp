@@ -8,19 +8,34 @@
 namespace kiln::detail {
 namespace {
 
-CompileOptions with_environment(CompileOptions options) {
+/// Instances and forked children use them again, perhaps from another working directory.
+CompileOptions settled(CompileOptions options) {
+  const auto anchor = [](std::filesystem::path& path) {
+    std::error_code removed;
+    if (!path.empty()) path = std::filesystem::absolute(path, removed);
+  };
+  anchor(options.worker);
+  anchor(options.cache.directory);
+  std::ranges::for_each(options.cache.site_directories, anchor);
+  std::ranges::for_each(options.bundles, anchor);
   options.debug_info = options.debug_info || environment("KILN_DEBUG_INFO").value_or("0") != "0";
   return options;
 }
 
 } // namespace
 
-Scheduler::Scheduler(CompileOptions options)
-    : options_(with_environment(std::move(options))),
-      cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
+Scheduler::Scheduler(const CompileOptions& options)
+    : options_(settled(options)), cache_(options_.cache, [this](const Diagnostic& notice) { notify(notice); }) {
   if (options_.jobs < 0) throw InputError("CompileOptions::jobs cannot be negative");
   if (options_.time_limit.count() <= 0) throw InputError("CompileOptions::time_limit must be more than 0");
-  for (const std::filesystem::path& file : options_.bundles) bundles_.emplace_back(file);
+  for (const std::filesystem::path& file : options.bundles) bundles_.emplace_back(file);
+  deliver();
+}
+
+std::shared_ptr<Scheduler> Scheduler::shared(const CompileOptions& options) {
+  return {new Scheduler(options), [](const Scheduler* made) {
+            if (made->maker_.is_this_process()) delete made;
+          }};
 }
 
 Scheduler::~Scheduler() {
@@ -40,7 +55,8 @@ void Scheduler::submit(const void* owner, std::vector<Task> tasks) {
     while (slots_.size() < std::min(most, busy_ + queue_.size() + tasks.size()))
       slots_.emplace_back([this] { serve(); });
   } catch (const std::system_error& error) {
-    if (slots_.empty()) throw UnavailableError(std::string("cannot start a thread to compile with: ") + error.what());
+    if (slots_.empty())
+      throw UnavailableError("cannot start a thread to compile with: " + errno_text(error.code().value()));
   }
   for (Task& task : tasks) queue_.push_back({owner, std::move(task)});
   changed_.notify_all();
@@ -78,12 +94,31 @@ void Scheduler::serve() {
 
 void Scheduler::notify(const Diagnostic& diagnostic) {
   const std::lock_guard lock(callback_mutex_);
-  if (options_.on_notice) options_.on_notice(diagnostic);
+  if (options_.on_notice) callbacks_.emplace_back([this, diagnostic] { options_.on_notice(diagnostic); });
 }
 
 void Scheduler::report(const CompileProgress& progress) {
   const std::lock_guard lock(callback_mutex_);
-  if (options_.on_progress) options_.on_progress(progress);
+  if (options_.on_progress) callbacks_.emplace_back([this, progress] { options_.on_progress(progress); });
+}
+
+void Scheduler::deliver() {
+  std::unique_lock lock(callback_mutex_);
+  if (std::exchange(is_delivering_, true)) return;
+  std::exception_ptr failure;
+  while (!callbacks_.empty()) {
+    const std::function<void()> callback = std::move(callbacks_.front());
+    callbacks_.pop_front();
+    lock.unlock();
+    try {
+      callback();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+    lock.lock();
+  }
+  is_delivering_ = false;
+  if (failure) std::rethrow_exception(failure);
 }
 
 } // namespace kiln::detail

@@ -56,6 +56,7 @@ bool needs_a_stub(const Unit& unit, const Function& function) {
 /// As in `__launch_bounds__(BLOCK)`.
 void put_values_in_head(const Unit& unit, const source::File& file, const Function& function,
                         const params::Kernel& kernel, std::vector<Edit>& edits) {
+  if (kernel.constants.empty() && unit.first().constants.empty() && kernel.defines == unit.first().defines) return;
   const std::vector<emit::Macro> macros = emit::macros_of(unit.view.resolved, kernel);
   for (const std::string_view word : source::tokenize(function.head, true)) {
     const auto at = static_cast<std::size_t>(word.data() - file.scan.code().data());

@@ -72,4 +72,15 @@ Diagnostic why_not_built(const Settings& settings, std::string_view kernel) {
   return diagnostic;
 }
 
+std::vector<Diagnostic> clock_readings(const source::Tree& tree, const source::File& file) {
+  std::vector<Diagnostic> warnings;
+  for (const std::string macro : {"__DATE__", "__TIME__", "__TIMESTAMP__"})
+    if (const std::size_t at = file.scan.find(macro); at != std::string_view::npos)
+      warnings.push_back(
+          {.level = Level::warning,
+           .where = tree.locate(file, at),
+           .message = macro + " makes two builds and their bundles differ, and a cached binary keeps its old value"});
+  return warnings;
+}
+
 } // namespace kiln::rtc

@@ -17,4 +17,7 @@ void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVar
 /// Why a compile of these settings would not give this kernel.
 [[nodiscard]] Diagnostic why_not_built(const Settings& settings, std::string_view kernel);
 
+/// Warnings of `__DATE__` and its kin in one of the program's files.
+[[nodiscard]] std::vector<Diagnostic> clock_readings(const source::Tree& tree, const source::File& file);
+
 } // namespace kiln::rtc

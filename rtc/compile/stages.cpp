@@ -18,13 +18,10 @@ CompileProgress Stages::progress() const {
 }
 
 void Stages::advance(std::size_t kernels, bool cached) {
-  const std::lock_guard in_order(report_mutex_);
-  {
-    const std::lock_guard lock(mutex_);
-    progress_.done += kernels;
-    progress_.cached += cached ? kernels : 0;
-  }
-  scheduler_.report(progress());
+  const std::lock_guard lock(mutex_);
+  progress_.done += kernels;
+  progress_.cached += cached ? kernels : 0;
+  scheduler_.report(progress_);
 }
 
 void Stages::find(Step& step) {
@@ -47,6 +44,7 @@ std::vector<Step*> Stages::look_up(const std::vector<Step*>& steps) {
 
 void Stages::make(const std::vector<Step*>& steps) {
   if (steps.empty()) return;
+  scheduler_.deliver();
   std::vector<Scheduler::Task> tasks;
   tasks.reserve(steps.size());
   for (Step* step : steps) tasks.emplace_back([this, step](rtc::Worker& worker) { return attempt(*step, worker); });
@@ -55,29 +53,37 @@ void Stages::make(const std::vector<Step*>& steps) {
 
   constexpr std::chrono::milliseconds patience(20);
   std::unique_lock lock(mutex_);
-  while (!finished_.wait_for(lock, patience, [&] { return unfinished_ == 0; }))
+  while (unfinished_ != 0) {
+    finished_.wait_for(lock, patience);
+    lock.unlock();
+    guarded([&] { scheduler_.deliver(); });
+    lock.lock();
     if (cancelled_) unfinished_ -= scheduler_.withdraw(this);
+  }
   if (fatal_) std::rethrow_exception(fatal_);
   if (cancelled_) throw CancelledError("the compile was cancelled");
 }
 
-bool Stages::attempt(Step& step, rtc::Worker& worker) {
-  std::exception_ptr fatal;
-  try {
-    if (!cancelled_) {
-      std::unique_ptr<rtc::Claim> claim = scheduler_.cache().try_claim(step.key, step.tool->identity);
-      find(step); // After the claim: its last holder may have stored the entry a moment ago.
-      if (!step.cached && !claim) return false;
-      if (!step.cached) run(step, worker);
-      claim.reset();
-      if (!cancelled_ && step.kernels != 0) advance(step.kernels, step.cached);
-    }
-  } catch (...) {
-    fatal = std::current_exception();
-    cancelled_ = true;
-  }
+void Stages::guarded(const std::function<void()>& action) try { action(); } catch (...) {
   const std::lock_guard lock(mutex_);
-  if (!fatal_) fatal_ = fatal;
+  if (!fatal_) fatal_ = std::current_exception();
+  cancelled_ = true;
+}
+
+bool Stages::attempt(Step& step, rtc::Worker& worker) {
+  bool is_anothers = false;
+  guarded([&] {
+    if (cancelled_) return;
+    std::unique_ptr<rtc::Claim> claim = scheduler_.cache().try_claim(step.key, step.tool->identity);
+    find(step); // After the claim: its last holder may have stored the entry a moment ago.
+    is_anothers = !step.cached && !claim;
+    if (is_anothers) return;
+    if (!step.cached) run(step, worker);
+    claim.reset();
+    if (!cancelled_ && step.kernels != 0) advance(step.kernels, step.cached);
+  });
+  if (is_anothers) return false;
+  const std::lock_guard lock(mutex_);
   --unfinished_;
   finished_.notify_all();
   return true;

@@ -47,12 +47,13 @@ public:
 
 private:
   void find(Step& step);
+  /// What it throws ends the stage.
+  void guarded(const std::function<void()>& action);
   [[nodiscard]] bool attempt(Step& step, rtc::Worker& worker);
   void run(Step& step, rtc::Worker& worker);
 
   Scheduler& scheduler_;
   std::atomic<bool> cancelled_ = false;
-  std::mutex report_mutex_; // Keeps the reports in order.
   mutable std::mutex mutex_;
   std::condition_variable finished_;
   CompileProgress progress_;

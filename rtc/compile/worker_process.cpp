@@ -2,11 +2,11 @@
 
 #include "rtc/backend/library.hpp"
 #include "src/support/build_info.hpp"
+#include "src/support/places.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 fs::path find_worker(const fs::path& chosen) {
   const auto runs = [](const fs::path& path) { return ::access(path.c_str(), X_OK) == 0 && !fs::is_directory(path); };
-  const fs::path named = chosen.empty() ? fs::path(environment("KILN_WORKER").value_or("")) : chosen;
+  const fs::path named = chosen.empty() ? path_in_variable("KILN_WORKER").value_or("") : chosen;
   if (!named.empty()) {
     if (runs(named)) return fs::absolute(named);
     throw UnavailableError(fmt::format("{} names {}, which is not an executable",
@@ -40,7 +40,7 @@ fs::path find_worker(const fs::path& chosen) {
 } // namespace
 
 WorkerProcess::WorkerProcess(const fs::path& chosen, std::pair<Descriptor, Descriptor> ends)
-    : path_(find_worker(chosen)), channel_(std::move(ends.first)), printed_(::memfd_create("kiln", MFD_CLOEXEC)) {
+    : path_(find_worker(chosen)), channel_(std::move(ends.first)), printed_(memory_file("kiln")) {
   Command command{.arguments = {path_, "--serve", std::to_string(::getpid())},
                   .environment = compiler_environment(),
                   .directory = "/",
@@ -73,7 +73,8 @@ std::optional<Reply> WorkerProcess::ask(const Job& job, const Channel::GiveUp& g
 std::string WorkerProcess::cause_of_death() {
   constexpr off_t most = 2000;
   child_->kill(); // A process that is exiting keeps its own status.
-  std::string text = describe_status(child_->wait());
+  const std::optional<int> status = child_->wait();
+  std::string text = status ? describe_status(*status) : "a status that went to the application";
   const off_t size = std::max<off_t>(0, ::lseek(printed_.get(), 0, SEEK_END));
   std::string last(static_cast<std::size_t>(std::min(size, most)), '\0');
   if (::pread(printed_.get(), last.data(), last.size(), size - std::min(size, most)) > 0)

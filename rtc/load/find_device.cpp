@@ -31,7 +31,9 @@ std::string summary_of(const DeviceList& list) {
 
 Device rtc::make_device(std::shared_ptr<Driver> driver, const std::optional<Target>& target) {
   DeviceInfo info = driver->info();
-  const Target chosen = (target ? *target : Target(info.target)).with_device_name(info.name);
+  const Target own(info.target);
+  Target chosen = target.value_or(own).with_device_name(info.name);
+  if (chosen.architecture() == own.architecture()) driver->limits().apply_to(chosen);
   if (!runs_warp_size(info, chosen))
     throw DeviceError(fmt::format("{} reports a warp size of {}, but {} has {}", info.name, info.warp_size,
                                   chosen.name(), chosen.warp_size()));

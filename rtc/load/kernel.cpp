@@ -82,7 +82,11 @@ Extent automatic_blocks_of(const detail::KernelData& kernel, const rtc::LaunchSh
   // With none resident there is a refusal that says why, rather than nothing being launched.
   const auto [x, y, z] = shape.cluster;
   if (x == 0) return {std::max<std::int64_t>(blocks, 1), 1, 1};
-  return {std::max<std::int64_t>(blocks / (std::int64_t{x} * y * z), 1) * x, y, z};
+  const std::int64_t in_a_cluster = std::int64_t{x} * y * z;
+  if (kernel.given_blocks % in_a_cluster != 0)
+    throw InputError(
+        fmt::format("{}.blocks = {}, which is not whole clusters of {}", kernel.resolved->key, blocks, in_a_cluster));
+  return {std::max<std::int64_t>(blocks / in_a_cluster, 1) * x, y, z};
 }
 
 /// Gives the largest grid for such blocks.

@@ -78,6 +78,8 @@ struct ModuleData {
 
   mutable std::mutex mutex; ///< For `captured`, and for what follows.
   mutable std::vector<Write> writes;
+  /// By name and source, the variables that an address or a graph reaches, and so would miss in a later copy.
+  mutable std::set<std::pair<std::string, std::string>> reached;
   mutable std::map<std::string, const KernelData*, std::less<>> made;
   mutable std::map<std::string, std::mutex> making;
 };

@@ -61,6 +61,7 @@ public:
     if (!waits && driver.is_capturing(stream)) {
       const std::lock_guard lock(module_.mutex);
       from = module_.captured.insert(plain).first->data();
+      module_.reached.emplace(copies_.front().name, source_);
     }
     for (void* to : addresses)
       (driver.*(waits ? &rtc::Driver::copy_and_wait : &rtc::Driver::copy))(to, from, bytes.size(), stream);
@@ -80,6 +81,8 @@ public:
     const Copy* own = kernels_own();
     if (own == nullptr && copies_.size() > 1) refuse_copies("several copies; say which", copies_[1]);
     const Copy& copy = own != nullptr ? *own : copies_.front();
+    const std::lock_guard lock(module_.mutex);
+    module_.reached.emplace(copy.name, copy.place->part->source);
     return {copy.address(), copy.variable->bytes};
   }
 
@@ -177,6 +180,14 @@ std::string_view bytes_to_write(std::string_view variable, const void* from, std
 
 void detail::repeat_writes(const ModuleData& module, const LoadedImage& instance) {
   const std::lock_guard lock(module.mutex);
+  for (const LoadedPart& place : instance.parts)
+    for (const rtc::OutputVariable& variable : place.part->output.variables)
+      if (const Copy copy(variable, place);
+          module.reached.contains({copy.name, place.part->source}) || module.reached.contains({copy.name, ""}))
+        throw InputError(fmt::format("{} cannot join this module: it would have its own copy of '{}', which an address "
+                                     "or a captured write already reaches; "
+                                     R"(list it under "instances", or ask for it earlier)",
+                                     place.kernels.front().resolved->name, copy.name));
   for (const Write& write : module.writes) {
     for (const LoadedPart& place : instance.parts) {
       for (const rtc::OutputVariable& variable : place.part->output.variables) {

@@ -1,6 +1,7 @@
 #include "selftest/report/formats.hpp"
 
 #include "selftest/findings.hpp"
+#include "src/support/floating_point.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -42,12 +43,14 @@ Report with_repository_paths(Report report) {
 } // namespace
 
 std::string render(const Report& report, Format format) {
+  const FloatingPointScope exact;
   switch (format) {
   case Format::text: return to_text(report);
   case Format::json: return to_json(report);
   case Format::github: return to_github(with_repository_paths(report));
   case Format::junit: return to_junit(with_repository_paths(report));
   case Format::sarif: return to_sarif(with_repository_paths(report));
+  case Format::codequality: return to_code_quality(with_repository_paths(report));
   case Format::html: return to_html(report);
   }
   throw InputError("there is no such report format");

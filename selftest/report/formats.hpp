@@ -10,6 +10,7 @@ namespace kiln::selftest {
 [[nodiscard]] std::string to_github(const Report& report);
 [[nodiscard]] std::string to_junit(const Report& report);
 [[nodiscard]] std::string to_sarif(const Report& report);
+[[nodiscard]] std::string to_code_quality(const Report& report);
 [[nodiscard]] std::string to_html(const Report& report);
 
 /// The targets and kernels of a file that `to_json` wrote. Throws InputError.

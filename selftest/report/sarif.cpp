@@ -23,8 +23,9 @@ std::string uri_of(std::string_view path) {
   return uri;
 }
 
-/// In a message, `[text](1)` is a link unless its brackets are escaped.
+/// In a message, `[text](1)` is a link unless its brackets are escaped, and `{0}` an argument unless they are doubled.
 Sarif sarif_message(std::string text) {
+  text = replace_all(replace_all(std::move(text), "{", "{{"), "}", "}}");
   if (text.find("](") != std::string::npos)
     for (const std::string sign : {"\\", "[", "]"}) text = replace_all(std::move(text), sign, "\\" + sign);
   return {{"text", text}};
@@ -65,6 +66,7 @@ std::string to_sarif(const Report& report) {
   for (const Finding& finding : report.findings) results.push_back(sarif_result(report, finding));
   const Sarif run{{"tool", {{"driver", driver}}},
                   {"automationDetails", {{"id", "kiln/" + report.program + "/"}}},
+                  {"columnKind", "unicodeCodePoints"},
                   {"results", results}};
   const Sarif log{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                   {"version", "2.1.0"},

@@ -89,8 +89,13 @@ Plan plan_combinations(const Settings& base, int count, std::uint64_t seed, std:
   const std::vector<Axis> axes = axes_of(base, avoided);
   std::mt19937_64 random(seed); // Its sequence is standard; that of a distribution is not.
   std::set<std::string> drawn;
+  double possible = 1; // Each axis keeps its value or takes one; all but the ways with fewer than two changes.
+  for (const Axis& axis : axes) possible *= 1 + static_cast<double>(axis.size());
+  for (const Axis& axis : axes) possible -= static_cast<double>(axis.size());
   Plan plan;
-  for (std::int64_t draw = 0; draw < draws_for_each * count && std::ssize(plan.trials) < count; ++draw) {
+  for (std::int64_t draw = 0; draw < draws_for_each * count && std::ssize(plan.trials) < count &&
+                              static_cast<double>(drawn.size()) < possible - 1;
+       ++draw) {
     // Where asserts are tight, a change to everything is seldom legal, so some draws change little.
     const std::size_t changes = 1 + random() % std::max<std::size_t>(axes.size(), 1);
     Trial trial;

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -38,8 +40,12 @@ template <std::integral T> std::string spell(T value) {
 template <std::floating_point T> std::string spell(T value) {
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   // Hexadecimal leaves nothing to a compiler's rounding. The rest have no literal, or one that draws a warning.
-  if (std::isnormal(value) || value == 0)
-    return fmt::format("{:a}{} /* {} */", static_cast<double>(value), Spelling<T>::suffix, value);
+  if (std::isnormal(value) || value == 0) {
+    std::array<char, 32> digits{}; // Not by fmt, whose hexadecimal has the locale's decimal point.
+    char* end = std::to_chars(digits.begin(), digits.end(), std::abs(double{value}), std::chars_format::hex).ptr;
+    return fmt::format("{}0x{}{} /* {} */", std::signbit(value) ? "-" : "", std::string_view(digits.data(), end),
+                       Spelling<T>::suffix, value);
+  }
   return fmt::format("__builtin_bit_cast({}, {:#x}{}) /* {} */", Spelling<T>::type, std::bit_cast<Bits>(value),
                      Spelling<Bits>::suffix, value);
 }

@@ -231,12 +231,12 @@ bool is_standalone_wrapper(std::string_view text, const Program& program) {
 std::vector<Macro> macros_of(const params::Resolved& resolved, const Kernel& kernel) {
   std::vector<Macro> macros;
   if (!kernel.defines) return macros;
-  for (const auto* constants : {&resolved.constants, &kernel.constants}) {
-    for (const Constant& constant : *constants) {
-      std::erase_if(macros, [&](const Macro& macro) { return macro.name == constant.name; });
-      if (constant.value) macros.push_back({constant.name, macro_value(constant)});
-    }
-  }
+  std::set<std::string_view> own;
+  for (const Constant& constant : kernel.constants) own.insert(constant.name);
+  for (const Constant& constant : resolved.constants)
+    if (constant.value && !own.contains(constant.name)) macros.push_back({constant.name, macro_value(constant)});
+  for (const Constant& constant : kernel.constants)
+    if (constant.value) macros.push_back({constant.name, macro_value(constant)});
   return macros;
 }
 

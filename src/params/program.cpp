@@ -1,6 +1,7 @@
 #include "src/json/encoding.hpp"
 #include "src/params/defaults.hpp"
 #include "src/support/access.hpp"
+#include "src/support/floating_point.hpp"
 
 #include <algorithm>
 
@@ -18,6 +19,7 @@ Program Program::from_text(std::string_view json, const std::filesystem::path& p
 
 Program Program::from_memory(std::string_view json, const std::map<std::string, std::string>& files,
                              const std::filesystem::path& path) {
+  const FloatingPointScope exact;
   std::error_code error;
   const std::filesystem::path folder =
       path.empty() ? std::filesystem::current_path(error) : std::filesystem::absolute(path, error).parent_path();
@@ -42,6 +44,7 @@ std::vector<Target> Program::selftest_targets() const { return impl_->selftest_t
 Program detail::embedded_program(std::string_view defaults_path, std::string_view defaults,
                                  std::span<const EmbeddedFile> files, std::string_view bundle, std::string_view uses,
                                  std::string_view folder) {
+  const FloatingPointScope exact;
   return Access::make<Program>(params::read_defaults(
       defaults, {.defaults = defaults_path, .folder = folder, .embedded = true, .files = files, .bundle = bundle},
       uses));

@@ -2,6 +2,7 @@
 #include "src/params/layer.hpp"
 #include "src/params/names.hpp"
 #include "src/params/state.hpp"
+#include "src/support/floating_point.hpp"
 
 #include <algorithm>
 
@@ -15,6 +16,7 @@ using params::SlotId;
 using State = std::shared_ptr<const SettingsData>;
 
 State state_for(Program program, Target target, SettingsData::Layers layers) {
+  const FloatingPointScope exact;
   const detail::ProgramData& data = detail::Access::impl(program);
   params::Choices choices(data);
   choices.apply(data.defaults, target);
@@ -111,16 +113,19 @@ Settings& Settings::apply_file(const std::filesystem::path& overrides) {
 }
 
 Settings& Settings::apply_text(std::string_view json, std::string_view name) {
+  const FloatingPointScope exact;
   impl_ = with_layer(*impl_, params::read_overrides(impl_->data(), json, std::string(name)));
   return *this;
 }
 
 Settings& Settings::set(std::string_view name, const Value& value) {
+  const FloatingPointScope exact;
   impl_ = with_layer(*impl_, params::single_value(impl_->data(), name, value));
   return *this;
 }
 
 Settings& Settings::apply_assignment(std::string_view assignment) {
+  const FloatingPointScope exact;
   impl_ = with_layer(*impl_, params::read_assignment(impl_->data(), assignment));
   return *this;
 }
@@ -128,6 +133,7 @@ Settings& Settings::apply_assignment(std::string_view assignment) {
 void Settings::check() const { (void)impl_->checked(); }
 
 Value Settings::value(std::string_view name) const {
+  const FloatingPointScope exact;
   const SlotId slot = slot_named(*impl_, name);
   const params::Evaluation& evaluation = impl_->evaluation();
   if (!evaluation.is_known(slot)) throw InputError(evaluation.why_unknown(slot));
@@ -135,10 +141,12 @@ Value Settings::value(std::string_view name) const {
 }
 
 Parameter Settings::parameter(std::string_view name) const {
+  const FloatingPointScope exact;
   return parameter_at(impl_->evaluation(), slot_named(*impl_, name));
 }
 
 std::vector<Parameter> Settings::parameters() const {
+  const FloatingPointScope exact;
   const params::Evaluation& evaluation = impl_->evaluation();
   std::vector<Parameter> all;
   for (SlotId slot = 0; slot < impl_->data().slots.size(); ++slot)

@@ -1,5 +1,6 @@
 #include "src/params/resolved.hpp"
 #include "src/params/types.hpp"
+#include "src/support/floating_point.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -59,6 +60,7 @@ bool Value::operator==(const Value& other) const noexcept {
 
 Value Value::converted_like(const Value& example) const {
   const params::Type type = params::type_of(example);
+  const FloatingPointScope exact;
   if (std::optional<Value> converted = params::convert(*this, type)) return std::move(*converted);
   throw InputError("the value " + text() + " is not exactly " +
                    (params::is_choice(type) ? "a string" : params::with_article(type)));

@@ -1,8 +1,12 @@
 #include "src/support/system.hpp"
 
+#include "src/support/places.hpp"
+
 #include <kiln/error.hpp>
 
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,6 +14,17 @@
 #include <random>
 
 namespace kiln {
+namespace {
+
+std::mutex standard_numbers;
+
+} // namespace
+
+Descriptor::Descriptor(int fd) : fd_(fd) {
+  if (fd < 0 || fd > STDERR_FILENO) return;
+  const int moved = ::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (moved >= 0) ::close(std::exchange(fd_, moved));
+}
 
 Descriptor::~Descriptor() {
   const int saved = errno;
@@ -17,9 +32,39 @@ Descriptor::~Descriptor() {
   errno = saved;
 }
 
+StandardNumbersTaken::StandardNumbersTaken() : alone_(standard_numbers) {
+  // Reading and writing such a descriptor fail as they do on a closed one.
+  int fd = 0;
+  while ((fd = ::open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) taken_.at(fd) = true;
+  if (fd >= 0) ::close(fd);
+}
+
+StandardNumbersTaken::~StandardNumbersTaken() {
+  const int saved = errno;
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd)
+    if (taken_.at(fd)) ::close(fd);
+  errno = saved;
+}
+
+Descriptor open_file(const std::filesystem::path& path, int flags, mode_t mode) {
+  std::optional<StandardNumbersTaken> taken;
+  if ((flags & O_CREAT) != 0) taken.emplace(); // Any other may be a pipe, whose opening waits.
+  Descriptor file(static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, mode))));
+  if (!file && (errno == EMFILE || errno == ENFILE))
+    throw UnavailableError("cannot open " + path.string() + ": " + errno_text(errno));
+  return file;
+}
+
+Descriptor memory_file(const char* name) {
+  const StandardNumbersTaken taken;
+  Descriptor file(::memfd_create(name, MFD_CLOEXEC));
+  if (!file) throw UnavailableError("cannot make a file in memory: " + errno_text(errno));
+  return file;
+}
+
 TemporaryDirectory::TemporaryDirectory() {
   for (const std::string& parent :
-       {environment("TMPDIR").value_or("/tmp"), std::string("/tmp"), std::string("/dev/shm")}) {
+       {path_in_variable("TMPDIR").value_or("/tmp").string(), std::string("/tmp"), std::string("/dev/shm")}) {
     std::string name = parent + "/kiln-XXXXXX";
     if (::mkdtemp(name.data()) != nullptr) {
       path_ = std::filesystem::absolute(name);
@@ -40,10 +85,23 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
-std::string errno_text(int code) { return std::generic_category().message(code); }
+std::string limit_text(char flag, int resource) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  return std::string("ulimit -") + flag + " is " +
+         (limit.rlim_cur == RLIM_INFINITY ? "unlimited" : std::to_string(limit.rlim_cur));
+}
+
+std::string errno_text(int code) {
+  std::string text = std::generic_category().message(code);
+  if (code == EMFILE) text += " (" + limit_text('n', RLIMIT_NOFILE) + ")";
+  if (code == EAGAIN)
+    text += " (too many processes or threads: " + limit_text('u', RLIMIT_NPROC) + "; a cgroup's pids.max counts too)";
+  return text;
+}
 
 std::optional<std::string> read_file(const std::filesystem::path& path, struct stat* status, std::size_t most) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = open_file(path, O_RDONLY);
   struct stat own{};
   if (status == nullptr) status = &own;
   if (!file || ::fstat(file.get(), status) != 0) return std::nullopt;
@@ -83,7 +141,7 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) { // A pipe or a device is written to, never replaced.
-    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    const Descriptor file = open_file(path, O_WRONLY);
     if (!file || !write_all(file.get(), bytes)) throw failure(errno);
     return;
   }
@@ -93,7 +151,7 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   if (error) throw failure(error.value());
 
   const std::string draft = real.string() + ".tmp" + std::to_string(std::random_device{}());
-  const int fd = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  const int fd = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0666).release();
   if (fd < 0) throw failure(errno);
   if (exists) ::fchmod(fd, old.st_mode & 0777U);
   int code = write_all(fd, bytes) ? 0 : errno;

@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <array>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,11 +12,11 @@
 
 namespace kiln {
 
-/// Owns a file descriptor.
+/// Owns a file descriptor, and moves it off the numbers of standard streams that the application has closed.
 class Descriptor {
 public:
   Descriptor() = default;
-  explicit Descriptor(int fd) : fd_(fd) {}
+  explicit Descriptor(int fd);
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(fd_, other.fd_);
@@ -23,11 +25,30 @@ public:
   ~Descriptor();
 
   [[nodiscard]] int get() const noexcept { return fd_; }
+  [[nodiscard]] int release() noexcept { return std::exchange(fd_, -1); }
   explicit operator bool() const noexcept { return fd_ >= 0; }
 
 private:
   int fd_ = -1;
 };
+
+/// While it lives, no new descriptor gets the number of a closed standard stream, not even for the moment in which
+/// another thread's print would reach it.
+class StandardNumbersTaken {
+public:
+  StandardNumbersTaken();
+  ~StandardNumbersTaken();
+
+private:
+  std::lock_guard<std::mutex> alone_;
+  std::array<bool, 3> taken_{};
+};
+
+/// Not inherited by programs. Where it fails, errno says why; but having no descriptor left says nothing about the
+/// file, and throws UnavailableError.
+[[nodiscard]] Descriptor open_file(const std::filesystem::path& path, int flags, mode_t mode = 0);
+/// A file with no path. Throws UnavailableError.
+[[nodiscard]] Descriptor memory_file(const char* name);
 
 /// A private folder under TMPDIR, or under /tmp or /dev/shm where that fails. Removed with its content.
 class TemporaryDirectory {
@@ -45,7 +66,10 @@ private:
 
 /// A variable's value; nothing if it is unset or empty.
 [[nodiscard]] std::optional<std::string> environment(const char* name);
+/// With the limit behind it, if one of the process's may be.
 [[nodiscard]] std::string errno_text(int code);
+/// "ulimit -n is 12"
+[[nodiscard]] std::string limit_text(char flag, int resource);
 
 /// Nothing, with errno set, if it cannot be read or is larger than `most`. Pipes are read to their end.
 [[nodiscard]] std::optional<std::string> read_file(const std::filesystem::path& path, struct stat* status = nullptr,

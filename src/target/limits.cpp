@@ -30,9 +30,9 @@ constexpr Limits nvidia(std::string_view name, std::string_view family, int thre
           .shared_per_multiprocessor = shared_kib * kib,
           .shared_reserved_per_block = reserves ? kib : 0,
           .shared_granule = reserves ? 128 : 256,
-          .blocks_per_cluster = family != "hopper" && family != "blackwell" ? 1
-                                : blocks == 32                              ? 16
-                                                                            : 8};
+          .blocks_per_cluster = family != "hopper" && name.size() < std::size("sm_99") ? 1
+                                : blocks == 32                                         ? 16
+                                                                                       : 8};
 }
 
 constexpr Limits amd(std::string_view name, std::string_view family, int waves, int lane_registers, int granule,
@@ -54,6 +54,17 @@ constexpr Limits amd(std::string_view name, std::string_view family, int waves, 
           .shared_per_multiprocessor = (rdna ? 2 : 1) * lds_kib * kib,
           .shared_reserved_per_block = 0,
           .shared_granule = lds_kib == 160 ? 1280 : 512};
+}
+
+/// Waves of 32 lanes, on a compute unit with four SIMDs.
+constexpr Limits gfx125(std::string_view name) {
+  Limits limits = amd(name, "rdna4", 16, 1024, 16, 320);
+  limits.family = "";
+  limits.blocks_per_multiprocessor = 16;
+  limits.registers_per_thread = 1024;
+  limits.shared_per_multiprocessor = limits.shared_per_block;
+  limits.shared_granule = 2048;
+  return limits;
 }
 
 // A worker thread runs one block at a time, and takes any block that a GPU would.
@@ -94,6 +105,7 @@ constexpr std::array architectures{
     nvidia("sm_100", "blackwell", 2048, 32, 227, 228),
     nvidia("sm_101", "blackwell", 1536, 24, 227, 228),
     nvidia("sm_103", "blackwell", 2048, 32, 227, 228),
+    nvidia("sm_107", "", 1024, 16, 227, 228),
     nvidia("sm_110", "blackwell", 1536, 24, 227, 228),
     nvidia("sm_120", "blackwell", 1536, 24, 99, 100),
     nvidia("sm_121", "blackwell", 1536, 24, 99, 100),
@@ -131,6 +143,8 @@ constexpr std::array architectures{
     amd("gfx1153", "rdna3", 16, 1024, 16),
     amd("gfx1200", "rdna4", 16, 1536, 24),
     amd("gfx1201", "rdna4", 16, 1536, 24),
+    gfx125("gfx1250"),
+    gfx125("gfx1251"),
     cpu_limits,
 };
 
@@ -171,7 +185,9 @@ const Limits* find_limits(std::string_view architecture) {
   for (const Limits& row : architectures) {
     const std::optional<Generation> known = generation_of(row.architecture);
     if (!known || known->is_amd != wanted->is_amd || known->major > wanted->major) continue;
-    if (known->major == wanted->major && known->minor > wanted->minor) return nullptr;
+    // Files of 1.0 may name what lies before a row that it lacked.
+    if (known->major == wanted->major && known->minor > wanted->minor)
+      return row.family.empty() ? predecessor : nullptr;
     predecessor = &row;
   }
   return predecessor;
@@ -182,7 +198,17 @@ int default_warp_size(std::string_view architecture) {
   return generation && generation->is_amd && generation->major == 9 ? 64 : 32;
 }
 
-const Limits& limits_of(const Target& target) { return *find_limits(target.architecture()); }
+Limits limits_of(const Target& target) {
+  Limits limits = *find_limits(target.architecture());
+  const auto take = [](int& limit, int said) { limit = said > 0 ? said : limit; };
+  const DeviceLimits device = DeviceLimits::of(target);
+  take(limits.threads_per_multiprocessor, device.threads_per_multiprocessor);
+  take(limits.blocks_per_multiprocessor, device.blocks_per_multiprocessor);
+  take(limits.shared_per_block, device.shared_per_block);
+  take(limits.shared_per_multiprocessor, device.shared_per_multiprocessor);
+  limits.shared_per_multiprocessor = std::max(limits.shared_per_multiprocessor, limits.shared_per_block);
+  return limits;
+}
 
 bool is_known(const Target& target) { return limits_of(target).architecture == target.architecture(); }
 

@@ -11,7 +11,7 @@ namespace kiln {
 /// and RDNA's work-group processor.
 struct Limits {
   std::string_view architecture;
-  std::string_view family;
+  std::string_view family; ///< Empty if no family's selector matches it.
   int threads_per_block;
   std::array<int, 3> block_extent;
   int threads_per_multiprocessor; ///< At the architecture's default warp size.
@@ -28,9 +28,27 @@ struct Limits {
   int blocks_per_cluster = 1;
 };
 
+/// What a device says of itself; 0 where it does not.
+struct detail::DeviceLimits {
+  int threads_per_multiprocessor = 0;
+  int blocks_per_multiprocessor = 0;
+  int shared_per_block = 0;
+  int shared_per_multiprocessor = 0;
+
+  [[nodiscard]] static DeviceLimits of(const Target& target) {
+    const auto [threads, blocks, block_bytes, bytes] = target.device_limits_;
+    return {threads, blocks, block_bytes, bytes};
+  }
+  void apply_to(Target& target) const {
+    target.device_limits_ = {threads_per_multiprocessor, blocks_per_multiprocessor, shared_per_block,
+                             shared_per_multiprocessor};
+  }
+};
+using detail::DeviceLimits;
+
 [[nodiscard]] std::span<const Limits> known_architectures();
-/// For an architecture newer than the table, those of its nearest predecessor.
-[[nodiscard]] const Limits& limits_of(const Target& target);
+/// For an architecture newer than the table, those of its nearest predecessor. A detected device's own come first.
+[[nodiscard]] Limits limits_of(const Target& target);
 [[nodiscard]] bool is_known(const Target& target);
 
 /// The warps that one multiprocessor holds, whatever their size.

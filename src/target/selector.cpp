@@ -49,12 +49,12 @@ Selector::Selector(std::string_view text) : text_(lower_case(trim(text))) {
     rank_ = Rank::backend;
   } else if (text_ == "warp32" || text_ == "warp64") {
     rank_ = Rank::warp_size;
-  } else if (std::ranges::count(known_architectures(), text_, &Limits::family) != 0) {
+  } else if (!text_.empty() && std::ranges::count(known_architectures(), text_, &Limits::family) != 0) {
     rank_ = Rank::family;
   } else {
     std::vector<std::string> words{"cuda", "hip", "warp32", "warp64"};
     for (const Limits& row : known_architectures())
-      if (words.back() != row.family) words.emplace_back(row.family);
+      if (!row.family.empty() && words.back() != row.family) words.emplace_back(row.family);
     parts_ = parse_target(text, "selector", words);
     rank_ = parts_.architecture == text_ ? Rank::architecture : Rank::variant;
   }

@@ -16,7 +16,7 @@ bool has_feature(const Limits& limits, std::string_view feature) {
 std::string add_feature(TargetSpelling& target, const Limits& limits, std::string_view feature) {
   if (feature == "warp32" || feature == "warp64") {
     const int usual = default_warp_size(target.architecture);
-    const bool has_both = target.backend == Backend::cpu || limits.family.starts_with("rdna");
+    const bool has_both = target.backend != Backend::cuda && usual == 32;
     if (target.warp_size != 0) return "the warp size is given twice";
     target.warp_size = feature == "warp32" ? 32 : 64;
     if (has_both || target.warp_size == usual) return "";
@@ -26,7 +26,8 @@ std::string add_feature(TargetSpelling& target, const Limits& limits, std::strin
   const bool is_switch = feature.ends_with('+') || feature.ends_with('-');
   if (!is_switch || (name != "xnack" && name != "sramecc"))
     return quote(feature) + " is not one of the features warp32, warp64, xnack+, xnack-, sramecc+ and sramecc-";
-  const bool is_newer_amd = target.backend == Backend::hip && limits.architecture != target.architecture;
+  const bool is_newer_amd =
+      target.backend == Backend::hip && (limits.architecture != target.architecture || limits.family.empty());
   if (!is_newer_amd && !has_feature(limits, name)) return target.architecture + " has no " + name + " setting";
   char& setting = name == "xnack" ? target.xnack : target.sramecc;
   if (setting != 0) return name + " is given twice";
@@ -60,7 +61,8 @@ TargetSpelling parse_target(std::string_view text, std::string_view what, const 
   if (limits == nullptr) refuse_unknown(text, what, other_names);
 
   std::string fault;
-  if (target.variant != 0 && limits->family != "blackwell" && (limits->family != "hopper" || target.variant != 'a'))
+  if (target.variant != 0 && limits->family != "blackwell" && !limits->family.empty() &&
+      (limits->family != "hopper" || target.variant != 'a'))
     fault = target.architecture + " has no '" + target.variant + "' variant";
   for (std::size_t i = 1; i < pieces.size() && fault.empty(); ++i)
     fault = add_feature(target, *limits, trim(pieces[i]));

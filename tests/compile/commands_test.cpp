@@ -161,6 +161,45 @@ TEST(Generate, KeepsFastMathFromHipccUnderStrict) {
   EXPECT_THAT(flags("strict"), AllOf(HasSubstr("-DKEPT"), Not(HasSubstr("-ffast-math"))));
 }
 
+TEST(Generate, GivesHipccTheFlagsOfACompileAtRunTime) {
+  KILN_NEEDS_FULL_COMPILER(Backend::hip);
+  const Project project(R"("math": "fast",)" + one_kernel, {{"k.cu", R"(#include <hip/hip_runtime.h>
+    #include <kiln/device.hpp>
+    #include <t/params.hpp>
+    static_assert(kiln::warp_size == 64 && !__FINITE_MATH_ONLY__);
+    __global__ void KILN_BOUNDS(t::params::k) k(float* p) { *p = kiln::warp_reduce(*p); })"}});
+  const Ran ran = run({"sh", "-c", R"("$1" $("$2" generate p.json --target gfx1030:warp64 --out gen) -x hip -c k.cu)",
+                       "sh", find_full_compiler(Backend::hip).path, bin_folder() / "kiln"},
+                      {}, project.path());
+  EXPECT_EQ(ran.code, 0) << ran.err;
+  EXPECT_THAT(kiln_on(project, "generate", {"--target", "cpu", "--out", project / "gen"}).out,
+              Not(HasSubstr("-ffast-math")));
+}
+
+TEST(Generate, ItsLineAndTheSelftestWorkInAnyFolder) {
+  KILN_SKIP_IF(why_no_nvcc());
+  const Scratch scratch;
+  const std::string folder = "my \xc3\xa9t\xc3\xa9@2/";
+  scratch.write(folder + "p.json",
+                R"({"name": "t", "include_dirs": "\u00e9@", "kernels": {"k": {"source": "a\"b.cu"}}})");
+  scratch.write(folder + "\xc3\xa9@/h.h", "#include <t/params.hpp>");
+  for (const char* name : {"a\"b.cu", "k.cu"})
+    scratch.write(folder + name, "#include <h.h>\n__global__ void k(double* p) { *p *= *p; }");
+  const Ran ran = run(
+      {"sh", "-c",
+       R"("$1" $("$2" generate p.json --target sm_90 --out gen) -ptx k.cu && "$2" selftest p.json --target sm_90 --target gfx90a --target cpu)",
+       "sh", find_full_compiler(Backend::cuda).path, bin_folder() / "kiln"},
+      {}, scratch / folder);
+  EXPECT_THAT(ran.code, ::testing::AnyOf(0, 3)) << ran.out << ran.err;
+  EXPECT_THAT(ran.out, HasSubstr("a\"b.cu:2: warning"));
+}
+
+TEST_F(Nvrtc, WarnsOfASourceThatReadsTheClock) {
+  const Project project(one_kernel, {{"k.cu", "// __DATE__\n__global__ void k(char* p) { *p = __TIME__[7]; }"}});
+  const std::string said = kiln_on(project, "build", {"--target", "sm_90"}).err;
+  EXPECT_THAT(said, AllOf(HasSubstr("k.cu:2"), HasSubstr("warning: __TIME__ makes"), Not(HasSubstr("__DATE__"))));
+}
+
 TEST(GenerateOnCuda, NvccAndNvrtcGiveTheSameBits) {
   KILN_SKIP_IF(why_no_nvcc());
   KILN_NEEDS_DEVICE(Backend::cuda);

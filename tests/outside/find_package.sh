@@ -17,6 +17,9 @@ expect 11 build/app cpu
 "$CMAKE" --build build | grep "no work to do"
 "${CMAKE%/*}/ctest" --test-dir build --output-on-failure --no-tests=error
 
+KILN_DEBUG_INFO=1 expect 11 build/app cpu
+grep -rq "$scratch/my project/kernels" "$KILN_CACHE_DIR" || fail "debug info does not name the checkout"
+
 edit lib/inner.h 'constexpr int base = 20;' # A header of a header.
 expect 21 build/app cpu
 edit kernels/inner.h 'constexpr int base = 30;' # It shadows that one.

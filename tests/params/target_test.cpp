@@ -54,12 +54,35 @@ TEST(Target, RefusesWhatNoDeviceIs) {
 }
 
 TEST(Target, ANewerOneTakesItsPredecessorsLimits) {
-  for (const auto& [newer, older] :
-       {std::pair{"sm_107", "sm_103"}, {"sm_130a", "sm_121"}, {"gfx960", "gfx950"}, {"gfx1250", "gfx1201"}}) {
+  for (const auto& [newer, older] : {std::pair{"sm_105", "sm_103"},
+                                     {"sm_130a", "sm_121"},
+                                     {"gfx960", "gfx950"},
+                                     {"gfx1210", "gfx1201"},
+                                     {"gfx1252", "gfx1251"}}) {
     EXPECT_FALSE(is_known(Target(newer)));
     EXPECT_EQ(limits_of(Target(newer)).architecture, older);
   }
   for (const Limits& row : known_architectures()) EXPECT_TRUE(is_known(Target(row.architecture)));
+}
+
+TEST(Limits, AreTheVendorsForTheNewestTargets) {
+  EXPECT_EQ(occupancy(Target("sm_107a"), 256, {}, 0).blocks, 4);
+  EXPECT_EQ(occupancy(Target("sm_107"), 32, {}, 0).blocks, 16);
+  for (const Target target : {Target("gfx1250"), Target("gfx1251:xnack+")}) {
+    EXPECT_EQ(occupancy(target, 256, {}, 65536).blocks, 5);
+    EXPECT_EQ(occupancy(target, 128, {.registers = 1024}, 320 << 10).blocks, 1);
+    EXPECT_EQ(occupancy(target, 128, {.registers = 97}, 0).blocks, 9);
+  }
+}
+
+TEST(Limits, ADetectedDevicesOwnWin) {
+  Target target("sm_130");
+  DeviceLimits{.threads_per_multiprocessor = 4096, .shared_per_block = 300 << 10}.apply_to(target);
+  Settings settings(
+      Program::from_text(R"({"name": "p", "kernels": {"k": {"threads": 1024, "min_blocks": 4}}})", "p.json"), target);
+  EXPECT_NO_THROW(settings.check());
+  EXPECT_THROW(settings.for_target(Target("sm_130")).check(), InputError);
+  EXPECT_NO_THROW(settings.set("k.min_blocks", 1).set("k.shared_bytes", 300 << 10).check());
 }
 
 TEST(Occupancy, SaysWhatLimitsIt) {

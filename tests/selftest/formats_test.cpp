@@ -97,6 +97,27 @@ TEST(Formats, SarifHasWhatCodeScanningRequires) {
                             [&](const json& rule) { return rule.at("id") == result.at("ruleId"); }));
 }
 
+TEST(Formats, SarifSaysWhatAColumnIsAndDoublesBraces) {
+  const json run =
+      json::parse(render({.findings = {{.rule = "compile", .message = "no '{0}'"}}}, Format::sarif)).at("runs").at(0);
+  EXPECT_EQ(run.at("columnKind"), "unicodeCodePoints");
+  EXPECT_EQ(run.at("results").at(0).at("message").at("text"), "no '{{0}}'");
+}
+
+TEST(Formats, CodeQualityHasWhatGitLabRequires) {
+  Report report = awkward_report();
+  report.findings.push_back(report.findings.front());
+  const json issues = json::parse(render(report, Format::codequality));
+  ASSERT_EQ(issues.size(), 3U);
+  EXPECT_EQ(issues[0].at("check_name"), "compile");
+  EXPECT_EQ(issues[0].at("severity"), "major");
+  EXPECT_EQ(issues[0].at("location"), (json{{"path", "a b,c:d#.cu"}, {"lines", {{"begin", 3}}}}));
+  EXPECT_EQ(issues[1].at("location").at("lines").at("begin"), 1);
+  EXPECT_NE(issues[0].at("fingerprint"), issues[2].at("fingerprint"));
+  ++report.findings.front().where.line;
+  EXPECT_EQ(json::parse(render(report, Format::codequality))[0].at("fingerprint"), issues[0].at("fingerprint"));
+}
+
 TEST(Formats, HtmlShowsTextAsTextAndLoadsNothing) {
   const std::string page = render(awkward_report(), Format::html);
   EXPECT_THAT(page, HasSubstr("&lt;b&gt;&quot;x&quot; &amp; &#39;y&#39;&lt;/b&gt;"));

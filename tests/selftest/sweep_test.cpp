@@ -46,6 +46,14 @@ TEST(SweepPlan, CombinationsAreLegalDistinctAndFollowTheSeed) {
   EXPECT_THAT(plan_combinations(settings_with(R"("kernels": {"k": {"threads": 32}})"), 12, 7, {}).trials, IsEmpty());
 }
 
+TEST(SweepPlan, CombinationsEndWithTheSpace) {
+  const Settings settings(
+      Program::from_text(R"({"name": "p", "constants": {"a": true, "b": true, "c": true}, "kernels": {"k": {}}})",
+                         "p.json"),
+      Target("cpu"));
+  EXPECT_THAT(plan_combinations(settings, std::numeric_limits<int>::max(), 1, {}).trials, SizeIs(4));
+}
+
 TEST(SweepAdvice, FindsTheLastValueThatBuildsAmongThoseThatAreLegal) {
   const Settings base =
       settings_with(R"("constants": {"n": {"default": 0, "min": -100, "max": 100}}, "kernels": {"k": {"threads": 32}},

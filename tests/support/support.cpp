@@ -52,7 +52,7 @@ Ran run(std::vector<std::string> arguments, const std::map<std::string, std::str
   const Scratch scratch;
   const Descriptor out(::open(scratch.write("out", "").c_str(), O_WRONLY | O_CLOEXEC));
   const Descriptor err(::open(scratch.write("err", "").c_str(), O_WRONLY | O_CLOEXEC));
-  const int status = rtc::Child(command, {-1, out.get(), err.get()}).wait();
+  const int status = rtc::Child(command, {-1, out.get(), err.get()}).wait().value();
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), scratch.read("out"), scratch.read("err")};
 }
 

@@ -7,6 +7,7 @@
 #include "src/support/access.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
+#include "tools/embed/dependencies.hpp"
 
 #include <kiln/bundle.hpp>
 #include <kiln/compile.hpp>
@@ -51,24 +52,6 @@ std::string file_table(const source::Tree& tree) {
   return texts + "constexpr kiln::detail::EmbeddedFile files[] = {\n" + rows + "};\n";
 }
 
-/// Every file read, and the folder of every one that was missing: a new header there may shadow another.
-std::string dependencies(const source::Tree& tree, const fs::path& folder, const fs::path& stamp) {
-  const auto escaped = [](const fs::path& path) {
-    return replace_all(replace_all(replace_all(path, "$", "$$"), "#", "\\#"), " ", "\\ ");
-  };
-  std::set<fs::path> paths;
-  for (const auto& [name, file] : tree.lookups()) {
-    fs::path path = folder / name;
-    while (file == nullptr && !fs::is_directory(path)) path = path.parent_path();
-    // A folder that holds the build changes with every build.
-    const fs::path real = fs::canonical(path);
-    if (file != nullptr || !fs::weakly_canonical(stamp).native().starts_with((real / "").native())) paths.insert(real);
-  }
-  std::string text = escaped(stamp) + ":";
-  for (const fs::path& path : paths) text += " \\\n  " + escaped(path);
-  return text + "\n";
-}
-
 std::vector<std::string> values_of(std::string_view flag, const std::vector<std::string>& flags) {
   std::vector<std::string> values;
   for (std::size_t at = 0; at + 1 < flags.size(); at += 2)
@@ -103,7 +86,8 @@ void fetch_includes(const Program& program, const Compiler& compiler, const std:
   }
 }
 
-std::string bundle_for(const Program& program, const Compiler& compiler, const std::vector<std::string>& flags) {
+std::string bundle_for(const Program& program, const Compiler& compiler, const std::vector<std::string>& flags,
+                       embedding::Dependencies& read) {
   std::vector<Compilation> compilations;
   for (const std::string& target : values_of("--target", flags)) {
     const Settings settings = configured(program, Target(target), flags);
@@ -114,7 +98,21 @@ std::string bundle_for(const Program& program, const Compiler& compiler, const s
   std::vector<Image> images;
   images.reserve(compilations.size());
   for (const Compilation& compilation : compilations) images.push_back(compilation.get());
-  return images.empty() ? "" : pack_bundle(images);
+  if (images.empty()) return "";
+
+  // The binaries hold code from outside the program too: libraries' headers, archives, the compiler's own.
+  for (const Image& image : images)
+    for (const detail::ImageData::Part& part : detail::Access::impl(image).parts)
+      for (const auto* paths : {&part.output.dependencies, &part.output.absent, &part.output.tools})
+        for (const std::string& path : *paths) read.add(path);
+  for (const std::string& folder : params::sources_of(program).system_folders()) {
+    read.add(folder);
+    std::error_code ignored;
+    for (const auto& entry :
+         fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied, ignored))
+      read.add(entry.path());
+  }
+  return pack_bundle(images);
 }
 
 void embed(const fs::path& defaults, const std::string& shown_as, const fs::path& out,
@@ -130,10 +128,17 @@ void embed(const fs::path& defaults, const std::string& shown_as, const fs::path
   const Compiler compiler(options);
   fetch_includes(program, compiler, flags, tree);
 
-  // Only a relative folder of the system's ties the application to this checkout.
+  embedding::Dependencies read(sources.folder, out);
+  read.add(defaults);
+  for (const std::string& file : values_of("--config", flags)) read.add(file);
+  for (const auto& [path, file] : tree.lookups()) read.add(sources.folder / path);
+
+  // A relative folder of the system's needs the real checkout. Debug info takes it as -ffile-prefix-map has it.
   const auto is_relative = [](const std::string& folder) { return !folder.starts_with('/'); };
   const std::string anchor =
-      std::ranges::any_of(sources.system_include_dirs, is_relative) ? sources.folder.string() : "";
+      std::ranges::any_of(sources.system_include_dirs, is_relative)
+          ? view_literal(sources.folder.native())
+          : fmt::format("\n#line 1 {}\n    __FILE__", string_literal((sources.folder / "").native()));
   const std::string& name = program.name();
   update_file(out / "include" / source::program_header_name(program), source::program_header(program));
   update_file(
@@ -143,9 +148,8 @@ void embed(const fs::path& defaults, const std::string& shown_as, const fs::path
                   "kiln::Program {0}::program() {{\n  return kiln::detail::embedded_program({2},\n"
                   "    {3},\n    ::files,\n    {4},\n    {5}, {6});\n}}\n",
                   name, file_table(tree), view_literal(shown_as), view_literal(read_file(defaults).value()),
-                  view_literal(bundle_for(program, compiler, flags)), view_literal(sources.uses),
-                  view_literal(anchor)));
-  write_file(out / "depends.d", dependencies(tree, sources.folder, out / "stamp"));
+                  view_literal(bundle_for(program, compiler, flags, read)), view_literal(sources.uses), anchor));
+  write_file(out / "depends.d", read.rule_for(out / "stamp"));
   write_file(out / "stamp", "");
 }
 

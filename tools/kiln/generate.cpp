@@ -2,7 +2,9 @@
 #include "tools/kiln/json_output.hpp"
 
 #include "rtc/compile/plan.hpp"
+#include "rtc/cpu/compiler/math.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
+#include "rtc/hip/compiler/flags.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -25,15 +27,12 @@ Words vendor_flags(const Target& target, params::Math math, const Words& options
     flags.insert(flags.begin(), {"-arch=" + target.name(), "--expt-relaxed-constexpr"});
     return flags;
   }
-  flags.emplace_back("-std=c++20");
-  if (target.backend() == Backend::hip) {
-    flags.push_back("--offload-arch=" + replace_all(target.name(), ":warp64", ""));
-    if (target.warp_size() == 64) flags.emplace_back("-mwavefrontsize64");
-  }
+  flags = target.backend() == Backend::hip ? rtc::hip::target_flags(target.name(), math) : rtc::cpu::math_flags(math);
+  if (target.backend() == Backend::cpu) flags.insert(flags.begin(), "-std=c++20");
+  // A source may include <kiln/device.hpp> before the wrapper.
+  flags.push_back("-DKILN_WARP_SIZE=" + std::to_string(target.warp_size()));
   for (const std::string& option : options)
     if (math != params::Math::strict || !source::relaxes_math(option)) flags.push_back(option);
-  if (math == params::Math::fast) flags.emplace_back("-ffast-math");
-  if (math == params::Math::strict) flags.emplace_back("-ffp-contract=off");
   return flags;
 }
 
@@ -61,12 +60,21 @@ Words flags_for(const rtc::Plan& plan, const params::Kernel& kernel, const fs::p
   return flags;
 }
 
+bool needs_no_quotes(std::string_view word) {
+  return std::ranges::all_of(word, [](char c) {
+    return continues_identifier(c) || has("-+=/.,:@%", std::string_view(&c, 1)) || static_cast<unsigned char>(c) > 0x7F;
+  });
+}
+
+/// `$(...)` takes no quotes away, so a path is relative where only that needs none.
 std::string for_a_shell(Words words) {
-  const auto is_plain = [](char c) {
-    return continues_identifier(c) || std::string_view("-+=/.,:").find(c) != std::string::npos;
-  };
-  for (std::string& word : words)
-    if (!std::ranges::all_of(word, is_plain)) word = "'" + replace_all(word, "'", "'\\''") + "'";
+  for (std::string& word : words) {
+    if (needs_no_quotes(word)) continue;
+    const std::size_t at = word.starts_with("-I/") ? 2 : 0;
+    const std::string near =
+        word[at] == '/' ? word.substr(0, at) + "./" + fs::relative(word.substr(at)).string() : word;
+    word = needs_no_quotes(near) ? near : "'" + replace_all(word, "'", "'\\''") + "'";
+  }
   return join(words, " ");
 }
 

@@ -22,12 +22,13 @@ struct ReportFormat {
   std::string_view extension;
 };
 
-constexpr std::array<ReportFormat, 6> report_formats{{{Format::text, "text", ".txt"},
+constexpr std::array<ReportFormat, 7> report_formats{{{Format::text, "text", ".txt"},
                                                       {Format::json, "json", ".json"},
                                                       {Format::github, "github", ""},
                                                       {Format::junit, "junit", ".xml"},
                                                       {Format::sarif, "sarif", ".sarif"},
-                                                      {Format::html, "html", ".html"}}};
+                                                      {Format::html, "html", ".html"},
+                                                      {Format::codequality, "codequality", ""}}};
 
 struct ReportFile {
   Format format;

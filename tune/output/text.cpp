@@ -29,9 +29,13 @@ std::string verdict_text(const TuneResult& result) {
   const Objective objective{result.objective};
   const std::string lead = result.objective.empty() ? "" : result.objective + " ";
   const std::string current = objective.text(result.current_milliseconds);
+  const std::string rest = result.gave_up ? " The search gave up looking for legal values: few keep the asserts, so "
+                                            "narrow the ranges or derive one value from another."
+                                          : "";
+  if (!result.improved && result.gave_up) return fmt::format("The current values ({}{}) stay.{}", lead, current, rest);
   if (!result.improved) return fmt::format("Nothing beats the current values ({}{}), so they stay.", lead, current);
-  return fmt::format("Found values {:.2f} times as {}: {}{} against {}.", result.gain(), lead.empty() ? "fast" : "good",
-                     lead, objective.text(result.best_milliseconds), current);
+  return fmt::format("Found values {:.2f} times as {}: {}{} against {}.{}", result.gain(),
+                     lead.empty() ? "fast" : "good", lead, objective.text(result.best_milliseconds), current, rest);
 }
 
 std::string tally_text(const std::vector<TuneTrial>& trials) {
@@ -58,7 +62,8 @@ std::string json_summary(const TuneResult& result) {
                        {"best_" + kind, result.best_milliseconds},
                        {"improved", result.improved},
                        {"current_" + kind, result.current_milliseconds},
-                       {"gain", result.gain()}});
+                       {"gain", result.gain()},
+                       {"gave_up", result.gave_up}});
 }
 
 } // namespace tuning

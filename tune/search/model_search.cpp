@@ -53,6 +53,8 @@ public:
     return point;
   }
 
+  [[nodiscard]] bool has_seen_all() const override { return sampler_.has_seen_all(); }
+
   void reserve(const Point& point) override {
     sampler_.take(point);
     pending_.push_back(point);

@@ -41,39 +41,55 @@ std::optional<Point> Sampler::draw(int tries) {
     else
       point = space_.listed[below(space_.listed.size())];
     if (is_open(point)) return point;
+    if (is_late()) break;
   }
   return std::nullopt;
 }
 
+std::optional<Point> Sampler::build_up() {
+  if (!space_.first_breach || !cursor_) return std::nullopt;
+  std::optional<Point> cursor(std::in_place);
+  for (const Axis& axis : space_.axes) cursor->push_back(below(axis.size()));
+  return walk(cursor, longest_gap_searched);
+}
+
 std::optional<Point> Sampler::draw_any() {
   if (auto point = draw(patient_tries)) return point;
+  if (auto point = build_up()) return point;
   // Under tight constraints, allowed points lie near other allowed points.
-  for (int tries = 0; tries < patient_tries && !taken_.empty(); ++tries) {
+  for (int tries = 0; tries < patient_tries && !taken_.empty() && !is_late(); ++tries) {
     const Point& from = taken_[below(taken_.size())];
     if (Point point = mutate(from, 1 + tries % 3); is_open(point)) return point;
   }
   return next_in_order(longest_gap_searched);
 }
 
-std::optional<Point> Sampler::count_up() {
-  if (!space_.listed.empty())
-    return next_listed_ < space_.listed.size() ? std::optional(space_.listed[next_listed_++]) : std::nullopt;
-  std::optional<Point> point = cursor_;
-  if (!cursor_) return point;
-  for (std::size_t axis = cursor_->size(); axis-- > 0;) {
-    if (++(*cursor_)[axis] < space_.axes[axis].size()) return point;
-    (*cursor_)[axis] = 0;
+void Sampler::pass(std::optional<Point>& cursor, std::size_t axes) const {
+  std::fill(cursor->begin() + static_cast<std::ptrdiff_t>(axes), cursor->end(), 0);
+  while (axes-- > 0) {
+    if (++(*cursor)[axes] < space_.axes[axes].size()) return;
+    (*cursor)[axes] = 0;
   }
-  cursor_.reset();
-  return point;
+  cursor.reset();
+}
+
+std::optional<Point> Sampler::walk(std::optional<Point>& cursor, std::uint64_t most) const {
+  for (; cursor && most > 0; --most) {
+    Point point = *cursor;
+    const std::optional<std::size_t> breach = space_.first_breach ? space_.first_breach(point) : std::nullopt;
+    pass(cursor, breach ? *breach + 1 : point.size());
+    // Not `is_open`: there is no use in remembering every point that was passed.
+    if (!breach && may_be_open(point) && space_.allows(point)) return point;
+    if (is_late()) break;
+  }
+  return std::nullopt;
 }
 
 std::optional<Point> Sampler::next_in_order(std::uint64_t most) {
-  for (; most > 0; --most) {
-    std::optional<Point> point = count_up();
-    // Not `is_open`: there is no use in remembering every point that was passed.
-    if (!point || (may_be_open(*point) && space_.allows(*point))) return point;
-  }
+  if (space_.listed.empty()) return walk(cursor_, most);
+  while (next_listed_ < space_.listed.size())
+    if (const Point& point = space_.listed[next_listed_++]; may_be_open(point) && space_.allows(point)) return point;
+  cursor_.reset();
   return std::nullopt;
 }
 

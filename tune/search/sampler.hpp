@@ -26,6 +26,9 @@ public:
   /// The next open point in counting order, or nothing after the last, or after `most` closed ones in a row.
   [[nodiscard]] std::optional<Point> next_in_order(std::uint64_t most);
 
+  /// Whether no open point is left, as opposed to none being found.
+  [[nodiscard]] bool has_seen_all() const { return !cursor_; }
+
   /// Points that differ from this one on one axis: all the choices of a short axis, some of a long one.
   [[nodiscard]] std::vector<Point> neighbours(const Point& point);
   /// Differs on up to so many axes.
@@ -35,7 +38,12 @@ public:
 
 private:
   [[nodiscard]] std::uint64_t other_index(const Axis& axis, std::uint64_t index);
-  [[nodiscard]] std::optional<Point> count_up();
+  [[nodiscard]] bool is_late() const { return space_.is_late && space_.is_late(); }
+  /// The first open point after a random one.
+  [[nodiscard]] std::optional<Point> build_up();
+  [[nodiscard]] std::optional<Point> walk(std::optional<Point>& cursor, std::uint64_t most) const;
+  /// Moves on to the next point that differs in its first so many axes.
+  void pass(std::optional<Point>& cursor, std::size_t axes) const;
 
   const Space& space_;
   std::mt19937_64 random_;

@@ -16,6 +16,8 @@ public:
     if (point) sampler_.take(*point);
     return point;
   }
+  [[nodiscard]] bool has_seen_all() const override { return sampler_.has_seen_all(); }
+
   void reserve(const Point& point) override { sampler_.take(point); }
   void observe(const Point& point, std::optional<double> /*time*/) override { sampler_.take(point); }
 

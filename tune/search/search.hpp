@@ -13,9 +13,11 @@ class Search {
 public:
   virtual ~Search() = default;
 
-  /// An allowed point that was neither proposed, reserved nor observed; nothing if none is left.
+  /// An allowed point that was neither proposed, reserved nor observed; nothing if none is found.
   /// Several may be out at once.
   [[nodiscard]] virtual std::optional<Point> propose() = 0;
+  /// Whether none is left either.
+  [[nodiscard]] virtual bool has_seen_all() const = 0;
   /// Someone else is evaluating it.
   virtual void reserve(const Point& point) = 0;
   /// With no time, it failed.

@@ -44,6 +44,10 @@ struct Space {
   std::vector<Axis> axes{};
   /// Whether a point keeps the constraints. Asking costs no evaluation.
   std::function<bool(const Point&)> allows{};
+  /// Optional, and quick. The first axis whose choice breaks a constraint, given those before it, whatever follows.
+  std::function<std::optional<std::size_t>(const Point&)> first_breach{};
+  /// Optional. Ends a long look for an allowed point.
+  std::function<bool()> is_late{};
   /// Every allowed point, where the owner has that list anyway.
   std::vector<Point> listed{};
 

@@ -7,6 +7,7 @@
 #include "rtc/cpu/compiler/bounds.hpp"
 #include "rtc/cpu/compiler/dialect.hpp"
 #include "rtc/cpu/compiler/gimple.hpp"
+#include "rtc/cpu/compiler/math.hpp"
 #include "rtc/cpu/compiler/object.hpp"
 #include "src/source/outline.hpp"
 #include "src/support/text.hpp"
@@ -48,13 +49,6 @@ std::string shared_storage(const std::set<std::string>& arrays) {
   std::string text = ".section .note.GNU-stack,\"\",%progbits\n.section .tbss,\"awT\",%nobits\n.balign 1024\n";
   for (const std::string& name : arrays) text += fmt::format(".globl {0}\n.hidden {0}\n{0}:\n", name);
   return text + fmt::format(".zero {}\n", max_shared_bytes());
-}
-
-Arguments math_flags(params::Math math) {
-  if (math == params::Math::strict) return {"-ffp-contract=off"};
-  // Not -ffast-math: a GPU's fast mode keeps infinities, NaN and the order of sums.
-  if (math == params::Math::fast) return {"-ffp-contract=fast", "-freciprocal-math", "-fno-signed-zeros"};
-  return {"-ffp-contract=fast"};
 }
 
 bool links_libraries(const Job& job) {

@@ -77,7 +77,7 @@ public:
   [[nodiscard]] void* create_stream() override { return new char; }
   void destroy_stream(void* stream) noexcept override { delete static_cast<char*>(stream); }
   void synchronize_stream(void* /*stream*/) override {}
-  void synchronize() override { pool_.wait_for_running(); }
+  void synchronize() override { pool_->wait_for_running(); }
 
   [[nodiscard]] void* create_event() override { return new Moment(Clock::now()); }
   void destroy_event(void* event) noexcept override { delete static_cast<Moment*>(event); }
@@ -94,7 +94,7 @@ private:
   using Moment = std::atomic<Clock::time_point>;
 
   DeviceInfo info_;
-  Pool pool_;
+  Pools pool_;
 };
 
 } // namespace

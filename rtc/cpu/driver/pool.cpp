@@ -1,8 +1,9 @@
 #include "rtc/cpu/driver/pool.hpp"
 
+#include "src/support/floating_point.hpp"
+
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 
 namespace kiln::rtc::cpu {
 namespace {
@@ -11,21 +12,6 @@ namespace {
 constexpr std::size_t guard_pages = 16384;
 /// Runs of blocks for each core: enough to even out unequal blocks, few enough to cost nothing.
 constexpr std::uint64_t runs_per_core = 32;
-
-/// Kernels round to nearest and keep denormals, whatever mode the application's thread is in.
-class DefaultFloatingPoint {
-public:
-  DefaultFloatingPoint() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
-  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
-
-private:
-  std::fenv_t saved_{};
-};
 
 } // namespace
 
@@ -103,7 +89,7 @@ void Pool::work_on(Task& task, std::unique_lock<std::mutex>& lock) {
   std::exception_ptr failure;
   try {
     if (!scheduler) scheduler = std::make_unique<Scheduler>(guard_pages / cores_);
-    const DefaultFloatingPoint mode;
+    const FloatingPointScope exact;
     for (std::uint64_t first = 0; (first = task.next.fetch_add(task.run_length)) < task.blocks;)
       scheduler->run(task.launch, first, std::min(first + task.run_length, task.blocks));
   } catch (...) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rtc/cpu/driver/scheduler.hpp"
+#include "src/support/forks.hpp"
 
 #include <condition_variable>
 #include <mutex>
@@ -37,6 +38,18 @@ private:
   std::vector<std::unique_ptr<Scheduler>> idle_schedulers_;
   std::vector<std::thread> helpers_;
   bool stopping_ = false;
+};
+
+/// A device's pool, made anew in a forked child.
+class Pools {
+public:
+  explicit Pools(int cores) : cores_(cores) {}
+
+  Pool* operator->() { return &pool_.get(cores_); }
+
+private:
+  int cores_;
+  PerProcess<Pool> pool_;
 };
 
 } // namespace kiln::rtc::cpu

@@ -7,7 +7,6 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <link.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -45,8 +44,8 @@ std::string unique_name(const Descriptor& file) {
 }
 
 Handle<void*> map_copy(std::string_view code) {
-  const Descriptor file(::memfd_create("kiln-kernels", MFD_CLOEXEC));
-  if (!file || !write_all(file.get(), code)) throw DeviceError("cannot hold a binary in memory: " + errno_text(errno));
+  const Descriptor file = memory_file("kiln-kernels");
+  if (!write_all(file.get(), code)) throw DeviceError("cannot hold a binary in memory: " + errno_text(errno));
   void* library = ::dlopen(unique_name(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw DeviceError(fmt::format("cannot load the binary: {}", ::dlerror()));
   return {library, [](void* handle) { ::dlclose(handle); }};
@@ -54,7 +53,7 @@ Handle<void*> map_copy(std::string_view code) {
 
 class HostFunction final : public Function {
 public:
-  HostFunction(const abi::Launcher& launcher, int warp_size, Pool& pool)
+  HostFunction(const abi::Launcher& launcher, int warp_size, Pools& pool)
       : launcher_(launcher), warp_size_(warp_size), pool_(pool) {}
 
   [[nodiscard]] Resources resources() const override {
@@ -76,19 +75,19 @@ public:
     if (shape.shared_bytes > max_shared_)
       throw DeviceError(
           fmt::format("{} bytes of shared memory were asked for, but the CPU has {}", shape.shared_bytes, max_shared_));
-    pool_.run({&launcher_, shape, arguments, static_cast<unsigned>(warp_size_)});
+    pool_->run({&launcher_, shape, arguments, static_cast<unsigned>(warp_size_)});
   }
 
 private:
   const abi::Launcher& launcher_;
   int warp_size_;
-  Pool& pool_;
+  Pools& pool_;
   std::size_t max_shared_ = max_shared_bytes();
 };
 
 class SharedObject final : public LoadedBinary {
 public:
-  SharedObject(const Output& output, int warp_size, Pool& pool) : warp_size_(warp_size), pool_(pool) {
+  SharedObject(const Output& output, int warp_size, Pools& pool) : warp_size_(warp_size), pool_(pool) {
     const ElfFile file(output.code);
     check_stamp(file, warp_size);
     library_ = map_copy(output.code);
@@ -116,14 +115,14 @@ private:
   }
 
   int warp_size_;
-  Pool& pool_;
+  Pools& pool_;
   Handle<void*> library_;
   std::map<std::string, void*> objects_;
 };
 
 } // namespace
 
-std::unique_ptr<LoadedBinary> load_shared_object(const Output& output, int warp_size, Pool& pool) {
+std::unique_ptr<LoadedBinary> load_shared_object(const Output& output, int warp_size, Pools& pool) {
   return std::make_unique<SharedObject>(output, warp_size, pool);
 }
 

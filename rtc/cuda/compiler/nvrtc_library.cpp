@@ -10,7 +10,6 @@
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -116,7 +115,7 @@ std::string NvrtcLibrary::object_of(const Compiled& compiled) const {
 // what NVRTC has compiled, here an empty source; its report shows whether it did.
 std::string NvrtcLibrary::assemble(const Job& job, const std::string& architecture, const std::string& ptx,
                                    std::string& log) const {
-  const Descriptor file(::memfd_create("ptx", MFD_CLOEXEC));
+  const Descriptor file = memory_file("ptx");
   if (::write(file.get(), ptx.data(), ptx.size()) != std::ssize(ptx)) return "";
   std::vector<std::string> more{fmt::format("--ptxas-options=/proc/self/fd/{}", file.get())};
   const auto is_minimal = [](const std::string& option) { return option == "--minimal" || option == "-minimal"; };

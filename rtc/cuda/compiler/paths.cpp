@@ -1,5 +1,6 @@
 #include "rtc/cuda/compiler/paths.hpp"
 
+#include "rtc/backend/elf.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -36,16 +37,26 @@ std::string with_tables_edited(std::string ptx, const std::function<std::string(
   return text.append(rest);
 }
 
+std::string as_slashes(std::string bytes, const std::string& folder) {
+  return replace_all(std::move(bytes), folder, std::string(folder.size(), '/'));
+}
+
 } // namespace
 
 std::string ptx_without_folder(const std::string& ptx, const std::string& folder) {
   if (folder.size() <= 1) return ptx;
   return with_tables_edited(replace_all(ptx, " \"" + folder + '/', " \""),
-                            [&](std::string bytes) { return cubin_without_folder(std::move(bytes), folder); });
+                            [&](std::string bytes) { return as_slashes(std::move(bytes), folder); });
 }
 
 std::string cubin_without_folder(std::string cubin, const std::string& folder) {
-  return folder.size() <= 1 ? cubin : replace_all(std::move(cubin), folder, std::string(folder.size(), '/'));
+  if (folder.size() <= 1 || !has(cubin, folder)) return cubin;
+  // A kernel's own data may hold the same text.
+  for (const ElfFile file(cubin); const ElfFile::Section& section : file.sections)
+    if (has(section.name, "debug") && !section.bytes.empty())
+      std::ranges::copy(as_slashes(std::string(section.bytes), folder),
+                        cubin.begin() + (section.bytes.data() - cubin.data()));
+  return cubin;
 }
 
 std::string without_path_hashes(std::string ptx, std::size_t name_length) {

@@ -2,6 +2,7 @@
 #include "rtc/backend/library.hpp"
 #include "rtc/backend/programs.hpp"
 #include "src/support/build_info.hpp"
+#include "src/support/places.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -34,12 +35,11 @@ std::vector<std::string> builtins_of(const fs::path& library) {
 std::vector<std::string> headers_of(const fs::path& library) {
   std::vector<std::string> folders;
   std::error_code ignored;
-  if (const auto named = environment("KILN_CUDA_INCLUDE")) {
-    for (const std::string_view folder : split(*named, ':')) {
-      if (folder.empty()) continue;
+  if (environment("KILN_CUDA_INCLUDE")) {
+    for (const fs::path& folder : paths_in_variable("KILN_CUDA_INCLUDE")) {
       if (!fs::is_directory(folder, ignored))
         throw UnavailableError("KILN_CUDA_INCLUDE names " + std::string(folder) + ", which is not a folder");
-      folders.push_back(fs::absolute(folder));
+      folders.push_back(folder);
     }
     return folders;
   }

@@ -59,6 +59,13 @@ public:
                   device_attribute(api, device_, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)} {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] DeviceLimits limits() const override {
+    const auto ask = [&](CUdevice_attribute which) { return device_attribute(api_, device_, which); };
+    return {.threads_per_multiprocessor = ask(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+            .blocks_per_multiprocessor = ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+            .shared_per_block = static_cast<int>(info_.max_shared_bytes),
+            .shared_per_multiprocessor = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)};
+  }
   [[nodiscard]] std::array<std::int64_t, 3> max_grid(const std::array<int, 3>&) const override { return max_grid_; }
   [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Output& output) override {
     return load_binary(context_, info_, output);

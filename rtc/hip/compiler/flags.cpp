@@ -29,21 +29,27 @@ std::string target_id(std::string_view target) {
 
 std::vector<std::string> line_table_flags() { return {"-gline-tables-only", "-fdebug-compilation-dir=."}; }
 
-std::vector<std::string> wave_flags(std::string_view target) {
-  std::vector<std::string> flags;
-  if (target.find(":warp64") != std::string::npos) flags.emplace_back("-mwavefrontsize64");
+std::vector<std::string> code_flags(std::string_view target) {
+  // Left to itself, ROCm 7 writes a version that ROCm 6.2 does not load.
+  std::vector<std::string> flags{"-mcode-object-version=5"};
+  if (has(target, ":warp64")) flags.emplace_back("-mwavefrontsize64");
   // Waves per SIMD assume work-group processors, which GPU_ENABLE_WGP_MODE could otherwise turn off.
   if (target.starts_with("gfx10") || target.starts_with("gfx11") || target.starts_with("gfx120"))
     flags.emplace_back("-mno-cumode");
   return flags;
 }
 
+std::vector<std::string> target_flags(std::string_view target, params::Math math) {
+  std::vector<std::string> flags{"--offload-arch=" + target_id(target), "-std=c++20"};
+  for (std::string& flag : code_flags(target)) flags.push_back(std::move(flag));
+  for (std::string& flag : math_flags(math)) flags.push_back(std::move(flag));
+  return flags;
+}
+
 std::vector<std::string> language_flags(const Job& job) {
+  std::vector<std::string> flags = target_flags(job.target, job.math);
   // With an id of its own choosing, each compile gives other bytes.
-  std::vector<std::string> flags{"--offload-arch=" + target_id(job.target), "-std=c++20",
-                                 job.relocatable ? "-cuid=" + job.name : "-fuse-cuid=none"};
-  for (std::string& flag : wave_flags(job.target)) flags.push_back(std::move(flag));
-  for (std::string& flag : math_flags(job.math)) flags.push_back(std::move(flag));
+  flags.push_back(job.relocatable ? "-cuid=" + job.name : "-fuse-cuid=none");
   for (const std::string& folder : job.system_dirs) flags.push_back("-isystem" + folder);
   for (const std::string& option : job.options)
     flags.push_back(option == "-w" ? "-Wno-everything" : option); // Nothing turns a warning back on after -w.

@@ -7,11 +7,13 @@ namespace kiln::rtc::hip {
 /// The target as AMD's tools spell it: with its features, without the warp size.
 [[nodiscard]] std::string target_id(std::string_view target);
 
-/// The target, the math mode and the user's options, as hiprtc and hipcc both take them.
+/// As hiprtc and hipcc both take them, at run time or ahead of it.
+[[nodiscard]] std::vector<std::string> target_flags(std::string_view target, params::Math math);
+/// Those, the user's options, and what kiln needs of a compile.
 [[nodiscard]] std::vector<std::string> language_flags(const Job& job);
 [[nodiscard]] std::vector<std::string> hiprtc_flags(const Job& job);
 [[nodiscard]] std::vector<std::string> line_table_flags();
 /// What the code generator has to be told beside the target's id.
-[[nodiscard]] std::vector<std::string> wave_flags(std::string_view target);
+[[nodiscard]] std::vector<std::string> code_flags(std::string_view target);
 
 } // namespace kiln::rtc::hip

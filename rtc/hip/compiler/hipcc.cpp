@@ -206,7 +206,9 @@ private:
     const std::string id = target_id(job.target);
     Arguments arguments = objects.front()->link_hints;
     if (!job.objects.empty()) append(arguments, lto_arguments(id, arguments));
-    append(arguments, wave_flags(job.target));
+    append(arguments, code_flags(job.target));
+    std::ranges::copy_if(job.options, std::back_inserter(arguments),
+                         [](const std::string& option) { return option.starts_with("-mcode-object-version"); });
     append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + id, "-nogpulib", "-Wno-unused-command-line-argument",
                        "-fno-color-diagnostics", "-Wl,--no-undefined", "-o", "unit.hsaco", "-x", "ir"});
     for (std::size_t at = 0; at < objects.size(); ++at)

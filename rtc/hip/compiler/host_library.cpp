@@ -1,5 +1,6 @@
 #include "rtc/hip/compiler/host_library.hpp"
 
+#include "src/support/places.hpp"
 #include "src/support/system.hpp"
 
 #include <fmt/format.h>
@@ -44,15 +45,16 @@ std::string machine_folder() {
 } // namespace
 
 std::vector<std::string> find_host_library() {
-  const std::optional<std::string> named = environment("KILN_LIBSTDCXX");
-  const fs::path library = named ? fs::absolute(*named) : newest_library();
+  const std::optional<fs::path> named = path_in_variable("KILN_LIBSTDCXX");
+  const fs::path library = named ? *named : newest_library();
   if (library.empty()) return {};
   std::error_code ignored;
   fs::path machine = machine_folder() / ("c++" / library.filename());
   if (!fs::exists(machine / "bits/c++config.h", ignored)) machine = folder_with(library, "bits/c++config.h");
   if (!machine.empty()) return {library, machine};
   if (named)
-    throw UnavailableError("KILN_LIBSTDCXX names " + *named + ", which does not hold the headers of libstdc++");
+    throw UnavailableError("KILN_LIBSTDCXX names " + named->string() +
+                           ", which does not hold the headers of libstdc++");
   return {};
 }
 

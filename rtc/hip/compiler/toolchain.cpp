@@ -21,7 +21,7 @@ template <class T> T read_record(const Descriptor& file, std::uint64_t offset) {
 
 /// The libraries that one is linked to. It reads a few records of a file that is too large to read on each start.
 std::vector<std::string> needed_by(const fs::path& library) {
-  const Descriptor file(::open(library.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = open_file(library, O_RDONLY);
   const auto header = read_record<Elf64_Ehdr>(file, 0);
   if (!std::equal(header.e_ident, header.e_ident + SELFMAG, ELFMAG)) return {};
   const auto section = [&](std::size_t index) {

@@ -11,6 +11,7 @@
 namespace kiln::rtc::hip {
 
 constexpr int error_no_device = 100;
+constexpr int capture_mode_relaxed = 2;
 
 /// hipDeviceAttribute_t
 enum class DeviceAttribute : int {
@@ -109,6 +110,7 @@ public:
   Entry<int(void**)> create_stream{library_, "hipStreamCreate"};
   Entry<int(void*)> destroy_stream{library_, "hipStreamDestroy"};
   Entry<int(void*, int*)> is_capturing{library_, "hipStreamIsCapturing"};
+  Entry<int(int*)> exchange_capture_mode{library_, "hipThreadExchangeStreamCaptureMode"};
   Entry<int(void*)> synchronize_stream{library_, "hipStreamSynchronize"};
   Entry<int(void*, void*, unsigned)> wait_event{library_, "hipStreamWaitEvent"};
 

@@ -1,6 +1,7 @@
 #include "rtc/hip/driver/binary.hpp"
 
 #include "rtc/backend/handle.hpp"
+#include "src/target/limits.hpp"
 
 #include <fmt/format.h>
 
@@ -10,8 +11,9 @@ namespace {
 // AMD's devices give a kernel all of their shared memory without being asked.
 class HipFunction final : public Function {
 public:
-  HipFunction(const Context& context, void* function, int multiprocessors)
-      : context_(context), function_(function), multiprocessors_(multiprocessors) {}
+  HipFunction(const Context& context, void* function, const DeviceInfo& device, const Resources& compiled)
+      : context_(context), function_(function), target_(fmt::format("{}:warp{}", device.target, compiled.warp_size)),
+        multiprocessors_(device.multiprocessors), compiled_(compiled) {}
 
   [[nodiscard]] Resources resources() const override {
     return {.registers = attribute(FunctionAttribute::registers),
@@ -20,14 +22,17 @@ public:
             .max_threads = attribute(FunctionAttribute::max_threads)};
   }
 
+  /// On RDNA the runtime counts the waves of a work-group processor, but the shared memory of a compute unit.
   [[nodiscard]] int resident_blocks(int threads, std::size_t shared_bytes) const override {
-    int blocks = 0;
-    context_.call(&Api::occupancy, &blocks, function_, threads, shared_bytes);
-    return blocks;
+    if (!is_known(target_)) return counted_by_runtime(threads, shared_bytes);
+    return occupancy(target_, threads, compiled_, static_cast<int>(shared_bytes)).blocks;
   }
 
   [[nodiscard]] std::int64_t blocks_at_once(const LaunchShape& shape) const override {
-    return std::int64_t{resident_blocks(shape.block_size(), shape.shared_bytes)} * multiprocessors_;
+    int blocks = resident_blocks(shape.block_size(), shape.shared_bytes);
+    // The runtime refuses a cooperative grid by its own count.
+    if (shape.cooperative) blocks = std::min(blocks, counted_by_runtime(shape.block_size(), shape.shared_bytes));
+    return std::int64_t{blocks} * multiprocessors_;
   }
 
   [[nodiscard]] void* native() const override { return function_; }
@@ -41,6 +46,12 @@ public:
   }
 
 private:
+  [[nodiscard]] int counted_by_runtime(int threads, std::size_t shared_bytes) const {
+    int blocks = 0;
+    context_.call(&Api::occupancy, &blocks, function_, threads, shared_bytes);
+    return blocks;
+  }
+
   [[nodiscard]] int attribute(FunctionAttribute which) const {
     int value = 0;
     context_.call(&Api::function_attribute, &value, which, function_);
@@ -49,19 +60,23 @@ private:
 
   const Context& context_;
   void* function_;
+  Target target_;
   int multiprocessors_;
+  Resources compiled_;
 };
 
 class HipBinary final : public LoadedBinary {
 public:
-  HipBinary(Context context, std::string code, int multiprocessors)
-      : context_(std::move(context)), multiprocessors_(multiprocessors), code_(std::move(code)) {
+  HipBinary(Context context, std::string code, DeviceInfo device)
+      : context_(std::move(context)), device_(std::move(device)), code_(std::move(code)) {
     void* module = nullptr;
     context_.call(&Api::load_module, &module, code_.data());
     module_ = {module, [this](void* loaded) {
-                 context_.clean_up(
-                     &Api::synchronize_device); // Unlike CUDA, HIP does not promise to wait for running kernels.
-                 context_.clean_up(&Api::unload_module, loaded);
+                 // HIP does not promise to wait for running kernels here, and hipDeviceSynchronize spoils a capture in
+                 // any mode. hipFree waits too. If even that fails, the code had better stay.
+                 void* byte = nullptr;
+                 if (context_.clean_up(&Api::allocate, &byte, 1U) && context_.clean_up(&Api::free, byte))
+                   context_.clean_up(&Api::unload_module, loaded);
                }};
   }
   HipBinary(const HipBinary&) = delete;
@@ -70,7 +85,7 @@ public:
   [[nodiscard]] std::unique_ptr<Function> function(const OutputKernel& kernel) const override {
     void* function = nullptr;
     context_.call(&Api::module_function, &function, module_.get(), kernel.symbol.c_str());
-    return std::make_unique<HipFunction>(context_, function, multiprocessors_);
+    return std::make_unique<HipFunction>(context_, function, device_, kernel.resources);
   }
 
   [[nodiscard]] void* address(const OutputVariable& variable) const override {
@@ -87,15 +102,15 @@ public:
 
 private:
   Context context_;
-  int multiprocessors_;
+  DeviceInfo device_;
   std::string code_; ///< The runtime keeps pointers into the image that it was given.
   Handle<void*> module_;
 };
 
 } // namespace
 
-std::unique_ptr<LoadedBinary> load_binary(const Context& context, const std::string& code, int multiprocessors) {
-  return std::make_unique<HipBinary>(context, code, multiprocessors);
+std::unique_ptr<LoadedBinary> load_binary(const Context& context, const std::string& code, const DeviceInfo& device) {
+  return std::make_unique<HipBinary>(context, code, device);
 }
 
 } // namespace kiln::rtc::hip

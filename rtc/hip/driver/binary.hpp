@@ -6,6 +6,6 @@
 namespace kiln::rtc::hip {
 
 [[nodiscard]] std::unique_ptr<LoadedBinary> load_binary(const Context& context, const std::string& code,
-                                                        int multiprocessors);
+                                                        const DeviceInfo& device);
 
 } // namespace kiln::rtc::hip

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "rtc/hip/driver/api.hpp"
+#include "src/support/forks.hpp"
+
+#include <kiln/error.hpp>
 
 namespace kiln::rtc::hip {
 
@@ -12,18 +15,26 @@ public:
   /// Throws DeviceError.
   template <class Signature, class... Arguments>
   void call(Entry<Signature> Api::* entry, Arguments... arguments) const {
+    if (!maker_.is_this_process()) throw DeviceError("the HIP runtime cannot be used after a fork");
     const Switch current(*api_, device_);
     api_->call((*api_).*entry, arguments...);
   }
 
-  /// For destructors, which can do nothing about a failure.
+  /// For destructors, which can do nothing about a failure. Whether it worked.
   template <class Signature, class... Arguments>
-  void clean_up(Entry<Signature> Api::* entry, Arguments... arguments) const noexcept {
-    if (Api::has_shut_down()) return;
+  bool clean_up(Entry<Signature> Api::* entry, Arguments... arguments) const noexcept {
+    if (Api::has_shut_down() || !maker_.is_this_process()) return false;
+    // Freeing would otherwise fail, and spoil a graph that any thread is capturing.
+    int mode = capture_mode_relaxed;
+    (void)api_->exchange_capture_mode.function(&mode);
+    bool worked = true;
     try {
       call(entry, arguments...);
-    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
+    } catch (const std::exception&) {
+      worked = false;
     }
+    (void)api_->exchange_capture_mode.function(&mode);
+    return worked;
   }
 
 private:
@@ -47,6 +58,7 @@ private:
 
   std::shared_ptr<const Api> api_;
   int device_;
+  Maker maker_;
 };
 
 } // namespace kiln::rtc::hip

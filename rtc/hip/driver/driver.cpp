@@ -59,6 +59,10 @@ public:
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
+  [[nodiscard]] DeviceLimits limits() const override {
+    return {.shared_per_block = static_cast<int>(info_.max_shared_bytes)};
+  }
+
   /// The hardware counts a grid in threads, with 32 bits for each extent.
   [[nodiscard]] std::array<std::int64_t, 3> max_grid(const std::array<int, 3>& threads) const override {
     std::array<std::int64_t, 3> blocks{};
@@ -68,7 +72,7 @@ public:
   }
 
   [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Output& output) override {
-    return load_binary(context_, output.code, info_.multiprocessors);
+    return load_binary(context_, output.code, info_);
   }
 
   [[nodiscard]] void* allocate(std::size_t bytes) override { return create(&Api::allocate, bytes); }

@@ -150,6 +150,27 @@ TEST_F(CpuKey, HoldsTheSystemHeadersThatTheCompilerRead) {
   overwrite(header, Project::step_header(6));
   EXPECT_EQ(answer_of(build("cpu")), Project::answer(0, 1, 6));
   EXPECT_THAT(notices.texts, ElementsAre(HasSubstr("a system header that it includes differs")));
+
+  project.files.write("include/step.h", "#if __has_include(<newer.h>)\n" + Project::step_header(8) + "#else\n" +
+                                            Project::step_header(7) + "#endif\n");
+  EXPECT_EQ(answer_of(build("cpu")), Project::answer(0, 1, 7));
+  scratch.write("system/newer.h", "");
+  EXPECT_EQ(answer_of(build("cpu")), Project::answer(0, 1, 8));
+}
+
+TEST_F(CpuKey, HoldsTheCompilerBehindAScript) {
+  KILN_NEEDS_COMPILER(Backend::cpu);
+  const std::string real = rtc::cpu::find_toolchain().path;
+  const auto install = [&](const std::string& name, const std::string& command) {
+    fs::permissions(scratch.write(name, "#!/bin/sh\nexec " + command + " \"$@\"\n"), fs::perms(0755));
+  };
+  install("bin/c++", "'" + (scratch / "site/c++").string() + "'");
+  const ScopedVariable cxx("KILN_CXX", (scratch / "bin/c++").c_str());
+  project.files.write("include/step.h", "constexpr int step = RELEASE;\n");
+  for (const int release : {2, 3}) {
+    install("site/c++", fmt::format("'{}' -DRELEASE={}", real, release));
+    EXPECT_EQ(answer_of(build("cpu")), Project::answer(0, 1, release));
+  }
 }
 
 } // namespace

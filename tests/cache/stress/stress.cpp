@@ -35,6 +35,17 @@ std::vector<std::string> status_of(const std::string& pid) {
 
 bool has_ended(const Fork& process) { return status_of(std::to_string(process.pid())).at(0) == "Z"; }
 
+/// A living child of `parent`, the one of that number if it has so many; else `parent`.
+pid_t child_of(pid_t parent, std::size_t number) {
+  std::vector<pid_t> children;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc"))
+    if (const std::string pid = entry.path().filename(); is_digit(pid[0]))
+      if (const auto status = status_of(pid);
+          status.size() > 1 && status[0] != "Z" && status[1] == std::to_string(parent))
+        children.push_back(std::stoi(pid));
+  return children.empty() ? parent : children[number % children.size()];
+}
+
 /// Signals one child of `parent`, through a handle, so that a reused process id is never hit. Whether it had one.
 bool signal_a_child(pid_t parent, int number) {
   const auto is_child = [&](const std::string& pid) {
@@ -51,16 +62,20 @@ bool signal_a_child(pid_t parent, int number) {
 }
 
 struct Variant {
+  std::string name;
   Settings settings;
   std::string code;
+  std::chrono::milliseconds takes;
 };
 
 class Stress : public ::testing::Test {
 protected:
   /// Compiles without a cache, for the truth and for the bundle.
-  void add_variant(const std::string& target, int scale) {
-    images.push_back(compile(project.settings(target, scale), {.cache = {.enabled = false}}));
-    variants.push_back({images.back().settings(), code_of(images.back())});
+  void add_variant(const std::string& name, const Settings& settings) {
+    const auto start = std::chrono::steady_clock::now();
+    images.push_back(compile(settings, {.cache = {.enabled = false}}));
+    const auto takes = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+    variants.push_back({name, settings, code_of(images.back()), takes});
   }
 
   [[nodiscard]] std::size_t below(std::size_t end) { return random() % end; }
@@ -85,8 +100,12 @@ protected:
   /// Each round counts as struck only if its fault met something.
   bool signal_worker(const Fork& victim, int number) {
     EXPECT_TRUE(eventually([&] { return signal_a_child(victim.pid(), 0) || has_ended(victim); }));
-    pause_up_to(60ms);
-    return signal_a_child(victim.pid(), number);
+    pause_up_to(variant->takes * 3 / 4);
+    // A worker, one of its forks, or a compiler that it runs.
+    pid_t parent = victim.pid();
+    while (below(2) == 0)
+      if (const pid_t child = child_of(parent, random()); child_of(child, 0) != child) parent = child;
+    return signal_a_child(parent, number);
   }
 
   bool signal_holder(const Fork& victim, int number) {
@@ -96,14 +115,14 @@ protected:
       });
     };
     EXPECT_TRUE(eventually([&] { return holds() || has_ended(victim); }));
-    pause_up_to(60ms);
+    pause_up_to(variant->takes / 2);
     victim.signal(number);
     return holds();
   }
 
   bool hurt_worker(int number) {
     forget_entries();
-    if (number == SIGSTOP) options.time_limit = 1500ms;
+    if (number == SIGSTOP) options.time_limit = 1000ms + 2 * variant->takes;
     Fork victim = start();
     options.time_limit = CompileOptions().time_limit;
     const bool struck = signal_worker(victim, number);
@@ -218,6 +237,8 @@ protected:
   }
 
   Project project{2};
+  Project forked{4};
+  Project linked{2};
   Scratch scratch;
   fs::path folder = scratch / "cache";
   std::vector<Image> images;
@@ -228,9 +249,10 @@ protected:
   CompileOptions options;
 };
 
-TEST_F(Stress, LeavesNoWrongBinaryNoHangAndNoProcess) {
+TEST_F(Stress, LeavesNoWrongBinaryNoHangNoProcessAndNoFile) {
   KILN_NEEDS_COMPILER(Backend::cuda);
   KILN_NEEDS_COMPILER(Backend::cpu);
+  KILN_NEEDS_FULL_COMPILER(Backend::cuda);
   ASSERT_EQ(::prctl(PR_SET_CHILD_SUBREAPER, 1), 0); // Orphans become this process's children.
   const std::vector<std::pair<std::string, std::function<bool()>>> faults{
       {"killed worker", [&] { return hurt_worker(SIGKILL); }},
@@ -247,22 +269,35 @@ TEST_F(Stress, LeavesNoWrongBinaryNoHangAndNoProcess) {
   const std::size_t rounds = std::stoul(environment("KILN_STRESS_ROUNDS").value_or(std::to_string(faults.size())));
   const std::size_t seed = std::stoul(environment("KILN_STRESS_SEED").value_or("1"));
 
-  for (int scale = 1; scale <= 3; ++scale) add_variant("sm_90", scale);
-  add_variant("cpu", 1);
+  const fs::path temporary = scratch / "tmp";
+  fs::create_directory(temporary);
+  const ScopedVariable temporary_files("TMPDIR", temporary.c_str());
+  for (int scale = 1; scale <= 2; ++scale) add_variant("NVRTC", project.settings("sm_90", scale));
+  // A header heavy enough to be parsed once, so that forks of a worker compile.
+  forked.files.write("include/step.h", "#pragma once\n#include <cooperative_groups.h>\n" + Project::step_header(1));
+  add_variant("forked workers", forked.settings("sm_90"));
+  linked.files.write("step.cu", "__device__ int step = 1;");
+  linked.files.write("include/step.h", "extern __device__ int step;");
+  linked.write_defaults(R"("link": ["step.cu"],)");
+  add_variant("a link", linked.settings("sm_90"));
+  add_variant("the CPU", project.settings("cpu"));
+  project.write_defaults(R"("compiler": "full",)");
+  add_variant("nvcc", project.settings("sm_90"));
   fs::create_directory(folder);
   std::map<std::string, std::pair<int, int>> struck_of_run;
   for (std::size_t round = 0; round < rounds && !HasFailure(); ++round) {
     std::seed_seq seeds{seed, round};
     random.seed(seeds);
-    // The host compiler is slower, and has processes of its own to leave behind.
-    variant = below(8) == 0 ? &variants.back() : &variants[below(3)];
+    variant = &variants[below(variants.size())];
     options = {.jobs = static_cast<int>(1 + below(2)), .cache = {.directory = folder}};
     const auto& [name, fault] = faults[round < faults.size() ? round : below(faults.size())];
     SCOPED_TRACE(::testing::Message() << "seed " << seed << ", round " << round << ": " << name << " on "
-                                      << variant->settings.target().name());
+                                      << variant->name);
     struck_of_run[name].first += fault() ? 1 : 0;
     ++struck_of_run[name].second;
     EXPECT_TRUE(eventually([] { return ::waitpid(-1, nullptr, WNOHANG) < 0; })) << "a process is left";
+    for (const fs::directory_entry& left : fs::recursive_directory_iterator(temporary))
+      ADD_FAILURE() << left << " is left";
   }
   while (signal_a_child(::getpid(), SIGKILL)) ::waitpid(-1, nullptr, 0);
   for (const auto& [name, counts] : struck_of_run) {

@@ -42,11 +42,20 @@ struct State {
 
   std::mutex mutex;
   std::string calls;
+  hipStream_t captured = nullptr;
+  hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
   std::map<std::string, int, std::less<>> failures;
 } state;
 
 thread_local int current_device = 0;
 thread_local int last_error = 0;
+thread_local hipStreamCaptureMode capture_mode = hipStreamCaptureModeGlobal;
+
+/// The real runtime's rules, for a capture in the global mode.
+bool spoils_a_capture(std::string_view function) {
+  return function == "hipDeviceSynchronize" ||
+         (capture_mode != hipStreamCaptureModeRelaxed && (function == "hipMalloc" || function == "hipFree"));
+}
 
 /// Gives the failure that the test arranged for this function, if it did.
 template <class... Details> hipError_t record(std::string_view function, const Details&... details) {
@@ -55,6 +64,10 @@ template <class... Details> hipError_t record(std::string_view function, const D
   state.calls += fmt::format("{}: {}", current_device, function);
   ((state.calls += fmt::format(" {}", details)), ...);
   state.calls += '\n';
+  if (state.captured != nullptr && spoils_a_capture(function)) {
+    state.capture = hipStreamCaptureStatusInvalidated;
+    return static_cast<hipError_t>(last_error = 900);
+  }
   const auto failure = state.failures.find(function);
   return failure == state.failures.end() ? hipSuccess : static_cast<hipError_t>(last_error = failure->second);
 }
@@ -210,10 +223,26 @@ hipError_t hipStreamCreate(hipStream_t* stream) {
   return record(__func__);
 }
 hipError_t hipStreamDestroy(hipStream_t /*stream*/) { return record(__func__); }
-hipError_t hipStreamIsCapturing(hipStream_t /*stream*/, hipStreamCaptureStatus* status) {
-  return answer(status, hipStreamCaptureStatusNone);
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode /*mode*/) {
+  state.captured = stream;
+  return answer(&state.capture, hipStreamCaptureStatusActive);
 }
-hipError_t hipStreamSynchronize(hipStream_t stream) { return record(__func__, label(stream)); }
+hipError_t hipStreamEndCapture(hipStream_t /*stream*/, void** /*graph*/) {
+  state.captured = nullptr;
+  return std::exchange(state.capture, hipStreamCaptureStatusNone) == hipStreamCaptureStatusActive
+             ? hipSuccess
+             : hipErrorInvalidValue;
+}
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+  return answer(mode, std::exchange(capture_mode, *mode));
+}
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
+  return answer(status, stream == state.captured ? state.capture : hipStreamCaptureStatusNone);
+}
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  if (stream != nullptr && stream == state.captured) state.capture = hipStreamCaptureStatusInvalidated;
+  return record(__func__, label(stream));
+}
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
   return event == nullptr || flags != 0 ? hipErrorInvalidValue : record(__func__, label(stream));
 }

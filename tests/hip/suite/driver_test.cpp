@@ -162,13 +162,29 @@ TEST_F(HipStandIn, LoadsLaunchesAndUnloadsARealCodeObject) {
     const auto kernel = module.kernel<void(int, float*)>("k");
     EXPECT_THAT(kernel.resources(),
                 ::testing::FieldsAre(40, 0, 0, 16, 512, 256, ::testing::_, ::testing::_, ::testing::_));
-    EXPECT_EQ(kernel.resident_blocks(), 4);
+    EXPECT_EQ(kernel.resident_blocks(), 8); // In the 128 KiB of a work-group processor; the runtime says 4.
     EXPECT_THAT(calls(), IsSupersetOf({"1: hipModuleLoadData", "1: hipModuleLoadData", "1: hipModuleGetFunction k"}));
     kernel.launch(cover(100, 20), stream, 42, nullptr);
     EXPECT_THAT(calls(), ElementsAre("1: hipModuleLaunchKernel k<<<4x3x1, 32x8x1, 15872, stream>>>(42)"));
   }
-  EXPECT_THAT(calls(), IsSupersetOf({"1: hipDeviceSynchronize", "1: hipModuleUnload", "1: hipModuleUnload"}));
+  EXPECT_THAT(calls(), IsSupersetOf({"1: hipFree", "1: hipModuleUnload", "1: hipModuleUnload"}));
   EXPECT_THROW((void)Device::for_target("gfx90a").load(image), Error);
+}
+
+TEST_F(HipStandIn, NeitherDroppingNorATransferSpoilsACapture) {
+  KILN_NEEDS_COMPILER(Backend::hip);
+  const Device device = Device::for_target("gfx1100");
+  const Stream stream = device.stream();
+  std::optional module =
+      device.load(compile(settings("__device__ int v;\n__global__ void k(int n) { v = n; }", {{"k", ""}}, "gfx1100")));
+  std::optional buffer = Buffer<int>(device, 4);
+  library.get<int(void*, int)>("hipStreamBeginCapture")(stream.native(), 0);
+  EXPECT_THROW(module->write("v", 1, stream), InputError);
+  EXPECT_THROW((void)buffer->download(stream), InputError);
+  buffer.reset();
+  module.reset();
+  EXPECT_THAT(calls(), ::testing::Contains("1: hipModuleUnload"));
+  EXPECT_EQ(library.get<int(void*, void**)>("hipStreamEndCapture")(stream.native(), nullptr), 0);
 }
 
 TEST_F(HipStandIn, LaunchesACooperativeGridThatFits) {

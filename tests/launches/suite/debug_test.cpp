@@ -64,6 +64,13 @@ TEST_F(Nvrtc, DebugInfoKeepsMessagesAndCheckoutsApart) {
   EXPECT_TRUE(has(other.build().binaries().front().code, other.path().string()));
 }
 
+TEST_F(Nvrtc, AKernelsDataMayNameTheWorkingDirectory) {
+  const std::string text = "in " + std::filesystem::current_path().string() + "/out";
+  const Project project(one_kernel, {{"k.cu", "__device__ char name[] = " + string_literal(text) +
+                                                  ";\n__global__ void k(char* o) { *o = name[*o]; }"}});
+  EXPECT_TRUE(has(compile(project.settings("sm_90"), {.in_process = true}).binaries().front().code, text));
+}
+
 TEST(Nvtx, MarksACompileAndALoad) {
   KILN_SKIP_IF(KILN_HAS_NVTX ? "" : "this kiln was built without NVTX");
   const Project project(one_kernel, {{"k.cu", "__global__ void k() {}"}});

@@ -82,6 +82,13 @@ TEST_P(Launches, InstancesThatWriteOneVariableHaveToBeListedTogether) {
               HasSubstr("shares the variable sum with k<1>, k<2>"));
 }
 
+TEST_P(Launches, NoInstanceJoinsBehindAVariablesAddress) {
+  const Module module = module_of(scaling_program(R"(["float, 4"])"));
+  EXPECT_EQ(module.variable("offset").bytes, sizeof(int));
+  EXPECT_THAT(refusal_of([&] { return module.instance<void(int*)>("scale", {type<int>, 2}); }),
+              HasSubstr("its own copy of 'offset'"));
+}
+
 TEST(Instances, NeverMixTwoVersionsOfASource) {
   const Project project(R"("kernels": {"k": {"source": "k.cu", "instances": [1]}})",
                         {{"k.cu", "template <int> __global__ void k() {}"}});

@@ -153,6 +153,13 @@ TEST_F(OnAGpuWithClusters, ALargeCooperativeClusterRunsFromABundleAndAllocatesNo
   EXPECT_THAT(sums.download(), Each(3 * most));
 }
 
+TEST_F(OnAGpuWithClusters, TheBlocksSettingIsNeverRounded) {
+  const Device device = Device::gpu();
+  const Program program = program_of(R"("k": {"source": "k.cu", "cluster": 2, "blocks": 3})", "__global__ void k() {}");
+  const KernelBase k = device.compile_and_load(Settings(program, device.target())).inspect("k");
+  EXPECT_THAT(refusal_of([&] { return k.blocks(automatic()); }), HasSubstr("k.blocks = 3"));
+}
+
 std::vector<std::string> errors_of(const Program& program, const char* target) {
   std::vector<std::string> errors;
   for (const selftest::Finding& finding : selftest::run(program, {.targets = {Target(target)}}).findings)

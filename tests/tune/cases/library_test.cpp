@@ -2,6 +2,7 @@
 #include "tune/fingerprint.hpp"
 #include "tune/output/override_file.hpp"
 #include "tune/parameters.hpp"
+#include "tune/search/search.hpp"
 
 namespace kiln::testing {
 namespace {
@@ -187,6 +188,38 @@ TEST(TuneSpace, HoldsOnlyWhatIsMarkedAndNamedAndAllowsOnlyWhatTheHardwareTakes) 
   EXPECT_THAT(refusal({.parameters = {"flg"}}), HasSubstr("did you mean 'flag'"));
   EXPECT_THAT(refusal({.kernels = {"c"}}), HasSubstr("no kernel 'c'"));
   EXPECT_THAT(refusal({.kernels = {"b"}}), HasSubstr("nothing to tune"));
+}
+
+Settings three_numbers_under(const std::string& condition) {
+  const std::string range = R"({"default": 1000, "min": 1, "max": 1000, "tune": true})";
+  return {Program::from_memory(
+              R"({"name": "p", "kernels": {"k": {"source": "k.cu"}}, "constants": {"twice": "2 * b", "a": )" + range +
+                  R"(, "b": )" + range + R"(, "c": )" + range + R"(}, "asserts": [")" + condition + R"("]})",
+              {{"k.cu", "__global__ void k() {}"}}),
+          Target("cpu")};
+}
+
+TEST(TuneSpace, LegalPointsAreBuiltUpUnderTheAsserts) {
+  for (const TuneStrategy strategy : {TuneStrategy::model, TuneStrategy::random, TuneStrategy::exhaustive}) {
+    for (const auto& [condition, count] :
+         {std::pair{"c >= 999 && b >= 999 && a >= 999", 8}, {"2 * a == twice && b == c", 9}}) {
+      const tuning::ParameterSpace parameters(three_numbers_under(condition), {});
+      const auto search = tuning::make_search(strategy, parameters.space(), 1);
+      std::set<tuning::Point> found;
+      for (std::optional<tuning::Point> point; found.size() < 9 && (point = search->propose()); found.insert(*point))
+        EXPECT_NO_THROW(parameters.settings(*point).check());
+      EXPECT_THAT(found, SizeIs(count)) << condition;
+      EXPECT_EQ(search->has_seen_all(), count == 8) << condition;
+    }
+  }
+}
+
+TEST(Tune, SaysThatItGaveUpOnLegalPointsThatItCannotFindInTime) {
+  const TuneResult result =
+      tune(Device::cpu(), three_numbers_under("a * b * c == 1000000000"), {.run = [](const Module&) {}},
+           {.strategy = TuneStrategy::exhaustive, .time = std::chrono::seconds(1)});
+  EXPECT_TRUE(result.gave_up);
+  EXPECT_THAT(result.text(), AllOf(HasSubstr("gave up"), Not(HasSubstr("Nothing beats"))));
 }
 
 class TuneFingerprint : public ::testing::TestWithParam<const char*> {};

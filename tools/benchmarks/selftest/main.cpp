@@ -21,7 +21,7 @@ std::string selftest_report(const fs::path& defaults, const fs::path& folder) {
     command.arguments.insert(command.arguments.end(), {"--target", target});
   for (char** entry = environ; *entry != nullptr; ++entry) command.environment.emplace_back(*entry);
   const Descriptor discard(::open("/dev/null", O_WRONLY | O_CLOEXEC));
-  const int status = rtc::Child(command, {-1, discard.get(), STDERR_FILENO}).wait();
+  const int status = rtc::Child(command, {-1, discard.get(), STDERR_FILENO}).wait().value();
   if (WIFEXITED(status) && WEXITSTATUS(status) == 3)
     throw UnavailableError("it needs NVRTC, hiprtc and a host compiler");
   if (status != 0) throw Error("the self-test of " + defaults.string() + " failed");

@@ -94,7 +94,7 @@ Ending run_application(const Supervision& supervision, const rtc::Command& comma
     }
   }
   if (!child_has_ended()) child.kill();
-  ending.status = child.wait();
+  ending.status = child.wait().value();
   return ending;
 }
 
