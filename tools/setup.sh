@@ -33,7 +33,7 @@ need_packages() {
 
 need_python() {
   [[ -x $python_tools/bin/pip ]] && return
-  need_packages python3-venv
+  need_packages python3-venv ca-certificates
   python3 -m venv "$python_tools"
 }
 
@@ -109,18 +109,27 @@ need_libraries() {
   export KILN_TEST_LIBRARIES=$folder
 }
 
-need_hip() {
+need_rattler() {
+  need_python
+  [[ -n $("$python_tools/bin/pip" list --format freeze | grep '^py-rattler==' || true) ]] ||
+    "$python_tools/bin/pip" install --quiet py-rattler==0.30.0 >&2
+}
+
+# install_from_conda_forge PREFIX SPEC. A site's own conda comes first, since it knows the site's mirrors.
+install_from_conda_forge() {
   local installer
+  installer=$(command -v micromamba mamba conda | head -n 1 || true)
+  if [[ -n $installer ]]; then
+    "$installer" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2"
+  else
+    need_rattler && "$python_tools/bin/python" tools/conda_install.py "$1" "$2"
+  fi
+}
+
+need_hip() {
   if [[ ! -e $downloads/hip/lib/libhiprtc.so.6 ]]; then
-    installer=$(command -v micromamba mamba conda | head -n 1 || true)
-    if [[ -z $installer ]]; then
-      do_without "AMD targets are skipped unless ROCm is installed; with micromamba, mamba or conda on the PATH," \
-        "this script installs hiprtc from conda-forge"
-      return
-    fi
     say "installing hiprtc 6.3.3 from conda-forge"
-    if ! "$installer" create --quiet --yes --prefix "$downloads/hip" --override-channels --channel conda-forge \
-      hip-runtime-amd=6.3.3 >&2; then
+    if ! install_from_conda_forge "$downloads/hip" hip-runtime-amd=6.3.3 >&2; then
       do_without "hiprtc could not be installed, so AMD targets are skipped"
       return
     fi
@@ -143,7 +152,7 @@ set_up() {
 
 set_up_tests() {
   set_up
-  need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 git pkgconf dpkg-dev file
+  need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 git pkgconf dpkg-dev file lintian
   need_hipcc
   need_nvrtc_12 KILN_TEST_OLDEST_NVRTC 12.0
   need_nvrtc_12 KILN_TEST_LAST_NVRTC_12 12.9
@@ -160,6 +169,6 @@ set_up_sanitizers() {
 set_up_lint() {
   set_up
   need_packages git clang-format-19 clang-tidy-19 shellcheck
-  need_python
+  need_rattler
   [[ -x $python_tools/bin/mypy ]] || "$python_tools/bin/pip" install --quiet ruff==0.17.8 mypy==2.5.0 >&2
 }

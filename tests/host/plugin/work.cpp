@@ -20,7 +20,7 @@ constexpr const char* defaults = R"({"name": "t",
               "full": {"source": "k.cu", "entry": "k", "threads": 32, "compiler": "full", "backends": "cuda"}}})";
 
 constexpr const char* source = R"(#include <t/params.hpp>
-using namespace t::params;
+using t::params::gain, t::params::cut, t::params::third, t::params::steps, t::params::tiny;
 __global__ void k(float* out) { out[blockIdx.x * 32 + threadIdx.x] = gain * cut * third * steps * threadIdx.x + tiny; })";
 
 Settings settings_for(const Target& target, const std::string& text = source) {
@@ -111,6 +111,8 @@ std::string work(std::string_view condition, bool with_cuda) {
   if (condition == "forks")
     for (const bool uses : {false, true})
       if (!survives_a_fork(kept, with_cuda, text, uses)) text += "\na fork went wrong";
+  if (condition == "ignored_sigchld" && bytes_of(compile(kept->module.settings(), {.in_process = true, .cache = {.enabled = false}})) != bytes_of(kept->module.image()))
+    text += "\na compile in the process went wrong";
   if (condition == "callbacks" && !compiles_in_a_callback()) text += "\na callback did not compile";
 
   Settings settings = settings_for(Target("cpu"));
