@@ -1,9 +1,17 @@
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_VENDOR "The kiln authors")
-set(CPACK_PACKAGE_CONTACT ${CPACK_PACKAGE_VENDOR} CACHE STRING "The maintainer that packages name")
+# Debian wants an address: that of the last commit, where there is one.
+execute_process(COMMAND git log -1 --format=%ae%n%aD WORKING_DIRECTORY ${kiln_SOURCE_DIR} OUTPUT_VARIABLE kiln_commit
+                ERROR_QUIET)
+if(NOT kiln_commit MATCHES "^(.+)\n(.+)\n$")
+  string(TIMESTAMP CMAKE_MATCH_2 "%a, %d %b %Y %H:%M:%S +0000" UTC)
+  set(CMAKE_MATCH_1 nobody@kiln.invalid)
+endif()
+set(kiln_package_date "${CMAKE_MATCH_2}")
+set(CPACK_PACKAGE_CONTACT "${CPACK_PACKAGE_VENDOR} <${CMAKE_MATCH_1}>" CACHE STRING "The maintainer that packages name")
 set(CPACK_PACKAGE_DESCRIPTION "A C++20 library and command that bake launch bounds and tuning constants into
-GPU kernels when an application starts, and compile them with NVRTC, with hiprtc
-or for the CPU.")
+GPU kernels when an application starts, and compile them with NVRTC, with
+hiprtc or for the CPU.")
 set(CPACK_PACKAGE_FILE_NAME kiln-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_RESOURCE_FILE_LICENSE ${kiln_SOURCE_DIR}/LICENSE)
 set(CPACK_STRIP_FILES ON)
@@ -16,4 +24,17 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ | c++-compiler")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${generated}/debian/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+block()
+  set(debian ${generated}/debian)
+  file(WRITE ${debian}/triggers "activate-noawait ldconfig\n")
+  file(READ NOTICE notice)
+  file(WRITE ${debian}/copyright "${notice}\nOn Debian, kiln's licence is also in /usr/share/common-licenses/Apache-2.0.\n")
+  file(WRITE ${debian}/changelog "kiln (${PROJECT_VERSION}) stable; urgency=medium\n\n  * Release ${PROJECT_VERSION}.\n\n"
+                                 " -- ${CPACK_PACKAGE_CONTACT}  ${kiln_package_date}\n")
+  execute_process(COMMAND gzip -9nf ${debian}/changelog)
+  install(FILES ${debian}/copyright ${debian}/changelog.gz DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/kiln OPTIONAL)
+endblock()
 include(CPack)

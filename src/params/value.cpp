@@ -38,6 +38,8 @@ template <class T> std::span<const std::byte> bytes_of(const T& data) {
 } // namespace
 
 std::string Value::text() const {
+  std::optional<FloatingPointScope> exact;
+  if (params::is_floating(params::type_of(*this))) exact.emplace();
   return std::visit(
       [&]<class T>(const T& data) -> std::string {
         if constexpr (std::is_same_v<T, bool>)

@@ -15,3 +15,6 @@ dpkg-deb --extract "${deb[0]}" root
 check_prefix root/usr
 depends=$(dpkg-deb --field "${deb[0]}" Depends)
 [[ $depends == *libstdc++* && $depends != *cuda* && $depends != *nvidia* ]] || fail "the .deb depends on $depends"
+
+command -v lintian >/dev/null || skip_without lintian
+lintian --fail-on error "${deb[0]}"

@@ -68,7 +68,7 @@ TEST(Target, ANewerOneTakesItsPredecessorsLimits) {
 TEST(Limits, AreTheVendorsForTheNewestTargets) {
   EXPECT_EQ(occupancy(Target("sm_107a"), 256, {}, 0).blocks, 4);
   EXPECT_EQ(occupancy(Target("sm_107"), 32, {}, 0).blocks, 16);
-  for (const Target target : {Target("gfx1250"), Target("gfx1251:xnack+")}) {
+  for (const Target& target : {Target("gfx1250"), Target("gfx1251:xnack+")}) {
     EXPECT_EQ(occupancy(target, 256, {}, 65536).blocks, 5);
     EXPECT_EQ(occupancy(target, 128, {.registers = 1024}, 320 << 10).blocks, 1);
     EXPECT_EQ(occupancy(target, 128, {.registers = 97}, 0).blocks, 9);

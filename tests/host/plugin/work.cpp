@@ -111,7 +111,9 @@ std::string work(std::string_view condition, bool with_cuda) {
   if (condition == "forks")
     for (const bool uses : {false, true})
       if (!survives_a_fork(kept, with_cuda, text, uses)) text += "\na fork went wrong";
-  if (condition == "ignored_sigchld" && bytes_of(compile(kept->module.settings(), {.in_process = true, .cache = {.enabled = false}})) != bytes_of(kept->module.image()))
+  if (condition == "ignored_sigchld" &&
+      bytes_of(compile(kept->module.settings(), {.in_process = true, .cache = {.enabled = false}})) !=
+          bytes_of(kept->module.image()))
     text += "\na compile in the process went wrong";
   if (condition == "callbacks" && !compiles_in_a_callback()) text += "\na callback did not compile";
 

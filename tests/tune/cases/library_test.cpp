@@ -217,7 +217,7 @@ TEST(TuneSpace, LegalPointsAreBuiltUpUnderTheAsserts) {
 TEST(Tune, SaysThatItGaveUpOnLegalPointsThatItCannotFindInTime) {
   const TuneResult result =
       tune(Device::cpu(), three_numbers_under("a * b * c == 1000000000"), {.run = [](const Module&) {}},
-           {.strategy = TuneStrategy::exhaustive, .time = std::chrono::seconds(1)});
+           {.time = std::chrono::seconds(1), .strategy = TuneStrategy::exhaustive});
   EXPECT_TRUE(result.gave_up);
   EXPECT_THAT(result.text(), AllOf(HasSubstr("gave up"), Not(HasSubstr("Nothing beats"))));
 }
