@@ -77,14 +77,17 @@ private:
     // Questions end in errors, and only those of the job as it was are to be trusted.
     if (leads_ != nullptr && ending.empty() && attempt_.const_questions.empty())
       if (std::optional<rtc::Job> shared = leads_->share(*unit_, job)) {
-        rtc::Reply reply = run_(std::move(*shared));
+        rtc::Reply reply = with_own_names(run_(std::move(*shared)));
         // A warning about a line that was moved into the lead does not show the user's file.
         if (!is_done(reply) || (reply.output.ok && !has(reply.output.log, rtc::Lead::header))) return reply;
       }
-    rtc::Reply reply = run_(std::move(job));
-    if (unit_->has_real_paths)
-      for (const source::File* file : *unit_->closure)
-        reply.output.log = replace_all(std::move(reply.output.log), unit_->path_of(*file), file->path);
+    return with_own_names(run_(std::move(job)));
+  }
+
+  [[nodiscard]] rtc::Reply with_own_names(rtc::Reply reply) const {
+    for (const source::File* file : *unit_->closure)
+      if (const std::string path = unit_->path_of(*file); path != file->path)
+        reply.output.log = replace_all(std::move(reply.output.log), path, file->path);
     return reply;
   }
 

@@ -2,6 +2,7 @@
 
 #include "rtc/compile/ingredients.hpp"
 #include "rtc/compile/source_checks.hpp"
+#include "rtc/cuda/compiler/paths.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
@@ -125,11 +126,15 @@ bool Unit::stops_at_ptx() const {
 }
 
 std::string Unit::path_of(const source::File& file) const {
-  if (!has_real_paths) return file.path;
+  const bool is_cuda = view.settings.target().backend() == Backend::cuda;
+  const auto spelled = [&](const std::string& path) {
+    return is_cuda ? replace_all(path, "\"", cuda::quote_in_a_name) : path;
+  };
+  if (!has_real_paths) return spelled(file.path);
   const std::filesystem::path given = params::sources_of(view.settings.program()).folder / file.path;
   std::error_code error;
   const std::filesystem::path real = std::filesystem::weakly_canonical(given, error);
-  return error ? given : real;
+  return spelled(error ? given : real);
 }
 
 std::vector<const params::Constant*> Unit::constants() const {

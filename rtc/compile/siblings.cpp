@@ -10,26 +10,53 @@ namespace {
 
 using source::Function;
 
-/// Null if it seems to be no other binary's kernel.
-const params::Kernel* sibling_for(const Unit& unit, const Function& function) {
-  const bool by_macro = !function.is_kernel && function.head.starts_with(function.name);
-  const source::Tokens names = by_macro ? source::tokenize(function.head) : source::Tokens{function.name};
-  const auto has_name = [&](std::size_t index) {
-    return std::ranges::count(names, source::unqualified(unit.kernel(index).entry)) != 0;
-  };
-  const auto has_scope = [&](std::size_t index) {
-    const std::string_view entry = unit.kernel(index).entry;
-    const std::string_view scope(entry.begin(), source::unqualified(entry).begin());
-    return has_name(index) && scope.substr(scope.starts_with("::") ? 2 : 0) == function.scope;
-  };
-  auto sibling = std::ranges::find_if(unit.siblings, has_scope);
-  if (sibling == unit.siblings.end() && std::ranges::none_of(unit.kernels, has_name))
-    sibling = std::ranges::find_if(unit.siblings, has_name);
-  if (sibling == unit.siblings.end() || std::ranges::any_of(unit.kernels, has_scope) ||
-      !(function.is_kernel || unit.closure->has_macro_for(function.head, "__global__")))
-    return nullptr;
-  return &unit.kernel(*sibling);
-}
+/// A unit's kernels and its siblings, by the last part of their names.
+class KernelsByName {
+public:
+  explicit KernelsByName(const Unit& unit) : unit_(unit) {
+    for (const std::size_t index : unit.kernels) own_.emplace(source::unqualified(unit.kernel(index).entry), index);
+    for (const std::size_t index : unit.siblings)
+      siblings_.emplace(source::unqualified(unit.kernel(index).entry), index);
+  }
+
+  /// Null if it seems to be no other binary's kernel.
+  [[nodiscard]] const params::Kernel* sibling_for(const Function& function) const {
+    const bool by_macro = !function.is_kernel && function.head.starts_with(function.name);
+    const source::Tokens names = by_macro ? source::tokenize(function.head) : source::Tokens{function.name};
+    const std::set<std::size_t> own = named(own_, names);
+    const std::set<std::size_t> others = named(siblings_, names);
+    const auto has_scope = [&](std::size_t index) {
+      const std::string_view entry = unit_.kernel(index).entry;
+      const std::string_view scope(entry.begin(), source::unqualified(entry).begin());
+      return scope.substr(scope.starts_with("::") ? 2 : 0) == function.scope;
+    };
+    auto sibling = std::ranges::find_if(others, has_scope);
+    if (sibling == others.end() && own.empty()) sibling = others.begin();
+    if (sibling == others.end() || std::ranges::any_of(own, has_scope) ||
+        !(function.is_kernel || unit_.closure->has_macro_for(function.head, "__global__")))
+      return nullptr;
+    return &unit_.kernel(*sibling);
+  }
+
+  /// Only an undefined function shows a mistake about which one it is, so one that has an own kernel's name stays so.
+  [[nodiscard]] bool needs_a_stub(const Function& function) const {
+    return (function.is_template || function.is_qualified) && !own_.contains(function.name);
+  }
+
+private:
+  using Index = std::multimap<std::string_view, std::size_t>;
+
+  static std::set<std::size_t> named(const Index& index, const source::Tokens& names) {
+    std::set<std::size_t> found;
+    for (const std::string_view name : names)
+      for (auto [at, end] = index.equal_range(name); at != end; ++at) found.insert(at->second);
+    return found;
+  }
+
+  const Unit& unit_;
+  Index own_;
+  Index siblings_;
+};
 
 std::string with_values(const std::string& test, const std::vector<emit::Macro>& macros) {
   std::vector<Edit> edits;
@@ -43,14 +70,6 @@ std::string with_values(const std::string& test, const std::vector<emit::Macro>&
   }
   const std::string text = apply_edits(test, edits);
   return text.substr(0, text.find('\n'));
-}
-
-/// Only an undefined function shows a mistake about which one it is, so one that has an own kernel's name stays so.
-bool needs_a_stub(const Unit& unit, const Function& function) {
-  const auto has_name = [&](std::size_t index) {
-    return source::unqualified(unit.kernel(index).entry) == function.name;
-  };
-  return (function.is_template || function.is_qualified) && std::ranges::none_of(unit.kernels, has_name);
 }
 
 /// As in `__launch_bounds__(BLOCK)`.
@@ -67,8 +86,7 @@ void put_values_in_head(const Unit& unit, const source::File& file, const Functi
 }
 
 void leave_out(const Unit& unit, const source::File& file, const Function& function, const params::Kernel& kernel,
-               Siblings way, std::vector<Edit>& edits) {
-  const bool is_stub = way == Siblings::stubbed && needs_a_stub(unit, function);
+               Siblings way, bool is_stub, std::vector<Edit>& edits) {
   if (way == Siblings::stubbed) put_values_in_head(unit, file, function, kernel, edits);
   const std::string stub =
       unit.view.settings.target().backend() == Backend::cuda ? "{ __trap(); }" : "{ __builtin_trap(); }";
@@ -93,12 +111,14 @@ void leave_out(const Unit& unit, const source::File& file, const Function& funct
 std::vector<Edit> sibling_edits(const Unit& unit, const source::File& file, Siblings way) {
   std::vector<Edit> edits;
   if (way == Siblings::kept || unit.siblings.empty()) return edits;
+  if (file.outline().functions.empty()) return edits;
+  const KernelsByName kernels(unit);
   source::NameSet names; // A quick way past a large header.
   for (const std::size_t index : unit.siblings)
     if (const std::string_view name = source::unqualified(unit.kernel(index).entry); !name.empty()) names.add(name, 0);
   for (const Function& function : file.outline().functions)
-    if (const params::Kernel* kernel = names.find_in(function.head).empty() ? nullptr : sibling_for(unit, function))
-      leave_out(unit, file, function, *kernel, way, edits);
+    if (const params::Kernel* kernel = names.find_in(function.head).empty() ? nullptr : kernels.sibling_for(function))
+      leave_out(unit, file, function, *kernel, way, way == Siblings::stubbed && kernels.needs_a_stub(function), edits);
   return edits;
 }
 
@@ -123,6 +143,7 @@ bool may_run_a_stub(const Unit& unit, const Output& output) {
   if (unit.view.settings.target().backend() == Backend::cpu)
     for (const ElfFile file(output.code); const ElfFile::Symbol& symbol : file.symbols)
       if (symbol.name.starts_with("_ZN4kiln3cpu3runI")) symbols.emplace_back(symbol.name); // A kernel's launcher.
+  const KernelsByName kernels(unit);
   for (const source::File* file : *unit.closure) {
     for (const Function& function : file->outline().functions) {
       const std::string mangled = std::to_string(function.name.size()).append(function.name);
@@ -130,8 +151,8 @@ bool may_run_a_stub(const Unit& unit, const Output& output) {
         return symbol == function.name || symbol.find(mangled) != std::string::npos;
       };
       // An object of nvcc's does not show its kernels' symbols.
-      if ((symbols.empty() || std::ranges::any_of(symbols, is_it)) && sibling_for(unit, function) != nullptr &&
-          needs_a_stub(unit, function))
+      if (kernels.needs_a_stub(function) && kernels.sibling_for(function) != nullptr &&
+          (symbols.empty() || std::ranges::any_of(symbols, is_it)))
         return true;
     }
   }

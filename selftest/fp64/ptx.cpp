@@ -1,3 +1,4 @@
+#include "rtc/cuda/compiler/paths.hpp"
 #include "rtc/cuda/compiler/ptx_tokens.hpp"
 #include "selftest/fp64/listing.hpp"
 #include "src/support/text.hpp"
@@ -87,7 +88,9 @@ private:
   void read_declaration() {
     if (tokens_.peek() == ".file") {
       const Words words = take_line();
-      if (words.size() > 2) files_[std::to_string(number_at(words, 1))] = unquoted(words[2]);
+      if (words.size() > 2)
+        files_[std::to_string(number_at(words, 1))] =
+            replace_all(std::string(unquoted(words[2])), rtc::cuda::quote_in_a_name, "\"");
       return;
     }
     const std::string_view word = take();

@@ -188,7 +188,7 @@ const Limits* find_limits(std::string_view architecture) {
     // Files of 1.0 may name what lies before a row that it lacked.
     if (known->major == wanted->major && known->minor > wanted->minor)
       return row.family.empty() ? predecessor : nullptr;
-    predecessor = &row;
+    if (!row.family.empty() || known->major == wanted->major) predecessor = &row;
   }
   return predecessor;
 }

@@ -168,10 +168,12 @@ TEST(Generate, GivesHipccTheFlagsOfACompileAtRunTime) {
     #include <t/params.hpp>
     static_assert(kiln::warp_size == 64 && !__FINITE_MATH_ONLY__);
     __global__ void KILN_BOUNDS(t::params::k) k(float* p) { *p = kiln::warp_reduce(*p); })"}});
-  const Ran ran = run({"sh", "-c", R"("$1" $("$2" generate p.json --target gfx1030:warp64 --out gen) -x hip -c k.cu)",
-                       "sh", find_full_compiler(Backend::hip).path, bin_folder() / "kiln"},
+  const Ran ran = run({"sh", "-c", R"("$1" $("$2" generate p.json --target gfx90a --out gen) -x hip -c k.cu)", "sh",
+                       find_full_compiler(Backend::hip).path, bin_folder() / "kiln"},
                       {}, project.path());
   EXPECT_EQ(ran.code, 0) << ran.err;
+  EXPECT_THAT(kiln_on(project, "generate", {"--target", "gfx1100:warp64", "--out", project / "gen"}).out,
+              AllOf(HasSubstr("-mwavefrontsize64"), HasSubstr("-DKILN_WARP_SIZE=64")));
   EXPECT_THAT(kiln_on(project, "generate", {"--target", "cpu", "--out", project / "gen"}).out,
               Not(HasSubstr("-ffast-math")));
 }

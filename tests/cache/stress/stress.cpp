@@ -75,6 +75,7 @@ protected:
     const auto start = std::chrono::steady_clock::now();
     images.push_back(compile(settings, {.cache = {.enabled = false}}));
     const auto takes = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+    std::cout << name << ": " << takes.count() << " ms undisturbed\n";
     variants.push_back({name, settings, code_of(images.back()), takes});
   }
 
@@ -237,7 +238,7 @@ protected:
   }
 
   Project project{2};
-  Project forked{4};
+  Project forked{2};
   Project linked{2};
   Scratch scratch;
   fs::path folder = scratch / "cache";
