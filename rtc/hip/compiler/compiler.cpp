@@ -60,7 +60,7 @@ void refuse_hidden_options() {
 /// Those of the user's options that are about what follows the front end.
 std::vector<std::string> back_end_flags(const Job& job) {
   std::vector<std::string> flags = code_flags(job.target);
-  flags.emplace_back("-O3");
+  flags.insert(flags.end(), {version_flag, "-O3"});
   for (auto option = job.options.begin(); option != job.options.end(); ++option) {
     if (*option == "-mllvm" && option + 1 != job.options.end())
       flags.insert(flags.end(), {*option, *(option + 1)});

@@ -30,8 +30,7 @@ std::string target_id(std::string_view target) {
 std::vector<std::string> line_table_flags() { return {"-gline-tables-only", "-fdebug-compilation-dir=."}; }
 
 std::vector<std::string> code_flags(std::string_view target) {
-  // Left to itself, ROCm 7 writes a version that ROCm 6.2 does not load.
-  std::vector<std::string> flags{"-mcode-object-version=5"};
+  std::vector<std::string> flags;
   if (has(target, ":warp64")) flags.emplace_back("-mwavefrontsize64");
   // Waves per SIMD assume work-group processors, which GPU_ENABLE_WGP_MODE could otherwise turn off.
   if (target.starts_with("gfx10") || target.starts_with("gfx11") || target.starts_with("gfx120"))
@@ -61,7 +60,8 @@ std::vector<std::string> language_flags(const Job& job) {
 }
 
 std::vector<std::string> hiprtc_flags(const Job& job) {
-  std::vector<std::string> flags{"-nostdinc", "-DHIP_DISABLE_WARP_SYNC_BUILTINS"}; // The prelude has its own.
+  std::vector<std::string> flags{version_flag, "-nostdinc",
+                                 "-DHIP_DISABLE_WARP_SYNC_BUILTINS"}; // The prelude has its own.
   // hiprtc 6 declares part of the standard library, with other 64-bit types than the host's, and hiprtc 7 has
   // a warpSize that is no constant. These macros move that out of the way, and the prelude takes them back.
   for (const char* name : {"std", "warpSize", "int32_t", "uint32_t", "int64_t", "uint64_t"})

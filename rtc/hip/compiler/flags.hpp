@@ -4,6 +4,9 @@
 
 namespace kiln::rtc::hip {
 
+/// Left to itself, ROCm 7 writes code objects of a version that ROCm 6 may not load.
+inline constexpr const char* version_flag = "-mcode-object-version=5";
+
 /// The target as AMD's tools spell it: with its features, without the warp size.
 [[nodiscard]] std::string target_id(std::string_view target);
 

@@ -53,6 +53,7 @@ Arguments back_end_of(const std::vector<std::string>& command) {
   for (auto word = command.begin(); word != command.end(); ++word) {
     if (*word == "-mllvm" && word + 1 != command.end()) append(arguments, {*word, *(word + 1)});
     if (word->starts_with("-O")) arguments[1] = *word;
+    if (word->starts_with("-mcode-object-version")) arguments.push_back(*word);
   }
   return arguments;
 }
@@ -169,11 +170,19 @@ private:
                                              split(line.substr(at), ';').front()));
   }
 
-  static Arguments front_end_arguments(const Job& job, const std::string& headers) {
+  /// An older one writes version 4, which all runtimes load, and its device libraries may know no other.
+  bool takes_version_flag() {
+    constexpr int first_clang = 17;
+    if (!clang_version_) clang_version_ = std::stoi("0" + word_after(name(), "clang "));
+    return *clang_version_ >= first_clang;
+  }
+
+  Arguments front_end_arguments(const Job& job, const std::string& headers) {
     Arguments arguments{"-v", "-I" + headers, "-O3", "-fno-color-diagnostics", Ir::marking_flag};
     // Newer drivers ignore -MD for device code.
     for (const char* word : {"-dependency-file", "unit.d", "-MT", "unit", "-sys-header-deps"})
       append(arguments, {"-Xclang", word});
+    if (takes_version_flag()) arguments.emplace_back(version_flag);
     append(arguments, language_flags(job));
     // With modules, clang 15 takes a precompiled header's host and device overloads for conflicting definitions.
     if (!job.lead.id.empty()) append(arguments, {"-Xclang", "-fno-cxx-modules"});
@@ -207,8 +216,7 @@ private:
     Arguments arguments = objects.front()->link_hints;
     if (!job.objects.empty()) append(arguments, lto_arguments(id, arguments));
     append(arguments, code_flags(job.target));
-    std::ranges::copy_if(job.options, std::back_inserter(arguments),
-                         [](const std::string& option) { return option.starts_with("-mcode-object-version"); });
+
     append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + id, "-nogpulib", "-Wno-unused-command-line-argument",
                        "-fno-color-diagnostics", "-Wl,--no-undefined", "-o", "unit.hsaco", "-x", "ir"});
     for (std::size_t at = 0; at < objects.size(); ++at)
@@ -225,6 +233,7 @@ private:
   }
 
   Toolchain toolchain_;
+  std::optional<int> clang_version_;
   std::optional<Workspace> lead_;
   std::vector<std::string> lead_inputs_;
   Digest lead_stamp_;

@@ -75,7 +75,6 @@ protected:
     const auto start = std::chrono::steady_clock::now();
     images.push_back(compile(settings, {.cache = {.enabled = false}}));
     const auto takes = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-    std::cout << name << ": " << takes.count() << " ms undisturbed\n";
     variants.push_back({name, settings, code_of(images.back()), takes});
   }
 
@@ -238,7 +237,7 @@ protected:
   }
 
   Project project{2};
-  Project forked{2};
+  Project forked{3};
   Project linked{2};
   Scratch scratch;
   fs::path folder = scratch / "cache";
@@ -275,7 +274,7 @@ TEST_F(Stress, LeavesNoWrongBinaryNoHangNoProcessAndNoFile) {
   const ScopedVariable temporary_files("TMPDIR", temporary.c_str());
   for (int scale = 1; scale <= 2; ++scale) add_variant("NVRTC", project.settings("sm_90", scale));
   // A header heavy enough to be parsed once, so that forks of a worker compile.
-  forked.files.write("include/step.h", "#pragma once\n#include <cooperative_groups.h>\n" + Project::step_header(1));
+  forked.files.write("include/step.h", "#pragma once\n#include <cuda_fp16.h>\n" + Project::step_header(1));
   add_variant("forked workers", forked.settings("sm_90"));
   linked.files.write("step.cu", "__device__ int step = 1;");
   linked.files.write("include/step.h", "extern __device__ int step;");
