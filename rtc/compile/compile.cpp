@@ -15,7 +15,12 @@ struct detail::RunningBuild {
     std::packaged_task<BuildResult()> task([this, asked = std::move(request)] { return build.run(asked); });
     result = task.get_future().share();
     try {
-      thread = std::jthread(std::move(task));
+      thread = std::jthread([this, run = std::move(task)]() mutable {
+        run();
+        if (!dropped) return;
+        thread.detach();
+        const std::unique_ptr<RunningBuild> last = std::move(dropped);
+      });
     } catch (const std::system_error& error) {
       throw UnavailableError("cannot start a thread to compile with: " + errno_text(error.code().value()));
     }
@@ -24,11 +29,14 @@ struct detail::RunningBuild {
   RunningBuild& operator=(const RunningBuild&) = delete;
   ~RunningBuild() { build.cancel(); }
 
+  [[nodiscard]] bool runs_this_thread() const { return thread.get_id() == std::this_thread::get_id(); }
+
   std::shared_ptr<Scheduler> scheduler;
   Build build;
   std::shared_future<BuildResult> result;
-  std::jthread thread;
+  std::unique_ptr<RunningBuild> dropped; ///< Itself, once one of its own callbacks has let go of it.
   Maker maker;
+  std::jthread thread;
 };
 
 namespace {
@@ -38,6 +46,12 @@ detail::RunningBuild& own(const std::unique_ptr<detail::RunningBuild>& running) 
       running->result.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
     throw CancelledError("this compile was still running when the process forked, and goes on in the parent alone");
   return *running;
+}
+
+const detail::BuildResult& result_of(const std::unique_ptr<detail::RunningBuild>& running) {
+  if (running->maker.is_this_process() && running->runs_this_thread())
+    throw InputError("a callback cannot wait for the compile that calls it");
+  return std::shared_future(own(running).result).get();
 }
 
 /// In a forked child, one that serves a single compile.
@@ -57,11 +71,15 @@ Compilation& Compilation::operator=(Compilation&& other) noexcept {
 
 Compilation::~Compilation() {
   if (impl_ && !impl_->maker.is_this_process()) std::ignore = impl_.release();
+  if (!impl_ || !impl_->runs_this_thread()) return;
+  detail::RunningBuild& running = *impl_;
+  running.build.cancel();
+  running.dropped = std::move(impl_);
 }
 
-Image Compilation::get() const { return std::shared_future(own(impl_).result).get().whole(); }
+Image Compilation::get() const { return result_of(impl_).whole(); }
 
-Image Compilation::partial() const { return std::shared_future(own(impl_).result).get().image; }
+Image Compilation::partial() const { return result_of(impl_).image; }
 
 bool Compilation::wait_for(std::chrono::milliseconds time) const {
   constexpr std::chrono::milliseconds longest = std::chrono::years(10); // More would overflow the clock.

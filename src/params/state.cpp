@@ -11,19 +11,23 @@ std::vector<const params::Layer*> SettingsData::all_layers() const {
   return all;
 }
 
-SettingsData::Outcome& SettingsData::outcome(int sm_count) const {
-  if (const auto found = outcomes_.find(sm_count); found != outcomes_.end()) return found->second;
-  const FloatingPointScope exact;
-  return outcomes_.emplace(sm_count, Outcome{{data(), choices, target, sm_count}}).first->second;
+SettingsData::~SettingsData() {
+  delete resolved_;
+  for (Outcome* outcome = outcomes_; outcome != nullptr;) delete std::exchange(outcome, outcome->next);
 }
 
-const params::Evaluation& SettingsData::evaluation(int sm_count) const {
-  const std::lock_guard lock(mutex_);
-  return outcome(sm_count).evaluation;
+SettingsData::Outcome& SettingsData::outcome(int sm_count) const {
+  for (Outcome* known = outcomes_; known != nullptr; known = known->next)
+    if (known->sm_count == sm_count) return *known;
+  const FloatingPointScope exact;
+  auto* made = new Outcome{sm_count, {data(), choices, target, sm_count}};
+  while (!outcomes_.compare_exchange_weak(made->next, made)) {}
+  return *made;
 }
+
+const params::Evaluation& SettingsData::evaluation(int sm_count) const { return outcome(sm_count).evaluation; }
 
 const params::Evaluation& SettingsData::checked(int sm_count) const {
-  const std::lock_guard lock(mutex_);
   Outcome& found = outcome(sm_count);
   if (found.passed) return found.evaluation;
   const FloatingPointScope exact;
@@ -33,13 +37,12 @@ const params::Evaluation& SettingsData::checked(int sm_count) const {
 }
 
 const params::Resolved& SettingsData::resolved() const {
-  const params::Evaluation& values = checked();
-  const std::lock_guard lock(mutex_);
-  if (resolved_) return *resolved_;
+  const params::Resolved* known = resolved_;
+  if (known != nullptr) return *known;
   const FloatingPointScope exact;
-  resolved_ = params::make_resolved(values);
-  if (asked) params::add_instance(*resolved_, asked->first, asked->second, params::Form::asked);
-  return *resolved_;
+  auto made = std::make_unique<params::Resolved>(params::make_resolved(checked()));
+  if (asked) params::add_instance(*made, asked->first, asked->second, params::Form::asked);
+  return resolved_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 
 } // namespace kiln::detail

@@ -3,7 +3,7 @@
 #include "src/params/evaluation.hpp"
 #include "src/support/access.hpp"
 
-#include <mutex>
+#include <atomic>
 
 namespace kiln::detail {
 
@@ -13,6 +13,7 @@ struct SettingsData {
 
   SettingsData(Program of, Target on, Layers applied, params::Choices chosen)
       : program(std::move(of)), target(std::move(on)), layers(std::move(applied)), choices(std::move(chosen)) {}
+  ~SettingsData();
 
   [[nodiscard]] const ProgramData& data() const { return Access::impl(program); }
   /// The defaults, then the others.
@@ -31,15 +32,17 @@ struct SettingsData {
 
 private:
   struct Outcome {
+    int sm_count;
     params::Evaluation evaluation;
-    bool passed = false;
+    std::atomic<bool> passed = false;
+    Outcome* next = nullptr;
   };
 
   [[nodiscard]] Outcome& outcome(int sm_count) const;
 
-  mutable std::mutex mutex_;
-  mutable std::map<int, Outcome> outcomes_;
-  mutable std::optional<params::Resolved> resolved_;
+  // No lock, which a forked child might find held. Threads that race work the same thing out twice.
+  mutable std::atomic<Outcome*> outcomes_ = nullptr;
+  mutable std::atomic<const params::Resolved*> resolved_ = nullptr;
 };
 
 } // namespace kiln::detail

@@ -1,5 +1,6 @@
 #include "src/support/system.hpp"
 
+#include "src/support/forks.hpp"
 #include "src/support/places.hpp"
 
 #include <kiln/error.hpp>
@@ -16,7 +17,10 @@
 namespace kiln {
 namespace {
 
-std::mutex standard_numbers;
+std::mutex& standard_numbers() {
+  static auto* const mutex = new PerProcess<std::mutex>; // It outlives main, as kiln's objects may.
+  return mutex->get();
+}
 
 } // namespace
 
@@ -32,7 +36,7 @@ Descriptor::~Descriptor() {
   errno = saved;
 }
 
-StandardNumbersTaken::StandardNumbersTaken() : alone_(standard_numbers) {
+StandardNumbersTaken::StandardNumbersTaken() : alone_(standard_numbers()) {
   // Reading and writing such a descriptor fail as they do on a closed one.
   int fd = 0;
   while ((fd = ::open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) taken_.at(fd) = true;

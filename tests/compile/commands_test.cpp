@@ -189,7 +189,7 @@ TEST(Generate, ItsLineAndTheSelftestWorkInAnyFolder) {
     scratch.write(folder + name, "#include <h.h>\n__global__ void k(double* p) { *p *= *p; }");
   const Ran ran = run(
       {"sh", "-c",
-       R"("$1" $("$2" generate p.json --target sm_90 --out gen) -ptx k.cu && "$2" selftest p.json --target sm_90 --target gfx90a --target cpu)",
+       R"("$1" $("$2" generate p.json --target sm_90 --out gen) -ptx k.cu && eval "'$1' $("$2" generate p.json --target sm_90 --out 'g 2') -ptx k.cu" && "$2" selftest p.json --target sm_90 --target gfx90a --target cpu)",
        "sh", find_full_compiler(Backend::cuda).path, bin_folder() / "kiln"},
       {}, scratch / folder);
   EXPECT_THAT(ran.code, ::testing::AnyOf(0, 3)) << ran.out << ran.err;

@@ -19,7 +19,7 @@ project(app CXX)
 find_package(kiln REQUIRED)
 kiln_add_program(app_kernels app.json BUNDLE cpu)
 """
-DEFAULTS = """{"name": "app", "include_dirs": ["early/deep", "linked", "../outer"],
+DEFAULTS = """{"name": "app", "include_dirs": ["x:y&z/deep", "linked", "../outer"],
   "options": {"cpu": ["-L%s", "-lextra"]}, "kernels": {"k": {"source": "k.cu"}}}"""
 SOURCE = """#include "a.h"
 #include "b.h"
@@ -75,10 +75,10 @@ class Project:
             self.header("a.h")
 
     def shadow_in_new_folder(self) -> None:
-        if (self.home / "early").exists():
-            shutil.rmtree(self.home / "early")
+        if (self.home / "x:y&z").exists():
+            shutil.rmtree(self.home / "x:y&z")
         else:
-            self.header("early/deep/b.h")
+            self.header("x:y&z/deep/b.h")
 
     def swap_folder(self) -> None:
         self.header("../next/c.h")
@@ -121,9 +121,23 @@ def main(generator: str, root: Path) -> None:
         time.sleep(0.05)  # File times are coarser than the clock.
         change()
         run(cmake, "--build", build)
+        stamp = build / "app_kernels.kiln/stamp"
+        embedded_at = stamp.stat().st_mtime_ns
+        run(cmake, "--build", build)
+        if stamp.stat().st_mtime_ns != embedded_at:
+            sys.exit(f"FAILED: after {change.__name__}, a build with no change embeds again")
         shutil.rmtree(clean, ignore_errors=True)
         embed = prefix / "libexec/kiln/kiln-embed"
-        run(embed, project.home / "app.json", "app.json", clean, "--target", "cpu", "--worker", prefix / "bin/kiln-worker")
+        run(
+            embed,
+            project.home / "app.json",
+            "app.json",
+            clean,
+            "--target",
+            "cpu",
+            "--worker",
+            prefix / "bin/kiln-worker",
+        )
         if (build / "app_kernels.kiln/program.cpp").read_bytes() != (clean / "program.cpp").read_bytes():
             sys.exit(f"FAILED: the program is stale after {change.__name__}")
 

@@ -1,6 +1,10 @@
 #include "tools/embed/dependencies.hpp"
 
+#include "src/support/digest.hpp"
 #include "src/support/text.hpp"
+
+#include <algorithm>
+#include <utility>
 
 namespace kiln::embedding {
 namespace {
@@ -9,6 +13,12 @@ namespace fs = std::filesystem;
 
 bool is_within(const fs::path& path, const fs::path& folder) {
   return (path / "").native().starts_with((folder / "").native());
+}
+
+/// Make, Ninja and CMake agree on how to spell these.
+bool is_plain(const fs::path& path) {
+  return std::ranges::all_of(path.native(),
+                             [](char c) { return continues_identifier(c) || has("/.-+ ", std::string_view(&c, 1)); });
 }
 
 std::string escaped(const fs::path& path) {
@@ -21,7 +31,7 @@ Dependencies::Dependencies(const fs::path& home, const fs::path& out)
     : home_(fs::canonical(home)), out_(fs::weakly_canonical(out)) {}
 
 void Dependencies::watch(const fs::path& real) {
-  if (!is_within(real, out_)) watched_.insert(real);
+  if (real.has_relative_path() && !is_within(real, out_)) watched_.insert(real);
 }
 
 // A folder's time moves when a name in it comes, goes or gets another meaning, however old the new file is.
@@ -43,8 +53,17 @@ void Dependencies::add(const fs::path& path) {
 }
 
 std::string Dependencies::rule_for(const fs::path& target) const {
+  const fs::path links = target.parent_path() / "watched";
+  fs::remove_all(links);
   std::string text = escaped(target) + ":";
-  for (const fs::path& path : watched_) text += " \\\n  " + escaped(path);
+  for (fs::path path : watched_) {
+    if (!is_plain(path)) { // The tools follow a link, whose name is ours to choose.
+      const fs::path link = links / Digest::of(path.native()).hex();
+      fs::create_directory(links);
+      fs::create_symlink(std::exchange(path, link), link);
+    }
+    text += " \\\n  " + escaped(path);
+  }
   return text + "\n";
 }
 

@@ -8,12 +8,12 @@ namespace kiln::embedding {
 /// What a build system has to watch so that it notices every change in what a path leads to.
 class Dependencies {
 public:
-  /// `home` is the folder of the defaults file, and `out` the one that is written.
+  /// `home` is the project's folder, and `out` the one that is written.
   Dependencies(const std::filesystem::path& home, const std::filesystem::path& out);
 
   /// An absolute path, which need not exist.
   void add(const std::filesystem::path& path);
-  /// As a Makefile has it.
+  /// As a Makefile has it. It may make links beside the target.
   [[nodiscard]] std::string rule_for(const std::filesystem::path& target) const;
 
 private:

@@ -128,7 +128,10 @@ void embed(const fs::path& defaults, const std::string& shown_as, const fs::path
   const Compiler compiler(options);
   fetch_includes(program, compiler, flags, tree);
 
-  embedding::Dependencies read(sources.folder, out);
+  fs::path home = sources.folder;
+  for (auto depth = shown_as.starts_with("../") ? 0 : std::ranges::count(shown_as, '/'); depth > 0; --depth)
+    home = home.parent_path();
+  embedding::Dependencies read(home, out);
   read.add(defaults);
   for (const std::string& file : values_of("--config", flags)) read.add(file);
   for (const auto& [path, file] : tree.lookups()) read.add(sources.folder / path);

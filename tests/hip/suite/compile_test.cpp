@@ -175,7 +175,7 @@ TEST_F(Hiprtc, AssemblyTracesInlinedCodeAndNamesCalledFunctions) {
   const Image image = compile(settings(source, {{"k", ""}}), with_assembly);
   const std::string kernel = function_in(image, "k");
   EXPECT_THAT(kernel, ContainsRegex("\n; [^ ]*lib/scale.hpp:2 @ [^ ]*k.cu:4\n(\t[^\n]*\n)*\tv_mul_f64"));
-  EXPECT_THAT(kernel, ContainsRegex("\n; hiprtc_runtime.h:[0-9]+ @ [^ ]*k.cu:5\n(\t[^\n]*\n)*\tv_fma_f64"));
+  EXPECT_THAT(kernel, ContainsRegex("\n; ./hiprtc_runtime.h:[0-9]+ @ [^ ]*k.cu:5\n(\t[^\n]*\n)*\tv_fma_f64"));
   EXPECT_THAT(kernel, ContainsRegex("\ts_add[^\n]* ; apart\n"));
   EXPECT_THAT(function_in(image, "apart"), AllOf(HasSubstr("k.cu:2\n"), HasSubstr("v_mul_f32")));
 }

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 namespace kiln::testing {
 namespace {
 
@@ -52,6 +54,21 @@ TEST_F(Host, NumbersAndSignalsHaveNoEffectOnCpuOrGpu) {
 
 TEST_F(Host, PlacesThreadsAndForksHaveNoEffectOnCpuOrGpu) {
   expect_no_effect({"moved", "closed_streams", "no_home_or_path", "small_stack", "forks", "callbacks", "unloaded"});
+}
+
+TEST(ACallback, MayDropItsOwnCompilationButNotWaitForIt) {
+  const Project project(one_kernel, {{"k.cu", "__global__ void k() {}"}});
+  std::promise<Compilation> handed;
+  std::promise<std::string> refusal;
+  const auto alive = std::make_shared<int>();
+  int calls = 0;
+  handed.set_value(compile_async(project.settings("cpu"), {.on_progress = [&, alive](const CompileProgress&) {
+                                   if (calls++ != 0) return;
+                                   const Compilation own = handed.get_future().get();
+                                   refusal.set_value(thrown<InputError>([&] { return own.get(); }).what());
+                                 }}));
+  EXPECT_THAT(refusal.get_future().get(), HasSubstr("cannot wait"));
+  while (alive.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 TEST_F(Nvrtc, WorksOrNamesTheLimitOnOpenFiles) {

@@ -40,7 +40,11 @@ def macros(n: int, defines: bool = True) -> Program:
     """As many kernels as constants, in one source."""
     members, _ = kernels(n)
     source = "".join(kernel(f"k{i}", f"C{i}") for i in range(n))
-    opening = "" if defines else "#include <p/params.hpp>\nusing p::params::" + ", p::params::".join(f"C{i}" for i in range(n)) + ";\n"
+    opening = (
+        ""
+        if defines
+        else "#include <p/params.hpp>\nusing p::params::" + ", p::params::".join(f"C{i}" for i in range(n)) + ";\n"
+    )
     return members | {"defines": defines, "constants": {f"C{i}": i for i in range(n)}}, {"k.cu": opening + source}
 
 
