@@ -62,7 +62,16 @@ void sort_as_declared(ImageData& image) {
   std::ranges::transform(by_index, image.kernels.begin(), [](auto& entry) { return std::move(entry.second); });
 }
 
+/// A compiler or a worker that meets one of the process's limits does not say which.
+void name_limits(Diagnostic& error) {
+  const std::string said = error.message + error.log;
+  if (has(said, "Resource temporarily unavailable")) error.notes.push_back({.message = errno_text(EAGAIN)});
+  if (has_any(said, {"Too many open files", "out of file descriptors"}))
+    error.notes.push_back({.message = errno_text(EMFILE)});
+}
+
 std::exception_ptr as_exception(std::vector<Diagnostic> errors, const Target& target) {
+  name_limits(errors.front());
   // A fault of the settings is the user's input, though it took a compiler to find it.
   const bool is_input = std::ranges::all_of(errors, [](const Diagnostic& error) { return !error.key.empty(); });
   std::vector<std::string> kernels;

@@ -22,6 +22,13 @@ std::mutex& standard_numbers() {
   return mutex->get();
 }
 
+std::string limit_text(char flag, int resource) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  return std::string("ulimit -") + flag + " is " +
+         (limit.rlim_cur == RLIM_INFINITY ? "unlimited" : std::to_string(limit.rlim_cur));
+}
+
 } // namespace
 
 Descriptor::Descriptor(int fd) : fd_(fd) {
@@ -87,13 +94,6 @@ std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
-}
-
-std::string limit_text(char flag, int resource) {
-  rlimit limit{};
-  ::getrlimit(resource, &limit);
-  return std::string("ulimit -") + flag + " is " +
-         (limit.rlim_cur == RLIM_INFINITY ? "unlimited" : std::to_string(limit.rlim_cur));
 }
 
 std::string errno_text(int code) {

@@ -68,8 +68,6 @@ private:
 [[nodiscard]] std::optional<std::string> environment(const char* name);
 /// With the limit behind it, if one of the process's may be.
 [[nodiscard]] std::string errno_text(int code);
-/// "ulimit -n is 12"
-[[nodiscard]] std::string limit_text(char flag, int resource);
 
 /// Nothing, with errno set, if it cannot be read or is larger than `most`. Pipes are read to their end.
 [[nodiscard]] std::optional<std::string> read_file(const std::filesystem::path& path, struct stat* status = nullptr,

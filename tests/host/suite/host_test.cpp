@@ -71,16 +71,31 @@ TEST(ACallback, MayDropItsOwnCompilationButNotWaitForIt) {
   while (alive.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
-TEST_F(Nvrtc, WorksOrNamesTheLimitOnOpenFiles) {
+/// Raises the limit until a build works. `as` comes before the command.
+void expect_limit_named(const std::vector<std::string>& as, char flag, int lowest) {
   const Project project(one_kernel, {{"k.cu", "__global__ void k() {}"}});
+  fs::permissions(project.path(), fs::perms(0755));
   int code = -1;
-  for (int limit = 4; code != 0 && limit < 40; ++limit) {
-    const Ran ran = run({"sh", "-c", fmt::format(R"(ulimit -n {} && exec "$@")", limit), "sh", bin_folder() / "kiln",
-                         "build", project.defaults(), "--target", "sm_90"});
+  for (int limit = lowest; code != 0 && limit < 40; ++limit) {
+    std::vector<std::string> command = as;
+    command.insert(command.end(),
+                   {"bash", "-c", fmt::format(R"(ulimit -{} {} && exec "$@")", flag, limit), "bash",
+                    bin_folder() / "kiln", "build", project.defaults(), "--target", "cpu", "--no-cache"});
+    const Ran ran = run(command);
     code = ran.code;
-    EXPECT_TRUE(code == 0 || has(ran.err, fmt::format("ulimit -n is {}", limit))) << limit << ": " << ran.err;
+    EXPECT_TRUE(code == 0 || has(ran.err, fmt::format("ulimit -{} is {}", flag, limit))) << limit << ": " << ran.err;
   }
   EXPECT_EQ(code, 0);
+}
+
+TEST(ALimit, OnOpenFilesIsNamed) { expect_limit_named({}, 'n', 4); }
+
+TEST(ALimit, OnProcessesIsNamed) {
+  const std::vector<std::string> as{"setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"};
+  const bool can_switch =
+      !find_program(as[0]).empty() && run({as[0], as[1], as[2], as[3], bin_folder() / "kiln", "--version"}).code == 0;
+  KILN_SKIP_IF(can_switch ? "" : "needs root, to run kiln as a user who has no other process");
+  expect_limit_named(as, 'u', 1);
 }
 
 } // namespace
