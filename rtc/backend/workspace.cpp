@@ -31,7 +31,7 @@ bool Workspace::run(Arguments arguments, std::string& log) const {
   append(variables, own);
   const std::string program = arguments.front();
   const Finished finished =
-      rtc::run({.arguments = std::move(arguments), .environment = variables, .directory = folder_.path()});
+      kiln::run({.arguments = std::move(arguments), .environment = variables, .directory = folder_.path()});
   log += finished.output;
   if (WIFSIGNALED(finished.status) || (finished.status != 0 && finished.output.empty()))
     log += "error: " + program + " ended with " + describe_status(finished.status) + "\n";

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/backend/job.hpp"
-#include "rtc/backend/process.hpp"
+#include "src/support/process.hpp"
 
 namespace kiln::rtc {
 

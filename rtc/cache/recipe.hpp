@@ -27,6 +27,12 @@ struct Recipe {
   bool reads_toolkit = false;
 };
 
+/// What a bundle files a binary under, and what the binary carries.
+[[nodiscard]] Digest digest_of(const std::vector<Ingredient>& ingredients);
+/// The value of the ingredient `target`.
+[[nodiscard]] std::string target_of(const Recipe& recipe);
+[[nodiscard]] Recipe with_target(Recipe recipe, const std::string& target);
+
 void fields(auto& io, Ingredient& i) { io(i.name, i.value); }
 
 } // namespace kiln::rtc

@@ -1,7 +1,7 @@
 #include "rtc/cache/snapshot.hpp"
 
-#include "rtc/backend/cores.hpp"
 #include "rtc/cache/envelope.hpp"
+#include "src/support/cores.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>

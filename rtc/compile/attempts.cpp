@@ -1,10 +1,10 @@
 #include "rtc/compile/attempts.hpp"
 
-#include "rtc/compile/doubling.hpp"
-#include "rtc/compile/fetching.hpp"
-#include "rtc/compile/job_text.hpp"
-#include "rtc/compile/log.hpp"
-#include "rtc/compile/source_checks.hpp"
+#include "rtc/backend/log.hpp"
+#include "rtc/job/fetching.hpp"
+#include "rtc/job/job_text.hpp"
+#include "rtc/plan/doubling.hpp"
+#include "rtc/plan/source_checks.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -49,7 +49,7 @@ rtc::Reply most_telling(std::map<rtc::Siblings, rtc::Reply> failures) {
 
 class Attempts {
 public:
-  Attempts(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, rtc::Leads* leads)
+  Attempts(rtc::Plan& plan, const rtc::Unit& unit, const rtc::RunJob& run, rtc::Leads* leads)
       : plan_(plan), unit_(&unit), run_(run), leads_(leads), fetched_{.source = unit.source().path} {}
 
   Compiled find_includes() && { return {run_fetching(stop), unit_}; }
@@ -194,7 +194,7 @@ private:
 
   rtc::Plan& plan_;
   const rtc::Unit* unit_;
-  const Step::Run& run_;
+  const rtc::RunJob& run_;
   rtc::Leads* leads_;
   source::Fetched fetched_;
   rtc::Attempt attempt_;
@@ -202,7 +202,7 @@ private:
 
 } // namespace
 
-Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, rtc::Leads* leads,
+Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const rtc::RunJob& run, rtc::Leads* leads,
                       bool includes_only) {
   Attempts attempts(plan, unit, run, leads);
   return includes_only ? std::move(attempts).find_includes() : std::move(attempts).compile();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/compile/leads.hpp"
-#include "rtc/compile/stages.hpp"
+#include "rtc/worker/compilers.hpp"
 
 namespace kiln::detail {
 
@@ -14,7 +14,7 @@ struct Compiled {
 /// Runs the compiler as often as it takes: for files that only it can name, for each proposal that it turns down, and
 /// for questions that only it can answer. With `includes_only` it is stopped once it has read the source.
 /// `leads` may be null.
-[[nodiscard]] Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const Step::Run& run, rtc::Leads* leads,
+[[nodiscard]] Compiled compile_unit(rtc::Plan& plan, const rtc::Unit& unit, const rtc::RunJob& run, rtc::Leads* leads,
                                     bool includes_only);
 
 } // namespace kiln::detail

@@ -1,7 +1,7 @@
 #include "rtc/compile/lead_walk.hpp"
 
-#include "rtc/compile/edits.hpp"
-#include "rtc/compile/job_text.hpp"
+#include "rtc/job/edits.hpp"
+#include "rtc/job/job_text.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"

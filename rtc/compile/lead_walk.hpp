@@ -2,7 +2,7 @@
 
 #include "rtc/backend/job.hpp"
 #include "rtc/compile/lead_files.hpp"
-#include "rtc/compile/plan.hpp"
+#include "rtc/plan/plan.hpp"
 
 // A job's lead is what the preprocessor reads first, as far as that holds no setting: directives, from the source and
 // from the top of each header on the way, and whole headers. They move, in order, into one header.

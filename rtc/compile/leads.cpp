@@ -1,8 +1,8 @@
 #include "rtc/compile/leads.hpp"
 
-#include "rtc/backend/cores.hpp"
 #include "rtc/cache/snapshot.hpp"
-#include "rtc/compile/job_text.hpp"
+#include "rtc/job/job_text.hpp"
+#include "src/support/cores.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/compile/lead_walk.hpp"
-#include "rtc/compile/seeds.hpp"
+#include "rtc/worker/seeds.hpp"
 
 namespace kiln::rtc {
 

@@ -1,4 +1,4 @@
-#include "rtc/load/checks.hpp"
+#include "rtc/image/checks.hpp"
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"
 

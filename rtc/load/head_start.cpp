@@ -1,6 +1,6 @@
 #include "rtc/load/head_start.hpp"
 
-#include "rtc/backend/cores.hpp"
+#include "src/support/cores.hpp"
 #include "src/support/wire.hpp"
 
 namespace kiln::rtc {

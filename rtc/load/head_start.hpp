@@ -2,7 +2,7 @@
 
 #include "rtc/backend/driver.hpp"
 #include "rtc/cache/cache.hpp"
-#include "rtc/compile/image_data.hpp"
+#include "rtc/image/image_data.hpp"
 
 #include <future>
 #include <unordered_map>

@@ -1,10 +1,10 @@
 // Instances of templates that the application asks for. Each is one more binary of its source.
 
 #include "rtc/backend/elf.hpp"
-#include "rtc/compile/doubling.hpp"
-#include "rtc/compile/ingredients.hpp"
-#include "rtc/compile/scheduler.hpp"
 #include "rtc/load/module_data.hpp"
+#include "rtc/pipeline/scheduler.hpp"
+#include "rtc/plan/doubling.hpp"
+#include "rtc/plan/ingredients.hpp"
 #include "rtc/signature/type_name.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"

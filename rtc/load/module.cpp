@@ -1,8 +1,8 @@
 #include "rtc/backend/trace.hpp"
-#include "rtc/compile/build.hpp"
-#include "rtc/load/checks.hpp"
+#include "rtc/image/checks.hpp"
 #include "rtc/load/head_start.hpp"
 #include "rtc/load/module_data.hpp"
+#include "rtc/pipeline/build.hpp"
 #include "rtc/signature/signature.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
@@ -39,7 +39,7 @@ detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::He
     : image(std::move(loaded)), kernels(image.kernels().size()) {
   const ImageData& data = Access::impl(image);
   const rtc::TraceRange range("load", data.settings.program().name());
-  rtc::check_image(data, device);
+  rtc::check_image(data, device.info);
   const params::Resolved& resolved = params::resolve(data.settings);
   const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
   rtc::LoadedParts early = head_start != nullptr ? head_start->finish(data) : rtc::LoadedParts(data.parts.size());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/compile/image_data.hpp"
+#include "rtc/image/image_data.hpp"
 #include "rtc/load/device_data.hpp"
 
 #include <atomic>

@@ -1,6 +1,6 @@
-#include "rtc/backend/handle.hpp"
 #include "rtc/load/device_data.hpp"
 #include "src/support/access.hpp"
+#include "src/support/handle.hpp"
 
 #include <atomic>
 
@@ -8,12 +8,12 @@ namespace kiln {
 
 struct detail::StreamData {
   std::shared_ptr<const DeviceData> device;
-  rtc::Handle<void*> handle;
+  Handle<void*> handle;
 };
 
 struct detail::EventData {
   std::shared_ptr<const DeviceData> device;
-  rtc::Handle<void*> handle;
+  Handle<void*> handle;
   mutable std::atomic<bool> recorded = false;
 };
 

@@ -1,4 +1,4 @@
-set(matrix ${kiln_SOURCE_DIR}/tools/kiln/bench/matrix)
+set(matrix ${kiln_SOURCE_DIR}/tools/bench/matrix)
 add_library(fuzz_harnesses OBJECT ${matrix}/csr.cpp ${matrix}/lines.cpp ${matrix}/market.cpp)
 kiln_sources(fuzz_harnesses parsers)
 get_target_property(harness_files fuzz_harnesses SOURCES)

@@ -1,6 +1,6 @@
 #include "tests/support/support.hpp"
 
-#include "rtc/compile/backends.hpp"
+#include "rtc/worker/compilers.hpp"
 
 namespace kiln::testing {
 namespace {

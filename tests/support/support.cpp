@@ -1,7 +1,7 @@
 #include "tests/support/support.hpp"
 
-#include "rtc/backend/library.hpp"
-#include "rtc/backend/process.hpp"
+#include "src/support/library.hpp"
+#include "src/support/process.hpp"
 #include "src/support/text.hpp"
 
 #include <fcntl.h>
@@ -25,7 +25,7 @@ ScopedVariable::ScopedVariable(const char* name, const char* value) : name_(name
 
 ScopedVariable::~ScopedVariable() { before_ ? ::setenv(name_, before_->c_str(), 1) : ::unsetenv(name_); }
 
-fs::path bin_folder() { return rtc::executable_path().parent_path(); }
+fs::path bin_folder() { return executable_path().parent_path(); }
 
 fs::path source_path(const std::string& relative) {
   // Upwards from the executable first, so that a checkout can move with its build.
@@ -44,7 +44,7 @@ fs::path find_program(const std::string& name) {
 Ran run(std::vector<std::string> arguments, const std::map<std::string, std::string>& variables,
         const fs::path& directory) {
   if (const fs::path found = find_program(arguments.at(0)); !found.empty()) arguments[0] = found;
-  rtc::Command command{.arguments = std::move(arguments), .directory = directory};
+  Command command{.arguments = std::move(arguments), .directory = directory};
   for (char** entry = environ; *entry != nullptr; ++entry)
     if (!variables.contains(std::string(split(*entry, '=').front()))) command.environment.emplace_back(*entry);
   for (const auto& [name, value] : variables) command.environment.push_back(name + "=" + value);
@@ -52,7 +52,7 @@ Ran run(std::vector<std::string> arguments, const std::map<std::string, std::str
   const Scratch scratch;
   const Descriptor out(::open(scratch.write("out", "").c_str(), O_WRONLY | O_CLOEXEC));
   const Descriptor err(::open(scratch.write("err", "").c_str(), O_WRONLY | O_CLOEXEC));
-  const int status = rtc::Child(command, {-1, out.get(), err.get()}).wait().value();
+  const int status = Child(command, {-1, out.get(), err.get()}).wait().value();
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), scratch.read("out"), scratch.read("err")};
 }
 

@@ -1,8 +1,8 @@
 // The build step of kiln_add_program: kiln-embed DEFAULTS SHOWN_AS OUT [--target T]... [--config FILE]...
 // [--worker FILE] [--uses FILE]
 
-#include "rtc/cache/coverage.hpp"
-#include "rtc/compile/build.hpp"
+#include "rtc/bundle/coverage.hpp"
+#include "rtc/pipeline/build.hpp"
 #include "src/params/uses.hpp"
 #include "src/support/access.hpp"
 #include "src/support/system.hpp"

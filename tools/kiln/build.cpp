@@ -1,11 +1,11 @@
 #include "tools/kiln/flags.hpp"
 #include "tools/kiln/json_output.hpp"
 
-#include "rtc/cache/coverage.hpp"
-#include "rtc/compile/explain.hpp"
-#include "rtc/compile/scheduler.hpp"
-#include "rtc/compile/shared_types.hpp"
-#include "rtc/load/checks.hpp"
+#include "rtc/bundle/coverage.hpp"
+#include "rtc/diagnostics/explain.hpp"
+#include "rtc/image/checks.hpp"
+#include "rtc/image/shared_types.hpp"
+#include "rtc/pipeline/scheduler.hpp"
 #include "src/support/access.hpp"
 #include "src/support/system.hpp"
 

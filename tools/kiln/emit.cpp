@@ -1,7 +1,7 @@
 #include "tools/kiln/flags.hpp"
 #include "tools/kiln/json_output.hpp"
 
-#include "rtc/compile/job_text.hpp"
+#include "rtc/job/job_text.hpp"
 
 namespace kiln::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "tools/kiln/flags.hpp"
 #include "tools/kiln/json_output.hpp"
 
-#include "rtc/compile/plan.hpp"
 #include "rtc/cpu/compiler/math.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/hip/compiler/flags.hpp"
+#include "rtc/plan/plan.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 

@@ -1,7 +1,7 @@
+#include "src/source/destination.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/flags.hpp"
-#include "tune/output/destination.hpp"
 
 #include <kiln/selftest.hpp>
 
@@ -117,10 +117,10 @@ std::vector<ReportFile> report_files(const SelftestFlags& flags, const std::opti
     const auto& [format, path] = files.emplace_back(report_file(argument, flags.printed_format()));
     if (!path.has_filename()) throw InputError("--out takes a file, not '" + argument + "'");
     std::vector<std::filesystem::path> inputs(flags.inputs.begin(), flags.inputs.end());
-    if (program) inputs = tuning::files_of(*program);
+    if (program) inputs = files_of(*program);
     inputs.insert(inputs.end(), flags.common.configs.begin(), flags.common.configs.end());
     if (format != Format::json) inputs.emplace_back(flags.baseline); // A new baseline may replace the old one.
-    tuning::check_report_file(path, inputs);
+    check_report_file(path, inputs);
   }
   return files;
 }

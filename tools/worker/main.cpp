@@ -1,7 +1,7 @@
 // Compiles jobs for the process that started it: kiln-worker --serve PARENT [SCRATCH]
 
-#include "rtc/compile/backends.hpp"
-#include "rtc/compile/channel.hpp"
+#include "rtc/worker/channel.hpp"
+#include "rtc/worker/compilers.hpp"
 #include "src/support/wire.hpp"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
-#include "rtc/backend/cores.hpp"
 #include "rtc/cpu/driver/shared_object.hpp"
+#include "src/support/cores.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/handle.hpp"
+#include "src/support/handle.hpp"
 
 #include <cstddef>
 #include <vector>

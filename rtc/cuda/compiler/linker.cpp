@@ -1,10 +1,10 @@
 #include "rtc/cuda/compiler/linker.hpp"
 
 #include "rtc/backend/elf.hpp"
-#include "rtc/backend/handle.hpp"
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/cuda/compiler/paths.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
+#include "src/support/handle.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 

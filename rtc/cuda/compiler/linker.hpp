@@ -1,8 +1,8 @@
 #pragma once
 
 #include "rtc/backend/job.hpp"
-#include "rtc/backend/library.hpp"
 #include "rtc/cuda/compiler/architecture.hpp"
+#include "src/support/library.hpp"
 
 namespace kiln::rtc::cuda {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtc/backend/handle.hpp"
 #include "rtc/backend/job.hpp"
-#include "rtc/backend/library.hpp"
+#include "src/support/handle.hpp"
+#include "src/support/library.hpp"
 #include "src/support/system.hpp"
 
 #include <nvrtc.h>

@@ -1,7 +1,7 @@
 #include "rtc/backend/compiler.hpp"
-#include "rtc/backend/library.hpp"
 #include "rtc/backend/programs.hpp"
 #include "src/support/build_info.hpp"
+#include "src/support/library.hpp"
 #include "src/support/places.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"

@@ -1,7 +1,7 @@
 #if KILN_HAS_CUDA
 #include "rtc/cuda/driver/api.hpp"
 
-#include "rtc/backend/library.hpp"
+#include "src/support/library.hpp"
 #include "src/support/system.hpp"
 
 #include <kiln/error.hpp>

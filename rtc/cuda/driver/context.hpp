@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rtc/backend/handle.hpp"
 #include "rtc/cuda/driver/api.hpp"
+#include "src/support/handle.hpp"
 
 #include <atomic>
 #include <mutex>

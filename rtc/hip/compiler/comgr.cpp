@@ -1,8 +1,8 @@
 #include "rtc/hip/compiler/comgr.hpp"
 
 #include "rtc/backend/elf.hpp"
-#include "rtc/backend/handle.hpp"
 #include "rtc/hip/compiler/log.hpp"
+#include "src/support/handle.hpp"
 #include "src/support/text.hpp"
 
 #include <kiln/error.hpp>

@@ -1,6 +1,6 @@
 #include "rtc/hip/compiler/hiprtc.hpp"
 
-#include "rtc/backend/handle.hpp"
+#include "src/support/handle.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/backend/job.hpp"
-#include "rtc/backend/library.hpp"
+#include "src/support/library.hpp"
 
 namespace kiln::rtc::hip {
 

@@ -1,8 +1,8 @@
 #include "rtc/backend/compiler.hpp"
-#include "rtc/backend/library.hpp"
 #include "rtc/backend/programs.hpp"
 #include "rtc/hip/compiler/host_library.hpp"
 #include "rtc/hip/prefixes.hpp"
+#include "src/support/library.hpp"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/library.hpp"
+#include "src/support/library.hpp"
 
 #include <array>
 #include <cstddef>

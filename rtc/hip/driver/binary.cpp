@@ -1,6 +1,6 @@
 #include "rtc/hip/driver/binary.hpp"
 
-#include "rtc/backend/handle.hpp"
+#include "src/support/handle.hpp"
 #include "src/target/limits.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "rtc/cache/processor.hpp"
+#include "rtc/bundle/processor.hpp"
 #include "tests/support/support.hpp"
 
 namespace kiln::testing {

@@ -1,9 +1,9 @@
-#include "rtc/cache/processor.hpp"
-#include "rtc/compile/staleness.hpp"
-#include "selftest/report/formats.hpp"
+#include "rtc/bundle/processor.hpp"
+#include "rtc/image/staleness.hpp"
+#include "rtc/selftest/report/formats.hpp"
 #include "src/params/resolved.hpp"
 #include "tests/compatibility/cases/release.hpp"
-#include "tests/tune/workload.hpp"
+#include "tests/unit/rtc/tune/workload.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -2,8 +2,8 @@
 #include "rtc/cuda/compiler/report.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/hip/compiler/log.hpp"
+#include "rtc/selftest/fp64/listing.hpp"
 #include "rtc/signature/type_name.hpp"
-#include "selftest/fp64/listing.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
 
 namespace kiln::fuzz {

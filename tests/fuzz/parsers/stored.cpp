@@ -1,11 +1,11 @@
-#include "rtc/cache/bundle_format.hpp"
+#include "rtc/bundle/bundle_format.hpp"
 #include "rtc/cache/entry.hpp"
-#include "selftest/report/formats.hpp"
+#include "rtc/selftest/report/formats.hpp"
+#include "rtc/tune/journal.hpp"
+#include "rtc/tune/replay.hpp"
 #include "src/support/system.hpp"
 #include "src/support/wire.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
-#include "tune/journal.hpp"
-#include "tune/replay.hpp"
 
 namespace kiln::fuzz {
 

@@ -1,6 +1,7 @@
 #include "rtc/cpu/compiler/bounds.hpp"
 #include "rtc/cpu/compiler/dialect.hpp"
 #include "rtc/hip/compiler/dialect.hpp"
+#include "rtc/tune/output/json_edit.hpp"
 #include "src/expr/expression.hpp"
 #include "src/import/o2.hpp"
 #include "src/json/encoding.hpp"
@@ -8,8 +9,7 @@
 #include "src/params/resolved.hpp"
 #include "src/source/outline.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
-#include "tools/kiln/bench/matrix/market.hpp"
-#include "tune/output/json_edit.hpp"
+#include "tools/bench/matrix/market.hpp"
 
 #include <algorithm>
 #include <cmath>

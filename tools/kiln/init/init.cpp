@@ -1,8 +1,8 @@
-#include "rtc/backend/cores.hpp"
-#include "rtc/compile/links.hpp"
-#include "rtc/load/checks.hpp"
+#include "rtc/image/checks.hpp"
+#include "rtc/link/links.hpp"
 #include "src/json/encoding.hpp"
 #include "src/params/names.hpp"
+#include "src/support/cores.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/flags.hpp"
@@ -99,7 +99,7 @@ std::vector<Survey::Result> survey_all(const Survey& survey, const std::vector<S
                                        const std::vector<Target>& targets, int jobs) {
   std::vector<Survey::Result> results(sources.size());
   std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> threads(static_cast<std::size_t>(jobs == 0 ? rtc::usable_cores() : jobs));
+  std::vector<std::future<void>> threads(static_cast<std::size_t>(jobs == 0 ? usable_cores() : jobs));
   threads.resize(std::min(threads.size(), sources.size()));
   for (std::future<void>& thread : threads)
     thread = std::async([&] {

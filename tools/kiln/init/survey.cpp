@@ -1,9 +1,9 @@
 #include "tools/kiln/init/survey.hpp"
 
-#include "rtc/compile/backends.hpp"
-#include "rtc/compile/build.hpp"
 #include "rtc/cuda/compiler/ptx.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
+#include "rtc/pipeline/build.hpp"
+#include "rtc/worker/compilers.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"

@@ -1,9 +1,9 @@
 #include "tools/kiln/tune/supervisor.hpp"
 
-#include "rtc/backend/process.hpp"
+#include "rtc/tune/journal.hpp"
+#include "src/support/process.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/flags.hpp"
-#include "tune/journal.hpp"
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -43,10 +43,9 @@ std::string find_executable(const std::string& name) {
   throw InputError(fmt::format("there is no program '{}' to run", name));
 }
 
-rtc::Command application_command(const Supervision& supervision) {
+Command application_command(const Supervision& supervision) {
   // A group of its own, so that a hung application goes together with any script that started it.
-  rtc::Command command{
-      .arguments = supervision.command, .environment = {supervision.orders.issue()}, .own_group = true};
+  Command command{.arguments = supervision.command, .environment = {supervision.orders.issue()}, .own_group = true};
   command.arguments.front() = find_executable(command.arguments.front());
   const std::string ours = command.environment.front().substr(0, command.environment.front().find('=') + 1);
   for (char** variable = environ; *variable != nullptr; ++variable)
@@ -73,12 +72,12 @@ bool child_has_ended() {
   return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-Ending run_application(const Supervision& supervision, const rtc::Command& command, const sigset_t& signals) {
+Ending run_application(const Supervision& supervision, const Command& command, const sigset_t& signals) {
   // Counting ticks, not reading a clock, keeps a suspended job from looking hung.
   constexpr double tick_seconds = 0.05;
   constexpr timespec tick{0, 50'000'000};
   tuning::forget_activities(supervision.orders);
-  rtc::Child child(command, {-1, supervision.json ? STDERR_FILENO : STDOUT_FILENO, STDERR_FILENO});
+  Child child(command, {-1, supervision.json ? STDERR_FILENO : STDOUT_FILENO, STDERR_FILENO});
   Ending ending;
   std::vector<std::pair<Activity, double>> watched;
   while (!child_has_ended() && !ending.hung && ending.interrupt == 0) {
@@ -99,10 +98,10 @@ Ending run_application(const Supervision& supervision, const rtc::Command& comma
 }
 
 void record_failure(const Activity& activity, const Ending& ending) {
-  const tuning::Measurement failure{
-      .outcome = ending.hung ? TuneOutcome::hung : TuneOutcome::crashed,
-      .message = ending.hung ? fmt::format("it did not end within {:.3g} s", ending.hung_seconds)
-                             : "the application ended with " + rtc::describe_status(ending.status)};
+  const tuning::Measurement failure{.outcome = ending.hung ? TuneOutcome::hung : TuneOutcome::crashed,
+                                    .message = ending.hung
+                                                   ? fmt::format("it did not end within {:.3g} s", ending.hung_seconds)
+                                                   : "the application ended with " + describe_status(ending.status)};
   if (activity.failure_file.empty()) throw Error("the current values failed: " + failure.message);
   tuning::publish(activity.failure_file, {.measurement = failure, .clock = activity.clock + ending.hung_seconds});
   print({.level = Level::notice, .message = fmt::format("{}: {}; the search goes on", activity.what, failure.message)});
@@ -111,7 +110,7 @@ void record_failure(const Activity& activity, const Ending& ending) {
 int conclude(const Supervision& supervision, int status) {
   if (WIFSIGNALED(status))
     throw Error(fmt::format("{} ended with {}, and no candidate was running", supervision.command.front(),
-                            rtc::describe_status(status)));
+                            describe_status(status)));
   const std::optional<std::string> result = read_file(supervision.orders.result_file());
   if (!result && WEXITSTATUS(status) == 0)
     throw InputError(fmt::format("{} ended without finishing a call of kiln::tune()", supervision.command.front()));
@@ -124,7 +123,7 @@ int conclude(const Supervision& supervision, int status) {
 int supervise(Supervision supervision) {
   const TemporaryDirectory folder;
   supervision.orders.folder = folder.path();
-  const rtc::Command command = application_command(supervision);
+  const Command command = application_command(supervision);
   const sigset_t signals = block_signals();
 
   for (int without_culprit = 0;;) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tune/supervision.hpp"
+#include "rtc/tune/supervision.hpp"
 
 namespace kiln::cli {
 

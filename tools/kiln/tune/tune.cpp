@@ -1,11 +1,11 @@
+#include "rtc/tune/output/report.hpp"
+#include "rtc/tune/output/text.hpp"
+#include "rtc/tune/replay.hpp"
+#include "src/source/destination.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/command.hpp"
 #include "tools/kiln/tune/supervisor.hpp"
-#include "tune/output/destination.hpp"
-#include "tune/output/report.hpp"
-#include "tune/output/text.hpp"
-#include "tune/replay.hpp"
 
 #include <fmt/format.h>
 #include <zlib.h>
@@ -77,7 +77,7 @@ int replay_recording(const TuneFlags& flags) {
   if (flags.seconds != no_seconds || flags.hang_seconds != no_seconds || !flags.output.empty() ||
       !flags.journal.empty() || flags.flush_cache)
     throw InputError("--replay runs no kernel, so it takes no --time, --hang-limit, --out, --journal or --flush-cache");
-  if (!flags.report.empty()) tuning::check_report_file(flags.report, {flags.replay});
+  if (!flags.report.empty()) check_report_file(flags.report, {flags.replay});
   tuning::Recording recording(read_recording(flags.replay), flags.replay, flags.objective);
   if (!flags.better.empty()) recording.is_maximised = flags.better == "higher";
   const tuning::RecordedSpace space(std::move(recording));

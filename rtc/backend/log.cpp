@@ -1,0 +1,121 @@
+#include "rtc/backend/log.hpp"
+
+#include "src/support/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+namespace kiln::rtc {
+namespace {
+
+/// Takes `separator` and a number off the end of `text`; 0 if they are not there.
+int take_number(std::string_view& text, char separator) {
+  const std::size_t at = text.find_last_not_of("0123456789");
+  int number = 0;
+  if (at == std::string_view::npos || text[at] != separator ||
+      std::from_chars(text.data() + at + 1, text.data() + text.size(), number).ec != std::errc{})
+    return 0;
+  text = text.substr(0, at);
+  return number;
+}
+
+/// `file(3)`, `file:3` or `file:3:7`. Anything else, such as a tool's name, is no place.
+Location place_in(std::string_view text) {
+  const bool edg = text.ends_with(')');
+  text.remove_suffix(edg ? 1 : 0);
+  const int last = take_number(text, edg ? '(' : ':');
+  const int first = edg ? 0 : take_number(text, ':');
+  if (last == 0 && first == 0) return {};
+  return first == 0 ? Location{std::string(text), last} : Location{std::string(text), first, last};
+}
+
+struct Heading {
+  Location where;
+  std::string_view kind; ///< "error", "warning" or "note".
+  std::string message;
+};
+
+std::optional<Heading> heading_in(std::string_view line) {
+  if (line.starts_with(' ')) return std::nullopt; // A quoted line of source.
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kinds{{{"catastrophic error", "error"},
+                                                                                {"internal error", "error"},
+                                                                                {"fatal error", "error"},
+                                                                                {"fatal", "error"},
+                                                                                {"error", "error"},
+                                                                                {"warning", "warning"},
+                                                                                {"note", "note"}}};
+  for (std::size_t at = 0; at < line.size(); at = std::min(line.find(' ', at), line.size()) + 1) {
+    const std::string_view before = trim(line.substr(0, at));
+    if (at > 0 && !before.ends_with(':') && !before.starts_with("ptxas")) continue;
+    for (const auto& [word, kind] : kinds) {
+      const std::size_t colon = line.find(':', at);
+      if (!line.substr(at).starts_with(word) || colon == std::string_view::npos) continue;
+      const std::string_view number = trim(line.substr(at + word.size(), colon - at - word.size()));
+      if (!number.empty() && !number.starts_with('#')) continue;
+      std::string message(trim(line.substr(colon + 1)));
+      for (const std::string_view noise : {"#error directive: ", "#error "})
+        if (message.starts_with(noise)) message.erase(0, noise.size());
+      return Heading{place_in(before.substr(0, before.size() - 1)), kind, std::move(message)};
+    }
+  }
+  return std::nullopt;
+}
+
+/// EDG's `instantiation of "f" at line 9 of file`, which names no file when it is the error's own.
+std::optional<Note> context_after(std::string_view line, const Location& error) {
+  const std::size_t start = line.find("instantiation of ");
+  const std::size_t place = line.rfind(" at line ");
+  if (start == std::string_view::npos || place == std::string_view::npos || place < start) return std::nullopt;
+  Note note{{error.file}, "in the " + std::string(line.substr(start, place - start))};
+  const std::string_view rest = trim(line.substr(place + std::string_view(" at line ").size()));
+  std::from_chars(rest.data(), rest.data() + rest.size(), note.where.line);
+  if (const std::size_t of = rest.find(" of "); of != std::string_view::npos) note.where.file = rest.substr(of + 4);
+  return note;
+}
+
+/// g++'s `file:9:3:   required from here`, which comes before its error.
+std::optional<Note> context_before(std::string_view line) {
+  const std::size_t at = line.find(":   required from ");
+  if (at == std::string_view::npos) return std::nullopt;
+  return Note{place_in(line.substr(0, at)), std::string(trim(line.substr(at + 1)))};
+}
+
+} // namespace
+
+std::string missing_header(std::string_view message) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> forms{{{"cannot open source file \"", "\""},
+                                                                                {"could not open source file \"", "\""},
+                                                                                {"'", "' file not found"},
+                                                                                {"", ": No such file or directory"}}};
+  for (const auto& [before, after] : forms)
+    if (const std::size_t end = message.rfind(after);
+        message.starts_with(before) && end != message.npos && end > before.size())
+      return std::string(message.substr(before.size(), end - before.size()));
+  return "";
+}
+
+std::vector<Diagnostic> parse_log(std::string_view log) {
+  std::vector<Diagnostic> found;
+  std::vector<Note> pending;
+  for (const std::string_view line : split(log, '\n')) {
+    std::optional<Heading> heading = heading_in(line);
+    if (heading && heading->kind != "note") {
+      found.push_back({.level = heading->kind == "error" ? Level::error : Level::warning,
+                       .where = heading->where,
+                       .message = heading->message,
+                       .notes = std::exchange(pending, {})});
+    } else if (auto before = context_before(line)) {
+      pending.push_back(std::move(*before));
+    } else if (!found.empty()) {
+      if (heading) found.back().notes.push_back({heading->where, heading->message});
+      if (auto after = context_after(line, found.back().where)) found.back().notes.push_back(std::move(*after));
+    }
+    if (!found.empty()) found.back().log.append(line).append("\n");
+  }
+  return found;
+}
+
+} // namespace kiln::rtc

@@ -1,0 +1,151 @@
+#include "rtc/bundle/bundle.hpp"
+
+#include "rtc/bundle/processor.hpp"
+#include "rtc/cache/difference.hpp"
+#include "src/support/system.hpp"
+#include "src/support/text.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+namespace kiln::rtc {
+namespace {
+
+/// The recipe, then the same for each target that leaves some of its AMD features open. A device always names both,
+/// and runs code that names neither.
+std::vector<Recipe> with_open_features(const Recipe& recipe) {
+  std::vector<Recipe> all{recipe};
+  for (const std::string_view feature : {":sramecc", ":xnack"}) {
+    for (const Recipe& other : std::vector(all)) {
+      std::string target = target_of(other);
+      if (const std::size_t at = target.find(feature); at != std::string::npos)
+        all.push_back(with_target(other, target.erase(at, feature.size() + 1)));
+    }
+  }
+  return all;
+}
+
+} // namespace
+
+struct Bundle::Content {
+  std::string name;
+  std::string owned_bytes;
+  std::map<std::string_view, cache::BundleRecord> records;
+
+  // Worked out when first needed, which on most starts is never.
+  mutable std::once_flag features_known;
+  mutable std::mutex origins_mutex;
+  mutable std::vector<std::string> features;
+  mutable std::vector<cache::Origin> origins;
+
+  void index(std::string_view bytes) {
+    for (const cache::BundleRecord& record : cache::decode_bundle(bytes, name)) records.emplace(record.digest, record);
+  }
+
+  [[nodiscard]] std::optional<cache::Payload> payload(const Recipe& recipe) const {
+    const auto found = records.find(recipe.digest.hex());
+    return found == records.end() ? std::nullopt : std::optional(found->second.payload(name));
+  }
+
+  /// Those of `needed` that this processor lacks.
+  [[nodiscard]] std::vector<std::string> lacking(std::vector<std::string> needed) const {
+    if (needed.empty()) return needed;
+    std::call_once(features_known, [&] { features = cache::processor_features(); });
+    std::erase_if(needed, [&](const std::string& feature) { return std::ranges::count(features, feature) != 0; });
+    return needed;
+  }
+
+  [[nodiscard]] std::optional<Output> usable(const Recipe& recipe) const {
+    std::optional<cache::Payload> held = payload(recipe);
+    if (!held || !lacking(held->processor).empty()) return std::nullopt;
+    return std::move(held->output);
+  }
+
+  [[nodiscard]] std::string why_not(const Recipe& recipe) const {
+    if (const std::optional<cache::Payload> held = payload(recipe))
+      return "this bundle's binary was built for another processor: this one lacks " +
+             abridge(lacking(held->processor));
+
+    const std::string target = target_of(recipe);
+    std::set<std::string> targets;
+    std::optional<std::vector<std::string>> nearest;
+    for (const cache::Origin& origin : all_origins()) {
+      targets.insert(origin.target);
+      if (origin.target != target || std::ranges::find_first_of(origin.kernels, recipe.kernels) == origin.kernels.end())
+        continue;
+      std::vector<std::string> found = cache::differences(recipe.ingredients, origin.ingredients);
+      if (!nearest || found.size() < nearest->size()) nearest = std::move(found);
+    }
+    if (targets.empty()) return "this bundle is empty";
+    if (!targets.contains(target))
+      return "this bundle is for " + join({targets.begin(), targets.end()}, ", ") + ", not for " + target;
+    if (!nearest) return "this bundle has no " + abridge(recipe.kernels) + " for " + target;
+    return "this bundle has " + abridge(recipe.kernels) + " for " + target + ", but " +
+           (nearest->empty() ? "from other inputs" : "here " + abridge(*nearest));
+  }
+
+  [[nodiscard]] const std::vector<cache::Origin>& all_origins() const {
+    const std::lock_guard lock(origins_mutex);
+    if (origins.size() != records.size()) {
+      origins.clear();
+      for (const auto& [digest, record] : records) origins.push_back(record.origin(name));
+    }
+    return origins;
+  }
+};
+
+Bundle::Bundle(const std::filesystem::path& file) {
+  std::optional<std::string> bytes = read_file(file);
+  if (!bytes) {
+    const std::string reason = errno_text(errno);
+    throw InputError(Diagnostic{.where = {.file = file.string()}, .message = "cannot read this bundle: " + reason});
+  }
+  auto content = std::make_shared<Content>();
+  content->name = file.string();
+  content->owned_bytes = std::move(*bytes);
+  content->index(content->owned_bytes);
+  content_ = std::move(content);
+}
+
+Bundle::Bundle(std::string_view bytes, std::string name) {
+  auto content = std::make_shared<Content>();
+  content->name = std::move(name);
+  content->index(bytes);
+  content_ = std::move(content);
+}
+
+std::optional<Output> Bundle::find(Recipe& recipe) const {
+  if (std::optional<Output> output = content_->usable(recipe)) return output;
+  for (Recipe& other : with_open_features(recipe)) {
+    if (std::optional<Output> output = content_->usable(other)) {
+      recipe = std::move(other);
+      return output;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<const cache::Origin*> Bundle::origins_with(const std::string& kernel, const Recipe& like) const {
+  std::vector<const cache::Origin*> found;
+  for (const Recipe& other : with_open_features(like))
+    for (const cache::Origin& origin : content_->all_origins())
+      if (origin.target == target_of(other) && std::ranges::count(origin.kernels, kernel) != 0)
+        found.push_back(&origin);
+  return found;
+}
+
+std::optional<Output> Bundle::output_of(const cache::Origin& origin) const {
+  return content_->usable({.digest = digest_of(origin.ingredients)});
+}
+
+Note Bundle::why_not(const Recipe& recipe) const {
+  const std::vector<Recipe> all = with_open_features(recipe);
+  const auto held = std::ranges::find_if(all, [&](const Recipe& other) {
+    return std::ranges::count(content_->all_origins(), target_of(other), &cache::Origin::target) != 0;
+  });
+  return {{.file = content_->name}, content_->why_not(held == all.end() ? recipe : *held)};
+}
+
+} // namespace kiln::rtc

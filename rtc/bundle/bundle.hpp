@@ -1,0 +1,31 @@
+#pragma once
+
+#include "rtc/bundle/bundle_format.hpp"
+
+#include <memory>
+#include <optional>
+
+namespace kiln::rtc {
+
+/// Binaries packed for nodes that have no compiler. Thread-safe.
+class Bundle {
+public:
+  /// Both throw InputError for what is missing, damaged or of a newer format. `bytes` must outlive the bundle.
+  explicit Bundle(const std::filesystem::path& file);
+  Bundle(std::string_view bytes, std::string name);
+
+  /// A binary for `gfx90a` also serves `gfx90a:xnack-`. `recipe` then becomes the one that it was made from.
+  [[nodiscard]] std::optional<Output> find(Recipe& recipe) const;
+  /// What its binaries with this kernel were made from, if their target serves that of `like`.
+  [[nodiscard]] std::vector<const cache::Origin*> origins_with(const std::string& kernel, const Recipe& like) const;
+  /// Nothing if this processor cannot run it.
+  [[nodiscard]] std::optional<Output> output_of(const cache::Origin& origin) const;
+  /// Why it does not hold this recipe: the targets that it has, or how its nearest binary differs.
+  [[nodiscard]] Note why_not(const Recipe& recipe) const;
+
+private:
+  struct Content;
+  std::shared_ptr<const Content> content_;
+};
+
+} // namespace kiln::rtc

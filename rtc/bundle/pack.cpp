@@ -1,0 +1,39 @@
+#include "rtc/bundle/bundle_format.hpp"
+#include "rtc/bundle/processor.hpp"
+#include "rtc/image/checks.hpp"
+#include "rtc/image/image_data.hpp"
+#include "src/support/access.hpp"
+#include "src/support/system.hpp"
+
+#include <kiln/bundle.hpp>
+
+namespace kiln {
+
+std::string pack_bundle(std::span<const Image> images) {
+  std::vector<std::string> records;
+  for (const Image& image : images) {
+    rtc::check_bounds(image);
+    const detail::ImageData& data = detail::Access::impl(image);
+    const Target& target = data.settings.target();
+    // An image only ever holds CPU code that was built for this processor or for a lesser one.
+    const auto processor =
+        target.backend() == Backend::cpu ? rtc::cache::processor_features() : std::vector<std::string>();
+    const auto add = [&](const rtc::Recipe& recipe, const rtc::Output& output) {
+      const rtc::cache::Origin origin{data.settings.program().name(), rtc::target_of(recipe), recipe.kernels,
+                                      recipe.ingredients};
+      records.push_back(rtc::cache::encode_record(recipe.digest, origin, {output, processor}));
+    };
+    for (const detail::ImageData::Part& part : data.parts) {
+      // Whoever opens the bundle may have what it takes to assemble late bounds.
+      if (!part.ptx || part.output.extension != ".ptx") add(part.recipe, part.output);
+      if (part.ptx) add(part.ptx->first, part.ptx->second);
+    }
+  }
+  return rtc::cache::encode_bundle(std::move(records));
+}
+
+void write_bundle(const std::filesystem::path& file, std::span<const Image> images) {
+  write_file(file, pack_bundle(images));
+}
+
+} // namespace kiln

@@ -1,0 +1,192 @@
+#include "rtc/image/checks.hpp"
+
+#include "rtc/image/launch_needs.hpp"
+#include "src/support/access.hpp"
+#include "src/support/text.hpp"
+#include "src/target/limits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+namespace kiln::rtc {
+namespace {
+
+using Part = detail::ImageData::Part;
+
+/// 90 for `sm_90a`.
+int compute_capability(const Target& target) {
+  const std::string_view digits = std::string_view(target.architecture()).substr(std::strlen("sm_"));
+  int number = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
+
+bool runs_cubin(const Target& device, const Target& code) {
+  const int has = compute_capability(device);
+  const int needs = compute_capability(code);
+  return code.name().ends_with('a') ? has == needs : has / 10 == needs / 10 && has >= needs;
+}
+
+/// Code that says nothing of a feature runs with it on or off.
+bool runs_code_object(const Target& device, const Target& code) {
+  const auto conflicts = [&](std::string_view feature) {
+    if (!feature.ends_with('+') && !feature.ends_with('-')) return false;
+    const std::string opposite =
+        std::string(feature.substr(0, feature.size() - 1)) + (feature.back() == '+' ? '-' : '+');
+    return device.name().find(opposite) != std::string::npos;
+  };
+  return device.architecture() == code.architecture() && std::ranges::none_of(split(code.name(), ':'), conflicts);
+}
+
+void check_target(const Target& target, const DeviceInfo& device) {
+  if (!runs_code(Target(device.target), target))
+    throw InputError(fmt::format("the image was compiled for {}, which {} ({}) cannot run; compile for its target()",
+                                 target.name(), device.name, device.target));
+  if (target.warp_size() != device.warp_size)
+    throw InputError(fmt::format("the image was compiled for {} with a warp size of {}, but this device ({}) runs {}",
+                                 target.name(), target.warp_size(), device.name, device.warp_size));
+}
+
+void check_digest(const Part& part) {
+  const Output& output = part.output;
+  const auto holds = [](std::string_view bytes, const std::string& digest) {
+    return !digest.empty() && ::memmem(bytes.data(), bytes.size(), digest.data(), digest.size()) != nullptr;
+  };
+  bool ok = output.kernels.size() == part.kernels.size() && part.probe_digests.size() == part.kernels.size();
+  for (std::size_t i = 0; ok && i < part.kernels.size(); ++i) {
+    const std::string& digest = part.probe_digests[i];
+    const bool searched = i > 0 && digest == part.probe_digests[i - 1];
+    ok = holds(output.kernels[i].probe_symbol, digest) && (searched || holds(output.code, digest));
+  }
+  if (!ok)
+    throw DeviceError(fmt::format("{} was not built from these settings and sources: it lacks their digest {}",
+                                  part.name, part.digest));
+}
+
+/// One kernel of one binary, against its settings and the device.
+struct KernelCheck {
+  const Settings& settings;
+  const params::Kernel& kernel;
+  const Resources& binary;
+
+  [[nodiscard]] Diagnostic about(std::string_view setting, std::string message) const {
+    const std::string key = fmt::format("{}.{}", kernel.key, setting);
+    return {.where = kernel.declared,
+            .message = std::move(message),
+            .key = key,
+            .kernels = {kernel.name},
+            .notes = params::value_notes(settings, {key})};
+  }
+
+  void warp_size() const {
+    const int baked = settings.target().warp_size();
+    if (binary.warp_size == baked) return;
+    throw DeviceError(Diagnostic{.where = kernel.declared,
+                                 .message = fmt::format("{} has a warp size of {} baked in, but its binary runs {}",
+                                                        kernel.name, baked, binary.warp_size),
+                                 .kernels = {kernel.name}});
+  }
+
+  [[noreturn]] void refuse_bound(std::string_view setting, int resolved, int in_binary) const {
+    Diagnostic failure = about(setting, fmt::format("{}.{} = {}, but the launch bound in its binary is {}", kernel.key,
+                                                    setting, resolved, in_binary));
+    if (!kernel.defines)
+      failure.notes.push_back({.message = fmt::format("declare it with KILN_BOUNDS(params::{})", kernel.key)});
+    throw DeviceError(std::move(failure));
+  }
+
+  void bounds() const {
+    const Target& target = settings.target();
+    const int threads = kernel.block_size();
+    // An AMD code object cannot tell no bound from the largest one.
+    const bool may_be_larger = kernel.defines || (target.backend() == Backend::hip &&
+                                                  binary.max_threads == limits_of(target).threads_per_block);
+    if (binary.max_threads != 0 && (may_be_larger ? binary.max_threads < threads : binary.max_threads != threads))
+      refuse_bound("threads", threads, binary.max_threads);
+    // A compiler may drop the second bound. AMD's may also lower it, so `waves_per_simd` is not compared.
+    const bool comparable = !kernel.defines && kernel.min_blocks != 0;
+    if (comparable && binary.min_blocks != 0 && binary.min_blocks != kernel.min_blocks)
+      refuse_bound("min_blocks", kernel.min_blocks, binary.min_blocks);
+  }
+
+  void fits(const DeviceInfo& device) const {
+    if (std::cmp_greater(std::int64_t{binary.shared_bytes} + kernel.shared_bytes, device.max_shared_bytes))
+      throw InputError(about("shared_bytes", fmt::format("{} needs {} bytes of static and {} of dynamic shared memory, "
+                                                         "but {} allows a block {} in all",
+                                                         kernel.name, binary.shared_bytes, kernel.shared_bytes,
+                                                         device.name, device.max_shared_bytes)));
+    if (binary.registers == 0) return;
+    const Occupancy resident = occupancy(settings.target(), kernel.block_size(), binary, 0);
+    if (resident.blocks == 0 && resident.limited_by == "registers")
+      throw InputError(
+          about("threads", fmt::format("{} uses {} registers a thread, too many for a block of {} on {}", kernel.name,
+                                       binary.registers, kernel.block_size(), settings.target().name())));
+  }
+};
+
+std::vector<KernelCheck> checks_of(const Settings& settings, const Part& part) {
+  std::vector<KernelCheck> checks;
+  checks.reserve(part.kernels.size());
+  for (std::size_t i = 0; i < part.kernels.size(); ++i)
+    checks.push_back({settings, params::resolve(settings).kernels[part.kernels[i]], part.output.kernels[i].resources});
+  return checks;
+}
+
+void check_bounds(const Settings& settings, const Part& part) {
+  for (const KernelCheck& check : checks_of(settings, part)) {
+    check.warp_size();
+    check.bounds();
+  }
+  if (std::vector<Diagnostic> faults = contradicted_clusters(settings, part); !faults.empty())
+    throw DeviceError(std::move(faults));
+}
+
+} // namespace
+
+bool runs_code(const Target& device, const Target& code) {
+  if (device.backend() != code.backend()) return false;
+  if (code.backend() == Backend::cuda) return runs_cubin(device, code);
+  return code.backend() == Backend::cpu || runs_code_object(device, code);
+}
+
+bool runs_warp_size(const DeviceInfo& device, const Target& code) {
+  // RDNA runs the size that a code object asks for.
+  const bool has_both = code.backend() == Backend::hip && Target(code.architecture()).warp_size() == 32;
+  return has_both || device.warp_size == code.warp_size();
+}
+
+void check_bounds(const Image& image) {
+  for (const Part& part : detail::Access::impl(image).parts) check_bounds(image.settings(), part);
+}
+
+std::vector<Diagnostic> unreached_min_blocks(const Image& image) {
+  std::vector<Diagnostic> notices;
+  const Target& target = image.settings().target();
+  for (const Part& part : detail::Access::impl(image).parts) {
+    for (const KernelCheck& check : checks_of(image.settings(), part)) {
+      const params::Kernel& kernel = check.kernel;
+      if (target.backend() == Backend::cpu || kernel.min_blocks == 0) continue;
+      const Occupancy resident = occupancy(target, kernel.block_size(), check.binary, kernel.shared_bytes);
+      if (resident.blocks >= kernel.min_blocks) continue;
+      notices.push_back(check.about(
+          "min_blocks", fmt::format("{}.min_blocks = {}, but on {} its binary is limited to {} by {}", kernel.key,
+                                    kernel.min_blocks, target.name(), resident.blocks, resident.limited_by)));
+      notices.back().level = Level::notice;
+    }
+  }
+  return notices;
+}
+
+void check_image(const detail::ImageData& image, const DeviceInfo& device) {
+  check_target(image.settings.target(), device);
+  for (const Part& part : image.parts) {
+    check_digest(part);
+    check_bounds(image.settings, part);
+    for (const KernelCheck& check : checks_of(image.settings, part)) check.fits(device);
+  }
+}
+
+} // namespace kiln::rtc

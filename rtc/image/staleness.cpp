@@ -1,0 +1,60 @@
+#include "rtc/image/staleness.hpp"
+
+#include "rtc/image/image_data.hpp"
+#include "rtc/plan/ingredients.hpp"
+#include "src/support/access.hpp"
+#include "src/support/text.hpp"
+
+#include <kiln/compile.hpp>
+
+namespace kiln {
+
+// Override files and journals store it, so it is the same in every release.
+std::string rtc::source_digest(const Settings& settings, const Image* image) {
+  constexpr std::size_t digits = 16;
+  source::Tree tree(settings.program());
+  std::set<Digest> files;
+  for (const params::SourceUse& use : params::source_uses(settings.program()))
+    if (tree.open(use.source) != nullptr)
+      for (const source::File* file : tree.closure(use.source, use.declared, use.options)) files.insert(file->digest);
+  // What only a compile could find.
+  for (const std::string& path : image == nullptr ? std::vector<std::string>() : files_in(*image))
+    if (const source::File* file = tree.open(path)) files.insert(file->digest);
+  Digest digest;
+  for (const Digest& file : files) digest = digest.then(file);
+  return digest.hex().substr(0, digits);
+}
+
+std::vector<std::string> rtc::files_in(const Image& image) {
+  std::set<std::string> paths;
+  for (const auto& part : detail::Access::impl(image).parts)
+    for (std::string& path : names_after(file_ingredient, part.recipe.ingredients)) paths.insert(std::move(path));
+  return {paths.begin(), paths.end()};
+}
+
+std::vector<Diagnostic> rtc::stale_tuning(const Image& image) {
+  std::vector<Diagnostic> notices;
+  const Settings& settings = image.settings();
+  const std::vector<params::TunedRecord> records = params::tuned_records(settings);
+  const std::string source = records.empty() ? "" : source_digest(settings, &image);
+  for (const params::TunedRecord& record : records) {
+    const auto differs = [](const std::string& then, const std::string& now) {
+      return !then.empty() && !now.empty() && then != now;
+    };
+    std::vector<std::string> changes;
+    if (differs(record.device, settings.target().device_name()))
+      changes.push_back("on " + record.device + ", not " + settings.target().device_name());
+    if (differs(record.compiler, image.compiler()))
+      changes.push_back("with " + record.compiler + ", not " + image.compiler());
+    if (differs(record.source, source)) changes.emplace_back("before the kernels' source changed");
+    if (!changes.empty())
+      notices.push_back({.level = Level::notice,
+                         .where = record.where,
+                         .message = "these tuned values are stale: they were measured " + join(changes, ", and ") +
+                                    "; they still apply, but tune again",
+                         .key = "tuned"});
+  }
+  return notices;
+}
+
+} // namespace kiln

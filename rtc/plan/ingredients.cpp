@@ -1,0 +1,162 @@
+#include "rtc/plan/ingredients.hpp"
+
+#include "rtc/cache/envelope.hpp"
+#include "src/params/launch_settings.hpp"
+#include "src/support/build_info.hpp"
+#include "src/support/system.hpp"
+#include "src/support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kiln::rtc {
+namespace {
+
+/// Of a list, its length as a word and then its elements.
+std::string bytes_of(const Value& value) {
+  std::string bytes;
+  const auto append = [&]<class T>(const T& held) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      bytes.append(reinterpret_cast<const char*>(&held), sizeof held);
+    } else {
+      cache::append_word(bytes, held.size());
+      bytes.append(reinterpret_cast<const char*>(held.data()), held.size() * sizeof held[0]);
+    }
+  };
+  std::visit(append, value.data());
+  return bytes;
+}
+
+/// Readable where it is short. The digest is of the bits, since two NaNs have one text.
+std::string describe(const params::Constant& constant) {
+  constexpr std::size_t longest_shown = 60;
+  if (!constant.value) return "not set";
+  std::string text = constant.value->text();
+  if (text.size() > longest_shown || text.find("nan") != std::string::npos)
+    text = text.substr(0, longest_shown) + " #" + Digest::of(bytes_of(*constant.value)).hex();
+  return text + " (" + constant.type + (constant.enumerators.empty() ? "" : " " + join(constant.enumerators, " ")) +
+         ")";
+}
+
+/// Release 1.0 named its five settings always, and in this order. Any other appears only where it is set.
+std::string describe(const params::Kernel& kernel, const emit::View& view) {
+  constexpr std::array always{"threads", "min_blocks", "waves_per_simd", "shared_bytes", "items_per_thread"};
+  std::string text;
+  const auto add = [&](const params::LaunchSetting& setting) {
+    text.append(text.empty() ? "" : ", ").append(setting.name).append(" ");
+    text += kernel.bounded_in_ptx && view.hides(kernel, setting) ? "late" : setting.text(kernel);
+  };
+  for (const char* name : always) add(*params::launch_setting(name));
+  for (const params::LaunchSetting& setting : params::baked_settings)
+    if (std::ranges::count(always, setting.name) == 0 && !setting.is_at_default(kernel)) add(setting);
+  return kernel.threads_at_launch ? text + ", threads at launch" : text;
+}
+
+std::string quoted_list(const std::vector<std::string>& items) {
+  std::vector<std::string> quoted(items.size());
+  std::ranges::transform(items, quoted.begin(), string_literal);
+  return join(quoted, " ");
+}
+
+/// Which file each name leads to: the same files can be wired together in more than one way.
+Digest wiring(const source::Closure& closure) {
+  Digest digest;
+  for (const source::File* file : closure)
+    for (auto link = closure.links.lower_bound({file, ""}); link != closure.links.end() && link->first.first == file;
+         ++link)
+      digest = digest.then(file->path).then(link->first.second).then(link->second->path);
+  for (const source::File* file : closure.pre_includes) digest = digest.then(file == nullptr ? "" : file->path);
+  for (const auto& [name, file] : closure.served) digest = digest.then(name).then(file->path);
+  return digest;
+}
+
+} // namespace
+
+std::vector<Ingredient> launches_in(const emit::View& view) {
+  std::vector<Ingredient> launches;
+  launches.reserve(view.kernels.size());
+  for (const std::size_t index : view.kernels) {
+    const params::Kernel& kernel = view.resolved.kernels[index];
+    launches.push_back({std::string(launch_ingredient) + kernel.name, describe(kernel, view)});
+  }
+  return launches;
+}
+
+Recipe recipe_of(const Unit& unit, const std::vector<Ingredient>& launches, bool assembly) {
+  constexpr std::array math_names{"default", "fast", "strict"};
+  const Settings& settings = unit.view.settings;
+  Recipe recipe;
+  const auto add = [&](std::string name, std::string value) {
+    recipe.ingredients.push_back({std::move(name), std::move(value)});
+  };
+  add("program", settings.program().name());
+  add("target", settings.target().name());
+  add("math", math_names.at(static_cast<std::size_t>(unit.first().math)));
+  add("options", quoted_list(unit.first().options));
+  add("defines", unit.first().defines ? "true" : "false");
+  if (unit.is_full()) add("compiler", "full");
+  if (unit.relocatable) add("relocatable", "true");
+  if (unit.debug_info) add("debug info", "true");
+  if (!unit.kernels.empty())
+    for (const params::SharedType& type : params::shared_types_of(settings.program())) add("shared type", type.name);
+  if (unit.kernels.empty())
+    for (const emit::Macro& macro : unit.macros) add("macro " + macro.name, macro.value);
+  for (const std::size_t index : unit.kernels) {
+    recipe.kernels.push_back(unit.kernel(index).name);
+    add("kernel " + unit.kernel(index).name, unit.kernel(index).entry);
+  }
+  for (const std::size_t index : unit.siblings)
+    add(std::string(sibling_ingredient) + unit.kernel(index).name, unit.kernel(index).entry);
+  recipe.ingredients.insert(recipe.ingredients.end(), launches.begin(), launches.end());
+  for (const params::Constant* constant : unit.constants()) add("value " + constant->key, describe(*constant));
+  for (const source::File* file : *unit.closure) add(std::string(file_ingredient) + file->path, file->digest.hex());
+  add("includes", wiring(*unit.closure).hex());
+  recipe.digest = digest_of(recipe.ingredients);
+
+  recipe.label = fmt::format("{} {} {} {}", settings.program().name(), settings.target().name(), unit.source().path,
+                             join(recipe.kernels, ","));
+  // The build's id covers the built-in headers.
+  recipe.generated = Digest::of(build_info::id()).then(unit.wrapper).then(assembly ? "assembly" : "");
+  // Without folders nobody asks which headers the toolkit's might find there.
+  recipe.generated = recipe.generated.then(unit.has_folders ? "folders" : "").then(unit.has_twins ? "twins" : "");
+  for (const std::string& folder : params::sources_of(settings.program()).system_folders())
+    recipe.generated = recipe.generated.then(folder);
+  if (unit.has_real_paths)
+    for (const source::File* file : *unit.closure) recipe.generated = recipe.generated.then(unit.path_of(*file));
+  for (const std::string& option : unit.first().options)
+    if (option.starts_with("-ccbin") || option.starts_with("--compiler-bindir")) // It may name a program in PATH.
+      recipe.generated = recipe.generated.then(environment("PATH").value_or(""));
+  if (unit.kernels.empty()) recipe.kernels = {unit.source().path}; // For messages.
+  return recipe;
+}
+
+Recipe bounded_recipe(const Recipe& front, const std::vector<const Unit*>& units) {
+  Recipe recipe{.label = "bounded " + front.label, .kernels = front.kernels, .ingredients = front.ingredients};
+  for (const Unit* unit : units)
+    for (const std::size_t index : unit->kernels)
+      if (const params::Kernel& kernel = unit->kernel(index); kernel.bounded_in_ptx)
+        recipe.ingredients.push_back({"bounds " + kernel.name, fmt::format("threads {}, min_blocks {}",
+                                                                           kernel.block_size(), kernel.min_blocks)});
+  recipe.digest = digest_of(recipe.ingredients);
+  recipe.generated = Digest::of(build_info::id());
+  return recipe;
+}
+
+std::vector<std::string> names_after(std::string_view kind, const std::vector<Ingredient>& ingredients) {
+  std::vector<std::string> names;
+  for (const Ingredient& ingredient : ingredients)
+    if (ingredient.name.starts_with(kind)) names.push_back(ingredient.name.substr(kind.size()));
+  return names;
+}
+
+bool reads_toolkit(const source::BuiltinClosure& builtins, const Toolchain& toolchain) {
+  std::error_code ignored;
+  for (const std::filesystem::path folder : toolchain.header_dirs)
+    for (const std::string& name : builtins.outside)
+      if (std::filesystem::exists(folder / name, ignored) || std::filesystem::exists(folder / "cccl" / name, ignored))
+        return true;
+  return false;
+}
+
+} // namespace kiln::rtc

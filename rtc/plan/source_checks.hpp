@@ -1,0 +1,23 @@
+#pragma once
+
+#include "rtc/backend/job.hpp"
+#include "rtc/plan/plan.hpp"
+
+// Faults in a source that its compiler would accept in silence, or report badly.
+namespace kiln::rtc {
+
+[[nodiscard]] ConstantNames constant_names(const std::vector<const Unit*>& units);
+
+/// Drops what NVRTC lists as variables though nobody can write it: the wrapper's, libraries' and const ones.
+/// PTX does not say which are const, so the text proposes them. One that the code treats as mutable stays.
+void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVariable>& variables);
+
+[[nodiscard]] Diagnostic not_set(const params::Constant& constant, const Location& use);
+
+/// Why a compile of these settings would not give this kernel.
+[[nodiscard]] Diagnostic why_not_built(const Settings& settings, std::string_view kernel);
+
+/// Warnings of `__DATE__` and its kin in one of the program's files.
+[[nodiscard]] std::vector<Diagnostic> clock_readings(const source::Tree& tree, const source::File& file);
+
+} // namespace kiln::rtc

@@ -1,0 +1,71 @@
+#include "rtc/selftest/inputs/user_files.hpp"
+
+#include "src/support/system.hpp"
+#include "src/support/text.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace kiln::selftest {
+namespace {
+
+/// The word after `kiln: allow` in a comment on this line; empty if there is none.
+std::string_view allowed_rule(std::string_view line) {
+  line.remove_prefix(std::min({line.find("//"), line.find("/*"), line.size()}));
+  const std::size_t mark = line.find("kiln:");
+  if (mark == std::string_view::npos) return {};
+  line = trim(line.substr(mark + std::string_view("kiln:").size()));
+  if (!line.starts_with("allow ")) return {};
+  line = trim(line.substr(std::string_view("allow ").size()));
+  return {line.begin(), std::ranges::find_if(line, [](char c) { return !continues_identifier(c) && c != '-'; })};
+}
+
+bool is_toolkit_file(const std::filesystem::path& path) {
+  // By name first, because the PTX may come from a machine whose toolkit is not here.
+  constexpr std::array marks{"/usr/include/", "/usr/lib/",      "/usr/local/cuda", "/opt/cuda/",
+                             "/include/crt/", "/include/cccl/", "-linux/include/"};
+  if (std::ranges::any_of(marks, [&](const char* mark) { return path.native().find(mark) != std::string::npos; }))
+    return true;
+  std::error_code ignored;
+  for (auto folder = path.parent_path(); folder.has_relative_path(); folder = folder.parent_path())
+    if (std::filesystem::exists(folder / "cuda_runtime_api.h", ignored)) return true;
+  return false;
+}
+
+} // namespace
+
+UserFile::UserFile(std::string shown, std::string_view text) : shown_(std::move(shown)) {
+  if (text.find("kiln:") == std::string_view::npos) return;
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (const std::string_view rule = allowed_rule(line); !rule.empty()) allowed_.emplace(number, rule);
+  }
+}
+
+bool UserFile::allows(std::string_view rule, int line) const {
+  const auto at = allowed_.find(line);
+  return at != allowed_.end() && at->second == rule;
+}
+
+void UserFiles::add(const std::string& path, const std::string& shown, std::string_view text) {
+  std::optional<UserFile>& file = files_[std::filesystem::path(path).lexically_normal()];
+  if (!file) file.emplace(shown, text);
+}
+
+const UserFile* UserFiles::find(const std::string& path) {
+  auto at = files_.find(path);
+  if (at == files_.end()) {
+    const std::filesystem::path normal = std::filesystem::path(path).lexically_normal();
+    std::optional<UserFile> file;
+    std::error_code ignored;
+    if (const auto known = files_.find(normal); known != files_.end())
+      file = known->second;
+    else if (others_ == Others::on_disk && !path.empty() && !is_toolkit_file(normal))
+      file.emplace(normal, is_regular_file(normal, ignored) ? read_file(normal).value_or("") : "");
+    at = files_.emplace(path, std::move(file)).first;
+  }
+  return at->second ? &*at->second : nullptr;
+}
+
+} // namespace kiln::selftest

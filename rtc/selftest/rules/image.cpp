@@ -1,0 +1,88 @@
+#include "rtc/selftest/rules/image.hpp"
+
+#include "rtc/backend/elf.hpp"
+#include "rtc/image/image_data.hpp"
+#include "rtc/image/launch_needs.hpp"
+#include "rtc/selftest/fp64/attribute.hpp"
+#include "rtc/selftest/rules/resources.hpp"
+#include "src/support/access.hpp"
+
+#include <algorithm>
+
+namespace kiln::selftest {
+namespace {
+
+Listing listing_of(const detail::ImageData::Part& part, Backend backend) {
+  if (part.output.assembly.empty()) return {};
+  return backend == Backend::cuda ? scan_ptx(part.output.assembly, part.name) : scan_amd(part.output.assembly);
+}
+
+/// A function on a circle of calls that `symbol` leads to; empty if there is none. `open` has those on the way here
+/// as true, and those that lead to none as false.
+std::string_view recursive_in(const Listing& listing, std::string_view symbol, std::map<std::string_view, bool>& open) {
+  const auto [known, is_new] = open.try_emplace(symbol, true);
+  if (!is_new) return known->second ? symbol : "";
+  if (const auto function = std::ranges::find(listing.functions, symbol, &Listing::Function::symbol);
+      function != listing.functions.end())
+    for (const Listing::Call& call : function->calls)
+      if (const std::string_view found = recursive_in(listing, call.callee, open); !found.empty()) return found;
+  known->second = false;
+  return "";
+}
+
+/// Gives the number of instructions.
+int check_fp64(const BuiltKernel& kernel, const Listing& listing, const std::string& symbol, UserFiles& files,
+               Findings& findings) {
+  const params::Kernel& asked = kernel.asked;
+  const std::optional<bool> allowed = asked.budget.fp64;
+  const Level level = allowed.has_value() ? Level::error : Level::warning;
+  if (std::ranges::count(listing.functions, symbol, &Listing::Function::symbol) == 0 && allowed != true)
+    findings.add(rules::coverage, "assembly",
+                 {.level = level,
+                  .where = asked.declared,
+                  .message = "the compiler gave no assembly to search for double precision",
+                  .targets = {kernel.target},
+                  .kernels = {asked.name}});
+  const Fp64Use use = attribute_fp64(listing, symbol, files);
+  if (allowed != true)
+    report_fp64(use, kernel.target, asked.name, level, [&](int) { return asked.declared; }, findings);
+  return use.instructions;
+}
+
+} // namespace
+
+void check_image(const Image& image, const UserFile& defaults, UserFiles& files, TargetResult& result,
+                 Findings& findings) {
+  const Settings& settings = image.settings();
+  const Backend backend = settings.target().backend();
+  const params::Resolved& resolved = params::resolve(settings);
+  for (const Diagnostic& warning : image.warnings())
+    findings.add_diagnostic(rules::compiler_warning, result.name, warning);
+
+  for (const detail::ImageData::Part& part : detail::Access::impl(image).parts) {
+    for (const Diagnostic& fault : rtc::contradicted_clusters(settings, part))
+      findings.add_diagnostic(rules::bounds, result.name, fault);
+    for (Diagnostic& fault : rtc::grid_syncs_without_key(settings, part)) {
+      fault.level = Level::error;
+      if (!defaults.allows(rules::grid_sync.id, fault.where.line))
+        findings.add_diagnostic(rules::grid_sync, result.name, fault);
+    }
+    const Listing listing = backend == Backend::cpu ? Listing{} : listing_of(part, backend);
+    for (std::size_t index = 0; index < part.kernels.size(); ++index) {
+      const rtc::OutputKernel& output = part.output.kernels[index];
+      const BuiltKernel kernel{settings, result.name, resolved.kernels[part.kernels[index]], output.resources};
+      KernelResult& row = result.kernels.at(part.kernels[index]) = measure(kernel);
+      check_bounds(kernel, findings);
+      if (part.output.extension == ".ptx")
+        report_no_figures(kernel, findings);
+      else
+        check_budget(kernel, findings);
+      std::map<std::string_view, bool> open;
+      if (const std::string_view function = recursive_in(listing, output.symbol, open); !function.empty())
+        report_recursion(kernel, rtc::demangle_symbol(function), findings);
+      if (backend != Backend::cpu) row.fp64_instructions = check_fp64(kernel, listing, output.symbol, files, findings);
+    }
+  }
+}
+
+} // namespace kiln::selftest

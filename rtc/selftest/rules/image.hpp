@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rtc/selftest/findings/findings.hpp"
+#include "rtc/selftest/inputs/user_files.hpp"
+
+namespace kiln::selftest {
+
+/// Applies the rules that read binaries to each kernel of `image`, and puts its figures in its row of `result`.
+void check_image(const Image& image, const UserFile& defaults, UserFiles& files, TargetResult& result,
+                 Findings& findings);
+
+} // namespace kiln::selftest

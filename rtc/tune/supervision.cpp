@@ -1,0 +1,105 @@
+#include "rtc/tune/supervision.hpp"
+
+#include "src/support/system.hpp"
+
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+namespace kiln::tuning {
+namespace {
+
+constexpr const char* folder_variable = "KILN_TUNE_SUPERVISOR";
+/// The command and the application may be of different releases. Both ignore keys that they do not know.
+constexpr int orders_format = 1;
+
+// MessagePack, because a path need not be UTF-8.
+void write_packed(const std::filesystem::path& path, const nlohmann::json& content) {
+  std::string bytes;
+  nlohmann::json::to_msgpack(content, bytes);
+  write_file(path, bytes);
+}
+
+nlohmann::json read_packed(const std::filesystem::path& path) {
+  return nlohmann::json::from_msgpack(read_file(path).value_or(""), true, false);
+}
+
+template <class T> void put(nlohmann::json& to, const char* key, const std::optional<T>& value) {
+  if (value) to[key] = *value;
+}
+
+template <class T> void take(const nlohmann::json& from, const char* key, std::optional<T>& to) {
+  if (from.contains(key)) to = from[key].get<T>();
+}
+
+} // namespace
+
+std::string Orders::issue() const {
+  const auto full = [](const std::filesystem::path& path) {
+    return path.empty() ? std::string() : std::filesystem::absolute(path).string();
+  };
+  nlohmann::json given{
+      {"format", orders_format}, {"output", full(output)}, {"report", full(report)}, {"journal", full(journal)}};
+  given["flush_cache"] = flush_cache;
+  put(given, "evaluations", evaluations);
+  put(given, "milliseconds", milliseconds);
+  put(given, "seed", seed);
+  put(given, "strategy", strategy);
+  write_packed(folder / "orders", given);
+  return std::string(folder_variable) + "=" + full(folder);
+}
+
+Orders Orders::received() {
+  Orders orders{.folder = environment(folder_variable).value_or("")};
+  const nlohmann::json given = orders.folder.empty() ? nlohmann::json() : read_packed(orders.folder / "orders");
+  if (!given.is_object()) return {}; // The variable has reached another machine.
+  if (given.value("format", 0) != orders_format)
+    throw InputError("this `kiln tune` is too new for the application's kiln library; use the command of that release");
+  take(given, "evaluations", orders.evaluations);
+  take(given, "milliseconds", orders.milliseconds);
+  take(given, "seed", orders.seed);
+  take(given, "strategy", orders.strategy);
+  orders.output = given.value("output", "");
+  orders.report = given.value("report", "");
+  orders.journal = given.value("journal", "");
+  orders.flush_cache = given.value("flush_cache", false);
+  return orders;
+}
+
+void Orders::apply(TuneOptions& options) const {
+  if (evaluations || milliseconds) {
+    options.evaluations = evaluations.value_or(0);
+    options.time = std::chrono::milliseconds(milliseconds.value_or(0));
+  }
+  options.seed = seed.value_or(options.seed);
+  options.strategy = strategy.value_or(options.strategy);
+  options.flush_cache = options.flush_cache || flush_cache;
+  if (!output.empty()) options.output = output;
+  if (!report.empty()) options.report = report;
+  if (!journal.empty()) options.journal = journal;
+  if (options.journal.empty() && !folder.empty()) options.journal = folder / "journal";
+}
+
+void announce(const Orders& orders, const Activity& activity) {
+  if (orders.folder.empty()) return;
+  write_packed(orders.folder / "activities" / (std::to_string(::getpid()) + ".now"),
+               {{"what", activity.what},
+                {"failure_file", activity.failure_file.string()},
+                {"allowed_seconds", activity.allowed_seconds},
+                {"clock", activity.clock}});
+}
+
+std::vector<Activity> activities(const Orders& orders) {
+  std::vector<Activity> found;
+  std::error_code none_yet;
+  for (const auto& file : std::filesystem::directory_iterator(orders.folder / "activities", none_yet)) {
+    if (file.path().extension() != ".now") continue;
+    if (const nlohmann::json now = read_packed(file.path()); now.is_object())
+      found.push_back({now.value("what", ""), now.value("failure_file", ""), now.value("allowed_seconds", 0.0),
+                       now.value("clock", 0.0)});
+  }
+  return found;
+}
+
+void forget_activities(const Orders& orders) { std::filesystem::remove_all(orders.folder / "activities"); }
+
+} // namespace kiln::tuning

@@ -1,0 +1,136 @@
+#include "src/support/process.hpp"
+
+#include "src/support/places.hpp"
+
+#include <kiln/error.hpp>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+namespace kiln {
+namespace {
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::pair<Descriptor, Descriptor> make_pipe() {
+  const StandardNumbersTaken taken;
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw UnavailableError("cannot make a pipe: " + errno_text(errno));
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::optional<int> run_to_its_end(const Command& command, std::string& output) {
+  auto [reading, writing] = make_pipe();
+  Child child(command, {-1, writing.get(), writing.get()});
+  writing = Descriptor();
+  std::array<char, 4096> buffer{};
+  for (ssize_t got = 0; (got = TEMP_FAILURE_RETRY(::read(reading.get(), buffer.data(), buffer.size()))) > 0;)
+    output.append(buffer.data(), static_cast<std::size_t>(got));
+  return child.wait();
+}
+
+} // namespace
+
+Child::Child(const Command& command, const std::vector<int>& descriptors) : own_group_(command.own_group) {
+  const auto arguments = pointers_to(command.arguments);
+  const auto variables = pointers_to(command.environment);
+  const int count = static_cast<int>(descriptors.size());
+  // Copies above the targets, so that placing one overwrites no other.
+  std::vector<Descriptor> copies;
+  copies.reserve(descriptors.size());
+  for (const int fd : descriptors)
+    if (!copies.emplace_back(fd < 0 ? -1 : ::fcntl(fd, F_DUPFD_CLOEXEC, count)) && fd >= 0)
+      throw UnavailableError("cannot start " + command.arguments[0] + ": " + errno_text(errno));
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int target = 0; target < count; ++target) {
+    const auto at = static_cast<std::size_t>(target);
+    if (descriptors[at] < 0)
+      posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
+    else
+      posix_spawn_file_actions_adddup2(&actions, copies[at].get(), target);
+  }
+#if __GLIBC_PREREQ(2, 34)
+  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+#endif
+  if (!command.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                                           (own_group_ ? POSIX_SPAWN_SETPGROUP : 0)));
+
+  const int error = ::posix_spawn(&pid_, arguments[0], &actions, &attributes, arguments.data(), variables.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw UnavailableError("cannot start " + command.arguments[0] + ": " + errno_text(error));
+}
+
+Child::~Child() {
+  kill();
+  wait();
+}
+
+void Child::kill() const noexcept {
+  if (pid_ > 0) ::kill(own_group_ ? -pid_ : pid_, SIGKILL);
+}
+
+std::optional<int> Child::wait() noexcept {
+  if (int status = 0; pid_ > 0 && TEMP_FAILURE_RETRY(::waitpid(pid_, &status, 0)) == pid_) status_ = status;
+  pid_ = 0;
+  return status_;
+}
+
+Finished run(const Command& command) {
+  std::string output;
+  if (const std::optional<int> status = run_to_its_end(command, output)) return {*status, std::move(output)};
+
+  // The application has kept the status from us, so a shell has to tell it.
+  constexpr std::size_t digits = 3;
+  Command watched = command;
+  watched.arguments.insert(watched.arguments.begin(), {"/bin/sh", "-c", R"("$@"; printf ' %03d' $?)", "sh"});
+  output.clear();
+  (void)run_to_its_end(watched, output);
+  const std::size_t last = output.rfind(' ');
+  if (last == std::string::npos || output.size() - last != digits + 1)
+    throw UnavailableError("cannot learn whether " + command.arguments[0] + " succeeded");
+  return {W_EXITCODE(std::stoi(output.substr(last)), 0), output.substr(0, last)};
+}
+
+std::string describe_status(int status) {
+  if (!WIFSIGNALED(status)) return "exit code " + std::to_string(WEXITSTATUS(status));
+  return "signal " + std::to_string(WTERMSIG(status)) + " (" + ::strsignal(WTERMSIG(status)) + ")";
+}
+
+std::vector<std::string> compiler_environment() {
+  // The vendors' own caches would hide what kiln needs from a compile, and are not keyed by all that it reads.
+  std::vector<std::string> variables{"LC_ALL=C", "AMD_COMGR_CACHE=0", "CUDA_CACHE_DISABLE=1"};
+  for (const char* name : {"PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"})
+    if (const auto value = environment(name)) variables.push_back(std::string(name) + "=" + *value);
+  if (const auto folder = path_in_variable("TMPDIR")) variables.push_back("TMPDIR=" + folder->string());
+  std::string libraries; // A compiler has another working directory.
+  for (const auto& folder : paths_in_variable("LD_LIBRARY_PATH"))
+    libraries += (libraries.empty() ? "" : ":") + folder.string();
+  if (!libraries.empty()) variables.push_back("LD_LIBRARY_PATH=" + libraries);
+  return variables;
+}
+
+} // namespace kiln

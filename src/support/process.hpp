@@ -1,0 +1,51 @@
+#pragma once
+
+#include "src/support/system.hpp"
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace kiln {
+
+struct Command {
+  std::vector<std::string> arguments{};   ///< The first is the executable's path: no shell, no search.
+  std::vector<std::string> environment{}; ///< All of it, as NAME=VALUE.
+  std::string directory{};                ///< Empty: this process's.
+  bool own_group = false;                 ///< Out of reach of the terminal's signals, and killed as one.
+};
+
+/// A spawned process, with default signal handling. Killed and reaped when this object goes.
+class Child {
+public:
+  /// `descriptors` become its 0, 1, 2..., with -1 for /dev/null; it gets no others. Throws UnavailableError.
+  Child(const Command& command, const std::vector<int>& descriptors);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  void kill() const noexcept;
+  /// Reaps it, and gives its wait status; nothing if the application ignores SIGCHLD or has reaped it.
+  std::optional<int> wait() noexcept;
+
+private:
+  pid_t pid_ = 0;
+  bool own_group_;
+  std::optional<int> status_;
+};
+
+struct Finished {
+  int status = 0;       ///< A wait status.
+  std::string output{}; ///< Standard output and error together.
+};
+
+[[nodiscard]] Finished run(const Command& command);
+
+/// "exit code 1", "signal 11 (Segmentation fault)".
+[[nodiscard]] std::string describe_status(int status);
+
+/// The few variables that a compiler may see. None of them adds a flag or a header folder.
+[[nodiscard]] std::vector<std::string> compiler_environment();
+
+} // namespace kiln

@@ -1,2 +1,0 @@
-kiln_add_tests(compile)
-add_dependencies(test_compile kiln_command)

@@ -1,4 +1,0 @@
-kiln_add_tests(existing_code)
-add_dependencies(test_existing_code kiln_command kiln_worker)
-target_compile_definitions(test_existing_code PRIVATE
-                           KILN_EIGEN_FOLDER="$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>")

@@ -1,2 +1,0 @@
-kiln_add_tests(import)
-add_dependencies(test_import kiln_command)

@@ -1,0 +1,22 @@
+# An application on the shared library, for what only a whole process can show.
+add_executable(conformance_app)
+kiln_sources(conformance_app app)
+target_link_libraries(conformance_app PRIVATE kiln::kiln $<TARGET_NAME_IF_EXISTS:kiln_cudart>)
+
+add_executable(test_conformance ${kiln_SOURCE_DIR}/tools/bench/launch/allocations.cpp)
+kiln_sources(test_conformance suite)
+target_link_libraries(test_conformance PRIVATE kiln_test_support)
+add_dependencies(test_conformance conformance_app kiln_worker)
+
+if(TARGET kiln_cudart)
+  kiln_sources(test_conformance cuda)
+  target_link_libraries(test_conformance PRIVATE kiln_cudart)
+  target_compile_definitions(conformance_app PRIVATE WITH_CUDA_RUNTIME)
+endif()
+
+# One process for each target, because its tests share one compile.
+foreach(entry IN ITEMS "cuda;*/cuda" "hip;*/hip" "cpu;*/cpu" "cpu_warp64;*/cpu_warp64" "common;-*/*")
+  list(POP_FRONT entry name filter)
+  add_test(NAME conformance.${name} COMMAND test_conformance --gtest_filter=${filter})
+  set_tests_properties(conformance.${name} PROPERTIES TIMEOUT 600 LABELS conformance)
+endforeach()

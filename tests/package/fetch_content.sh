@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Builds project/ with kiln from a git URL, installs it, and deletes everything else.
+# shellcheck source=tests/package/common.sh
+source "$(dirname "$0")/common.sh"
+
+[[ -n $CLANG ]] || skip_without clang++
+git -C "$SOURCE" rev-parse --git-dir >/dev/null || skip_without "a git checkout"
+
+# The working tree as it is, committed or not.
+git init --quiet --bare kiln.git
+snapshot() { git --git-dir="$scratch/kiln.git" --work-tree="$SOURCE" -c user.name=test -c user.email=test "$@"; }
+git -C "$SOURCE" ls-files -z --cached --others --exclude-standard |
+  (cd "$SOURCE" && snapshot update-index --add --remove -z --stdin)
+snapshot update-ref refs/tags/tested "$(snapshot commit-tree -m tested "$(snapshot write-tree)")"
+
+copy_project "my project"
+CXX=$CLANG "$CMAKE" -S "my project" -B "my build" -G "Unix Makefiles" "-DKILN_URL=file://$scratch/kiln.git" \
+  -DKILN_WITH_CUDA=OFF -DKILN_WERROR=ON -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+"$CMAKE" --build "my build" --parallel "$(nproc)"
+expect 11 "my build/app" cpu
+
+commands="my build/compile_commands.json"
+if grep -E '"file": .*/kiln-(src|build)/(tests|tools/examples|tools/bench/launch)/' "$commands"; then
+  fail "these are no part of the project's build"
+fi
+flags=$(grep '"command": .*my project/main.cpp' "$commands" | grep -oE ' -(D|W|f|O|g|isystem)[^ ]*' | tr -d '\n')
+[[ $flags == " -Wall -Wextra -Wpedantic -Werror" ]] || fail "the project's flags became$flags"
+grep -x 'CMAKE_BUILD_TYPE:STRING=' "my build/CMakeCache.txt"
+"${CMAKE%/*}/ctest" --test-dir "my build" --output-on-failure | grep "0 tests failed out of 1"
+
+kiln="my build/_deps/kiln-build/bin/kiln"
+refuse 3 "no CUDA back end" "$kiln" build "my project/app.json" --target sm_90
+"$kiln" devices | grep "no CUDA back end"
+"$kiln" explain "my project/app.json" --target sm_90
+
+"$CMAKE" --install "my build" --prefix first
+mv first moved
+rm -rf "my project" "my build" kiln.git cache
+[[ ! -e moved/include && ! -e moved/bin/kiln ]] || fail "more was installed than the application needs"
+expect 11 moved/bin/app cpu
+refuse 3 "no CUDA back end" moved/bin/app sm_90

@@ -1,1 +1,0 @@
-kiln_add_tests(source)

@@ -1,0 +1,8 @@
+# One program for the stages of a compile, which `tools/dev nvrtc` runs with other versions of NVRTC.
+kiln_add_tests(compile plan job worker compile cuda diagnostics image pipeline load)
+add_dependencies(test_compile kiln_command)
+
+kiln_add_tests(cache cache bundle)
+add_dependencies(test_cache kiln_command)
+
+kiln_add_subdirectories(.)

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "rtc/cache/cache.hpp"
+#include "tests/support/cache/faults.hpp"
+
+#include <thread>
+
+namespace kiln::testing {
+
+namespace fs = std::filesystem;
+using rtc::cache::Kind;
+
+inline rtc::Recipe recipe_of(const std::string& kernel, const std::string& unroll = "4",
+                             const std::string& target = "sm_90") {
+  rtc::Recipe recipe{
+      .label = target + " " + kernel,
+      .kernels = {kernel},
+      .ingredients = {{"target", target}, {"value unroll", unroll}, {"file k.cu", Digest::of(kernel).hex()}}};
+  for (const auto& [name, value] : recipe.ingredients) recipe.digest = recipe.digest.then(name).then(value);
+  return recipe;
+}
+
+inline rtc::Output output_of(std::string code) {
+  return {.ok = true,
+          .log = "k.cu(3): warning: unused",
+          .compiler = "NVRTC 13.0",
+          .extension = ".cubin",
+          .code = std::move(code),
+          .kernels = {{"_Z1kv", "_Z5probev", {1, 2, 3, 4, 5, 6, 7, 8}}},
+          .variables = {{"app::table", "_ZN3app5tableE", 64, true}},
+          .notices = {"a notice"}};
+}
+
+/// Lets the clock that stamps files move on, so that what happens next is later.
+inline void let_a_tick_pass() { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }
+
+/// The cache alone, with made-up binaries. Each `open()` stands for a new start of an application.
+class CacheTest : public ::testing::Test {
+protected:
+  [[nodiscard]] rtc::Cache open() { return {options, notices.handler()}; }
+
+  void store(const rtc::Recipe& recipe, const rtc::Output& output) {
+    rtc::Cache cache = open();
+    cache.store(recipe, cache.identify(toolchain, recipe.reads_toolkit), output);
+  }
+  void store(const std::string& kernel) { store(recipe_of(kernel), output_of("code of " + kernel)); }
+
+  /// The code, or "miss".
+  [[nodiscard]] std::string find(const rtc::Recipe& recipe) {
+    rtc::Cache cache = open();
+    const std::optional<rtc::Output> output = cache.find(recipe, cache.identify(toolchain, recipe.reads_toolkit));
+    return output ? output->code : "miss";
+  }
+  [[nodiscard]] std::string find(const std::string& kernel) { return find(recipe_of(kernel)); }
+
+  Scratch scratch;
+  fs::path folder = scratch / "cache";
+  CacheOptions options{.directory = folder};
+  Notices notices;
+  rtc::Toolchain toolchain{
+      .files = {scratch.write("toolkit/compiler.so", "version 1")},
+      .header_dirs = {scratch.write("toolkit/include/cub/a.h", "one").parent_path().parent_path()}};
+};
+
+} // namespace kiln::testing

@@ -1,0 +1,143 @@
+// One sample for bench_startup, as JSON:
+//   startup_timer (kiln | steps) DEFAULTS CACHE | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)... | nvrtc SOURCE
+//   N
+
+#include "rtc/backend/compiler.hpp"
+#include "src/support/library.hpp"
+#include "src/support/system.hpp"
+#include "tools/bench/harness/compare.hpp"
+
+#include <kiln/kiln.hpp>
+
+#include <cuda.h>
+#include <nvrtc.h>
+#include <sys/resource.h>
+
+#include <span>
+
+struct St {
+  std::array<float, 20> state;
+};
+template <int Rows, int Columns> struct Matrix {
+  std::array<float, std::size_t{Rows} * Columns> cells;
+};
+
+namespace {
+
+using namespace kiln;
+using benchmarks::seconds;
+using Arguments = std::span<const std::string>;
+
+#define KILN_CALL(library, function, ...)                                                                              \
+  if ((library).get<decltype(function)>(#function)(__VA_ARGS__) != 0) throw Error(#function " failed")
+
+double peak_megabytes() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+template <int Rank> KernelBase with_matrix(const Module& module, const std::string& name) {
+  return module.kernel<void(float*, const Matrix<Rank, Rank>*)>(name);
+}
+
+KernelBase checked_handle(const Module& module, const CompiledKernel& kernel) {
+  const std::size_t rank = kernel.signature.find('<');
+  if (rank == std::string::npos) return module.kernel<void(St*, const float*, int)>(kernel.name);
+  const char digit = kernel.signature[rank + 1];
+  return (digit == '3' ? with_matrix<3> : digit == '5' ? with_matrix<5> : with_matrix<6>)(module, kernel.name);
+}
+
+/// Each sample has a value that the cache has not seen, and that is the only thing that it compiles.
+void time_change(const Device& device, Arguments arguments) {
+  Settings settings(Program::from_file(arguments[0]), device.target());
+  const CompileOptions options{.cache = {.directory = arguments[1]}};
+  const Compiler compiler(options);
+  (void)compiler.compile(settings);
+  int threads = 256;
+  const auto changed = [&] { return settings.set(arguments[2], threads += 32); };
+  const std::vector<double> times =
+      benchmarks::in_turn(3, {[&] { return seconds([&] { (void)compiler.compile(changed()); }); },
+                              [&] { return seconds([&] { (void)compile(changed(), options); }); }});
+  fmt::print(R"({{"live": {}, "whole": {}}})", times[0], times[1]);
+}
+
+void time_kiln(const Device& device, Arguments arguments, bool in_steps) {
+  const double before = peak_megabytes();
+  std::optional<Settings> settings;
+  std::optional<Image> image;
+  std::optional<Module> module;
+  std::vector<KernelBase> kernels;
+  const double read = seconds([&] { settings.emplace(Program::from_file(arguments[0]), device.target()); });
+  const CompileOptions options{.cache = {.directory = arguments[1]}};
+  const double compiling = in_steps ? seconds([&] { image = compile(*settings, options); }) : 0;
+  const double load =
+      seconds([&] { module = in_steps ? device.load(*image) : device.compile_and_load(*settings, options); });
+  image = module->image();
+  const double handles = seconds([&] {
+    for (const CompiledKernel& kernel : image->kernels()) kernels.push_back(checked_handle(*module, kernel));
+  });
+  fmt::print(R"({{"seconds": {}, "read": {}, "compile": {}, "load": {}, "handles": {}, "compiled": {}, )"
+             R"("compiler_loaded": {:d}, "growth_mb": {}}})",
+             read + compiling + load + handles, read, compiling, load, handles,
+             std::ranges::count(image->kernels(), false, &CompiledKernel::cached),
+             read_file("/proc/self/maps").value().find("libnvrtc") != std::string::npos, peak_megabytes() - before);
+}
+
+void load_cubins(const Library& driver, Arguments pairs) {
+  auto* const load = driver.get<decltype(cuModuleLoadData)>("cuModuleLoadData");
+  auto* const find = driver.get<decltype(cuModuleGetFunction)>("cuModuleGetFunction");
+  CUmodule module = nullptr;
+  for (std::size_t at = 0; at + 1 < pairs.size(); at += 2) {
+    CUfunction function = nullptr;
+    const bool is_new = at == 0 || pairs[at] != pairs[at - 2];
+    if ((is_new && load(&module, read_file(pairs[at]).value().data()) != CUDA_SUCCESS) ||
+        find(&function, module, pairs[at + 1].c_str()) != CUDA_SUCCESS)
+      throw Error("cannot load " + pairs[at]);
+  }
+}
+
+void compile_as_one_unit(const Library& driver, const Device& device, Arguments arguments) {
+  const rtc::Toolchain toolchain = rtc::cuda::find_toolchain();
+  for (const std::string& file : toolchain.files) (void)Library(file);
+  const Library nvrtc(toolchain.path);
+  const std::string architecture = "-arch=" + device.target().name();
+  const std::string include = "-I" + std::filesystem::path(arguments[0]).parent_path().string();
+  const std::array options{architecture.c_str(), include.c_str()};
+  nvrtcProgram program = nullptr;
+  std::size_t size = 0;
+  KILN_CALL(nvrtc, nvrtcCreateProgram, &program, read_file(arguments[0]).value().c_str(), "all.cu", 0, nullptr,
+            nullptr);
+  KILN_CALL(nvrtc, nvrtcCompileProgram, program, options.size(), options.data());
+  KILN_CALL(nvrtc, nvrtcGetCUBINSize, program, &size);
+  std::string cubin(size, '\0');
+  KILN_CALL(nvrtc, nvrtcGetCUBIN, program, cubin.data());
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  KILN_CALL(driver, cuModuleLoadData, &module, cubin.data());
+  for (int number = std::stoi(arguments[1]) - 1; number >= 0; --number)
+    KILN_CALL(driver, cuModuleGetFunction, &function, module, ("k" + std::to_string(number)).c_str());
+}
+
+void sample(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 3) throw InputError("bench_startup runs this program");
+  const Device device = Device::gpu();
+  const Library driver("libcuda.so.1");
+  CUcontext context = nullptr;
+  KILN_CALL(driver, cuDevicePrimaryCtxRetain, &context, 0);
+  KILN_CALL(driver, cuCtxSetCurrent, context);
+  device.synchronize();
+
+  const Arguments rest = Arguments(arguments).subspan(1);
+  if (arguments[0] == "change") return time_change(device, rest);
+  if (arguments[0] == "kiln" || arguments[0] == "steps") return time_kiln(device, rest, arguments[0] == "steps");
+  fmt::print(R"({{"seconds": {}}})", seconds([&] {
+               arguments[0] == "driver" ? load_cubins(driver, rest) : compile_as_one_unit(driver, device, rest);
+             }));
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  return benchmarks::run("startup", [&] { sample({argv + 1, argv + argc}); });
+}
