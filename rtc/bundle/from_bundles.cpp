@@ -10,16 +10,16 @@ namespace {
 
 using KernelSet = std::set<std::size_t>;
 
-KernelSet kernels_of(const Product& product) {
+KernelSet kernels_of(const BuiltBinary& binary) {
   KernelSet kernels;
-  for (const Unit* unit : product.units) kernels.insert(unit->kernels.begin(), unit->kernels.end());
+  for (const Unit* unit : binary.units) kernels.insert(unit->kernels.begin(), unit->kernels.end());
   return kernels;
 }
 
 /// All kernels that the source had when this was packed.
-KernelSet family_of(const Product& product) {
-  KernelSet kernels = kernels_of(product);
-  kernels.insert(product.units.front()->siblings.begin(), product.units.front()->siblings.end());
+KernelSet family_of(const BuiltBinary& binary) {
+  KernelSet kernels = kernels_of(binary);
+  kernels.insert(binary.units.front()->siblings.begin(), binary.units.front()->siblings.end());
   return kernels;
 }
 
@@ -27,7 +27,7 @@ class Matcher {
 public:
   Matcher(Plan& plan, const std::vector<Bundle>& bundles) : plan_(plan), bundles_(bundles) {}
 
-  std::vector<Product> run() && {
+  std::vector<BuiltBinary> run() && {
     for (const Unit& unit : plan_.units())
       if (!unit.relocatable) take_as_planned(unit);
     // All that a source lacks at once, since one binary may hold the kernels of several units.
@@ -37,13 +37,13 @@ public:
     for (const auto& [source, units] : lacking)
       if (!cover(units) && units.size() > 1)
         for (const Unit* unit : units) cover({unit});
-    return std::move(products_);
+    return std::move(binaries_);
   }
 
 private:
-  void keep(Product product) {
-    served_.merge(kernels_of(product));
-    products_.push_back(std::move(product));
+  void keep(BuiltBinary binary) {
+    served_.merge(kernels_of(binary));
+    binaries_.push_back(std::move(binary));
   }
 
   /// The quick way, which reads nothing of the bundle's other binaries.
@@ -57,26 +57,26 @@ private:
   }
 
   /// The binary, if the present inputs would give its recipe when grouped as it was.
-  std::optional<Product> match(const Bundle& bundle, const cache::Origin& origin) {
+  std::optional<BuiltBinary> match(const Bundle& bundle, const cache::Origin& origin) {
     std::optional<Output> output = bundle.output_of(origin);
     const Unit* first = output ? plan_.unit_of(origin.kernels.front()) : nullptr;
     if (first == nullptr) return std::nullopt;
-    Product product{.output = std::move(*output), .cached = true};
+    BuiltBinary binary{.output = std::move(*output), .cached = true};
     if (first->relocatable) {
-      if (!match_link(origin, product)) return std::nullopt;
+      if (!match_link(origin, binary)) return std::nullopt;
     } else {
       const Unit* unit =
           plan_.regroup(origin.kernels, names_after(sibling_ingredient, origin.ingredients),
-                        names_after(launch_ingredient, origin.ingredients), fetched_for(*first, product.output));
+                        names_after(launch_ingredient, origin.ingredients), fetched_for(*first, binary.output));
       if (unit == nullptr) return std::nullopt;
-      product.units = {unit};
-      product.recipe = unit->recipe;
+      binary.units = {unit};
+      binary.recipe = unit->recipe;
     }
-    product.recipe = with_target(std::move(product.recipe), origin.target);
-    return product.recipe.digest == digest_of(origin.ingredients) ? std::optional(std::move(product)) : std::nullopt;
+    binary.recipe = with_target(std::move(binary.recipe), origin.target);
+    return binary.recipe.digest == digest_of(origin.ingredients) ? std::optional(std::move(binary)) : std::nullopt;
   }
 
-  bool match_link(const cache::Origin& origin, Product& product) {
+  bool match_link(const cache::Origin& origin, BuiltBinary& binary) {
     std::vector<const Unit*> units;
     for (const std::string& kernel : origin.kernels) {
       const Unit* unit = plan_.unit_of(kernel);
@@ -87,44 +87,45 @@ private:
     for (const Unit& other : plan_.units())
       for (const Unit* object : Link({&other}).objects)
         if (std::ranges::count(units, &other) == 0 &&
-            std::ranges::count(product.output.state, object->source().path) != 0)
+            std::ranges::count(binary.output.state, object->source().path) != 0)
           return false;
 
     const Link link(units);
     std::vector<const Unit*> objects;
     objects.reserve(link.objects.size());
     for (const Unit* object : link.objects)
-      objects.push_back(plan_.extend(*object, fetched_for(*object, product.output)));
-    product.recipe = link_recipe(objects);
+      objects.push_back(plan_.extend(*object, fetched_for(*object, binary.output)));
+    binary.recipe = link_recipe(objects);
     objects.resize(units.size());
-    product.units = std::move(objects);
+    binary.units = std::move(objects);
     return link.is_possible;
   }
 
   /// The first binary with this kernel that matches, and that `fits`.
-  std::optional<Product> find(const Unit& unit, std::size_t kernel, const std::function<bool(const Product&)>& fits) {
+  std::optional<BuiltBinary> find(const Unit& unit, std::size_t kernel,
+                                  const std::function<bool(const BuiltBinary&)>& fits) {
     for (const Bundle& bundle : bundles_)
       for (const cache::Origin* origin : bundle.origins_with(unit.kernel(kernel).name, unit.recipe))
-        if (std::optional<Product> product = match(bundle, *origin); product && fits(*product)) return product;
+        if (std::optional<BuiltBinary> binary = match(bundle, *origin); binary && fits(*binary)) return binary;
     return std::nullopt;
   }
 
   /// Takes binaries for all kernels of these units of one source, or none.
   bool cover(const std::vector<const Unit*>& units) {
-    std::vector<Product> chosen;
+    std::vector<BuiltBinary> chosen;
     KernelSet covered = served_;
-    // Kernels that were not packed as parts of one source may share a variable.
-    const auto fits = [&](const Product& product) {
-      return std::ranges::none_of(kernels_of(product), [&](std::size_t kernel) { return covered.contains(kernel); }) &&
-             (chosen.empty() || product.units.front()->relocatable || family_of(product) == family_of(chosen.front()));
+    // Kernels that were not packed as shards of one source may share a variable.
+    const auto fits = [&](const BuiltBinary& binary) {
+      return std::ranges::none_of(kernels_of(binary), [&](std::size_t kernel) { return covered.contains(kernel); }) &&
+             (chosen.empty() || binary.units.front()->relocatable || family_of(binary) == family_of(chosen.front()));
     };
     for (const Unit* unit : units) {
       for (const std::size_t kernel : unit->kernels) {
         if (covered.contains(kernel)) continue;
-        std::optional<Product> product = find(*unit, kernel, fits);
-        if (!product) return false;
-        covered.merge(kernels_of(*product));
-        chosen.push_back(std::move(*product));
+        std::optional<BuiltBinary> binary = find(*unit, kernel, fits);
+        if (!binary) return false;
+        covered.merge(kernels_of(*binary));
+        chosen.push_back(std::move(*binary));
       }
     }
     const auto is_torn = [&](const Unit& unit) {
@@ -133,20 +134,20 @@ private:
       return count != 0 && count != std::ssize(unit.kernels);
     };
     if (std::ranges::any_of(plan_.units(), is_torn)) return false;
-    for (Product& product : chosen) keep(std::move(product));
+    for (BuiltBinary& binary : chosen) keep(std::move(binary));
     return true;
   }
 
   Plan& plan_;
   const std::vector<Bundle>& bundles_;
-  std::vector<Product> products_;
+  std::vector<BuiltBinary> binaries_;
   KernelSet served_;
 };
 
 } // namespace
 
-std::vector<Product> take_from_bundles(Plan& plan, const std::vector<Bundle>& bundles) {
-  return bundles.empty() ? std::vector<Product>() : Matcher(plan, bundles).run();
+std::vector<BuiltBinary> take_from_bundles(Plan& plan, const std::vector<Bundle>& bundles) {
+  return bundles.empty() ? std::vector<BuiltBinary>() : Matcher(plan, bundles).run();
 }
 
 } // namespace kiln::rtc

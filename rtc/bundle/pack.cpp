@@ -23,10 +23,10 @@ std::string pack_bundle(std::span<const Image> images) {
                                       recipe.ingredients};
       records.push_back(rtc::cache::encode_record(recipe.digest, origin, {output, processor}));
     };
-    for (const detail::ImageData::Part& part : data.parts) {
+    for (const detail::BinaryData& binary : data.binaries) {
       // Whoever opens the bundle may have what it takes to assemble late bounds.
-      if (!part.ptx || part.output.extension != ".ptx") add(part.recipe, part.output);
-      if (part.ptx) add(part.ptx->first, part.ptx->second);
+      if (!binary.ptx || binary.output.extension != ".ptx") add(binary.recipe, binary.output);
+      if (binary.ptx) add(binary.ptx->first, binary.ptx->second);
     }
   }
   return rtc::cache::encode_bundle(std::move(records));

@@ -77,7 +77,7 @@ struct Cache::State {
   bool explain_misses = false;
   std::vector<Folder> searched; ///< The site's, then `own`.
   const Folder* own = nullptr;
-  std::optional<cache::Ledger> ledger;
+  std::optional<cache::SizeTally> tally;
   std::shared_ptr<cache::Claims> claims;
 
   std::atomic<cache::FileTime> last_store = cache::FileTime::max(); ///< By anyone, as of the last `identify`.
@@ -132,7 +132,7 @@ struct Cache::State {
 
   void keep(const Entry& entry) {
     const std::string bytes = entry.encode();
-    if (own != nullptr && own->publish(std::string(entry.name), bytes) == 0) ledger->add(bytes.size());
+    if (own != nullptr && own->publish(std::string(entry.name), bytes) == 0) tally->add(bytes.size());
   }
 
   /// A hash of the files' content, remembered under their stamp.
@@ -224,7 +224,7 @@ Cache::Cache(const CacheOptions& options, NoticeHandler on_notice) : state_(std:
   state.searched = cache::site_folders(options);
   if (const std::optional<Folder> folder = state.usable_folder(options)) {
     state.own = &state.searched.emplace_back(*folder);
-    state.ledger.emplace(*folder, state.usable_limit(options));
+    state.tally.emplace(*folder, state.usable_limit(options));
     state.claims = std::make_shared<cache::Claims>(*folder);
   }
 }
@@ -233,7 +233,7 @@ Cache::~Cache() = default;
 
 ToolchainIdentity Cache::identify(const Toolchain& toolchain, bool with_headers) {
   if (state_->searched.empty()) return {};
-  if (state_->ledger) state_->last_store = state_->ledger->last_store();
+  if (state_->tally) state_->last_store = state_->tally->last_store();
   ToolchainIdentity identity{.observed = std::make_shared<cache::Observed>()};
   identity.observed->toolchain = toolchain;
 
@@ -276,9 +276,9 @@ std::string Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchai
   std::string name = cache::entry_name(recipe, toolchain);
   const std::string bytes =
       Entry{name, files, wire::pack(cache::all_ingredients(recipe, toolchain)), wire::pack(output)}.encode();
-  if (!state.ledger->fits(bytes.size())) {
+  if (!state.tally->fits(bytes.size())) {
     state.notify({.message = "a binary of " + cache::size_text(bytes.size()) +
-                             " is not cached, because the cache's limit is " + cache::size_text(state.ledger->limit())},
+                             " is not cached, because the cache's limit is " + cache::size_text(state.tally->limit())},
                  State::Trouble::size);
     return "";
   }
@@ -290,7 +290,7 @@ std::string Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchai
                  State::Trouble::folder);
     return "";
   }
-  state.ledger->add(bytes.size());
+  state.tally->add(bytes.size());
   return name;
 }
 

@@ -12,8 +12,8 @@ namespace kiln::rtc::cache {
 namespace {
 
 constexpr int most_successors = 64;
-constexpr int beats_per_patience = 8;
-constexpr std::size_t most_sightings = 1U << 16U;
+constexpr int beats_per_timeout = 8;
+constexpr std::size_t most_remembered = 1U << 16U;
 
 /// Names the set of processes among which this one's ids mean the same: one boot, one PID namespace. Empty if unknown.
 std::string process_space() {
@@ -70,7 +70,7 @@ private:
   Descriptor file_;
 };
 
-Claims::Claims(Folder folder, std::chrono::milliseconds patience) : folder_(std::move(folder)), patience_(patience) {}
+Claims::Claims(Folder folder, std::chrono::milliseconds timeout) : folder_(std::move(folder)), timeout_(timeout) {}
 
 std::unique_ptr<Claim> Claims::try_claim(const Digest& key) {
   for (int number = 0; number < most_successors; ++number) {
@@ -93,20 +93,20 @@ bool Claims::abandoned(const std::string& name) {
   struct stat status{};
   if (::lstat(folder_.path_of(name).c_str(), &status) != 0) status = {};
 
-  const Sighting now{status.st_ino, file_time(status.st_mtim), std::chrono::steady_clock::now()};
+  const LastSeen now{status.st_ino, file_time(status.st_mtim), std::chrono::steady_clock::now()};
   const std::lock_guard lock(mutex_);
-  if (sightings_.size() > most_sightings)
-    std::erase_if(sightings_, [&](const auto& old) { return now.since - old.second.since > 10 * patience_; });
-  Sighting& last = sightings_.try_emplace(name, now).first->second;
+  if (last_seen_.size() > most_remembered)
+    std::erase_if(last_seen_, [&](const auto& old) { return now.since - old.second.since > 10 * timeout_; });
+  LastSeen& last = last_seen_.try_emplace(name, now).first->second;
   if (last.inode != now.inode || last.touched != now.touched) last = now;
-  return now.since - last.since >= patience_;
+  return now.since - last.since >= timeout_;
 }
 
 void Claims::keep_alive(int fd) {
   const std::lock_guard lock(mutex_);
   held_.insert(fd);
   try {
-    if (!heart_.joinable()) heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
+    if (!beater_.joinable()) beater_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
   } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): at worst, another compiles it too.
   }
   wake_.notify_all();
@@ -115,7 +115,7 @@ void Claims::keep_alive(int fd) {
 void Claims::beat(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (wake_.wait(lock, stop, [&] { return !held_.empty(); }) && !stop.stop_requested()) {
-    wake_.wait_for(lock, stop, patience_ / beats_per_patience, [] { return false; });
+    wake_.wait_for(lock, stop, timeout_ / beats_per_timeout, [] { return false; });
     for (const int fd : held_) ::futimens(fd, nullptr);
   }
 }

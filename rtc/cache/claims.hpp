@@ -15,15 +15,15 @@ namespace kiln::rtc::cache {
 /// A claim that is abandoned is not removed but followed by a numbered one, which only one process can make.
 class Claims : public std::enable_shared_from_this<Claims> {
 public:
-  /// `patience`: how long a claim must be seen untouched, on the observer's own clock, to count as abandoned.
-  explicit Claims(Folder folder, std::chrono::milliseconds patience = std::chrono::seconds(4));
+  /// `timeout`: how long a claim must be seen untouched, on the observer's own clock, to count as abandoned.
+  explicit Claims(Folder folder, std::chrono::milliseconds timeout = std::chrono::seconds(4));
 
   /// Null while another holds it. Where no file can be made, the claim is one that excludes nobody.
   [[nodiscard]] std::unique_ptr<Claim> try_claim(const Digest& key);
 
 private:
   class Held;
-  struct Sighting {
+  struct LastSeen {
     ino_t inode = 0;
     FileTime touched{};
     std::chrono::steady_clock::time_point since{};
@@ -34,12 +34,12 @@ private:
   void beat(const std::stop_token& stop);
 
   Folder folder_;
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds timeout_;
   std::mutex mutex_;
-  std::map<std::string, Sighting> sightings_;
+  std::map<std::string, LastSeen> last_seen_;
   std::set<int> held_;
   std::condition_variable_any wake_;
-  std::jthread heart_; // Last, so that it ends before the rest goes.
+  std::jthread beater_; // Last, so that it ends before the rest goes.
 };
 
 /// Whether the text of a claim names a process of this machine that has ended.

@@ -11,7 +11,7 @@
 namespace kiln::rtc::cache {
 namespace {
 
-constexpr std::string_view ledger_name = "usage.kiln-ledger";
+constexpr std::string_view tally_name = "usage.kiln-ledger";
 constexpr std::chrono::minutes litter_age(10);
 
 struct Listed {
@@ -55,8 +55,8 @@ std::uint64_t length_of(const Descriptor& file) {
 
 /// If more than `limit` bytes are stored, removes files until `target` remain.
 Swept sweep(const Folder& folder, std::uint64_t limit, std::uint64_t target) {
-  const Descriptor ledger(::open(folder.path_of(ledger_name).c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  const std::uint64_t counted_before = length_of(ledger);
+  const Descriptor tally(::open(folder.path_of(tally_name).c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const std::uint64_t counted_before = length_of(tally);
   const std::vector<Listed> files = list_files(folder);
   std::uint64_t left = 0;
   for (const Listed& file : files) left += is_transient(file) ? 0 : file.bytes;
@@ -74,8 +74,8 @@ Swept sweep(const Folder& folder, std::uint64_t limit, std::uint64_t target) {
     if (!is_transient(file)) count(swept.kept, file);
   }
   // What others stored meanwhile may count twice, which only brings the next sweep forward.
-  const std::uint64_t total = blocks_for(left) + std::max(length_of(ledger), counted_before) - counted_before;
-  if (ledger && within_file_size_limit(total)) std::ignore = ::ftruncate(ledger.get(), static_cast<off_t>(total));
+  const std::uint64_t total = blocks_for(left) + std::max(length_of(tally), counted_before) - counted_before;
+  if (tally && within_file_size_limit(total)) std::ignore = ::ftruncate(tally.get(), static_cast<off_t>(total));
   return swept;
 }
 
@@ -110,25 +110,25 @@ Swept prune(const Folder& folder, std::uint64_t most_bytes) { return sweep(folde
 
 Swept clear(const Folder& folder) {
   Swept swept = sweep(folder, 0, 0);
-  folder.remove(ledger_name);
+  folder.remove(tally_name);
   return swept;
 }
 
-FileTime Ledger::last_store() const {
+FileTime SizeTally::last_store() const {
   struct stat status{};
-  return ::stat(folder_.path_of(ledger_name).c_str(), &status) == 0 ? file_time(status.st_mtim) : FileTime();
+  return ::stat(folder_.path_of(tally_name).c_str(), &status) == 0 ? file_time(status.st_mtim) : FileTime();
 }
 
-void Ledger::add(std::uint64_t bytes) {
+void SizeTally::add(std::uint64_t bytes) {
   const std::lock_guard lock(mutex_);
   const std::uint64_t blocks = blocks_for(bytes);
   if (since_sweep_) *since_sweep_ += blocks * block_size;
 
-  const Descriptor ledger = folder_.create(ledger_name, O_APPEND);
-  const std::uint64_t before = length_of(ledger);
+  const Descriptor tally = folder_.create(tally_name, O_APPEND);
+  const std::uint64_t before = length_of(tally);
   const bool counted =
-      ledger && within_file_size_limit(before + blocks) && write_all(ledger.get(), std::string(blocks, '\0'));
-  // A colleague's ledger may be closed to this user, who then goes by a count of their own.
+      tally && within_file_size_limit(before + blocks) && write_all(tally.get(), std::string(blocks, '\0'));
+  // A colleague's tally may be closed to this user, who then goes by a count of their own.
   const bool due = counted && !stuck_ ? before == 0 || before + blocks > limit_ / block_size
                                       : !since_sweep_ || *since_sweep_ > limit_ - swept_size();
   if (!due) return;

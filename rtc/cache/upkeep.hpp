@@ -39,9 +39,9 @@ Swept clear(const Folder& folder);
 
 /// Evicts as files are stored. Processes share a running total, so that none lists the folder until it is full:
 /// it is the length of a file to which each appends one byte for each block that it stores.
-class Ledger {
+class SizeTally {
 public:
-  Ledger(Folder folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
+  SizeTally(Folder folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
 
   [[nodiscard]] std::uint64_t limit() const noexcept { return limit_; }
   /// Whether a file of this size would outlast the sweep that it may cause.

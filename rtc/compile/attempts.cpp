@@ -60,11 +60,11 @@ public:
     rtc::Output& output = compiled.reply.output;
     if (unit_->view.settings.target().backend() == Backend::cuda && output.ok) {
       rtc::drop_constants({unit_}, output.variables);
-      if (unit_->has_twins && rtc::may_have_static_locals(*unit_)) ask_for_static_locals(compiled.reply);
+      if (unit_->shares_source && rtc::may_have_static_locals(*unit_)) ask_for_static_locals(compiled.reply);
       if (output.ok && unit_->whole.empty()) ask_what_is_const(compiled.reply);
     }
     output.asked.clear();
-    output.has_uses = unit_->has_twins;
+    output.has_uses = unit_->shares_source;
     if (!fetched_.empty()) output.fetched = {std::move(fetched_)};
     output.digest = unit_->recipe.digest.hex();
     return compiled;

@@ -14,7 +14,7 @@
 namespace kiln::rtc {
 namespace {
 
-using Part = detail::ImageData::Part;
+using detail::BinaryData;
 
 /// 90 for `sm_90a`.
 int compute_capability(const Target& target) {
@@ -50,27 +50,27 @@ void check_target(const Target& target, const DeviceInfo& device) {
                                  target.name(), target.warp_size(), device.name, device.warp_size));
 }
 
-void check_digest(const Part& part) {
-  const Output& output = part.output;
+void check_digest(const BinaryData& binary) {
+  const Output& output = binary.output;
   const auto holds = [](std::string_view bytes, const std::string& digest) {
     return !digest.empty() && ::memmem(bytes.data(), bytes.size(), digest.data(), digest.size()) != nullptr;
   };
-  bool ok = output.kernels.size() == part.kernels.size() && part.probe_digests.size() == part.kernels.size();
-  for (std::size_t i = 0; ok && i < part.kernels.size(); ++i) {
-    const std::string& digest = part.probe_digests[i];
-    const bool searched = i > 0 && digest == part.probe_digests[i - 1];
+  bool ok = output.kernels.size() == binary.kernels.size() && binary.probe_digests.size() == binary.kernels.size();
+  for (std::size_t i = 0; ok && i < binary.kernels.size(); ++i) {
+    const std::string& digest = binary.probe_digests[i];
+    const bool searched = i > 0 && digest == binary.probe_digests[i - 1];
     ok = holds(output.kernels[i].probe_symbol, digest) && (searched || holds(output.code, digest));
   }
   if (!ok)
     throw DeviceError(fmt::format("{} was not built from these settings and sources: it lacks their digest {}",
-                                  part.name, part.digest));
+                                  binary.name, binary.digest));
 }
 
 /// One kernel of one binary, against its settings and the device.
 struct KernelCheck {
   const Settings& settings;
   const params::Kernel& kernel;
-  const Resources& binary;
+  const Resources& resources;
 
   [[nodiscard]] Diagnostic about(std::string_view setting, std::string message) const {
     const std::string key = fmt::format("{}.{}", kernel.key, setting);
@@ -83,10 +83,10 @@ struct KernelCheck {
 
   void warp_size() const {
     const int baked = settings.target().warp_size();
-    if (binary.warp_size == baked) return;
+    if (resources.warp_size == baked) return;
     throw DeviceError(Diagnostic{.where = kernel.declared,
                                  .message = fmt::format("{} has a warp size of {} baked in, but its binary runs {}",
-                                                        kernel.name, baked, binary.warp_size),
+                                                        kernel.name, baked, resources.warp_size),
                                  .kernels = {kernel.name}});
   }
 
@@ -103,44 +103,46 @@ struct KernelCheck {
     const int threads = kernel.block_size();
     // An AMD code object cannot tell no bound from the largest one.
     const bool may_be_larger = kernel.defines || (target.backend() == Backend::hip &&
-                                                  binary.max_threads == limits_of(target).threads_per_block);
-    if (binary.max_threads != 0 && (may_be_larger ? binary.max_threads < threads : binary.max_threads != threads))
-      refuse_bound("threads", threads, binary.max_threads);
+                                                  resources.max_threads == limits_of(target).threads_per_block);
+    if (resources.max_threads != 0 &&
+        (may_be_larger ? resources.max_threads < threads : resources.max_threads != threads))
+      refuse_bound("threads", threads, resources.max_threads);
     // A compiler may drop the second bound. AMD's may also lower it, so `waves_per_simd` is not compared.
     const bool comparable = !kernel.defines && kernel.min_blocks != 0;
-    if (comparable && binary.min_blocks != 0 && binary.min_blocks != kernel.min_blocks)
-      refuse_bound("min_blocks", kernel.min_blocks, binary.min_blocks);
+    if (comparable && resources.min_blocks != 0 && resources.min_blocks != kernel.min_blocks)
+      refuse_bound("min_blocks", kernel.min_blocks, resources.min_blocks);
   }
 
   void fits(const DeviceInfo& device) const {
-    if (std::cmp_greater(std::int64_t{binary.shared_bytes} + kernel.shared_bytes, device.max_shared_bytes))
+    if (std::cmp_greater(std::int64_t{resources.shared_bytes} + kernel.shared_bytes, device.max_shared_bytes))
       throw InputError(about("shared_bytes", fmt::format("{} needs {} bytes of static and {} of dynamic shared memory, "
                                                          "but {} allows a block {} in all",
-                                                         kernel.name, binary.shared_bytes, kernel.shared_bytes,
+                                                         kernel.name, resources.shared_bytes, kernel.shared_bytes,
                                                          device.name, device.max_shared_bytes)));
-    if (binary.registers == 0) return;
-    const Occupancy resident = occupancy(settings.target(), kernel.block_size(), binary, 0);
+    if (resources.registers == 0) return;
+    const Occupancy resident = occupancy(settings.target(), kernel.block_size(), resources, 0);
     if (resident.blocks == 0 && resident.limited_by == "registers")
       throw InputError(
           about("threads", fmt::format("{} uses {} registers a thread, too many for a block of {} on {}", kernel.name,
-                                       binary.registers, kernel.block_size(), settings.target().name())));
+                                       resources.registers, kernel.block_size(), settings.target().name())));
   }
 };
 
-std::vector<KernelCheck> checks_of(const Settings& settings, const Part& part) {
+std::vector<KernelCheck> checks_of(const Settings& settings, const BinaryData& binary) {
   std::vector<KernelCheck> checks;
-  checks.reserve(part.kernels.size());
-  for (std::size_t i = 0; i < part.kernels.size(); ++i)
-    checks.push_back({settings, params::resolve(settings).kernels[part.kernels[i]], part.output.kernels[i].resources});
+  checks.reserve(binary.kernels.size());
+  for (std::size_t i = 0; i < binary.kernels.size(); ++i)
+    checks.push_back(
+        {settings, params::resolve(settings).kernels[binary.kernels[i]], binary.output.kernels[i].resources});
   return checks;
 }
 
-void check_bounds(const Settings& settings, const Part& part) {
-  for (const KernelCheck& check : checks_of(settings, part)) {
+void check_bounds(const Settings& settings, const BinaryData& binary) {
+  for (const KernelCheck& check : checks_of(settings, binary)) {
     check.warp_size();
     check.bounds();
   }
-  if (std::vector<Diagnostic> faults = contradicted_clusters(settings, part); !faults.empty())
+  if (std::vector<Diagnostic> faults = contradicted_clusters(settings, binary); !faults.empty())
     throw DeviceError(std::move(faults));
 }
 
@@ -159,17 +161,17 @@ bool runs_warp_size(const DeviceInfo& device, const Target& code) {
 }
 
 void check_bounds(const Image& image) {
-  for (const Part& part : detail::Access::impl(image).parts) check_bounds(image.settings(), part);
+  for (const BinaryData& binary : detail::Access::impl(image).binaries) check_bounds(image.settings(), binary);
 }
 
 std::vector<Diagnostic> unreached_min_blocks(const Image& image) {
   std::vector<Diagnostic> notices;
   const Target& target = image.settings().target();
-  for (const Part& part : detail::Access::impl(image).parts) {
-    for (const KernelCheck& check : checks_of(image.settings(), part)) {
+  for (const BinaryData& binary : detail::Access::impl(image).binaries) {
+    for (const KernelCheck& check : checks_of(image.settings(), binary)) {
       const params::Kernel& kernel = check.kernel;
       if (target.backend() == Backend::cpu || kernel.min_blocks == 0) continue;
-      const Occupancy resident = occupancy(target, kernel.block_size(), check.binary, kernel.shared_bytes);
+      const Occupancy resident = occupancy(target, kernel.block_size(), check.resources, kernel.shared_bytes);
       if (resident.blocks >= kernel.min_blocks) continue;
       notices.push_back(check.about(
           "min_blocks", fmt::format("{}.min_blocks = {}, but on {} its binary is limited to {} by {}", kernel.key,
@@ -182,10 +184,10 @@ std::vector<Diagnostic> unreached_min_blocks(const Image& image) {
 
 void check_image(const detail::ImageData& image, const DeviceInfo& device) {
   check_target(image.settings.target(), device);
-  for (const Part& part : image.parts) {
-    check_digest(part);
-    check_bounds(image.settings, part);
-    for (const KernelCheck& check : checks_of(image.settings, part)) check.fits(device);
+  for (const BinaryData& binary : image.binaries) {
+    check_digest(binary);
+    check_bounds(image.settings, binary);
+    for (const KernelCheck& check : checks_of(image.settings, binary)) check.fits(device);
   }
 }
 

@@ -17,16 +17,17 @@ const CompiledKernel& Image::kernel(std::string_view name) const {
 
 std::vector<Binary> Image::binaries() const {
   std::vector<Binary> all;
-  all.reserve(impl_->parts.size());
-  for (const auto& part : impl_->parts) all.push_back({part.name, part.output.code, part.output.assembly, part.digest});
+  all.reserve(impl_->binaries.size());
+  for (const auto& binary : impl_->binaries)
+    all.push_back({binary.name, binary.output.code, binary.output.assembly, binary.digest});
   return all;
 }
 
 std::string Image::compiler() const {
   // One name for each kind of compiler: a bundle and this machine may have two versions of one.
   std::map<params::CompilerKind, std::string> names;
-  for (const auto& part : impl_->parts)
-    names.emplace(params::resolve(impl_->settings).kernels[part.kernels.front()].compiler, part.output.compiler);
+  for (const auto& binary : impl_->binaries)
+    names.emplace(params::resolve(impl_->settings).kernels[binary.kernels.front()].compiler, binary.output.compiler);
   std::string text;
   for (const auto& [kind, name] : names) text += (text.empty() ? "" : " and ") + name;
   return text;

@@ -8,22 +8,22 @@
 
 namespace kiln::detail {
 
-struct ImageData {
-  struct Part {
-    std::string name{};   ///< A file name for it.
-    std::string source{}; ///< Parts with one source hold copies of the same variables.
-    std::string digest{}; ///< `recipe.digest` in hex.
-    rtc::Recipe recipe{};
-    rtc::Output output{};
-    std::vector<std::size_t> kernels{}; ///< Into `Resolved::kernels`, in the order of `output.kernels`.
-    /// What each one's probe symbol holds: `digest`, or that of the kernel's own object or PTX.
-    std::vector<std::string> probe_digests{};
-    /// What it was assembled from, if it has late bounds. A bundle holds this too.
-    std::optional<std::pair<rtc::Recipe, rtc::Output>> ptx{};
-  };
+struct BinaryData {
+  std::string name{};   ///< A file name for it.
+  std::string source{}; ///< Binaries with one source hold copies of the same variables.
+  std::string digest{}; ///< `recipe.digest` in hex.
+  rtc::Recipe recipe{};
+  rtc::Output output{};
+  std::vector<std::size_t> kernels{}; ///< Into `Resolved::kernels`, in the order of `output.kernels`.
+  /// What each one's probe symbol holds: `digest`, or that of the kernel's own object or PTX.
+  std::vector<std::string> probe_digests{};
+  /// What it was assembled from, if it has late bounds. A bundle holds this too.
+  std::optional<std::pair<rtc::Recipe, rtc::Output>> ptx{};
+};
 
+struct ImageData {
   Settings settings;
-  std::vector<Part> parts{};
+  std::vector<BinaryData> binaries{};
   std::vector<CompiledKernel> kernels{};
   std::vector<Diagnostic> warnings{};
   CompileOptions options{}; ///< It was compiled with these, and so are the instances that come later. No callbacks.

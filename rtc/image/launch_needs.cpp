@@ -9,11 +9,11 @@
 
 namespace kiln::rtc {
 
-std::vector<Diagnostic> grid_syncs_without_key(const Settings& settings, const detail::ImageData::Part& part) {
+std::vector<Diagnostic> grid_syncs_without_key(const Settings& settings, const detail::BinaryData& binary) {
   std::vector<Diagnostic> found;
-  for (std::size_t at = 0; at < part.kernels.size(); ++at) {
-    const params::Kernel& kernel = params::resolve(settings).kernels[part.kernels[at]];
-    if (!part.output.kernels[at].syncs_grid || kernel.cooperative != 0) continue;
+  for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
+    const params::Kernel& kernel = params::resolve(settings).kernels[binary.kernels[at]];
+    if (!binary.output.kernels[at].syncs_grid || kernel.cooperative != 0) continue;
     // Unoptimised, any group's barrier has the grid's in it.
     if (std::ranges::count(kernel.options, "-G") + std::ranges::count(kernel.options, "--device-debug") != 0) continue;
     found.push_back(
@@ -27,12 +27,12 @@ std::vector<Diagnostic> grid_syncs_without_key(const Settings& settings, const d
   return found;
 }
 
-std::vector<Diagnostic> contradicted_clusters(const Settings& settings, const detail::ImageData::Part& part) {
+std::vector<Diagnostic> contradicted_clusters(const Settings& settings, const detail::BinaryData& binary) {
   std::vector<Diagnostic> found;
-  for (std::size_t at = 0; at < part.kernels.size(); ++at) {
-    const std::array<int, 3>& declared = part.output.kernels[at].cluster;
+  for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
+    const std::array<int, 3>& declared = binary.output.kernels[at].cluster;
     if (declared[0] == 0) continue;
-    const params::Kernel& kernel = params::resolve(settings).kernels[part.kernels[at]];
+    const params::Kernel& kernel = params::resolve(settings).kernels[binary.kernels[at]];
     if (!params::launch_setting("cluster")->is_in(kernel) || declared == kernel.cluster) continue;
     const std::string key = kernel.key + ".cluster";
     found.push_back({.where = kernel.declared,

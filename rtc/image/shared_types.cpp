@@ -13,12 +13,12 @@ namespace kiln::rtc {
 std::vector<std::vector<Recorded>> recorded_in(const detail::ImageData& image) {
   std::vector<std::vector<Recorded>> all(params::shared_types_of(image.settings.program()).size());
   if (all.empty()) return all;
-  for (const detail::ImageData::Part& part : image.parts) {
-    for (std::size_t at = 0; at < part.kernels.size(); ++at) {
-      const std::vector<Layout> layouts = shared_layouts(part.output.kernels[at].probe_symbol);
+  for (const detail::BinaryData& binary : image.binaries) {
+    for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
+      const std::vector<Layout> layouts = shared_layouts(binary.output.kernels[at].probe_symbol);
       for (std::size_t type = 0; type < all.size(); ++type)
         if (layouts.at(type).size != 0)
-          all[type].push_back({params::resolve(image.settings).kernels[part.kernels[at]].name, layouts[type]});
+          all[type].push_back({params::resolve(image.settings).kernels[binary.kernels[at]].name, layouts[type]});
     }
   }
   return all;

@@ -27,8 +27,8 @@ std::string rtc::source_digest(const Settings& settings, const Image* image) {
 
 std::vector<std::string> rtc::files_in(const Image& image) {
   std::set<std::string> paths;
-  for (const auto& part : detail::Access::impl(image).parts)
-    for (std::string& path : names_after(file_ingredient, part.recipe.ingredients)) paths.insert(std::move(path));
+  for (const auto& binary : detail::Access::impl(image).binaries)
+    for (std::string& path : names_after(file_ingredient, binary.recipe.ingredients)) paths.insert(std::move(path));
   return {paths.begin(), paths.end()};
 }
 

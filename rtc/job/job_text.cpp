@@ -39,7 +39,7 @@ Job settings_for(const Unit& unit) {
     std::erase_if(job.system_dirs,
                   [](const std::string& folder) { return folder == "/usr/include" || folder == "/usr/include/"; });
   job.relocatable = unit.relocatable;
-  job.reports_uses = unit.has_twins;
+  job.reports_uses = unit.shares_source;
   job.reports_asked = unit.has_folders;
   job.stops_at_ptx = unit.stops_at_ptx();
   return job;
@@ -133,17 +133,17 @@ private:
   }
 
   /// What takes the place of a macro that stands for a header's name. Each file has its own, as it has its own folder.
-  [[nodiscard]] static std::string twin_of(std::string_view macro, const File* user) {
+  [[nodiscard]] static std::string alias_of(std::string_view macro, const File* user) {
     return fmt::format("kiln_include_{}_{}", id_of(user), macro);
   }
 
-  /// Beside each definition of such a macro go its twins, which hold the flat name.
-  [[nodiscard]] std::string include_twins(std::string_view macro, std::string_view value) const {
+  /// Beside each definition of such a macro go its aliases, which hold the flat name.
+  [[nodiscard]] std::string define_aliases(std::string_view macro, std::string_view value) const {
     std::string text;
     for (const File* user : closure_.include_macros.find(macro)->second) {
-      text += "#undef " + twin_of(macro, user) + "\n";
+      text += "#undef " + alias_of(macro, user) + "\n";
       if (const auto header = source::HeaderName::parse(value))
-        text += "#define " + twin_of(macro, user) + " " + operand(user, *header) + "\n";
+        text += "#define " + alias_of(macro, user) + " " + operand(user, *header) + "\n";
     }
     return text;
   }
@@ -176,7 +176,7 @@ private:
     if (directive.header_macros.empty()) return asks;
     // A macro that is plainly one name needs no second compile.
     return include_of(fmt::format("#ifdef {0}\n#include {0}\n#else\n#line {1} {2}\n{3}\n#endif\n",
-                                  twin_of(directive.rest, &file), line, string_literal(unit_.path_of(file)), asks));
+                                  alias_of(directive.rest, &file), line, string_literal(unit_.path_of(file)), asks));
   }
 
   /// For a directive that asks whether headers exist.
@@ -185,7 +185,7 @@ private:
     std::string text = directive.rest;
     for (const auto& [offset, length] : directive.header_macros) {
       const std::size_t moved = offset + text.size() - directive.rest.size();
-      text.replace(moved, length, twin_of(directive.rest.substr(offset, length), &file));
+      text.replace(moved, length, alias_of(directive.rest.substr(offset, length), &file));
     }
     for (const auto& header : directive.headers) {
       text = replace_all(text, header.spelled(), operand(&file, header));
@@ -208,7 +208,7 @@ private:
                          macro);
     if (!closure_.include_macros.contains(macro)) return rewrite_question(file, directive);
     return include_of(fmt::format("#{} {}\n{}", directive.keyword, directive.rest,
-                                  include_twins(macro, std::string_view(directive.rest).substr(macro.size()))));
+                                  define_aliases(macro, std::string_view(directive.rest).substr(macro.size()))));
   }
 
   std::vector<Edit> edits_for(const File& file) {
@@ -267,7 +267,7 @@ private:
     text += sibling_pragmas(unit_, attempt_.siblings) + attempt_.const_questions.opening();
     if (unit_.is_full()) text += stand_ins_.declarations;
     for (const auto& [macro, value] : closure_.options.macros)
-      if (closure_.include_macros.contains(macro)) text += include_twins(macro, value);
+      if (closure_.include_macros.contains(macro)) text += define_aliases(macro, value);
     if (unit_.first().defines || !stand_ins_.macros.empty()) {
       // The macros would break the wrapper, so a source that wants both gets the wrapper first.
       text += closure_.outside.contains(wrapper_name_) ? "#include <" + wrapper_name_ + ">\n" : unit_.view.includes();
@@ -319,7 +319,7 @@ Job job_for(const Unit& unit, const Attempt& attempt) { return JobWriter(unit, a
 
 Job link_job_for(const std::vector<const Unit*>& objects) {
   Job job = settings_for(*objects.front());
-  job.reports_uses = std::ranges::any_of(objects, &Unit::has_twins);
+  job.reports_uses = std::ranges::any_of(objects, &Unit::shares_source);
   job.constants = constant_names(objects);
   job.stops_at_ptx = std::ranges::any_of(objects, &Unit::stops_at_ptx);
   for (const Unit* object : objects)

@@ -68,16 +68,16 @@ Diagnostic why_impossible(const source::Tree& tree, const Link& link, const Stat
   return fault;
 }
 
-std::vector<Diagnostic> doubled_inline_variables(const source::Tree& tree, const std::vector<Product>& products) {
-  std::map<std::string, std::vector<std::pair<const Product*, const OutputVariable*>>> by_symbol;
-  for (const Product& product : products) {
-    if (!product.units.front()->relocatable || product.output.variables.empty() || product.output.extension == ".ptx")
+std::vector<Diagnostic> doubled_inline_variables(const source::Tree& tree, const std::vector<BuiltBinary>& binaries) {
+  std::map<std::string, std::vector<std::pair<const BuiltBinary*, const OutputVariable*>>> by_symbol;
+  for (const BuiltBinary& binary : binaries) {
+    if (!binary.units.front()->relocatable || binary.output.variables.empty() || binary.output.extension == ".ptx")
       continue;
-    for (const ElfFile file(product.output.code); const ElfFile::Symbol& symbol : file.symbols) {
-      const auto variable = std::ranges::find(product.output.variables, symbol.name, &OutputVariable::symbol);
-      if (variable != product.output.variables.end() && !variable->constant &&
+    for (const ElfFile file(binary.output.code); const ElfFile::Symbol& symbol : file.symbols) {
+      const auto variable = std::ranges::find(binary.output.variables, symbol.name, &OutputVariable::symbol);
+      if (variable != binary.output.variables.end() && !variable->constant &&
           (variable->weak || symbol.binding == STB_WEAK))
-        by_symbol[variable->symbol].emplace_back(&product, &*variable);
+        by_symbol[variable->symbol].emplace_back(&binary, &*variable);
     }
   }
   std::vector<Diagnostic> faults;
@@ -90,8 +90,8 @@ std::vector<Diagnostic> doubled_inline_variables(const source::Tree& tree, const
     if (copies.size() == 1 || std::ranges::none_of(copies, is_written)) continue;
     Diagnostic& fault =
         faults.emplace_back(Diagnostic{.where = {tree.shown(first.source().path)}, .key = inline_variable_key});
-    for (const auto& [product, variable] : copies)
-      std::ranges::copy(product->recipe.kernels, std::back_inserter(fault.kernels));
+    for (const auto& [binary, variable] : copies)
+      std::ranges::copy(binary->recipe.kernels, std::back_inserter(fault.kernels));
     fault.message =
         fmt::format("{} share the inline variable {}, but each of their binaries would have a copy of its own",
                     abridge(fault.kernels), copies.front().second->name);

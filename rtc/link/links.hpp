@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/backend/job.hpp"
-#include "rtc/plan/product.hpp"
+#include "rtc/plan/built_binary.hpp"
 
 namespace kiln::rtc {
 
@@ -29,7 +29,7 @@ using State = std::map<const source::File*, std::string>;
 /// An error for each `inline` variable that kernels may write and that several linked binaries have. Its key is
 /// `inline_variable_key`.
 [[nodiscard]] std::vector<Diagnostic> doubled_inline_variables(const source::Tree& tree,
-                                                               const std::vector<Product>& products);
+                                                               const std::vector<BuiltBinary>& binaries);
 constexpr const char* inline_variable_key = "link";
 
 /// `objects` are as in the link, but with what their compiles have fetched. It has no `generated` yet.

@@ -22,7 +22,7 @@ HeadStart::Guess HeadStart::load(Driver& driver, const std::string& entry) const
   std::optional<Output> output = cache_.peek(entry);
   if (!output) return {};
   std::unique_ptr<LoadedBinary> binary = driver.load(*output);
-  // The driver puts off part of its work until it is asked for a function.
+  // The driver puts off some of its work until it is asked for a function.
   for (const OutputKernel& kernel : output->kernels) (void)binary->function(kernel);
   return {std::move(output->code), std::move(binary)};
 } catch (const Error&) {
@@ -44,15 +44,15 @@ HeadStart::Guesses HeadStart::guess(Driver& driver) const {
   return guesses;
 }
 
-LoadedParts HeadStart::finish(const detail::ImageData& image) {
+LoadedBinaries HeadStart::finish(const detail::ImageData& image) {
   Guesses guesses = guesses_.get();
-  LoadedParts loaded;
-  loaded.reserve(image.parts.size());
+  LoadedBinaries loaded;
+  loaded.reserve(image.binaries.size());
   std::vector<std::string> entries;
-  for (const detail::ImageData::Part& part : image.parts) {
-    Guess& guess = guesses.by_entry[part.output.entry];
-    loaded.push_back(guess.code == part.output.code ? std::move(guess.binary) : nullptr);
-    if (!part.output.entry.empty()) entries.push_back(part.output.entry);
+  for (const detail::BinaryData& binary : image.binaries) {
+    Guess& guess = guesses.by_entry[binary.output.entry];
+    loaded.push_back(guess.code == binary.output.code ? std::move(guess.binary) : nullptr);
+    if (!binary.output.entry.empty()) entries.push_back(binary.output.entry);
   }
   if (entries != guesses.entries) cache_.note(key_, wire::pack(entries));
   return loaded;

@@ -9,8 +9,8 @@
 
 namespace kiln::rtc {
 
-/// One for each part of an image; null where it has yet to be loaded.
-using LoadedParts = std::vector<std::unique_ptr<LoadedBinary>>;
+/// One for each binary of an image; null where it has yet to be loaded.
+using LoadedBinaries = std::vector<std::unique_ptr<LoadedBinary>>;
 
 /// Has the driver load the binaries of a program's last start, while the caller works out which ones this start needs.
 /// Some may be stale, so it is only for a driver that runs no code as it loads.
@@ -19,7 +19,7 @@ public:
   HeadStart(Cache& cache, Driver& driver, const Settings& settings);
 
   /// Those that have the very bytes of the image's. It unloads the others, and notes the image for the next start.
-  [[nodiscard]] LoadedParts finish(const detail::ImageData& image);
+  [[nodiscard]] LoadedBinaries finish(const detail::ImageData& image);
 
 private:
   struct Guess {

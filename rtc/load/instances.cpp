@@ -20,7 +20,7 @@ namespace kiln {
 namespace {
 
 using detail::Access;
-using Part = detail::ImageData::Part;
+using detail::BinaryData;
 
 const params::Kernel& pattern_named(const Settings& settings, std::string_view name) {
   const std::span entries = params::resolve(settings).entries();
@@ -62,7 +62,7 @@ const detail::KernelData* listed_as(const detail::LoadedImage& loaded, const par
                               .notes = {{.message = advice}}});
 }
 
-void check_same_files(const params::Kernel& kernel, const Part& added, const Part& present) {
+void check_same_files(const params::Kernel& kernel, const BinaryData& added, const BinaryData& present) {
   for (const rtc::Ingredient& file : added.recipe.ingredients) {
     if (!file.name.starts_with(rtc::file_ingredient)) continue;
     const auto then = std::ranges::find(present.recipe.ingredients, file.name, &rtc::Ingredient::name);
@@ -72,7 +72,7 @@ void check_same_files(const params::Kernel& kernel, const Part& added, const Par
   }
 }
 
-void check_nothing_doubled(const params::Kernel& kernel, const Part& added, const Part& present) {
+void check_nothing_doubled(const params::Kernel& kernel, const BinaryData& added, const BinaryData& present) {
   const auto refuse = [&](const std::string& what) {
     refuse_instance(
         kernel,
@@ -88,7 +88,7 @@ void check_nothing_doubled(const params::Kernel& kernel, const Part& added, cons
         refuse((use.is_function ? "the address of " : "the variable ") + use.name);
 }
 
-/// Compiles it, and makes it a part of the module.
+/// Compiles it, and adds it to the module.
 const detail::KernelData& make_instance(const detail::ModuleData& module, const Compiler* compiler,
                                         const params::Kernel& pattern, const std::string& arguments) {
   const Settings settings = params::with_instance(module.own.image.settings(), pattern.owner, arguments);
@@ -100,10 +100,10 @@ const detail::KernelData& make_instance(const detail::ModuleData& module, const 
   const detail::LoadedImage& instance = made.emplace_back(*module.device, image, nullptr);
 
   const std::unique_lock growing(module.growth);
-  for (const detail::LoadedPart* present : module.all_parts()) {
-    for (const detail::LoadedPart& added : instance.parts) {
-      check_same_files(kernel, *added.part, *present->part);
-      check_nothing_doubled(kernel, *added.part, *present->part);
+  for (const detail::BinaryOnDevice* present : module.all_binaries()) {
+    for (const detail::BinaryOnDevice& added : instance.binaries) {
+      check_same_files(kernel, *added.data, *present->data);
+      check_nothing_doubled(kernel, *added.data, *present->data);
     }
   }
   detail::repeat_writes(module, instance);

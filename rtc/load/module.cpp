@@ -42,24 +42,25 @@ detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::He
   rtc::check_image(data, device.info);
   const params::Resolved& resolved = params::resolve(data.settings);
   const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
-  rtc::LoadedParts early = head_start != nullptr ? head_start->finish(data) : rtc::LoadedParts(data.parts.size());
-  parts.reserve(data.parts.size());
+  rtc::LoadedBinaries early =
+      head_start != nullptr ? head_start->finish(data) : rtc::LoadedBinaries(data.binaries.size());
+  binaries.reserve(data.binaries.size());
   by_name.reserve(kernels.size());
-  for (const ImageData::Part& part : data.parts) {
-    std::unique_ptr<rtc::LoadedBinary>& binary = early[parts.size()];
-    const std::span own = std::span(kernels).subspan(by_name.size(), part.kernels.size());
-    parts.push_back({&part, binary ? std::move(binary) : device.driver->load(part.output), own});
+  for (const BinaryData& binary : data.binaries) {
+    std::unique_ptr<rtc::LoadedBinary>& ready = early[binaries.size()];
+    const std::span own = std::span(kernels).subspan(by_name.size(), binary.kernels.size());
+    binaries.push_back({&binary, ready ? std::move(ready) : device.driver->load(binary.output), own});
     for (std::size_t at = 0; at < own.size(); ++at) {
       KernelData& kernel = own[at];
       kernel.device = &device;
       kernel.can_overlap = can_overlap;
       kernel.settings = &image.settings();
-      kernel.resolved = &resolved.kernels[part.kernels[at]];
-      kernel.compiled = &part.output.kernels[at];
-      kernel.binary = parts.back().binary.get();
+      kernel.resolved = &resolved.kernels[binary.kernels[at]];
+      kernel.compiled = &binary.output.kernels[at];
+      kernel.binary = binaries.back().loaded.get();
       // Now, not at the first launch: the driver may wait for running kernels while it loads a function.
       kernel.function = kernel.binary->function(*kernel.compiled);
-      work_out_launch(kernel, part.kernels[at]);
+      work_out_launch(kernel, binary.kernels[at]);
       by_name.emplace(kernel.resolved->name, &kernel);
     }
   }
@@ -83,12 +84,12 @@ const KernelData& ModuleData::kernel(std::string_view name) const {
   throw InputError(fmt::format("no binary holds the kernel '{}'", name));
 }
 
-std::vector<const detail::LoadedPart*> ModuleData::all_parts() const {
-  std::vector<const LoadedPart*> all;
-  all.reserve(own.parts.size() + instances.size());
-  for (const LoadedPart& part : own.parts) all.push_back(&part);
+std::vector<const detail::BinaryOnDevice*> ModuleData::all_binaries() const {
+  std::vector<const BinaryOnDevice*> all;
+  all.reserve(own.binaries.size() + instances.size());
+  for (const BinaryOnDevice& binary : own.binaries) all.push_back(&binary);
   for (const LoadedImage& instance : instances)
-    for (const LoadedPart& part : instance.parts) all.push_back(&part);
+    for (const BinaryOnDevice& binary : instance.binaries) all.push_back(&binary);
   return all;
 }
 
@@ -123,8 +124,8 @@ const Image& Module::image() const noexcept { return impl_->own.image; }
 
 std::vector<void*> Module::native() const {
   std::vector<void*> handles;
-  handles.reserve(impl_->own.parts.size());
-  for (const detail::LoadedPart& part : impl_->own.parts) handles.push_back(part.binary->native());
+  handles.reserve(impl_->own.binaries.size());
+  for (const detail::BinaryOnDevice& binary : impl_->own.binaries) handles.push_back(binary.loaded->native());
   return handles;
 }
 

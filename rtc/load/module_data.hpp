@@ -22,7 +22,7 @@ struct KernelData {
   const DeviceData* device = nullptr;
   rtc::LaunchShape shape{}; ///< Of a launch that chooses nothing; without its blocks.
   std::array<std::int64_t, 3> max_grid{};
-  std::size_t max_shared_bytes = 0; ///< What the static part leaves of the device's.
+  std::size_t max_shared_bytes = 0; ///< What the static memory leaves of the device's.
   std::int64_t given_blocks = 0;    ///< Its `blocks`; 0 if unset.
   bool can_overlap = false;
   /// The driver's last answer: dynamic shared bytes << 43 | threads << 32 | blocks at once.
@@ -34,10 +34,9 @@ struct KernelData {
   const rtc::LoadedBinary* binary = nullptr;
 };
 
-/// A binary on the device.
-struct LoadedPart {
-  const ImageData::Part* part = nullptr;
-  std::unique_ptr<rtc::LoadedBinary> binary{};
+struct BinaryOnDevice {
+  const BinaryData* data = nullptr;
+  std::unique_ptr<rtc::LoadedBinary> loaded{};
   std::span<const KernelData> kernels{};
 };
 
@@ -47,7 +46,7 @@ struct LoadedImage {
   LoadedImage(const DeviceData& device, Image loaded, rtc::HeadStart* head_start);
 
   Image image;
-  std::vector<LoadedPart> parts;
+  std::vector<BinaryOnDevice> binaries;
   std::vector<KernelData> kernels;
   std::unordered_map<std::string_view, const KernelData*> by_name;
 };
@@ -65,7 +64,7 @@ struct ModuleData {
   /// Of the image, or an instance that has been made. Throws InputError, saying why there is none.
   [[nodiscard]] const KernelData& kernel(std::string_view name) const;
   /// Those of the image and of the instances. The caller holds `growth`.
-  [[nodiscard]] std::vector<const LoadedPart*> all_parts() const;
+  [[nodiscard]] std::vector<const BinaryOnDevice*> all_binaries() const;
 
   const std::shared_ptr<const DeviceData> device;
   mutable std::set<std::string> captured; ///< What the graphs that hold queued writes read.

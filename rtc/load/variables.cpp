@@ -11,20 +11,20 @@ namespace {
 
 /// A variable in one binary.
 struct Copy {
-  Copy(const rtc::OutputVariable& of, const detail::LoadedPart& in)
+  Copy(const rtc::OutputVariable& of, const detail::BinaryOnDevice& in)
       : name(replace_all(of.name, "(anonymous namespace)::", "")), variable(&of), place(&in) {}
 
-  [[nodiscard]] void* address() const { return place->binary->address(*variable); }
+  [[nodiscard]] void* address() const { return place->loaded->address(*variable); }
   /// The name that means this copy's source alone.
   [[nodiscard]] std::string own_name() const { return place->kernels.front().resolved->name + ":" + name; }
   [[nodiscard]] bool is_written() const {
-    return std::ranges::any_of(place->part->output.uses,
+    return std::ranges::any_of(place->data->output.uses,
                                [&](const rtc::Use& use) { return use.is_written && use.name == variable->name; });
   }
 
   std::string name;
   const rtc::OutputVariable* variable;
-  const detail::LoadedPart* place;
+  const detail::BinaryOnDevice* place;
 };
 
 /// The copies that `variable` or `kernel:variable` stands for. No instance joins while it lives.
@@ -45,7 +45,7 @@ public:
     for (const Copy& written : all)
       if (written.is_written())
         std::erase_if(copies_, [&](const Copy& copy) {
-          return copy.place->part->source == written.place->part->source && !copy.is_written();
+          return copy.place->data->source == written.place->data->source && !copy.is_written();
         });
   }
 
@@ -82,19 +82,19 @@ public:
     if (own == nullptr && copies_.size() > 1) refuse_copies("several copies; say which", copies_[1]);
     const Copy& copy = own != nullptr ? *own : copies_.front();
     const std::lock_guard lock(module_.mutex);
-    module_.reached.emplace(copy.name, copy.place->part->source);
+    module_.reached.emplace(copy.name, copy.place->data->source);
     return {copy.address(), copy.variable->bytes};
   }
 
 private:
   [[nodiscard]] std::vector<Copy> candidates() {
-    const std::vector<const detail::LoadedPart*> parts = module_.all_parts();
-    for (const detail::LoadedPart* place : parts)
-      if (kernel_ != nullptr && place->binary.get() == kernel_->binary) source_ = place->part->source;
+    const std::vector<const detail::BinaryOnDevice*> binaries = module_.all_binaries();
+    for (const detail::BinaryOnDevice* place : binaries)
+      if (kernel_ != nullptr && place->loaded.get() == kernel_->binary) source_ = place->data->source;
     std::vector<Copy> all;
-    for (const detail::LoadedPart* place : parts)
-      if (kernel_ == nullptr || place->part->source == source_)
-        for (const rtc::OutputVariable& variable : place->part->output.variables) all.emplace_back(variable, *place);
+    for (const detail::BinaryOnDevice* place : binaries)
+      if (kernel_ == nullptr || place->data->source == source_)
+        for (const rtc::OutputVariable& variable : place->data->output.variables) all.emplace_back(variable, *place);
     return all;
   }
 
@@ -116,7 +116,7 @@ private:
   /// Null if no kernel was named, or its binary has none.
   [[nodiscard]] const Copy* kernels_own() const {
     const auto own = std::ranges::find_if(
-        copies_, [&](const Copy& copy) { return kernel_ != nullptr && copy.place->binary.get() == kernel_->binary; });
+        copies_, [&](const Copy& copy) { return kernel_ != nullptr && copy.place->loaded.get() == kernel_->binary; });
     return own == copies_.end() ? nullptr : &*own;
   }
 
@@ -180,19 +180,19 @@ std::string_view bytes_to_write(std::string_view variable, const void* from, std
 
 void detail::repeat_writes(const ModuleData& module, const LoadedImage& instance) {
   const std::lock_guard lock(module.mutex);
-  for (const LoadedPart& place : instance.parts)
-    for (const rtc::OutputVariable& variable : place.part->output.variables)
+  for (const BinaryOnDevice& place : instance.binaries)
+    for (const rtc::OutputVariable& variable : place.data->output.variables)
       if (const Copy copy(variable, place);
-          module.reached.contains({copy.name, place.part->source}) || module.reached.contains({copy.name, ""}))
+          module.reached.contains({copy.name, place.data->source}) || module.reached.contains({copy.name, ""}))
         throw InputError(fmt::format("{} cannot join this module: it would have its own copy of '{}', which an address "
                                      "or a captured write already reaches; "
                                      R"(list it under "instances", or ask for it earlier)",
                                      place.kernels.front().resolved->name, copy.name));
   for (const Write& write : module.writes) {
-    for (const LoadedPart& place : instance.parts) {
-      for (const rtc::OutputVariable& variable : place.part->output.variables) {
+    for (const BinaryOnDevice& place : instance.binaries) {
+      for (const rtc::OutputVariable& variable : place.data->output.variables) {
         const Copy copy(variable, place);
-        if (copy.name != write.name || (!write.source.empty() && write.source != place.part->source)) continue;
+        if (copy.name != write.name || (!write.source.empty() && write.source != place.data->source)) continue;
         if (variable.bytes != write.bytes.size())
           throw InputError(fmt::format("'{}' has {} bytes, but the host wrote {} to every '{}'", copy.own_name(),
                                        variable.bytes, write.bytes.size(), write.name));

@@ -28,37 +28,37 @@ std::vector<std::string> signatures_in(const rtc::Output& output) {
   return signatures;
 }
 
-void add_part(ImageData& image, rtc::Product product) {
-  if (product.signatures.empty()) product.signatures = signatures_in(product.output);
-  const rtc::Unit& first = *product.units.front();
-  ImageData::Part part{.name = first.kernel(first.kernels.front()).identifier() + product.output.extension,
-                       .source = first.source_path,
-                       .digest = product.recipe.digest.hex()};
-  for (const rtc::Unit* unit : product.units) {
+void add_binary(ImageData& image, rtc::BuiltBinary built) {
+  if (built.signatures.empty()) built.signatures = signatures_in(built.output);
+  const rtc::Unit& first = *built.units.front();
+  BinaryData binary{.name = first.kernel(first.kernels.front()).identifier() + built.output.extension,
+                    .source = first.source_path,
+                    .digest = built.recipe.digest.hex()};
+  for (const rtc::Unit* unit : built.units) {
     // A bundle's target may leave features open.
     const std::string digest = unit->relocatable
-                                   ? rtc::with_target(unit->recipe, rtc::target_of(product.recipe)).digest.hex()
-                               : product.ptx ? product.ptx->first.digest.hex()
-                                             : part.digest;
+                                   ? rtc::with_target(unit->recipe, rtc::target_of(built.recipe)).digest.hex()
+                               : built.ptx ? built.ptx->first.digest.hex()
+                                           : binary.digest;
     for (const std::size_t index : unit->kernels) {
-      const std::size_t at = part.kernels.size();
-      image.kernels.push_back({unit->kernel(index).name, std::move(product.signatures.at(at)),
-                               product.output.kernels[at].resources, product.cached, image.parts.size()});
-      part.kernels.push_back(index);
-      part.probe_digests.push_back(digest);
+      const std::size_t at = binary.kernels.size();
+      image.kernels.push_back({unit->kernel(index).name, std::move(built.signatures.at(at)),
+                               built.output.kernels[at].resources, built.cached, image.binaries.size()});
+      binary.kernels.push_back(index);
+      binary.probe_digests.push_back(digest);
     }
   }
-  part.recipe = std::move(product.recipe);
-  part.output = std::move(product.output);
-  part.ptx = std::move(product.ptx);
-  image.parts.push_back(std::move(part));
+  binary.recipe = std::move(built.recipe);
+  binary.output = std::move(built.output);
+  binary.ptx = std::move(built.ptx);
+  image.binaries.push_back(std::move(binary));
 }
 
 void sort_as_declared(ImageData& image) {
   std::map<std::size_t, CompiledKernel> by_index;
   auto kernel = image.kernels.begin();
-  for (const ImageData::Part& part : image.parts)
-    for (const std::size_t index : part.kernels) by_index.emplace(index, std::move(*kernel++));
+  for (const BinaryData& binary : image.binaries)
+    for (const std::size_t index : binary.kernels) by_index.emplace(index, std::move(*kernel++));
   std::ranges::transform(by_index, image.kernels.begin(), [](auto& entry) { return std::move(entry.second); });
 }
 
@@ -111,12 +111,12 @@ BuildResult Build::run_stages(rtc::Request request) {
     bundles_ = scheduler_.bundles();
     if (const std::string_view own = params::sources_of(program).bundle; !own.empty())
       bundles_.emplace_back(own, "the bundle built into " + program.name());
-    products_ = rtc::take_from_bundles(*plan_, bundles_);
+    binaries_ = rtc::take_from_bundles(*plan_, bundles_);
   }
   std::size_t found = 0;
-  for (const rtc::Product& product : products_) {
-    found += product.recipe.kernels.size();
-    report(product.output, true, *product.units.front(), product.recipe.kernels);
+  for (const rtc::BuiltBinary& binary : binaries_) {
+    found += binary.recipe.kernels.size();
+    report(binary.output, true, *binary.units.front(), binary.recipe.kernels);
   }
   stages_.expect(found);
 
@@ -129,13 +129,13 @@ BuildResult Build::run_stages(rtc::Request request) {
   for (const Compile& step : compiles_) found += step.cached ? step.kernels : 0;
   stages_.advance(found, true);
   compile(std::move(steps));
-  join_parts();
+  join_shards();
 
   for (Compile& step : compiles_)
     if (step.fault && !step.is_dropped)
       rtc::merge_diagnostics(errors_, {*step.fault});
     else if (!step.is_dropped && report(step, *step.unit, step.users) && !step.unit->relocatable)
-      products_.push_back({{step.unit},
+      binaries_.push_back({{step.unit},
                            step.unit == step.planned ? std::move(step.key) : rtc::Recipe(step.unit->recipe),
                            std::move(*step.output),
                            step.cached,
@@ -166,8 +166,8 @@ std::vector<std::string> Build::find_includes(rtc::Request request) {
 
 void Build::add_compiles() {
   std::set<std::size_t> served;
-  for (const rtc::Product& product : products_)
-    for (const rtc::Unit* unit : product.units) served.insert(unit->kernels.begin(), unit->kernels.end());
+  for (const rtc::BuiltBinary& binary : binaries_)
+    for (const rtc::Unit* unit : binary.units) served.insert(unit->kernels.begin(), unit->kernels.end());
   for (const rtc::Unit& unit : plan_->units()) {
     if (served.contains(unit.kernels.front())) continue;
     stages_.expect(unit.kernels.size());
@@ -290,22 +290,22 @@ void Build::compile(std::vector<Step*> steps) {
   stages_.make(steps);
 }
 
-/// Where a part's kernels turn out to write a variable or to pass on a function's address, all parts become one.
-void Build::join_parts() {
+/// Where a shard's kernels turn out to write a variable or to pass on a function's address, all shards become one.
+void Build::join_shards() {
   std::vector<Step*> steps;
   for (const auto& entry : std::map(compile_of_)) {
-    const Compile& part = *entry.second;
-    if (part.planned->whole.empty() || part.is_dropped || !part.output || rtc::stands_alone(*part.output)) continue;
-    const rtc::Unit& whole = plan_->join(*part.planned);
-    const auto is_part = [&](const rtc::Unit* unit) {
+    const Compile& shard = *entry.second;
+    if (shard.planned->whole.empty() || shard.is_dropped || !shard.output || rtc::stands_alone(*shard.output)) continue;
+    const rtc::Unit& whole = plan_->join(*shard.planned);
+    const auto is_shard = [&](const rtc::Unit* unit) {
       return !unit->kernels.empty() && std::ranges::binary_search(whole.kernels, unit->kernels.front());
     };
-    for (Compile& other : compiles_) other.is_dropped = other.is_dropped || is_part(other.planned);
-    std::erase_if(products_, [&](const rtc::Product& product) { return is_part(product.units.front()); });
+    for (Compile& other : compiles_) other.is_dropped = other.is_dropped || is_shard(other.planned);
+    std::erase_if(binaries_, [&](const rtc::BuiltBinary& binary) { return is_shard(binary.units.front()); });
     Compile& step = add_compile(whole, whole);
-    step.kernels = 0; // Its parts have counted them.
-    step.tool = part.tool;
-    step.key.reads_toolkit = part.key.reads_toolkit;
+    step.kernels = 0; // Its shards have counted them.
+    step.tool = shard.tool;
+    step.key.reads_toolkit = shard.key.reads_toolkit;
     steps.push_back(&step);
   }
   compile(stages_.look_up(steps));
@@ -344,15 +344,16 @@ BuildResult Build::make_image() {
       ImageData{.settings = plan_->settings(), .warnings = std::move(warnings_), .options = scheduler_.options()});
   image->options.on_notice = nullptr; // What they refer to need not outlive the compile.
   image->options.on_progress = nullptr;
-  image->parts.reserve(products_.size());
+  image->binaries.reserve(binaries_.size());
   // Wherever they came from.
-  std::ranges::sort(products_, {}, [](const rtc::Product& product) { return product.units.front()->kernels.front(); });
-  rtc::merge_diagnostics(errors_, rtc::doubled_inline_variables(plan_->tree(), products_));
-  rtc::merge_diagnostics(errors_, rtc::refuse_doubling(plan_->tree(), products_));
-  for (rtc::Product& product : products_) {
-    const bool is_new = !product.cached;
-    add_part(*image, std::move(product));
-    if (is_new) rtc::merge_diagnostics(news_, rtc::grid_syncs_without_key(image->settings, image->parts.back()));
+  std::ranges::sort(binaries_, {},
+                    [](const rtc::BuiltBinary& binary) { return binary.units.front()->kernels.front(); });
+  rtc::merge_diagnostics(errors_, rtc::doubled_inline_variables(plan_->tree(), binaries_));
+  rtc::merge_diagnostics(errors_, rtc::refuse_doubling(plan_->tree(), binaries_));
+  for (rtc::BuiltBinary& binary : binaries_) {
+    const bool is_new = !binary.cached;
+    add_binary(*image, std::move(binary));
+    if (is_new) rtc::merge_diagnostics(news_, rtc::grid_syncs_without_key(image->settings, image->binaries.back()));
   }
   sort_as_declared(*image);
   rtc::merge_diagnostics(errors_, rtc::disagreements_in(*image));

@@ -4,7 +4,7 @@
 #include "rtc/image/image_data.hpp"
 #include "rtc/link/links.hpp"
 #include "rtc/pipeline/stages.hpp"
-#include "rtc/plan/product.hpp"
+#include "rtc/plan/built_binary.hpp"
 
 namespace kiln::detail {
 
@@ -37,7 +37,7 @@ private:
     std::vector<std::string> users{};      ///< The kernels that need it.
     std::vector<std::string> signatures{}; ///< If they were read along with the output.
     std::optional<Diagnostic> fault{};
-    bool is_dropped = false; ///< It is a part of a source that could not be split after all.
+    bool is_dropped = false; ///< It is a shard of a source that could not be split after all.
   };
 
   [[nodiscard]] BuildResult run_stages(rtc::Request request);
@@ -49,11 +49,11 @@ private:
   void choose_leads(const std::vector<Step*>& steps);
   /// Null if there are none.
   [[nodiscard]] rtc::Leads* leads_of(const Step& step);
-  void join_parts();
+  void join_shards();
   void link();
   [[nodiscard]] Step link_step(const rtc::Link& link, const rtc::State& state);
   void apply_late_bounds();
-  [[nodiscard]] Step assembly_step(const rtc::Product& product);
+  [[nodiscard]] Step assembly_step(const rtc::BuiltBinary& binary);
   [[nodiscard]] const Tool* assembler_for(const rtc::Unit& unit);
   /// Whether it succeeded.
   bool report(const Step& step, const rtc::Unit& unit, const std::vector<std::string>& kernels);
@@ -70,7 +70,7 @@ private:
   std::map<const Tool*, rtc::Leads> leads_;
   std::deque<Compile> compiles_;
   std::map<const rtc::Unit*, Compile*> compile_of_;
-  std::vector<rtc::Product> products_;
+  std::vector<rtc::BuiltBinary> binaries_;
   std::set<const source::File*> compiled_files_;
 
   std::vector<Diagnostic> errors_;

@@ -37,23 +37,23 @@ const Tool* Build::assembler_for(const rtc::Unit& unit) {
   }
 }
 
-Step Build::assembly_step(const rtc::Product& product) {
-  Step step{.key = rtc::bounded_recipe(product.recipe, product.units)};
-  step.key.generated = step.key.generated.then(product.output.code);
+Step Build::assembly_step(const rtc::BuiltBinary& binary) {
+  Step step{.key = rtc::bounded_recipe(binary.recipe, binary.units)};
+  step.key.generated = step.key.generated.then(binary.output.code);
   for (auto bundle = bundles_.begin(); bundle != bundles_.end() && !step.output; ++bundle)
     step.output = bundle->find(step.key);
   step.cached = step.output.has_value();
   if (step.cached) return step;
 
-  step.tool = assembler_for(*product.units.front());
+  step.tool = assembler_for(*binary.units.front());
   const bool has_compiler = step.tool != nullptr;
   if (!has_compiler && !driver_) {
     driver_ = {.toolchain = {.backend = Backend::cuda, .traits = rtc::cuda::driver_for(plan_->settings().target())}};
     driver_->identity = scheduler_.cache().identify(driver_->toolchain, false);
   }
   if (!has_compiler) step.tool = &*driver_;
-  step.make = [&product, has_compiler, packed = !bundles_.empty()](const rtc::RunJob& run) {
-    const rtc::Job job = rtc::assembly_job_for(product.units, product.output);
+  step.make = [&binary, has_compiler, packed = !bundles_.empty()](const rtc::RunJob& run) {
+    const rtc::Job job = rtc::assembly_job_for(binary.units, binary.output);
     if (has_compiler && !packed) return run(job);
     if (std::optional<rtc::Reply> reply = has_compiler ? verdict_on(job, run) : std::nullopt) return std::move(*reply);
     return rtc::Reply{.output = rtc::cuda::assemble_with_driver(job)};
@@ -62,24 +62,24 @@ Step Build::assembly_step(const rtc::Product& product) {
 }
 
 void Build::apply_late_bounds() {
-  std::deque<std::pair<rtc::Product*, Step>> late;
+  std::deque<std::pair<rtc::BuiltBinary*, Step>> late;
   std::vector<Step*> steps;
-  for (rtc::Product& product : products_) {
-    if (std::ranges::none_of(product.units, &rtc::Unit::stops_at_ptx)) continue;
-    if (Step& step = late.emplace_back(&product, assembly_step(product)).second; !step.cached) steps.push_back(&step);
+  for (rtc::BuiltBinary& binary : binaries_) {
+    if (std::ranges::none_of(binary.units, &rtc::Unit::stops_at_ptx)) continue;
+    if (Step& step = late.emplace_back(&binary, assembly_step(binary)).second; !step.cached) steps.push_back(&step);
   }
   stages_.make(stages_.look_up(steps));
 
-  for (auto& [product, step] : late) {
-    if (!report(step, *product->units.front(), step.key.kernels)) {
-      product->units.clear();
+  for (auto& [binary, step] : late) {
+    if (!report(step, *binary->units.front(), step.key.kernels)) {
+      binary->units.clear();
       continue;
     }
-    product->ptx.emplace(std::exchange(product->recipe, std::move(step.key)),
-                         std::exchange(product->output, std::move(*step.output)));
-    product->cached = product->cached && step.cached;
+    binary->ptx.emplace(std::exchange(binary->recipe, std::move(step.key)),
+                        std::exchange(binary->output, std::move(*step.output)));
+    binary->cached = binary->cached && step.cached;
   }
-  std::erase_if(products_, [](const rtc::Product& product) { return product.units.empty(); });
+  std::erase_if(binaries_, [](const rtc::BuiltBinary& binary) { return binary.units.empty(); });
 }
 
 } // namespace kiln::detail

@@ -33,7 +33,7 @@ Step Build::link_step(const rtc::Link& link, const rtc::State& state) {
     for (const Compile* input : inputs) job.objects.push_back(*input->output);
     rtc::Reply reply = run(std::move(job));
     reply.output.state = stateful;
-    reply.output.has_uses = std::ranges::any_of(objects, &rtc::Unit::has_twins);
+    reply.output.has_uses = std::ranges::any_of(objects, &rtc::Unit::shares_source);
     for (const Compile* input : inputs) {
       std::ranges::copy(input->output->fetched, std::back_inserter(reply.output.fetched));
       std::ranges::copy(input->output->uses, std::back_inserter(reply.output.uses));
@@ -76,13 +76,13 @@ void Build::link() {
   stages_.make(steps);
 
   for (auto& [link, step] : links) {
-    rtc::Product product{.cached = step.cached};
-    for (const rtc::Unit* unit : link.units) product.units.push_back(compile_of_.at(unit)->unit);
-    for (const rtc::Unit* object : link.objects) product.cached = product.cached && compile_of_.at(object)->cached;
-    if (!report(step, *product.units.front(), step.key.kernels)) continue;
-    product.recipe = std::move(step.key);
-    product.output = std::move(*step.output);
-    products_.push_back(std::move(product));
+    rtc::BuiltBinary binary{.cached = step.cached};
+    for (const rtc::Unit* unit : link.units) binary.units.push_back(compile_of_.at(unit)->unit);
+    for (const rtc::Unit* object : link.objects) binary.cached = binary.cached && compile_of_.at(object)->cached;
+    if (!report(step, *binary.units.front(), step.key.kernels)) continue;
+    binary.recipe = std::move(step.key);
+    binary.output = std::move(*step.output);
+    binaries_.push_back(std::move(binary));
   }
 }
 

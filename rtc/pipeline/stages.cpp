@@ -51,10 +51,10 @@ void Stages::make(const std::vector<Step*>& steps) {
   unfinished_ = tasks.size();
   scheduler_.submit(this, std::move(tasks));
 
-  constexpr std::chrono::milliseconds patience(20);
+  constexpr std::chrono::milliseconds timeout(20);
   std::unique_lock lock(mutex_);
   while (unfinished_ != 0) {
-    finished_.wait_for(lock, patience);
+    finished_.wait_for(lock, timeout);
     lock.unlock();
     guarded([&] { scheduler_.deliver(); });
     lock.lock();

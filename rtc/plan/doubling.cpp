@@ -20,8 +20,8 @@ Location place_of(const source::Tree& tree, const Unit& unit, std::string_view n
   return {tree.shown(unit.source().path)};
 }
 
-Diagnostic fault_for(const source::Tree& tree, const Unit& unit, const Use& use, const Product& one,
-                     const Product& other) {
+Diagnostic fault_for(const source::Tree& tree, const Unit& unit, const Use& use, const BuiltBinary& one,
+                     const BuiltBinary& other) {
   const std::string first = abridge(one.recipe.kernels);
   const std::string second = abridge(other.recipe.kernels);
   const std::string what = use.is_function
@@ -59,31 +59,31 @@ bool stands_alone(const Output& output) {
   return std::ranges::none_of(output.uses, [](const Use& use) { return use.is_written || use.escapes; });
 }
 
-std::vector<Diagnostic> refuse_doubling(const source::Tree& tree, std::vector<Product>& products) {
-  std::multimap<std::string_view, Product*> by_source;
-  for (Product& product : products)
-    for (const Unit* unit : product.units) by_source.emplace(unit->source_path, &product);
+std::vector<Diagnostic> refuse_doubling(const source::Tree& tree, std::vector<BuiltBinary>& binaries) {
+  std::multimap<std::string_view, BuiltBinary*> by_source;
+  for (BuiltBinary& binary : binaries)
+    for (const Unit* unit : binary.units) by_source.emplace(unit->source_path, &binary);
 
   std::vector<Diagnostic> faults;
   std::set<std::string> reported;
-  for (Product& product : products) {
-    for (const Use& use : product.output.uses) {
-      for (const Unit* unit : use.changes() ? product.units : std::vector<const Unit*>()) {
-        for (auto [twin, end] = by_source.equal_range(unit->source_path); twin != end; ++twin) {
-          Output& other = twin->second->output;
-          if (twin->second == &product) continue;
+  for (BuiltBinary& binary : binaries) {
+    for (const Use& use : binary.output.uses) {
+      for (const Unit* unit : use.changes() ? binary.units : std::vector<const Unit*>()) {
+        for (auto [same_source, end] = by_source.equal_range(unit->source_path); same_source != end; ++same_source) {
+          Output& other = same_source->second->output;
+          if (same_source->second == &binary) continue;
           if (!shares(other, use)) {
             if (use.is_written) std::erase_if(other.variables, [&](const auto& own) { return own.name == use.name; });
             continue;
           }
-          product.output.ok = other.ok = false;
+          binary.output.ok = other.ok = false;
           if (reported.insert(unit->source_path + ' ' + (use.is_function ? "" : use.name)).second)
-            faults.push_back(fault_for(tree, *unit, use, product, *twin->second));
+            faults.push_back(fault_for(tree, *unit, use, binary, *same_source->second));
         }
       }
     }
   }
-  std::erase_if(products, [](const Product& product) { return !product.output.ok; });
+  std::erase_if(binaries, [](const BuiltBinary& binary) { return !binary.output.ok; });
   return faults;
 }
 

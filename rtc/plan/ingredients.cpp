@@ -119,7 +119,8 @@ Recipe recipe_of(const Unit& unit, const std::vector<Ingredient>& launches, bool
   // The build's id covers the built-in headers.
   recipe.generated = Digest::of(build_info::id()).then(unit.wrapper).then(assembly ? "assembly" : "");
   // Without folders nobody asks which headers the toolkit's might find there.
-  recipe.generated = recipe.generated.then(unit.has_folders ? "folders" : "").then(unit.has_twins ? "twins" : "");
+  recipe.generated =
+      recipe.generated.then(unit.has_folders ? "folders" : "").then(unit.shares_source ? "shares source" : "");
   for (const std::string& folder : params::sources_of(settings.program()).system_folders())
     recipe.generated = recipe.generated.then(folder);
   if (unit.has_real_paths)

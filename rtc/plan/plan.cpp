@@ -64,9 +64,9 @@ std::vector<Group> group_kernels(const params::Resolved& resolved, const Group& 
     if (!kernel.on_backend || kernel.form == params::Form::pattern) continue;
     // A group's first kernel speaks for all, but for those of the same function.
     const auto takes_it = [&](std::size_t group) {
-      const auto [twin, end] = by_entry.equal_range({group, kernel.entry});
+      const auto [same_entry, end] = by_entry.equal_range({group, kernel.entry});
       return share_a_binary(resolved.kernels[groups[group].front()], kernel) &&
-             std::all_of(twin, end, [&](const auto& other) { return share_a_binary(*other.second, kernel); });
+             std::all_of(same_entry, end, [&](const auto& other) { return share_a_binary(*other.second, kernel); });
     };
     std::vector<std::size_t>& alike = by_macros[keys.of(kernel)];
     const auto fits = std::ranges::find_if(alike, takes_it);
@@ -279,7 +279,7 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
       unit.like = kernels.front();
       std::ranges::set_difference(own, kernels, std::back_inserter(unit.siblings));
       if (shards.size() > 1) unit.whole = group;
-      unit.has_twins = groups.size() > 1 || shards.size() > 1 || has_pattern;
+      unit.shares_source = groups.size() > 1 || shards.size() > 1 || has_pattern;
       identify(unit, launches);
       if (first.link) add_links(unit);
     }
@@ -378,12 +378,13 @@ const Unit* Plan::extend(const Unit& unit, const source::Fetched& fetched) {
   return &extended;
 }
 
-const Unit& Plan::join(const Unit& part) {
-  Unit& unit = other_units_.emplace_back(part);
+const Unit& Plan::join(const Unit& shard) {
+  Unit& unit = other_units_.emplace_back(shard);
   unit.kernels = std::exchange(unit.whole, {});
   unit.like = unit.kernels.front();
   std::erase_if(unit.siblings, [&](std::size_t index) { return std::ranges::binary_search(unit.kernels, index); });
-  unit.has_twins = std::ranges::any_of(unit.siblings, [&](std::size_t index) { return unit.kernel(index).on_backend; });
+  unit.shares_source =
+      std::ranges::any_of(unit.siblings, [&](std::size_t index) { return unit.kernel(index).on_backend; });
   complete(unit);
   return unit;
 }

@@ -16,10 +16,10 @@ struct Unit {
   emit::View view;
   std::vector<std::size_t> kernels{};  ///< Into `Resolved::kernels`.
   std::vector<std::size_t> siblings{}; ///< The source's other kernels.
-  std::size_t like = 0;      ///< The kernel whose math, options and compiler it has: its first, or one that links it.
-  std::string source_path{}; ///< As its first kernel names the source; twins have the same.
-  bool has_twins = false;    ///< The source makes other binaries too.
-  /// If it is a part that was split off only to compile in parallel, the kernels of all parts.
+  std::size_t like = 0;       ///< The kernel whose math, options and compiler it has: its first, or one that links it.
+  std::string source_path{};  ///< As its first kernel names the source; the same in all units of that source.
+  bool shares_source = false; ///< The source makes other binaries too.
+  /// If it is a shard that was split off only to compile in parallel, the kernels of all shards.
   std::vector<std::size_t> whole{};
   bool relocatable = false; ///< It makes an object, and the link stage the binary.
   std::vector<const Unit*> links{};
@@ -67,8 +67,8 @@ public:
 
   /// The unit with the files that a compile has shown; the same one if that changes nothing. Thread-safe.
   [[nodiscard]] const Unit* extend(const Unit& unit, const source::Fetched& fetched);
-  /// What a part was split from.
-  [[nodiscard]] const Unit& join(const Unit& part);
+  /// What a shard was split from.
+  [[nodiscard]] const Unit& join(const Unit& shard);
   /// The unit of a kernel, wanted or not. Null if there is none.
   [[nodiscard]] const Unit* unit_of(const std::string& kernel);
   /// A unit as a bundle has it, which may be another split than this plan's. Null if these kernels cannot be one.
@@ -85,7 +85,7 @@ private:
                                                                 const std::vector<std::size_t>& group) const;
   void add_source(const std::vector<std::size_t>& own, const std::vector<bool>& wanted, std::deque<Unit>& units);
   void add_links(Unit& unit);
-  /// What a source's parts have in common: the wrapper and the built-in headers.
+  /// What a source's shards have in common: the wrapper and the built-in headers.
   void wrap(Unit& unit);
   void identify(Unit& unit, const std::vector<Ingredient>& launches);
   void complete(Unit& unit);

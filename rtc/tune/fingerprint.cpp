@@ -81,14 +81,13 @@ private:
   std::vector<Digest> pieces_;
 };
 
-Digest digest_of_code(const detail::ImageData::Part& part, const std::string& program) {
-  const rtc::Output& binary = part.output;
-  Pieces pieces(part.probe_digests, fmt::format("_ZN{}{}6params", program.size(), program));
-  if (!binary.code.starts_with(ELFMAG)) {
-    pieces.add("", binary.code);
+Digest digest_of_code(const detail::BinaryData& binary, const std::string& program) {
+  Pieces pieces(binary.probe_digests, fmt::format("_ZN{}{}6params", program.size(), program));
+  if (!binary.output.code.starts_with(ELFMAG)) {
+    pieces.add("", binary.output.code);
     return pieces.sum();
   }
-  const rtc::ElfFile file(binary.code);
+  const rtc::ElfFile file(binary.output.code);
   for (std::size_t index = 0; index < file.sections.size(); ++index) {
     const rtc::ElfFile::Section& section = file.sections[index];
     if (!shapes_behaviour(section)) continue;
@@ -105,8 +104,8 @@ Digest digest_of_code(const detail::ImageData::Part& part, const std::string& pr
 std::string fingerprint(const Image& image, int sm_count, const std::vector<std::string>& host_parameters) {
   Digest all;
   const Settings& settings = image.settings();
-  for (const auto& part : detail::Access::impl(image).parts)
-    all = all.then(digest_of_code(part, settings.program().name()));
+  for (const auto& binary : detail::Access::impl(image).binaries)
+    all = all.then(digest_of_code(binary, settings.program().name()));
   for (const CompiledKernel& kernel : image.kernels())
     all = all.then(fmt::format("{} {} {}", kernel.resources.registers, kernel.resources.shared_bytes,
                                kernel.resources.stack_bytes));

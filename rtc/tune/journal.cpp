@@ -117,11 +117,11 @@ bool Journal::claim(bool is_final, const Candidate& values) {
   return true;
 }
 
-void Journal::close_orphans(std::chrono::seconds patience) const {
+void Journal::close_orphans(std::chrono::seconds longest_silence) const {
   for (std::size_t at = 0; at < entries_.size(); ++at) {
     const Entry& entry = entries_[at];
     if (entry.record || entry.owner == presence_.name()) continue;
-    const Presence::State state = presence_.state_of(entry.owner, patience);
+    const Presence::State state = presence_.state_of(entry.owner, longest_silence);
     if (state == Presence::State::alive) continue;
 
     // The process may have been stopped by its user, so a candidate is blamed only for a second death.

@@ -49,7 +49,7 @@ public:
   /// Tries to add the next entry. False if another process was first: refresh, and think again.
   [[nodiscard]] bool claim(bool is_final, const Candidate& values);
   /// Ends the entries of processes that have gone.
-  void close_orphans(std::chrono::seconds patience) const;
+  void close_orphans(std::chrono::seconds longest_silence) const;
 
   [[nodiscard]] std::filesystem::path result_file(std::size_t entry) const { return file(entry, "result"); }
   /// Exists while the entry's kernels run.

@@ -65,7 +65,7 @@ void Ledger::note_end(std::size_t at) {
   if (!time) return;
   if (points_[at].empty()) current_entry_ = at;
   best_ = std::min(best_, *time);
-  twins_.emplace(entry.record->fingerprint, *time);
+  time_by_fingerprint_.emplace(entry.record->fingerprint, *time);
 }
 
 void Ledger::catch_up() {
@@ -74,9 +74,9 @@ void Ledger::catch_up() {
   for (const std::size_t at : ended) note_end(at);
 }
 
-void Ledger::refresh(std::chrono::seconds patience) {
+void Ledger::refresh(std::chrono::seconds longest_silence) {
   catch_up();
-  journal_.close_orphans(patience);
+  journal_.close_orphans(longest_silence);
   catch_up();
 }
 
@@ -131,9 +131,9 @@ const Record* Ledger::verdict() const {
   return stands ? &*last.record : nullptr;
 }
 
-std::optional<double> Ledger::time_of_twin(const std::string& fingerprint) const {
-  const auto twin = twins_.find(fingerprint);
-  return twin == twins_.end() ? std::nullopt : std::optional(twin->second);
+std::optional<double> Ledger::time_of_same_code(const std::string& fingerprint) const {
+  const auto same = time_by_fingerprint_.find(fingerprint);
+  return same == time_by_fingerprint_.end() ? std::nullopt : std::optional(same->second);
 }
 
 std::vector<std::size_t> Ledger::finalists(std::size_t count) const {
@@ -159,7 +159,7 @@ TuneProgress Ledger::progress() const {
           .failures = static_cast<std::size_t>(std::ranges::count_if(done_, [&](std::size_t at) { return !time(at); })),
           .fraction = std::min(1.0, std::max(static_cast<double>(done_.size()) / planned, clock() / most_seconds_)),
           .current_milliseconds = current_entry_ ? *time(*current_entry_) : 0,
-          .best_milliseconds = twins_.empty() ? 0 : best_};
+          .best_milliseconds = time_by_fingerprint_.empty() ? 0 : best_};
 }
 
 std::vector<TuneTrial> Ledger::trials() const {

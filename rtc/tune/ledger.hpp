@@ -18,7 +18,7 @@ public:
   /// Empty for the current values, and for a final.
   [[nodiscard]] const Point& point_of(std::size_t entry) const { return points_[entry]; }
   /// Catches up with the other processes, and with what this one has finished.
-  void refresh(std::chrono::seconds patience);
+  void refresh(std::chrono::seconds longest_silence);
 
   /// The entry of the next candidate to evaluate, the current values first. Nothing if the budget or the space is
   /// spent.
@@ -39,7 +39,7 @@ public:
   [[nodiscard]] std::optional<std::size_t> current_entry() const { return current_entry_; }
   /// Infinite until something has been timed.
   [[nodiscard]] double best_milliseconds() const { return best_; }
-  [[nodiscard]] std::optional<double> time_of_twin(const std::string& fingerprint) const;
+  [[nodiscard]] std::optional<double> time_of_same_code(const std::string& fingerprint) const;
   /// The fastest candidates, fastest first, without the current values and those that may not win.
   [[nodiscard]] std::vector<std::size_t> finalists(std::size_t count) const;
   [[nodiscard]] TuneProgress progress() const;
@@ -66,7 +66,7 @@ private:
   std::vector<Point> waiting_; ///< Proposed or returned, to be claimed before anything new.
   bool exhausted_ = false;
   std::vector<std::size_t> done_;
-  std::map<std::string, double> twins_;
+  std::map<std::string, double> time_by_fingerprint_;
   std::optional<std::size_t> current_entry_;
   double best_ = std::numeric_limits<double>::infinity();
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

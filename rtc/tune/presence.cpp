@@ -36,7 +36,7 @@ Presence::~Presence() { ::unlink((folder_ / name_).c_str()); }
 
 void Presence::heartbeat() const { ::futimens(file_.get(), nullptr); }
 
-Presence::State Presence::state_of(const std::string& other, std::chrono::seconds patience) const {
+Presence::State Presence::state_of(const std::string& other, std::chrono::seconds longest_silence) const {
   const Descriptor file(::open((folder_ / other).c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return errno == ENOENT ? State::gone : State::alive;
   bool locked = false;
@@ -49,7 +49,7 @@ Presence::State Presence::state_of(const std::string& other, std::chrono::second
   struct stat mine{};
   struct stat theirs{};
   if (::fstat(file_.get(), &mine) != 0 || ::fstat(file.get(), &theirs) != 0) return State::alive;
-  if (mine.st_mtime - theirs.st_mtime <= patience.count()) return State::alive;
+  if (mine.st_mtime - theirs.st_mtime <= longest_silence.count()) return State::alive;
   return locked ? State::stuck : State::gone;
 }
 

@@ -23,8 +23,8 @@ public:
 
   [[nodiscard]] const std::string& name() const { return name_; }
   void heartbeat() const;
-  /// A death on this machine shows at once; one elsewhere after `patience` without a heartbeat.
-  [[nodiscard]] State state_of(const std::string& other, std::chrono::seconds patience) const;
+  /// A death on this machine shows at once; one elsewhere after `longest_silence` without a heartbeat.
+  [[nodiscard]] State state_of(const std::string& other, std::chrono::seconds longest_silence) const;
 
 private:
   std::filesystem::path folder_;

@@ -80,7 +80,7 @@ std::string Session::fingerprint_of(const Image& image) const {
   return fingerprint(image, device_.info().multiprocessors, options_.host_parameters);
 }
 
-std::chrono::seconds Session::patience() const {
+std::chrono::seconds Session::longest_silence() const {
   return std::chrono::seconds(120 + std::lround(50 * current_seconds_));
 }
 
@@ -141,7 +141,7 @@ void Session::evaluate(const Queued& queued) {
   }
 
   Record record{.fingerprint = fingerprint_of(*image)};
-  if (const std::optional<double> time = ledger_.time_of_twin(record.fingerprint)) {
+  if (const std::optional<double> time = ledger_.time_of_same_code(record.fingerprint)) {
     record.measurement = {TuneOutcome::duplicate, time};
     return ledger_.finish(queued.entry, record);
   }
@@ -235,12 +235,12 @@ void Session::report_progress(bool ended) {
 
 TuneResult Session::run() {
   for (;;) {
-    ledger_.refresh(patience());
+    ledger_.refresh(longest_silence());
     report_progress(false);
     compile_ahead();
     if (!queue_.empty()) {
       const Queued next = take_next();
-      ledger_.refresh(patience());
+      ledger_.refresh(longest_silence());
       evaluate(next);
     } else if (ledger_.work_is_open()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));

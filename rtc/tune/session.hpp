@@ -37,7 +37,7 @@ private:
   [[nodiscard]] std::filesystem::path journal_folder();
   [[nodiscard]] const Point& point_of(std::size_t entry) const { return ledger_.point_of(entry); }
   [[nodiscard]] std::string fingerprint_of(const Image& image) const;
-  [[nodiscard]] std::chrono::seconds patience() const;
+  [[nodiscard]] std::chrono::seconds longest_silence() const;
   void time_current();
   void compile_ahead();
   void wait_for(const Compilation& compilation) const;

@@ -47,7 +47,7 @@ std::pair<Descriptor, Descriptor> socket_pair() {
 std::string worker_greeting() { return "kiln " + std::string(version()) + ", build " + std::string(build_info::id()); }
 
 bool Channel::transfer(char* bytes, std::size_t count, bool sending, const GiveUp& give_up) const {
-  constexpr int patience_ms = 20;
+  constexpr int poll_ms = 20;
   while (count > 0) {
     // MSG_NOSIGNAL: a dead worker must not cost the application a SIGPIPE.
     const ssize_t moved = sending ? ::send(socket_.get(), bytes, count, MSG_DONTWAIT | MSG_NOSIGNAL)
@@ -59,7 +59,7 @@ bool Channel::transfer(char* bytes, std::size_t count, bool sending, const GiveU
     }
     if (moved == 0 || (errno != EAGAIN && errno != EINTR) || (give_up && give_up())) return false;
     pollfd ready{socket_.get(), static_cast<short>(sending ? POLLOUT : POLLIN), 0};
-    ::poll(&ready, 1, give_up ? patience_ms : -1);
+    ::poll(&ready, 1, give_up ? poll_ms : -1);
   }
   return true;
 }
@@ -101,8 +101,8 @@ bool Channel::hand_over(const Descriptor& descriptor) const {
 }
 
 Descriptor Channel::take_over(const GiveUp& give_up) const {
-  constexpr int patience_ms = 250;
-  for (pollfd ready{socket_.get(), POLLIN, 0}; ::poll(&ready, 1, patience_ms) <= 0;)
+  constexpr int poll_ms = 250;
+  for (pollfd ready{socket_.get(), POLLIN, 0}; ::poll(&ready, 1, poll_ms) <= 0;)
     if (give_up()) return {};
   Parcel parcel;
   if (::recvmsg(socket_.get(), &parcel.message, MSG_CMSG_CLOEXEC) != 1) return {};

@@ -7,9 +7,9 @@ namespace kiln::rtc {
 Seed::~Seed() {
   if (state_ != State::ready) return;
   // It reaps its forks, which a container with no init would keep for ever.
-  constexpr int patience_ms = 2000;
+  constexpr int poll_ms = 2000;
   process_->channel().hang_up();
-  (void)process_->channel().is_closed(patience_ms);
+  (void)process_->channel().is_closed(poll_ms);
 }
 
 Seed::State Seed::state() const {
@@ -29,9 +29,9 @@ Seed::State Seed::parse(const Job& job, const std::filesystem::path& worker, con
 }
 
 std::optional<Channel> Seed::fork(const Job& job, const std::filesystem::path& worker, const Channel::GiveUp& give_up) {
-  constexpr std::chrono::milliseconds patience(20);
+  constexpr std::chrono::milliseconds timeout(20);
   std::unique_lock lock(mutex_);
-  while (!parsed_.wait_for(lock, patience, [&] { return state_ != State::parsing; }))
+  while (!parsed_.wait_for(lock, timeout, [&] { return state_ != State::parsing; }))
     if (give_up()) return std::nullopt;
   if (state_ == State::unparsed) {
     state_ = State::parsing;

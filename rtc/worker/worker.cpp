@@ -55,9 +55,9 @@ Reply Worker::run_in_fork(Job job, const Channel::GiveUp& give_up) {
   std::optional<Reply> reply = fork_ ? ask(*fork_, job, give_up) : std::nullopt;
   if (reply && reply->kind == Reply::Kind::done) return std::move(*reply);
   if (fork_) { // It ends the compilers that it runs.
-    constexpr int patience_ms = 1000;
+    constexpr int poll_ms = 1000;
     fork_->hang_up();
-    (void)fork_->is_closed(patience_ms);
+    (void)fork_->is_closed(poll_ms);
   }
   drop_fork();
   return {give_up() ? Reply::Kind::failed : Reply::Kind::done};

@@ -34,8 +34,8 @@ void add_row(Table& table, Row row) {
     refuse(row.where, row.name, "there are more than the limit of " + std::to_string(most_rows) + " rows");
   if (const std::string fault = params::identifier_fault(row.name); !fault.empty())
     refuse(row.where, row.name, quote(row.name) + " cannot name a row: " + fault);
-  if (const auto twin = std::ranges::find(table.rows, row.name, &Row::name); twin != table.rows.end())
-    refuse(row.where, row.name, "duplicate row " + quote(row.name), {{twin->where, "it is first given here"}});
+  if (const auto earlier = std::ranges::find(table.rows, row.name, &Row::name); earlier != table.rows.end())
+    refuse(row.where, row.name, "duplicate row " + quote(row.name), {{earlier->where, "it is first given here"}});
   table.rows.push_back(std::move(row));
 }
 

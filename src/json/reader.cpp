@@ -193,14 +193,14 @@ private:
     for (const Node& member : object.children) sorted_.emplace_back(std::hash<std::string>()(member.key), &member);
     // By hash first: in a large object, reaching the keys is most of the cost.
     std::ranges::sort(sorted_, {}, [](const auto& one) { return std::tie(one.first, one.second->key, one.second); });
-    const auto twin = std::ranges::adjacent_find(
+    const auto same = std::ranges::adjacent_find(
         sorted_, [](const auto& a, const auto& b) { return a.first == b.first && a.second->key == b.second->key; });
-    if (twin == sorted_.end()) return;
-    const Node& repeat = *twin[1].second;
+    if (same == sorted_.end()) return;
+    const Node& repeat = *same[1].second;
     throw InputError(Diagnostic{.where = repeat.key_begin.in(file_),
                                 .message = "duplicate key " + quote(repeat.key),
                                 .key = repeat.key,
-                                .notes = {{twin[0].second->key_begin.in(file_), "it is first given here"}}});
+                                .notes = {{same[0].second->key_begin.in(file_), "it is first given here"}}});
   }
 
   void string(std::string& content) {

@@ -31,7 +31,7 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::optional<int> run_to_its_end(const Command& command, std::string& output) {
+std::optional<int> run_to_its_end(const Invocation& command, std::string& output) {
   auto [reading, writing] = make_pipe();
   Child child(command, {-1, writing.get(), writing.get()});
   writing = Descriptor();
@@ -43,7 +43,7 @@ std::optional<int> run_to_its_end(const Command& command, std::string& output) {
 
 } // namespace
 
-Child::Child(const Command& command, const std::vector<int>& descriptors) : own_group_(command.own_group) {
+Child::Child(const Invocation& command, const std::vector<int>& descriptors) : own_group_(command.own_group) {
   const auto arguments = pointers_to(command.arguments);
   const auto variables = pointers_to(command.environment);
   const int count = static_cast<int>(descriptors.size());
@@ -99,7 +99,7 @@ std::optional<int> Child::wait() noexcept {
   return status_;
 }
 
-Finished run(const Command& command) {
+Finished run(const Invocation& command) {
   std::string output;
   if (const std::optional<int> status = run_to_its_end(command, output)) return {*status, std::move(output)};
 

@@ -9,7 +9,7 @@
 
 namespace kiln {
 
-struct Command {
+struct Invocation {
   std::vector<std::string> arguments{};   ///< The first is the executable's path: no shell, no search.
   std::vector<std::string> environment{}; ///< All of it, as NAME=VALUE.
   std::string directory{};                ///< Empty: this process's.
@@ -20,7 +20,7 @@ struct Command {
 class Child {
 public:
   /// `descriptors` become its 0, 1, 2..., with -1 for /dev/null; it gets no others. Throws UnavailableError.
-  Child(const Command& command, const std::vector<int>& descriptors);
+  Child(const Invocation& command, const std::vector<int>& descriptors);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -40,7 +40,7 @@ struct Finished {
   std::string output{}; ///< Standard output and error together.
 };
 
-[[nodiscard]] Finished run(const Command& command);
+[[nodiscard]] Finished run(const Invocation& command);
 
 /// "exit code 1", "signal 11 (Segmentation fault)".
 [[nodiscard]] std::string describe_status(int status);

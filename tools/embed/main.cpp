@@ -102,8 +102,8 @@ std::string bundle_for(const Program& program, const Compiler& compiler, const s
 
   // The binaries hold code from outside the program too: libraries' headers, archives, the compiler's own.
   for (const Image& image : images)
-    for (const detail::ImageData::Part& part : detail::Access::impl(image).parts)
-      for (const auto* paths : {&part.output.dependencies, &part.output.absent, &part.output.tools})
+    for (const detail::BinaryData& binary : detail::Access::impl(image).binaries)
+      for (const auto* paths : {&binary.output.dependencies, &binary.output.absent, &binary.output.tools})
         for (const std::string& path : *paths) read.add(path);
   for (const std::string& folder : params::sources_of(program).system_folders()) {
     read.add(folder);

@@ -44,10 +44,10 @@ class Watchdog {
 public:
   explicit Watchdog(const Parent& parent)
       : thread_([&parent, this] {
-          constexpr int patience_ms = 250;
+          constexpr int poll_ms = 250;
           std::array<pollfd, 3> events{
               {{stop_.get(), POLLIN, 0}, {parent.channel.descriptor(), POLLRDHUP, 0}, {parent.lifeline, POLLRDHUP, 0}}};
-          while (::poll(events.data(), events.size(), patience_ms) <= 0 && !parent.has_gone()) {}
+          while (::poll(events.data(), events.size(), poll_ms) <= 0 && !parent.has_gone()) {}
           if (events[0].revents == 0) end_all(parent.scratch);
         }) {}
   ~Watchdog() { ::eventfd_write(stop_.get(), 1); }

@@ -32,13 +32,13 @@ void ProgramSources::reach(const params::Resolved& resolved) {
 }
 
 void ProgramSources::reach(const Image& image) {
-  for (const auto& part : detail::Access::impl(image).parts) {
-    if (part.output.fetched.empty()) continue;
-    for (const std::string& path : rtc::names_after(rtc::file_ingredient, part.recipe.ingredients)) {
+  for (const auto& binary : detail::Access::impl(image).binaries) {
+    if (binary.output.fetched.empty()) continue;
+    for (const std::string& path : rtc::names_after(rtc::file_ingredient, binary.recipe.ingredients)) {
       const source::File* file = tree_.open(path);
       if (file == nullptr) continue;
       user_files_.add(file->path, tree_.shown(file->path), file->text);
-      for (const std::string& kernel : part.recipe.kernels) files_[kernel].insert(file);
+      for (const std::string& kernel : binary.recipe.kernels) files_[kernel].insert(file);
     }
   }
 }

@@ -12,9 +12,9 @@
 namespace kiln::selftest {
 namespace {
 
-Listing listing_of(const detail::ImageData::Part& part, Backend backend) {
-  if (part.output.assembly.empty()) return {};
-  return backend == Backend::cuda ? scan_ptx(part.output.assembly, part.name) : scan_amd(part.output.assembly);
+Listing listing_of(const detail::BinaryData& binary, Backend backend) {
+  if (binary.output.assembly.empty()) return {};
+  return backend == Backend::cuda ? scan_ptx(binary.output.assembly, binary.name) : scan_amd(binary.output.assembly);
 }
 
 /// A function on a circle of calls that `symbol` leads to; empty if there is none. `open` has those on the way here
@@ -59,21 +59,21 @@ void check_image(const Image& image, const UserFile& defaults, UserFiles& files,
   for (const Diagnostic& warning : image.warnings())
     findings.add_diagnostic(rules::compiler_warning, result.name, warning);
 
-  for (const detail::ImageData::Part& part : detail::Access::impl(image).parts) {
-    for (const Diagnostic& fault : rtc::contradicted_clusters(settings, part))
+  for (const detail::BinaryData& binary : detail::Access::impl(image).binaries) {
+    for (const Diagnostic& fault : rtc::contradicted_clusters(settings, binary))
       findings.add_diagnostic(rules::bounds, result.name, fault);
-    for (Diagnostic& fault : rtc::grid_syncs_without_key(settings, part)) {
+    for (Diagnostic& fault : rtc::grid_syncs_without_key(settings, binary)) {
       fault.level = Level::error;
       if (!defaults.allows(rules::grid_sync.id, fault.where.line))
         findings.add_diagnostic(rules::grid_sync, result.name, fault);
     }
-    const Listing listing = backend == Backend::cpu ? Listing{} : listing_of(part, backend);
-    for (std::size_t index = 0; index < part.kernels.size(); ++index) {
-      const rtc::OutputKernel& output = part.output.kernels[index];
-      const BuiltKernel kernel{settings, result.name, resolved.kernels[part.kernels[index]], output.resources};
-      KernelResult& row = result.kernels.at(part.kernels[index]) = measure(kernel);
+    const Listing listing = backend == Backend::cpu ? Listing{} : listing_of(binary, backend);
+    for (std::size_t index = 0; index < binary.kernels.size(); ++index) {
+      const rtc::OutputKernel& output = binary.output.kernels[index];
+      const BuiltKernel kernel{settings, result.name, resolved.kernels[binary.kernels[index]], output.resources};
+      KernelResult& row = result.kernels.at(binary.kernels[index]) = measure(kernel);
       check_bounds(kernel, findings);
-      if (part.output.extension == ".ptx")
+      if (binary.output.extension == ".ptx")
         report_no_figures(kernel, findings);
       else
         check_budget(kernel, findings);

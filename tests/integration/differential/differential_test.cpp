@@ -49,8 +49,8 @@ Results results_on(const Device& device, const Image& image) {
 
 std::map<std::string, std::uint64_t> variables_in(const Image& image) {
   std::map<std::string, std::uint64_t> sizes;
-  for (const detail::ImageData::Part& part : detail::Access::impl(image).parts)
-    for (const rtc::OutputVariable& variable : part.output.variables) sizes[variable.name] = variable.bytes;
+  for (const detail::BinaryData& binary : detail::Access::impl(image).binaries)
+    for (const rtc::OutputVariable& variable : binary.output.variables) sizes[variable.name] = variable.bytes;
   return sizes;
 }
 

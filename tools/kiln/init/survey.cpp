@@ -101,17 +101,17 @@ bool Survey::can_compile_for(const std::string& name) const try {
 
 std::vector<DraftKernel> Survey::list(const Draft& draft, const Target& target) const {
   const Image image = compile(draft, target, true);
-  const detail::ImageData::Part& part = detail::Access::impl(image).parts.front();
+  const detail::BinaryData& binary = detail::Access::impl(image).binaries.front();
   source::Tree tree(image.settings().program());
 
   const params::Kernel& first = params::resolve(image.settings()).kernels.front();
-  const auto fetched = std::ranges::find(part.output.fetched, draft.path, &source::Fetched::source);
+  const auto fetched = std::ranges::find(binary.output.fetched, draft.path, &source::Fetched::source);
   const source::Closure closure = tree.closure(first.source, {}, first.options,
-                                               fetched == part.output.fetched.end() ? source::Fetched() : *fetched);
+                                               fetched == binary.output.fetched.end() ? source::Fetched() : *fetched);
 
   std::vector<DraftKernel> kernels;
-  for (const auto& [name, file] : target.backend() == Backend::cuda ? rtc::cuda::kernels_in(part.output.assembly)
-                                                                    : rtc::hip::kernels_in(part.output)) {
+  for (const auto& [name, file] : target.backend() == Backend::cuda ? rtc::cuda::kernels_in(binary.output.assembly)
+                                                                    : rtc::hip::kernels_in(binary.output)) {
     // Not the kernels inside Thrust, nor those of a linked source.
     const auto is_its_file = [&, &path = file](const source::File* own) {
       return std::filesystem::path(own->path).lexically_normal() == std::filesystem::path(path).lexically_normal();

@@ -18,10 +18,10 @@ struct Loading {
   }
 
   Resources& resources(std::string_view kernel) {
-    for (detail::ImageData::Part& part : image.parts)
-      for (std::size_t i = 0; i < part.kernels.size(); ++i)
-        if (params::resolve(image.settings).kernels[part.kernels[i]].name == kernel)
-          return part.output.kernels[i].resources;
+    for (detail::BinaryData& binary : image.binaries)
+      for (std::size_t i = 0; i < binary.kernels.size(); ++i)
+        if (params::resolve(image.settings).kernels[binary.kernels[i]].name == kernel)
+          return binary.output.kernels[i].resources;
     throw Error("no such kernel");
   }
 
@@ -42,8 +42,8 @@ TEST_P(Compiled, ARealImagePassesTheLoadChecks) {
 
 TEST_P(Compiled, ABinaryWithoutTheDigestIsRefused) {
   Loading loading(image());
-  std::swap(loading.image.parts.at(1).output.code, loading.image.parts.at(2).output.code);
-  EXPECT_THAT(loading.refusal<DeviceError>(), HasSubstr("lacks their digest " + loading.image.parts[1].digest));
+  std::swap(loading.image.binaries.at(1).output.code, loading.image.binaries.at(2).output.code);
+  EXPECT_THAT(loading.refusal<DeviceError>(), HasSubstr("lacks their digest " + loading.image.binaries[1].digest));
 }
 
 TEST_P(Compiled, TheBakedWarpSizeIsCheckedAgainstTheBinaryAndTheDevice) {

@@ -42,10 +42,10 @@ namespace {
 using checks::Hit, checks::Mixed, checks::Mode, checks::Opaque, checks::Wide;
 
 rtc::Signature real_signature(const Image& image, std::string_view name) {
-  const detail::ImageData::Part& part = detail::Access::impl(image).parts.at(image.kernel(name).binary);
-  for (std::size_t i = 0; i < part.kernels.size(); ++i)
-    if (params::resolve(image.settings()).kernels[part.kernels[i]].name == name)
-      return rtc::read_probe(part.output.kernels[i].probe_symbol).value();
+  const detail::BinaryData& binary = detail::Access::impl(image).binaries.at(image.kernel(name).binary);
+  for (std::size_t i = 0; i < binary.kernels.size(); ++i)
+    if (params::resolve(image.settings()).kernels[binary.kernels[i]].name == name)
+      return rtc::read_probe(binary.output.kernels[i].probe_symbol).value();
   throw Error("its binary lacks the kernel");
 }
 

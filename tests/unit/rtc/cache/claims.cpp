@@ -18,9 +18,9 @@ using rtc::cache::Claims;
 
 class Claiming : public CacheTest {
 protected:
-  /// Each stands for one process. By default it never loses patience, so only a known death frees a claim.
-  [[nodiscard]] std::shared_ptr<Claims> rank(std::chrono::milliseconds patience = 1h) const {
-    return std::make_shared<Claims>(rtc::cache::Folder(folder, true), patience);
+  /// Each stands for one process. By default it never times out, so only a known death frees a claim.
+  [[nodiscard]] std::shared_ptr<Claims> rank(std::chrono::milliseconds timeout = 1h) const {
+    return std::make_shared<Claims>(rtc::cache::Folder(folder, true), timeout);
   }
 
   /// A process that has taken the claim and is now stopped.

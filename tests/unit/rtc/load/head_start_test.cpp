@@ -34,7 +34,7 @@ TEST(HeadStart, ServesOnlyTheBinariesThatTheImageStillHas) {
   EXPECT_THAT(served(), ElementsAre(true, true));
 
   detail::ImageData image = detail::Access::impl(project.build("cpu"));
-  image.parts.front().output.code += ' '; // As after a change to a system header, which keeps the entry's name.
+  image.binaries.front().output.code += ' '; // As after a change to a system header, which keeps the entry's name.
   rtc::Cache cache({}, {});
   EXPECT_THAT(rtc::HeadStart(cache, *driver, project.settings("cpu")).finish(image),
               ElementsAre(::testing::IsNull(), ::testing::NotNull()));

@@ -220,7 +220,7 @@ TEST_P(EveryCompiler, KeepsEveryVariableThatTheHostMayWrite) {
     __global__ void k() { *other.first = *span[0].first + only_read + nv::in_a_librarys_namespace; })"}});
   const Image image = project.build(GetParam());
   std::set<std::string> names;
-  for (const rtc::OutputVariable& variable : detail::Access::impl(image).parts[0].output.variables)
+  for (const rtc::OutputVariable& variable : detail::Access::impl(image).binaries[0].output.variables)
     names.insert(variable.name);
   EXPECT_THAT(names, ElementsAre("nv::in_a_librarys_namespace", "only_read", "other", "span"));
 }

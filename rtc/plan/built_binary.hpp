@@ -8,7 +8,7 @@
 namespace kiln::rtc {
 
 /// A finished binary, on its way into an image.
-struct Product {
+struct BuiltBinary {
   std::vector<const Unit*> units{}; ///< Those whose kernels it holds, in order. Only a link has several.
   Recipe recipe{};
   Output output{};
