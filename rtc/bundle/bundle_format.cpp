@@ -1,5 +1,7 @@
 #include "rtc/bundle/bundle_format.hpp"
 
+#include "src/support/wire.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -127,17 +129,13 @@ Payload BundleRecord::payload(const std::string& bundle) const {
 }
 
 std::string encode_record(const Digest& digest, const Origin& origin, const Payload& payload) {
-  std::string bytes;
-  append_section(bytes, digest.hex());
-  append_section(bytes, text_of(origin_to_json(origin)));
-  append_section(bytes, text_of(payload_to_json(payload)));
-  append_section(bytes, payload.output.code);
-  return bytes;
+  return wire::pack(digest.hex(), text_of(origin_to_json(origin)), text_of(payload_to_json(payload)),
+                    payload.output.code);
 }
 
 std::string encode_bundle(std::vector<std::string> records) {
   std::ranges::sort(records);
-  const auto copies = std::ranges::unique(records, {}, [](std::string_view record) { return take_section(record); });
+  const auto copies = std::ranges::unique(records, {}, wire::unpack<std::string_view>);
   records.erase(copies.begin(), copies.end());
   std::string content;
   for (const std::string& record : records) content += record;
@@ -155,8 +153,10 @@ std::vector<BundleRecord> decode_bundle(std::string_view bytes, const std::strin
                                  "; it needs a newer kiln");
   std::vector<BundleRecord> records;
   try {
-    for (std::string_view rest = opened.content; !rest.empty();)
-      records.push_back({take_section(rest), take_section(rest), take_section(rest), take_section(rest)});
+    for (wire::Reader reader(opened.content); !reader.rest().empty();) {
+      BundleRecord& record = records.emplace_back();
+      reader(record.digest, record.origin_json, record.output_json, record.code);
+    }
   } catch (const Error&) {
     throw damaged_bundle(bundle);
   }

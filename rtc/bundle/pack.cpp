@@ -3,6 +3,7 @@
 #include "rtc/image/checks.hpp"
 #include "rtc/image/image_data.hpp"
 #include "src/support/access.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 
 #include <kiln/bundle.hpp>

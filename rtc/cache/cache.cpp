@@ -80,8 +80,8 @@ struct Cache::State {
   std::optional<cache::SizeTally> tally;
   std::shared_ptr<cache::Claims> claims;
 
-  std::atomic<cache::FileTime> last_store = cache::FileTime::max(); ///< By anyone, as of the last `identify`.
-  std::atomic<bool> writable = true;                                ///< The last store worked.
+  std::atomic<FileTime> last_store = FileTime::max(); ///< By anyone, as of the last `identify`.
+  std::atomic<bool> writable = true;                  ///< The last store worked.
   std::mutex notice_mutex;
   std::set<Trouble> reported;
 
@@ -194,7 +194,7 @@ struct Cache::State {
     const std::string family = cache::family_of(recipe).hex();
     const std::vector<Ingredient> wanted = cache::all_ingredients(recipe, toolchain);
     std::optional<std::vector<std::string>> nearest;
-    cache::FileTime nearest_used;
+    FileTime nearest_used;
     for (const Folder& folder : searched) {
       for (const std::string& name : folder.names()) {
         const std::optional<StoredFile> file = name.starts_with(family) ? folder.read(name) : std::nullopt;

@@ -42,8 +42,8 @@ bool holder_is_dead(std::string_view claim) {
 class Claims::Held : public Claim {
 public:
   Held(std::shared_ptr<Claims> claims, const Digest& key, int number, Descriptor file)
-      : claims_(std::move(claims)), key_(key), number_(number), file_(std::move(file)) {
-    claims_->keep_alive(file_.get());
+      : claims_(std::move(claims)), key_(key), number_(number), heartbeat_(std::move(file)) {
+    claims_->keep_alive(*heartbeat_);
   }
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
@@ -51,15 +51,13 @@ public:
   ~Held() override {
     {
       const std::lock_guard lock(claims_->mutex_);
-      claims_->held_.erase(file_.get());
+      claims_->held_.erase(&*heartbeat_);
     }
     // If this process was stopped meanwhile, the name may be another's by now.
-    struct stat own{};
-    struct stat named{};
-    const bool ours = ::fstat(file_.get(), &own) == 0 &&
-                      ::stat(claims_->folder_.path_of(claim_name(key_, number_)).c_str(), &named) == 0 &&
-                      own.st_ino == named.st_ino;
-    file_ = Descriptor(); // NFS keeps a file that is removed while open under another name.
+    const auto own = heartbeat_->last();
+    const auto named = Heartbeat::last_at(claims_->folder_.path_of(claim_name(key_, number_)));
+    const bool ours = own && named && own->file == named->file;
+    heartbeat_.reset(); // NFS keeps a file that is removed while open under another name.
     for (int number = 0; ours && number <= number_; ++number) claims_->folder_.remove(claim_name(key_, number));
   }
 
@@ -67,7 +65,7 @@ private:
   std::shared_ptr<Claims> claims_;
   Digest key_;
   int number_;
-  Descriptor file_;
+  std::optional<Heartbeat> heartbeat_;
 };
 
 Claims::Claims(Folder folder, std::chrono::milliseconds timeout) : folder_(std::move(folder)), timeout_(timeout) {}
@@ -90,21 +88,19 @@ std::unique_ptr<Claim> Claims::try_claim(const Digest& key) {
 bool Claims::abandoned(const std::string& name) {
   // Reading it first also makes NFS fetch its times afresh.
   if (const std::optional<StoredFile> claim = folder_.read(name); claim && holder_is_dead(claim->bytes)) return true;
-  struct stat status{};
-  if (::lstat(folder_.path_of(name).c_str(), &status) != 0) status = {};
 
-  const LastSeen now{status.st_ino, file_time(status.st_mtim), std::chrono::steady_clock::now()};
+  const LastSeen now{Heartbeat::last_at(folder_.path_of(name)), std::chrono::steady_clock::now()};
   const std::lock_guard lock(mutex_);
   if (last_seen_.size() > most_remembered)
     std::erase_if(last_seen_, [&](const auto& old) { return now.since - old.second.since > 10 * timeout_; });
   LastSeen& last = last_seen_.try_emplace(name, now).first->second;
-  if (last.inode != now.inode || last.touched != now.touched) last = now;
+  if (last.beat != now.beat) last = now;
   return now.since - last.since >= timeout_;
 }
 
-void Claims::keep_alive(int fd) {
+void Claims::keep_alive(const Heartbeat& heartbeat) {
   const std::lock_guard lock(mutex_);
-  held_.insert(fd);
+  held_.insert(&heartbeat);
   try {
     if (!beater_.joinable()) beater_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
   } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): at worst, another compiles it too.
@@ -116,7 +112,7 @@ void Claims::beat(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (wake_.wait(lock, stop, [&] { return !held_.empty(); }) && !stop.stop_requested()) {
     wake_.wait_for(lock, stop, timeout_ / beats_per_timeout, [] { return false; });
-    for (const int fd : held_) ::futimens(fd, nullptr);
+    for (const Heartbeat* heartbeat : held_) heartbeat->beat();
   }
 }
 

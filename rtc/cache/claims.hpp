@@ -2,6 +2,7 @@
 
 #include "rtc/cache/cache.hpp"
 #include "rtc/cache/folder.hpp"
+#include "src/support/heartbeat.hpp"
 
 #include <condition_variable>
 #include <map>
@@ -24,20 +25,19 @@ public:
 private:
   class Held;
   struct LastSeen {
-    ino_t inode = 0;
-    FileTime touched{};
+    std::optional<Heartbeat::Beat> beat{};
     std::chrono::steady_clock::time_point since{};
   };
 
   [[nodiscard]] bool abandoned(const std::string& name);
-  void keep_alive(int fd);
+  void keep_alive(const Heartbeat& heartbeat);
   void beat(const std::stop_token& stop);
 
   Folder folder_;
   std::chrono::milliseconds timeout_;
   std::mutex mutex_;
   std::map<std::string, LastSeen> last_seen_;
-  std::set<int> held_;
+  std::set<const Heartbeat*> held_;
   std::condition_variable_any wake_;
   std::jthread beater_; // Last, so that it ends before the rest goes.
 };

@@ -20,13 +20,4 @@ struct Envelope {
   [[nodiscard]] Opened open(std::string_view bytes) const;
 };
 
-/// Eight bytes, little-endian.
-void append_word(std::string& bytes, std::uint64_t word);
-/// Takes them from the front of `bytes`. Throws Error if it is too short.
-[[nodiscard]] std::uint64_t take_word(std::string_view& bytes);
-
-/// A word for its length, then its bytes.
-void append_section(std::string& bytes, std::string_view section);
-[[nodiscard]] std::string_view take_section(std::string_view& bytes);
-
 } // namespace kiln::rtc::cache

@@ -1,6 +1,7 @@
 #include "rtc/cache/folder.hpp"
 
 #include "src/support/places.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/text.hpp"
 
 #include <dirent.h>
@@ -50,12 +51,6 @@ Digest random_key() {
 }
 
 } // namespace
-
-FileTime file_time(const timespec& time) {
-  constexpr std::int64_t furthest = 9'000'000'000; // Beyond it, nanoseconds overflow.
-  return FileTime(std::chrono::seconds(std::clamp<std::int64_t>(time.tv_sec, 0, furthest)) +
-                  std::chrono::nanoseconds(time.tv_nsec));
-}
 
 std::string file_name(Kind kind, const Digest& key, std::string_view suffix) {
   return key.hex().append(suffix.empty() ? "" : "-").append(suffix).append(extensions[static_cast<std::size_t>(kind)]);
@@ -134,18 +129,8 @@ Descriptor Folder::create(std::string_view name, int flags) const {
 int Folder::publish(std::string_view name, std::string_view bytes) const {
   if (!within_file_size_limit(bytes.size())) return EFBIG;
   const std::string draft = file_name(Kind::draft, random_key());
-  int code = 0;
-  {
-    const Descriptor file = create(draft, O_EXCL);
-    if (!file) return errno;
-    if (!write_all(file.get(), bytes)) code = errno;
-    // NFS reports a full disk only when a descriptor is closed; any copy of it will do.
-    const int copy = ::fcntl(file.get(), F_DUPFD_CLOEXEC, file.get());
-    if (copy >= 0 && ::close(copy) != 0 && code == 0) code = errno;
-  }
-  if (code == 0 && ::rename(path_of(draft).c_str(), path_of(name).c_str()) != 0) code = errno;
-  if (code != 0) remove(draft);
-  return code;
+  Descriptor file = create(draft, O_EXCL);
+  return file ? kiln::publish(std::move(file), path_of(draft), path_of(name), bytes, IfThere::replace) : errno;
 }
 
 bool Folder::remove(std::string_view name) const { return ::unlink(path_of(name).c_str()) == 0 || errno == ENOENT; }

@@ -10,10 +10,6 @@
 
 namespace kiln::rtc::cache {
 
-/// A time on the clock that stamps files.
-using FileTime = std::chrono::sys_time<std::chrono::nanoseconds>;
-[[nodiscard]] FileTime file_time(const timespec& time);
-
 /// The files that kiln keeps in a cache folder. It never reads or deletes any other.
 enum class Kind { entry, hash, claim, draft };
 

@@ -1,7 +1,7 @@
 #include "rtc/cache/snapshot.hpp"
 
-#include "rtc/cache/envelope.hpp"
 #include "src/support/cores.hpp"
+#include "src/support/wire.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -87,16 +87,11 @@ void Snapshot::add_folder(const std::string& path, const std::string& name,
 }
 
 Digest Snapshot::stamp() const {
-  std::string bytes;
-  for (const File& file : files_) {
-    append_section(bytes, file.path);
-    append_section(bytes, file.name);
-    append_word(bytes, file.inode);
-    append_word(bytes, file.size);
-    for (const FileTime time : {file.changed, file.modified})
-      append_word(bytes, static_cast<std::uint64_t>(time.time_since_epoch().count()));
-  }
-  return Digest::of(bytes);
+  wire::Writer stamp;
+  for (const File& file : files_)
+    stamp(file.path, file.name, file.inode, file.size, file.changed.time_since_epoch().count(),
+          file.modified.time_since_epoch().count());
+  return Digest::of(stamp.take());
 }
 
 Digest Snapshot::hash_content() const {

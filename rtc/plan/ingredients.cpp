@@ -1,10 +1,10 @@
 #include "rtc/plan/ingredients.hpp"
 
-#include "rtc/cache/envelope.hpp"
 #include "src/params/launch_settings.hpp"
 #include "src/support/build_info.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
+#include "src/support/wire.hpp"
 
 #include <fmt/format.h>
 
@@ -20,7 +20,7 @@ std::string bytes_of(const Value& value) {
     if constexpr (std::is_arithmetic_v<T>) {
       bytes.append(reinterpret_cast<const char*>(&held), sizeof held);
     } else {
-      cache::append_word(bytes, held.size());
+      bytes += wire::pack(std::uint64_t{held.size()});
       bytes.append(reinterpret_cast<const char*>(held.data()), held.size() * sizeof held[0]);
     }
   };

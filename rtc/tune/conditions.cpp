@@ -3,6 +3,7 @@
 #include "rtc/image/staleness.hpp"
 #include "src/params/resolved.hpp"
 #include "src/support/digest.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 

@@ -1,28 +1,20 @@
 #include "rtc/tune/journal.hpp"
 
+#include "src/support/publish.hpp"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <algorithm>
-#include <random>
 
 namespace kiln::tuning {
 namespace {
 
 constexpr std::array<std::string_view, 3> end_names{"done", "returned", "interrupted"};
 
-/// Creates `path` whole, unless it exists. A hard link does that atomically, on NFS too.
 bool create_once(const std::filesystem::path& path, const nlohmann::json& content) {
-  const std::string draft = fmt::format("{}.draft{:08x}", path.string(), std::random_device{}());
-  write_file(draft, content.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
-  int code = ::link(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
-  if (code != 0 && code != EEXIST) // A file system without hard links still serves one process.
-    code = std::filesystem::exists(path) ? EEXIST : ::rename(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
-  ::unlink(draft.c_str());
-  if (code != 0 && code != EEXIST)
-    throw Error(Diagnostic{.where = {.file = path.string()}, .message = "cannot write it: " + errno_text(code)});
-  return code == 0;
+  return create_file(path, content.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 /// Nothing if it does not exist.

@@ -1,6 +1,7 @@
 #include "rtc/tune/presence.hpp"
 
 #include "src/support/digest.hpp"
+#include "src/support/publish.hpp"
 
 #include <kiln/error.hpp>
 
@@ -21,20 +22,22 @@ std::string this_machine() {
   return Digest::of(static_cast<const char*>(system.nodename)).hex().substr(0, 12);
 }
 
+Descriptor locked_file(const std::filesystem::path& path) {
+  write_file(path, "");
+  Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file) throw Error(Diagnostic{.where = {.file = path.parent_path().string()}, .message = errno_text(errno)});
+  ::flock(file.get(), LOCK_EX | LOCK_NB); // Where there are no locks, the heartbeat alone serves.
+  return file;
+}
+
 } // namespace
 
 Presence::Presence(std::filesystem::path folder)
     : folder_(std::move(folder)), machine_(this_machine()),
-      name_(fmt::format("{}-{}-{:08x}", machine_, ::getpid(), std::random_device{}())) {
-  write_file(folder_ / name_, "");
-  file_ = Descriptor(::open((folder_ / name_).c_str(), O_RDWR | O_CLOEXEC));
-  if (!file_) throw Error(Diagnostic{.where = {.file = folder_.string()}, .message = errno_text(errno)});
-  ::flock(file_.get(), LOCK_EX | LOCK_NB); // Where there are no locks, the heartbeat alone serves.
-}
+      name_(fmt::format("{}-{}-{:08x}", machine_, ::getpid(), std::random_device{}())),
+      heartbeat_(locked_file(folder_ / name_)) {}
 
 Presence::~Presence() { ::unlink((folder_ / name_).c_str()); }
-
-void Presence::heartbeat() const { ::futimens(file_.get(), nullptr); }
 
 Presence::State Presence::state_of(const std::string& other, std::chrono::seconds longest_silence) const {
   const Descriptor file(::open((folder_ / other).c_str(), O_RDONLY | O_CLOEXEC));
@@ -46,10 +49,9 @@ Presence::State Presence::state_of(const std::string& other, std::chrono::second
   }
   // Both times come from the file server, so the machines' clocks need not agree.
   heartbeat();
-  struct stat mine{};
-  struct stat theirs{};
-  if (::fstat(file_.get(), &mine) != 0 || ::fstat(file.get(), &theirs) != 0) return State::alive;
-  if (mine.st_mtime - theirs.st_mtime <= longest_silence.count()) return State::alive;
+  const auto mine = heartbeat_.last();
+  const auto theirs = Heartbeat::last_at(folder_ / other);
+  if (!mine || !theirs || mine->time - theirs->time <= longest_silence) return State::alive;
   return locked ? State::stuck : State::gone;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/support/system.hpp"
+#include "src/support/heartbeat.hpp"
 
 #include <chrono>
 
@@ -22,7 +22,7 @@ public:
   ~Presence();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  void heartbeat() const;
+  void heartbeat() const { heartbeat_.beat(); }
   /// A death on this machine shows at once; one elsewhere after `longest_silence` without a heartbeat.
   [[nodiscard]] State state_of(const std::string& other, std::chrono::seconds longest_silence) const;
 
@@ -30,7 +30,7 @@ private:
   std::filesystem::path folder_;
   std::string machine_;
   std::string name_;
-  Descriptor file_;
+  Heartbeat heartbeat_;
 };
 
 } // namespace kiln::tuning

@@ -2,6 +2,7 @@
 
 #include "rtc/tune/fingerprint.hpp"
 #include "src/support/cores.hpp"
+#include "src/support/publish.hpp"
 
 #include <fmt/format.h>
 

@@ -1,5 +1,6 @@
 #include "rtc/tune/supervision.hpp"
 
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 
 #include <nlohmann/json.hpp>

@@ -4,6 +4,7 @@
 #include "rtc/tune/session.hpp"
 #include "src/source/destination.hpp"
 #include "src/support/floating_point.hpp"
+#include "src/support/publish.hpp"
 
 #include <fmt/format.h>
 

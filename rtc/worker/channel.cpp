@@ -1,6 +1,7 @@
 #include "rtc/worker/channel.hpp"
 
 #include "src/support/build_info.hpp"
+#include "src/support/wire.hpp"
 
 #include <kiln/version.hpp>
 
@@ -65,15 +66,17 @@ bool Channel::transfer(char* bytes, std::size_t count, bool sending, const GiveU
 }
 
 bool Channel::send(std::string_view message, const GiveUp& give_up) const {
-  std::uint64_t size = message.size();
-  return transfer(reinterpret_cast<char*>(&size), sizeof size, true, give_up) &&
+  std::string length = wire::pack(std::uint64_t{message.size()});
+  return transfer(length.data(), length.size(), true, give_up) &&
          transfer(const_cast<char*>(message.data()), message.size(), true, give_up);
 }
 
 std::optional<std::string> Channel::receive(const GiveUp& give_up) const {
   constexpr std::uint64_t largest = std::uint64_t{1} << 32U; // Beyond it, the other end is not speaking our protocol.
-  std::uint64_t size = 0;
-  if (!transfer(reinterpret_cast<char*>(&size), sizeof size, false, give_up) || size > largest) return std::nullopt;
+  std::string length(sizeof largest, '\0');
+  if (!transfer(length.data(), length.size(), false, give_up)) return std::nullopt;
+  const auto size = wire::unpack<std::uint64_t>(length);
+  if (size > largest) return std::nullopt;
   std::string message(size, '\0');
   if (!transfer(message.data(), message.size(), false, give_up)) return std::nullopt;
   return message;

@@ -41,10 +41,10 @@ fs::path find_worker(const fs::path& chosen) {
 
 WorkerProcess::WorkerProcess(const fs::path& chosen, std::pair<Descriptor, Descriptor> ends)
     : path_(find_worker(chosen)), channel_(std::move(ends.first)), printed_(memory_file("kiln")) {
-  Command command{.arguments = {path_, "--serve", std::to_string(::getpid())},
-                  .environment = compiler_environment(),
-                  .directory = "/",
-                  .own_group = true};
+  Invocation command{.arguments = {path_, "--serve", std::to_string(::getpid())},
+                     .environment = compiler_environment(),
+                     .directory = "/",
+                     .own_group = true};
   try {
     // Ours to remove, so that a worker that is killed leaves no files.
     command.directory = scratch_.emplace().path();

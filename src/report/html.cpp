@@ -41,6 +41,7 @@ svg { height: auto; max-width: 100%; }
 svg text { fill: var(--ink); font-size: 12px; stroke: none; }
 svg text.muted { fill: var(--muted); }
 svg .axis { stroke: var(--muted); } svg .grid { stroke: var(--rule); }
+svg .ink { stroke: var(--ink); } svg .dashed { stroke-dasharray: 5 4; }
 svg .s1 { color: var(--s1); } svg .s2 { color: var(--s2); } svg .s3 { color: var(--s3); }
 svg .s4 { color: var(--s4); } svg .s5 { color: var(--s5); } svg .s6 { color: var(--s6); }
 svg :is(.s1, .s2, .s3, .s4, .s5, .s6, .good, .warn, .bad) { fill: currentColor; stroke: currentColor; }

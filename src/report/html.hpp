@@ -16,7 +16,7 @@ namespace kiln::html {
 /// light or dark theme. The style knows these classes:
 ///   anywhere  good, warn, bad, muted, badge, card; scroll, on a div around a wide table
 ///   cells     num (aligned right)
-///   in SVG    axis, grid (lines); s1 to s6 (a series' fill and stroke); line (no fill)
+///   in SVG    axis, grid, ink, dashed (lines); s1 to s6 (a series' fill and stroke); line (no fill)
 [[nodiscard]] std::string page(std::string_view title, std::string_view body);
 
 } // namespace kiln::html

@@ -105,7 +105,7 @@ Finished run(const Invocation& command) {
 
   // The application has kept the status from us, so a shell has to tell it.
   constexpr std::size_t digits = 3;
-  Command watched = command;
+  Invocation watched = command;
   watched.arguments.insert(watched.arguments.begin(), {"/bin/sh", "-c", R"("$@"; printf ' %03d' $?)", "sh"});
   output.clear();
   (void)run_to_its_end(watched, output);

@@ -12,7 +12,6 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <random>
 
 namespace kiln {
 namespace {
@@ -96,6 +95,12 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+FileTime file_time(const timespec& time) {
+  constexpr std::int64_t furthest = 9'000'000'000; // Beyond it, nanoseconds overflow.
+  return FileTime(std::chrono::seconds(std::clamp<std::int64_t>(time.tv_sec, 0, furthest)) +
+                  std::chrono::nanoseconds(time.tv_nsec));
+}
+
 std::string errno_text(int code) {
   std::string text = std::generic_category().message(code);
   if (code == EMFILE) text += " (" + limit_text('n', RLIMIT_NOFILE) + ")";
@@ -136,39 +141,6 @@ bool write_all(int fd, std::string_view bytes) {
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return true;
-}
-
-void write_file(const std::filesystem::path& path, std::string_view bytes) {
-  const auto failure = [&](int code) {
-    return Error(Diagnostic{.where = {.file = path.string()}, .message = "cannot write it: " + errno_text(code)});
-  };
-  struct stat old{};
-  const bool exists = ::stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) { // A pipe or a device is written to, never replaced.
-    const Descriptor file = open_file(path, O_WRONLY);
-    if (!file || !write_all(file.get(), bytes)) throw failure(errno);
-    return;
-  }
-  std::error_code error;
-  const std::filesystem::path real = exists ? std::filesystem::canonical(path, error) : path;
-  if (!error && real.has_parent_path()) std::filesystem::create_directories(real.parent_path(), error);
-  if (error) throw failure(error.value());
-
-  const std::string draft = real.string() + ".tmp" + std::to_string(std::random_device{}());
-  const int fd = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0666).release();
-  if (fd < 0) throw failure(errno);
-  if (exists) ::fchmod(fd, old.st_mode & 0777U);
-  int code = write_all(fd, bytes) ? 0 : errno;
-  if (::close(fd) != 0 && code == 0) code = errno; // NFS reports a full disk only here.
-  if (code == 0 && ::rename(draft.c_str(), real.c_str()) != 0) code = errno;
-  if (code != 0) {
-    ::unlink(draft.c_str());
-    throw failure(code);
-  }
-}
-
-void update_file(const std::filesystem::path& path, std::string_view bytes) {
-  if (read_file(path) != bytes) write_file(path, bytes);
 }
 
 } // namespace kiln

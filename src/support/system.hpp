@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <chrono>
 #include <filesystem>
 #include <mutex>
 #include <optional>
@@ -64,6 +65,10 @@ private:
   std::filesystem::path path_;
 };
 
+/// A time on the clock that stamps files.
+using FileTime = std::chrono::sys_time<std::chrono::nanoseconds>;
+[[nodiscard]] FileTime file_time(const timespec& time);
+
 /// A variable's value; nothing if it is unset or empty.
 [[nodiscard]] std::optional<std::string> environment(const char* name);
 /// With the limit behind it, if one of the process's may be.
@@ -74,9 +79,5 @@ private:
                                                    std::size_t most = std::size_t{1} << 31U);
 /// Whether all of `bytes` was written; errno says why not.
 [[nodiscard]] bool write_all(int fd, std::string_view bytes);
-/// Readers see the old content or the new, never a part. Makes the folder and honours the umask. Throws Error.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
-/// The same, but an unchanged file keeps its time, so that a build system has nothing to redo.
-void update_file(const std::filesystem::path& path, std::string_view bytes);
 
 } // namespace kiln

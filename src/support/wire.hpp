@@ -2,6 +2,7 @@
 
 #include <kiln/error.hpp>
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,7 +12,12 @@
 // Packs structs as bytes, for worker messages and stored binaries. It is read on every warm start, where
 // a JSON library would cost more than the driver does. A struct takes part through
 // `void fields(auto& io, Struct& s) { io(s.a, s.b); }` in its own namespace.
+//
+// A number is its bytes, and a text or a list is its length in eight bytes and then its content. Bundles are stored
+// like this, so that never changes.
 namespace kiln::wire {
+
+static_assert(std::endian::native == std::endian::little);
 
 class Writer {
 public:
@@ -19,7 +25,8 @@ public:
   [[nodiscard]] std::string take() { return std::move(bytes_); }
 
 private:
-  void put(const std::string& text) {
+  void put(const std::string& text) { put(std::string_view(text)); }
+  void put(std::string_view text) {
     put(std::uint64_t{text.size()});
     bytes_ += text;
   }
@@ -58,6 +65,7 @@ private:
   }
   void get(bool& flag) { flag = take(1)[0] != 0; }
   void get(std::string& text) { text = take(count()); }
+  void get(std::string_view& text) { text = take(count()); }
   template <class T> void get(std::vector<T>& items) {
     items.clear();
     for (std::uint64_t n = count(); n > 0; --n) get(items.emplace_back());

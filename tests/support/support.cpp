@@ -44,7 +44,7 @@ fs::path find_program(const std::string& name) {
 Ran run(std::vector<std::string> arguments, const std::map<std::string, std::string>& variables,
         const fs::path& directory) {
   if (const fs::path found = find_program(arguments.at(0)); !found.empty()) arguments[0] = found;
-  Command command{.arguments = std::move(arguments), .directory = directory};
+  Invocation command{.arguments = std::move(arguments), .directory = directory};
   for (char** entry = environ; *entry != nullptr; ++entry)
     if (!variables.contains(std::string(split(*entry, '=').front()))) command.environment.emplace_back(*entry);
   for (const auto& [name, value] : variables) command.environment.push_back(name + "=" + value);

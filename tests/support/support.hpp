@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/support/system.hpp"
+#include "src/support/publish.hpp"
 
 #include <kiln/kiln.hpp>
 

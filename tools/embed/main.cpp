@@ -5,6 +5,7 @@
 #include "rtc/pipeline/build.hpp"
 #include "src/params/uses.hpp"
 #include "src/support/access.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/embed/dependencies.hpp"

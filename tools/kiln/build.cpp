@@ -7,6 +7,7 @@
 #include "rtc/image/shared_types.hpp"
 #include "rtc/pipeline/scheduler.hpp"
 #include "src/support/access.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 
 #include <kiln/bundle.hpp>

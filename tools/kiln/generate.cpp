@@ -5,6 +5,7 @@
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/hip/compiler/flags.hpp"
 #include "rtc/plan/plan.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 

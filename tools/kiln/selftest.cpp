@@ -1,4 +1,5 @@
 #include "src/source/destination.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/flags.hpp"

@@ -6,6 +6,7 @@
 #include "rtc/cuda/compiler/flags.hpp"
 #include "rtc/cuda/compiler/paths.hpp"
 #include "rtc/cuda/compiler/report.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 

@@ -12,6 +12,7 @@
 #include "rtc/hip/compiler/log.hpp"
 #include "rtc/hip/compiler/module.hpp"
 #include "rtc/hip/compiler/precompiled.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 

@@ -1,8 +1,6 @@
 #include "rtc/tune/output/chart.hpp"
 
-#include "src/report/html.hpp"
-
-#include <fmt/format.h>
+#include "src/report/svg.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -23,26 +21,21 @@ std::string Chart::svg(const Objective& objective) const {
   const auto x_of = [&](double x) { return std::lerp(left + inset, right - inset, x); };
   const auto y_of = [&](double time) { return std::lerp(bottom, top, std::min(1.0, std::log(time / low) / span)); };
 
-  std::string out = fmt::format(
-      R"(<svg viewBox="0 0 {0} {1}" width="{0}" style="max-width:100%" role="img" aria-label="{3} against {2}">)",
-      width, height, html::escape(title), html::escape(objective.noun()));
+  using Anchor = html::Svg::Anchor;
+  html::Svg picture(width, height, std::string(objective.noun()) + " against " + title);
   for (int i = 0; i <= grid_lines; ++i) {
     const double time = low * std::exp(span * i / grid_lines);
-    out += fmt::format(R"(<line class="grid" x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
-                       R"(<text class="muted" x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
-                       left, right, y_of(time), left - 6, y_of(time) + 4, objective.text(time));
+    picture.line({left, y_of(time)}, {right, y_of(time)}, "grid");
+    picture.text({left - 6, y_of(time) + 4}, Anchor::end, objective.text(time), "muted");
   }
-  for (const Tick& tick : ticks)
-    out += fmt::format(R"(<text class="muted" x="{:.1f}" y="{}" text-anchor="middle">{}</text>)", x_of(tick.x),
-                       bottom + 20, html::escape(tick.label));
-  out +=
-      fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x_of(0.5), bottom + 38, html::escape(title));
-  for (const Mark& dot : dots)
-    out += fmt::format(R"(<circle class="s1" opacity=".35" r="2.5" cx="{:.1f}" cy="{:.1f}"/>)", x_of(dot.x),
-                       y_of(dot.cost));
-  out += R"(<polyline class="s2 line" stroke-width="2" points=")";
-  for (const Mark& mark : line) out += fmt::format("{:.1f},{:.1f} ", x_of(mark.x), y_of(mark.cost));
-  return out + "\"/></svg>\n";
+  for (const Tick& tick : ticks) picture.text({x_of(tick.x), bottom + 20}, Anchor::middle, tick.label, "muted");
+  picture.text({x_of(0.5), bottom + 38}, Anchor::middle, title);
+  for (const Mark& dot : dots) picture.dot({x_of(dot.x), y_of(dot.cost)}, "s1");
+  std::vector<html::Svg::Point> points;
+  points.reserve(line.size());
+  for (const Mark& mark : line) points.push_back({x_of(mark.x), y_of(mark.cost)});
+  picture.curve(points, "s2");
+  return picture.markup();
 }
 
 } // namespace kiln::tuning

@@ -5,6 +5,7 @@
 #include "src/json/encoding.hpp"
 #include "src/json/reader.hpp"
 #include "src/source/destination.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "src/target/selector.hpp"

@@ -1,6 +1,7 @@
 // `kiln build` with "compiler": "full", cold and warm, against `nvcc -cubin` on the same file. All are whole processes.
 
 #include "src/support/process.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "tools/bench/harness/compare.hpp"
 

@@ -3,6 +3,7 @@
 
 #include "core/pipeline.hpp"
 #include "src/params/resolved.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/bench/harness/compare.hpp"

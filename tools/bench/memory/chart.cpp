@@ -1,4 +1,5 @@
 #include "src/report/html.hpp"
+#include "src/report/svg.hpp"
 #include "tools/bench/memory/results.hpp"
 
 #include <fmt/format.h>
@@ -52,38 +53,34 @@ std::string chart(const MemoryReport& report, const MemoryResult& result) {
   const bool with_peak = peak > 0 && peak < 3 * highest;
   highest = 1.05 * std::max(highest, with_peak ? peak : 0);
   const auto y = [&](double rate) { return plot_top + plot_height * (1 - rate / highest); };
-  const auto rule = [&](double rate, std::string_view attributes) {
-    return fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}" {3}/>)", plot_left, plot_left + plot_width,
-                       y(rate), attributes);
-  };
 
-  std::string svg = fmt::format(R"(<svg viewBox="0 0 900 250" width="900" role="img" aria-label="{}">)"
-                                R"(<text x="54" y="14" text-anchor="end">GB/s</text>)"
-                                R"(<text x="470" y="244" text-anchor="middle">chunk</text>)",
-                                html::escape(result.title()));
+  using Anchor = html::Svg::Anchor;
+  constexpr double plot_right = plot_left + plot_width;
+  html::Svg svg(900, 250, result.title());
+  svg.text({plot_left - 6, 14}, Anchor::end, "GB/s");
+  svg.text({plot_left + plot_width / 2, 244}, Anchor::middle, "chunk");
   const double step = grid_step(highest);
-  for (int line = 0; line * step <= highest; ++line)
-    svg += rule(line * step, R"(class="grid")") +
-           fmt::format(R"(<text x="54" y="{:.1f}" text-anchor="end">{:g}</text>)", y(line * step) + 4, line * step);
+  for (int line = 0; line * step <= highest; ++line) {
+    svg.line({plot_left, y(line * step)}, {plot_right, y(line * step)}, "grid");
+    svg.text({plot_left - 6, y(line * step) + 4}, Anchor::end, fmt::format("{:g}", line * step));
+  }
   const double slot = plot_width / static_cast<double>(bars.size());
   const double width = std::min(0.75 * slot, 90.0);
   const std::size_t stride = bars.size() / 28 + 1;
   for (std::size_t index = 0; index < bars.size(); ++index) {
-    const Bar& bar = bars[index];
+    const auto& [label, tip, rate, colour] = bars[index];
     const double middle = plot_left + slot * (static_cast<double>(index) + 0.5);
-    svg += fmt::format(R"(<rect class="{}" x="{:.2f}" y="{:.1f}" width="{:.2f}" height="{:.1f}">)"
-                       "<title>{}: {:.2f} GB/s ({:.2f} to {:.2f})</title></rect>"
-                       R"svg(<path d="M{:.2f} {:.1f}V{:.1f}" stroke="var(--ink)"/>)svg",
-                       bar.colour, middle - width / 2, y(bar.rate.median), width, y(0) - y(bar.rate.median), bar.tip,
-                       bar.rate.median, bar.rate.min, bar.rate.max, middle, y(bar.rate.min), y(bar.rate.max));
+    svg.box({middle - width / 2, y(rate.median)}, {middle + width / 2, y(0)}, colour,
+            fmt::format("{}: {:.2f} GB/s ({:.2f} to {:.2f})", tip, rate.median, rate.min, rate.max));
+    svg.line({middle, y(rate.min)}, {middle, y(rate.max)}, "ink");
     if (index + 1 == bars.size() || (index % stride == 0 && index + stride < bars.size()))
-      svg += fmt::format(R"(<text x="{:.1f}" y="224" text-anchor="middle">{}</text>)", middle, bar.label);
-    svg += "\n";
+      svg.text({middle, 224}, Anchor::middle, label);
   }
-  if (with_peak)
-    svg += rule(peak, R"(class="axis" stroke-dasharray="5 4")") +
-           fmt::format(R"(<text class="muted" x="880" y="{:.1f}" text-anchor="end">peak</text>)", y(peak) - 5);
-  return svg + "</svg>\n";
+  if (with_peak) {
+    svg.line({plot_left, y(peak)}, {plot_right, y(peak)}, "axis dashed");
+    svg.text({plot_right, y(peak) - 5}, Anchor::end, "peak", "muted");
+  }
+  return svg.markup();
 }
 
 std::string status(const MemoryResult& result) {

@@ -1,3 +1,4 @@
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "tools/bench/memory/elements.hpp"
 #include "tools/bench/memory/measure.hpp"

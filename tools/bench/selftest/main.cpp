@@ -15,8 +15,8 @@ using namespace kiln;
 
 /// Runs the whole command, as CI does, and gives its JSON report.
 std::string selftest_report(const fs::path& defaults, const fs::path& folder) {
-  Command command{.arguments = {executable_path().parent_path() / "kiln", "selftest", defaults, "--cache",
-                                folder / "cache", "--out", folder / "report.json"}};
+  Invocation command{.arguments = {executable_path().parent_path() / "kiln", "selftest", defaults, "--cache",
+                                   folder / "cache", "--out", folder / "report.json"}};
   for (const char* target : {"sm_75", "sm_80", "sm_90", "sm_120", "gfx906", "gfx90a", "gfx942", "gfx1100", "cpu"})
     command.arguments.insert(command.arguments.end(), {"--target", target});
   for (char** entry = environ; *entry != nullptr; ++entry) command.environment.emplace_back(*entry);

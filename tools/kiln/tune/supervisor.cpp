@@ -43,9 +43,9 @@ std::string find_executable(const std::string& name) {
   throw InputError(fmt::format("there is no program '{}' to run", name));
 }
 
-Command application_command(const Supervision& supervision) {
+Invocation application_command(const Supervision& supervision) {
   // A group of its own, so that a hung application goes together with any script that started it.
-  Command command{.arguments = supervision.command, .environment = {supervision.orders.issue()}, .own_group = true};
+  Invocation command{.arguments = supervision.command, .environment = {supervision.orders.issue()}, .own_group = true};
   command.arguments.front() = find_executable(command.arguments.front());
   const std::string ours = command.environment.front().substr(0, command.environment.front().find('=') + 1);
   for (char** variable = environ; *variable != nullptr; ++variable)
@@ -72,7 +72,7 @@ bool child_has_ended() {
   return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-Ending run_application(const Supervision& supervision, const Command& command, const sigset_t& signals) {
+Ending run_application(const Supervision& supervision, const Invocation& command, const sigset_t& signals) {
   // Counting ticks, not reading a clock, keeps a suspended job from looking hung.
   constexpr double tick_seconds = 0.05;
   constexpr timespec tick{0, 50'000'000};
@@ -123,7 +123,7 @@ int conclude(const Supervision& supervision, int status) {
 int supervise(Supervision supervision) {
   const TemporaryDirectory folder;
   supervision.orders.folder = folder.path();
-  const Command command = application_command(supervision);
+  const Invocation command = application_command(supervision);
   const sigset_t signals = block_signals();
 
   for (int without_culprit = 0;;) {

@@ -2,6 +2,7 @@
 #include "rtc/tune/output/text.hpp"
 #include "rtc/tune/replay.hpp"
 #include "src/source/destination.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/command.hpp"
