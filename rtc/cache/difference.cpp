@@ -1,5 +1,7 @@
 #include "rtc/cache/difference.hpp"
 
+#include "src/support/text.hpp"
+
 #include <map>
 
 namespace kiln::rtc::cache {
@@ -12,6 +14,17 @@ bool is_readable(std::string_view value) {
 }
 
 std::string shown(std::string_view value) { return value.empty() ? "empty" : std::string(value); }
+
+/// Of launch settings, only those that differ.
+std::string contrast(std::string_view value, std::string_view old) {
+  const std::vector<std::string_view> items = split(value, ',');
+  const std::vector<std::string_view> old_items = split(old, ',');
+  if (!value.starts_with("threads ") || items.size() != old_items.size()) return shown(value) + ", not " + shown(old);
+  std::vector<std::string> changed;
+  for (std::size_t at = 0; at < items.size(); ++at)
+    if (items[at] != old_items[at]) changed.push_back(shown(trim(items[at])) + ", not " + shown(trim(old_items[at])));
+  return join(changed, " and ");
+}
 
 } // namespace
 
@@ -27,9 +40,8 @@ std::vector<std::string> differences(const std::vector<Ingredient>& wanted, cons
       continue;
     }
     if (old->second != value)
-      phrases.push_back(is_readable(value) && is_readable(old->second)
-                            ? name + " is " + shown(value) + ", not " + shown(old->second)
-                            : name + " differs");
+      phrases.push_back(is_readable(value) && is_readable(old->second) ? name + " is " + contrast(value, old->second)
+                                                                       : name + " differs");
     unmatched.erase(old);
   }
   for (const auto& [name, value] : unmatched) phrases.push_back(std::string(name) + " is no longer used");

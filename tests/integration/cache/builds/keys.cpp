@@ -96,7 +96,8 @@ TEST_F(CudaKey, SeesAHeaderThatWasOnlyAskedAbout) {
 
 TEST_F(CudaKey, HoldsValuesBoundsTargetMathAndOptions) {
   expect_miss("value scale is 2 (int), not 1 (int)", build("sm_90", 2));
-  expect_miss("threads 128x1x1", compile(project.settings("sm_90").set("k0.threads", 128), options));
+  expect_miss("launch k0 is threads 128x1x1, not threads ",
+              compile(project.settings("sm_90").set("k0.threads", 128), options));
   expect_miss("never compiled for this target", build("sm_90a"));
   project.write_defaults(R"("math": "fast",)");
   expect_miss("math is fast, not default", build("sm_90"));
