@@ -7,6 +7,8 @@ add_compile_options(-O0)
 add_library(kiln_test_support STATIC)
 kiln_sources(kiln_test_support AS_ONE support)
 target_link_libraries(kiln_test_support PUBLIC kiln_internal GTest::gmock)
+set(all_skipped 77) # The exit code of a test program.
+target_compile_definitions(kiln_test_support PUBLIC KILN_ALL_SKIPPED=${all_skipped})
 
 # Makes bin/test_NAME from the .cpp files in the current folder, or in the folders given.
 function(kiln_add_tests name)
@@ -18,7 +20,19 @@ function(kiln_add_tests name)
   endif()
   target_link_libraries(test_${name} PRIVATE kiln_test_support)
   gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT 600 LABELS ${name})
+                       PROPERTIES TIMEOUT 600 LABELS ${name} SKIP_RETURN_CODE ${all_skipped})
+endfunction()
+
+# Runs bin/test_NAME once for each of its parameters, whose tests share one compile, and once for the rest.
+function(kiln_add_suites name)
+  foreach(suite IN LISTS ARGN ITEMS common)
+    set(filter */${suite})
+    if(suite STREQUAL common)
+      set(filter -*/*)
+    endif()
+    add_test(NAME ${name}.${suite} COMMAND test_${name} --gtest_filter=${filter})
+    set_tests_properties(${name}.${suite} PROPERTIES TIMEOUT 600 LABELS ${name} SKIP_RETURN_CODE ${all_skipped})
+  endforeach()
 endfunction()
 
 # Only CI must have every compiler.

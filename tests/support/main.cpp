@@ -12,5 +12,10 @@ int main(int argc, char** argv) {
   const kiln::TemporaryDirectory cache;
   const kiln::testing::ScopedVariable own_cache("KILN_CACHE_DIR", cache.path().c_str());
   const kiln::testing::ScopedVariable no_site_cache("KILN_SITE_CACHE", nullptr);
-  return RUN_ALL_TESTS();
+  if (RUN_ALL_TESTS() != 0) return 1;
+  if (GTEST_FLAG_GET(list_tests)) return 0;
+  // CTest sees only this code where one of its tests is a whole suite.
+  const ::testing::UnitTest& all = *::testing::UnitTest::GetInstance();
+  if (all.successful_test_count() > 0) return 0;
+  return all.skipped_test_count() > 0 ? KILN_ALL_SKIPPED : 1;
 }

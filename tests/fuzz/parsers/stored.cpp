@@ -3,6 +3,7 @@
 #include "rtc/selftest/report/formats.hpp"
 #include "rtc/tune/journal.hpp"
 #include "rtc/tune/replay.hpp"
+#include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/wire.hpp"
 #include "tests/fuzz/parsers/harness.hpp"

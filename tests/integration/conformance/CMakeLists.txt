@@ -14,9 +14,4 @@ if(TARGET kiln_cudart)
   target_compile_definitions(conformance_app PRIVATE WITH_CUDA_RUNTIME)
 endif()
 
-# One process for each target, because its tests share one compile.
-foreach(entry IN ITEMS "cuda;*/cuda" "hip;*/hip" "cpu;*/cpu" "cpu_warp64;*/cpu_warp64" "common;-*/*")
-  list(POP_FRONT entry name filter)
-  add_test(NAME conformance.${name} COMMAND test_conformance --gtest_filter=${filter})
-  set_tests_properties(conformance.${name} PROPERTIES TIMEOUT 600 LABELS conformance)
-endforeach()
+kiln_add_suites(conformance cuda hip cpu cpu_warp64)

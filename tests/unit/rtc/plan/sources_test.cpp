@@ -1,5 +1,7 @@
 #include "rtc/backend/elf.hpp"
 #include "rtc/image/image_data.hpp"
+#include "src/emit/wrapper.hpp"
+#include "src/source/tree.hpp"
 #include "src/support/access.hpp"
 #include "tests/unit/rtc/project.hpp"
 
