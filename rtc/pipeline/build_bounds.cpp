@@ -2,7 +2,7 @@
 
 #include "rtc/pipeline/build.hpp"
 
-#include "rtc/cuda/driver/assembler.hpp"
+#include "rtc/backend/driver.hpp"
 #include "rtc/job/job_text.hpp"
 #include "rtc/plan/ingredients.hpp"
 #include "src/support/text.hpp"

@@ -7,13 +7,16 @@ if(kiln_multi_config)
   string(APPEND kiln_output /$<CONFIG>)
 endif()
 
-# Adds every .cpp below the given folders to a target, and gives it kiln's flags. A unity build compiles each
-# folder as one unit, or with AS_ONE all of them.
+# Adds the given files, and every .cpp below the given folders, to a target, and gives it kiln's flags. A unity build
+# compiles each folder as one unit, or with AS_ONE all of them.
 function(kiln_sources target)
   cmake_parse_arguments(PARSE_ARGV 1 arg AS_ONE "" "")
-  foreach(folder IN LISTS arg_UNPARSED_ARGUMENTS)
-    cmake_path(ABSOLUTE_PATH folder NORMALIZE)
-    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.cpp)
+  foreach(path IN LISTS arg_UNPARSED_ARGUMENTS)
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+    set(files ${path})
+    if(IS_DIRECTORY ${path})
+      file(GLOB_RECURSE files CONFIGURE_DEPENDS ${path}/*.cpp)
+    endif()
     target_sources(${target} PRIVATE ${files})
     foreach(file IN LISTS files)
       cmake_path(GET file PARENT_PATH group)

@@ -11,7 +11,8 @@
 namespace kiln::rtc::cpu {
 namespace {
 
-// Boost's `fiber` class would put frames of ours on every stack, and unwind a failed block with an exception.
+// Not Boost's public `fiber`, which makes a barrier measurably slower (docs/cpu.md) and would put frames of ours on
+// every stack.
 namespace fcontext = boost::context::detail;
 static_assert(sizeof(fcontext::transfer_t) == sizeof(abi::Transfer));
 

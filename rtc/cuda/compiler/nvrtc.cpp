@@ -1,7 +1,5 @@
 #include "rtc/backend/compiler.hpp"
 
-#if KILN_HAS_CUDA
-
 #include "rtc/backend/inputs.hpp"
 #include "rtc/cuda/compiler/bounds.hpp"
 #include "rtc/cuda/compiler/cuda12.hpp"
@@ -204,11 +202,3 @@ std::unique_ptr<BackendCompiler> open_compiler(const Toolchain& toolchain) {
 }
 
 } // namespace kiln::rtc::cuda
-
-#else
-
-std::unique_ptr<kiln::rtc::BackendCompiler> kiln::rtc::cuda::open_compiler(const Toolchain& /*toolchain*/) {
-  throw UnavailableError("this kiln was built without the CUDA toolkit's headers, so it has no CUDA back end");
-}
-
-#endif

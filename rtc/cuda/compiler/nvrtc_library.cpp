@@ -1,5 +1,3 @@
-#if KILN_HAS_CUDA
-
 #include "rtc/cuda/compiler/nvrtc_library.hpp"
 
 #include "rtc/cuda/compiler/cuda12.hpp"
@@ -215,5 +213,3 @@ std::string NvrtcLibrary::text(const Handle<nvrtcProgram>& program, SizeOf size_
 #undef KILN_NVRTC
 
 } // namespace kiln::rtc::cuda
-
-#endif

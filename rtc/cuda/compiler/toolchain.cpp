@@ -102,7 +102,6 @@ Toolchain find_full_toolchain() {
 }
 
 Toolchain find_toolchain() {
-  if constexpr (KILN_HAS_CUDA == 0) (void)open_compiler({}); // It says why not.
   const fs::path library = find_library(
       {.what = "NVRTC",
        .variable = "KILN_NVRTC",

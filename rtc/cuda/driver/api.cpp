@@ -1,4 +1,3 @@
-#if KILN_HAS_CUDA
 #include "rtc/cuda/driver/api.hpp"
 
 #include "src/support/library.hpp"
@@ -71,4 +70,3 @@ const DriverApi& driver_api() {
 }
 
 } // namespace kiln::rtc::cuda
-#endif

@@ -1,5 +1,3 @@
-#include "rtc/cuda/driver/assembler.hpp"
-
 #include "rtc/backend/driver.hpp"
 #include "rtc/cuda/compiler/report.hpp"
 

@@ -1,4 +1,3 @@
-#if KILN_HAS_CUDA
 #include "rtc/cuda/driver/binary.hpp"
 
 #include "src/support/text.hpp"
@@ -214,4 +213,3 @@ std::string link_ptx(const Context& context, const std::string& ptx, std::string
 }
 
 } // namespace kiln::rtc::cuda
-#endif

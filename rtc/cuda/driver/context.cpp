@@ -1,4 +1,3 @@
-#if KILN_HAS_CUDA
 #include "rtc/cuda/driver/context.hpp"
 
 #include <kiln/error.hpp>
@@ -42,4 +41,3 @@ bool Context::alive() const noexcept {
 }
 
 } // namespace kiln::rtc::cuda
-#endif

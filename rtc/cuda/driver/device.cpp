@@ -1,4 +1,3 @@
-#if KILN_HAS_CUDA
 #include "rtc/cuda/driver/binary.hpp"
 
 #include <fmt/format.h>
@@ -173,4 +172,3 @@ std::shared_ptr<Driver> open_current() {
 }
 
 } // namespace kiln::rtc::cuda
-#endif
