@@ -5,7 +5,7 @@
 #include <string_view>
 
 #define KILN_VERSION_MAJOR 1
-#define KILN_VERSION_MINOR 0
+#define KILN_VERSION_MINOR 1
 #define KILN_VERSION_PATCH 0
 
 namespace kiln {

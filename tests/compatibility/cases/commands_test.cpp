@@ -28,24 +28,29 @@ void expect_shape(const json& given, const json& promised, const std::string& pa
   }
 }
 
-json promised_commands() {
-  return json::parse(read_file(source_path("tests/compatibility/1.0/commands.json")).value(), nullptr, true, true);
+json promised_commands(const std::string& version) {
+  return json::parse(read_file(source_path("tests/compatibility/" + version + "/commands.json")).value(), nullptr, true,
+                     true);
 }
 
-std::vector<std::string> command_groups() {
-  std::vector<std::string> names;
-  for (const json all = promised_commands(); const auto& group : all.items()) names.push_back(group.key());
-  return names;
+using Group = std::pair<std::string, std::string>; ///< A version and a name.
+
+auto groups_of(const std::string& version) {
+  std::vector<Group> groups;
+  for (const json all = promised_commands(version); const auto& group : all.items())
+    groups.emplace_back(version, group.key());
+  return ::testing::ValuesIn(groups);
 }
 
-class Commands10 : public ::testing::TestWithParam<std::string> {};
+class ReleasedCommands : public ::testing::TestWithParam<Group> {};
 
-TEST_P(Commands10, GiveTheirExitCodesKeysAndFiles) {
-  if (GetParam().ends_with("_cuda")) {
+TEST_P(ReleasedCommands, GiveTheirExitCodesKeysAndFiles) {
+  const auto& [version, group] = GetParam();
+  if (group.ends_with("_cuda")) {
     KILN_NEEDS_COMPILER(Backend::cuda);
   }
-  const Release release;
-  for (const json all = promised_commands(); const json& command : all.at(GetParam())) {
+  const Release release(version);
+  for (const json all = promised_commands(version); const json& command : all.at(group)) {
     const std::string line = command.at("run");
     SCOPED_TRACE(line);
     const std::vector<std::string_view> words = split(line, ' ');
@@ -61,8 +66,9 @@ TEST_P(Commands10, GiveTheirExitCodesKeysAndFiles) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Commands10, ::testing::ValuesIn(command_groups()),
-                         [](const auto& group) { return group.param; });
+constexpr auto group_name = [](const auto& group) { return group.param.second; };
+INSTANTIATE_TEST_SUITE_P(Of10, ReleasedCommands, groups_of("1.0"), group_name);
+INSTANTIATE_TEST_SUITE_P(Of11, ReleasedCommands, groups_of("1.1"), group_name);
 
 } // namespace
 } // namespace kiln::testing

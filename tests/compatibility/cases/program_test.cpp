@@ -9,5 +9,15 @@ TEST(Program10, GetsTheResultsThatItExpects) {
   EXPECT_EQ(ran.code, 0) << ran.err;
 }
 
+TEST(Program11, GetsTheResultsThatItExpects) {
+  const Ran ran = run({"compatibility_1_1"});
+  EXPECT_EQ(ran.code, 0) << ran.err;
+}
+
+TEST(Program11, GetsThemWithoutBeingRebuilt) {
+  const Ran ran = run({"not_rebuilt_1_1"});
+  EXPECT_EQ(ran.code, 0) << ran.err;
+}
+
 } // namespace
 } // namespace kiln::testing

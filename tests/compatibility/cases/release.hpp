@@ -4,11 +4,12 @@
 
 namespace kiln::testing {
 
-/// A copy of the samples of 1.0, which a test may write to.
+/// A copy of a release's samples, which a test may write to.
 class Release : public Scratch {
 public:
-  Release() {
-    std::filesystem::copy(source_path("tests/compatibility/1.0"), path(), std::filesystem::copy_options::recursive);
+  explicit Release(const std::string& version = "1.0") {
+    std::filesystem::copy(source_path("tests/compatibility/" + version), path(),
+                          std::filesystem::copy_options::recursive);
   }
 };
 

@@ -1,8 +1,6 @@
-#include "rtc/bundle/processor.hpp"
 #include "rtc/image/staleness.hpp"
-#include "rtc/selftest/report/formats.hpp"
 #include "src/params/resolved.hpp"
-#include "tests/compatibility/cases/release.hpp"
+#include "tests/compatibility/cases/stored.hpp"
 #include "tests/unit/rtc/tune/workload.hpp"
 
 #include <nlohmann/json.hpp>
@@ -20,35 +18,10 @@ namespace {
 using ::testing::Contains;
 using ::testing::Pair;
 
-class Stored10 : public ::testing::Test {
+class Stored10 : public Stored {
 protected:
-  [[nodiscard]] Settings defaults(const std::string& target) const {
-    return {Program::from_file(release / "sample/sample.json"), Target(target)};
-  }
-  [[nodiscard]] Settings at_site(const std::string& target) const {
-    return defaults(target).apply_file(release / "sample/site.json");
-  }
-
-  /// On a node with no compiler, no worker and no cache.
-  [[nodiscard]] Image from_bundle(const Settings& settings) {
-    const ScopedVariable nvrtc("KILN_NVRTC", "/nonexistent");
-    const ScopedVariable hiprtc("KILN_HIPRTC", "/nonexistent");
-    const ScopedVariable cxx("KILN_CXX", "/nonexistent");
-    return compile(settings, {.worker = "/nonexistent",
-                              .cache = {.enabled = false},
-                              .bundles = {release / "sample/sample.bundle"},
-                              .on_notice = [&](const Diagnostic& notice) { notices += notice.text(); }});
-  }
-
-  Release release;
-  std::string notices;
+  Stored10() : Stored("1.0") {}
 };
-
-std::string values_of(const Settings& settings, const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += name + "=" + settings.value(name).text() + " ";
-  return text;
-}
 
 TEST_F(Stored10, DefaultsGiveEveryConstant) {
   const Settings settings = defaults("cpu");
@@ -141,31 +114,17 @@ std::vector<int> counts_from(const Device& device, const Image& image) {
 }
 
 TEST_F(Stored10, BundleRunsOnTheCpu) {
-  if (std::ranges::count(rtc::cache::processor_features(), "x86-64-v3") == 0)
-    GTEST_SKIP() << "the sample's CPU binaries need an x86-64-v3 processor";
+  KILN_SKIP_IF(why_no_cpu_sample());
   EXPECT_THAT(counts_from(Device::cpu(), from_bundle(at_site("cpu"))), ElementsAre(1109, 1115, 0, 7));
   EXPECT_THAT(notices, IsEmpty()) << "the tuned values are of this source and the bundle's compiler";
 }
 
 TEST_F(Stored10, BundleRunsOnAGpuOfItsTarget) {
-  KILN_NEEDS_DEVICE(Backend::cuda);
-  const Device device = Device::gpu();
-  if (device.target().name() != "sm_90") GTEST_SKIP() << "the sample's CUDA binaries are for sm_90";
-  EXPECT_THAT(counts_from(device, from_bundle(at_site("sm_90"))), ElementsAre(1109, 1115, 0, 7));
+  KILN_SKIP_IF(why_no_gpu_sample());
+  EXPECT_THAT(counts_from(Device::gpu(), from_bundle(at_site("sm_90"))), ElementsAre(1109, 1115, 0, 7));
 }
 
-TEST_F(Stored10, BaselineGivesEveryFigure) {
-  const std::vector<selftest::TargetResult> targets = selftest::read_targets(release / "sample/baseline.json");
-  const auto stored = nlohmann::json::parse(release.read("sample/baseline.json")).at("targets");
-  const auto again = nlohmann::json::parse(selftest::to_json({.targets = targets})).at("targets");
-  ASSERT_THAT(again, SizeIs(3));
-  for (std::size_t at = 0; at < stored.size(); ++at) {
-    EXPECT_EQ(again[at].at("target"), stored[at].at("target"));
-    EXPECT_EQ(again[at].at("compiler"), stored[at].at("compiler"));
-    for (const auto kernels = stored[at].at("kernels").flatten(); const auto& figure : kernels.items())
-      EXPECT_EQ(again[at].at("kernels").at(nlohmann::json::json_pointer(figure.key())), figure.value());
-  }
-}
+TEST_F(Stored10, BaselineGivesEveryFigure) { expect_whole_baseline(); }
 
 TEST_F(Stored10, BaselineShowsWhatChangedSince) {
   KILN_NEEDS_COMPILER(Backend::cuda);
@@ -185,12 +144,7 @@ TEST_F(Stored10, BaselineShowsWhatChangedSince) {
 TEST_F(Stored10, JournalResumesWithoutRepeatingItsTrials) {
   const Device device = Device::cpu();
   const Settings settings = at_site("cpu").set("choice", 0);
-  // Times from another processor or compiler rightly count for nothing, so the copy claims to be from this machine.
-  const std::filesystem::path search = *std::filesystem::directory_iterator(release / "sample/journal");
-  auto conditions = nlohmann::json::parse(read_file(search / "search.json").value());
-  conditions.at("device") = device.info().name;
-  conditions.at("compiler") = find_compiler(Backend::cpu).name;
-  write_file(search / "search.json", conditions.dump());
+  const std::filesystem::path search = adopt_journal(device);
 
   Workload workload(device);
   TuneStep step = workload.step();

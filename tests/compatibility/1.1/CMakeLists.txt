@@ -1,0 +1,6 @@
+add_library(compatibility_1_1_library INTERFACE)
+target_compile_definitions(compatibility_1_1_library INTERFACE FROM_CMAKE=7)
+
+kiln_add_program(compatibility_1_1_kernels app/app.json USES compatibility_1_1_library)
+add_executable(compatibility_1_1 program.cpp)
+target_link_libraries(compatibility_1_1 PRIVATE compatibility_1_1_kernels)

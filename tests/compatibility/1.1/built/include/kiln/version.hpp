@@ -1,0 +1,16 @@
+#pragma once
+
+#include <kiln/export.hpp>
+
+#include <string_view>
+
+#define KILN_VERSION_MAJOR 1
+#define KILN_VERSION_MINOR 1
+#define KILN_VERSION_PATCH 0
+
+namespace kiln {
+
+/// Of the library that was loaded, which may be later than these headers: "1.0.0".
+[[nodiscard]] KILN_API std::string_view version() noexcept;
+
+} // namespace kiln

@@ -1,0 +1,4 @@
+#include <seven.h>
+#include <vector>
+
+__global__ void full(int* out) { *out = seven; }

@@ -1,0 +1,1 @@
+__global__ void grouped(int* out) { *out = gridDim.x; }

@@ -1,0 +1,1 @@
+constexpr int seven = 7;

@@ -1,0 +1,3 @@
+__device__ int twice(int x);
+
+__global__ void linked(int* out) { *out = twice(21); }
