@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# The environment has CMAKE, CXX, CLANG and NVCC (the last two may be empty), kiln's SOURCE, BUILD and VERSION,
-# and PREFIX and LIBDIR: where install.sh leaves an installed kiln.
+# The environment has CMAKE, CXX, CLANG, NVCC and CUDA_ROOT_OF_BUILD (the last three may be empty), kiln's SOURCE,
+# BUILD and VERSION, and PREFIX and LIBDIR: where install.sh leaves an installed kiln.
 set -euo pipefail
 
 here=$SOURCE/tests/package
@@ -53,7 +53,8 @@ copy_project() { cp -r "$here/project" "$1"; }
 check_prefix() {
   local file
   for file in include/kiln/{kiln,device}.hpp "$LIBDIR"/{libkiln.so,pkgconfig/kiln.pc,cmake/kiln/kilnConfig.cmake} \
-    share/kiln/{defaults,overrides}.schema.json share/doc/kiln/LICENSE; do
+    share/kiln/{defaults,overrides}.schema.json share/doc/kiln/{LICENSE,NOTICE} \
+    share/doc/kiln/licenses/{Boost,CLI11,Eigen,fmt,nlohmann_json,xxHash}.txt; do
     [[ -e $1/$file ]] || fail "$1 has no $file"
   done
   expect "kiln $VERSION" "$1/bin/kiln" --version

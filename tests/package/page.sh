@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# page.sh FILE: follows a page of the manual, with the kiln in PREFIX.
+# shellcheck source=tests/package/common.sh
+source "$(dirname "$0")/common.sh"
+
+export PATH=$PREFIX/bin:${CMAKE%/*}:$PATH CXXFLAGS="-Wall -Wextra -Werror"
+kiln build "$here/project/app.json" --target sm_90 >/dev/null || skip_without NVRTC
+mkdir empty
+cd empty
+python3 "$here/follow_page.py" "$SOURCE/$1"

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Builds and installs kiln with nothing but the CUDA back end, and an application against that.
+# shellcheck source=tests/package/common.sh
+source "$(dirname "$0")/common.sh"
+
+[[ -n $CUDA_ROOT_OF_BUILD ]] || skip_without "the CUDA headers"
+
+"$CMAKE" -S "$SOURCE" -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None -DKILN_WERROR=ON \
+  "-DCUDAToolkit_ROOT=$CUDA_ROOT_OF_BUILD" -DKILN_WITH_{HIP,CPU,SELFTEST,TUNER,COMMAND}=OFF \
+  -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,CLI11,Eigen3,GTest,ZLIB}=ON --no-warn-unused-cli
+"$CMAKE" --build build --parallel "$(nproc)"
+
+# These lie in the compiler's own folders, so only its record shows whether it read them.
+grep -rq --include='*.o.d' /fmt/ build || fail "the build has no record of what it read"
+if grep -rhoE --include='*.o.d' '[^ ]*(/boost/|/CLI/|/Eigen/|/zlib[.]h|/rtc/(tune|selftest|hip)/)[^ ]*' build; then
+  fail "it compiled these"
+fi
+
+"$CMAKE" --install build --prefix small >/dev/null
+rm -rf build
+licenses=small/share/doc/kiln/licenses
+[[ -e $licenses/fmt.txt && ! -e $licenses/Eigen.txt ]] || fail "its licences are not those of what it holds"
+[[ ! -e small/bin/kiln && ! -e small/include/kiln/tune.hpp ]] || fail "it installed what it did not build"
+
+refuse 1 "kiln_add_selftest needs a kiln" "$CMAKE" -S "$here/project" -B refused "-DCMAKE_PREFIX_PATH=$scratch/small"
+"$CMAKE" -S "$here/compile_only" -B app_build "-DCMAKE_PREFIX_PATH=$scratch/small"
+"$CMAKE" --build app_build
+expect "void(int*)" app_build/app sm_90
+refuse 3 "no AMD back end" app_build/app gfx90a
+refuse 3 "no CPU back end" app_build/app cpu
