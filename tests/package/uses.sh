@@ -44,6 +44,7 @@ echo 'constexpr int from_table = 200;' >"own dir/tables/large.h"
 echo 'constexpr int configured = 20;' >"own dir/library_config.h"
 printf '#include <library_config.h>\nconstexpr int from_library = configured; // NOT_TO_EMBED\n' >../library/library.h
 cd ..
+mkdir cache # Later, a new name beside the library would rightly make it look again.
 
 "$CMAKE" -S "my project" -B build -G Ninja "-DCMAKE_PREFIX_PATH=$PREFIX" -DTABLE=small
 "$CMAKE" --build build
