@@ -23,15 +23,20 @@ function(kiln_add_tests name)
                        PROPERTIES TIMEOUT 600 LABELS ${name} SKIP_RETURN_CODE ${all_skipped})
 endfunction()
 
-# Runs bin/test_NAME once for each of its parameters, whose tests share one compile, and once for the rest.
+# Runs bin/test_NAME once for each of its parameters, whose tests share one compile, and once for the rest. Tests that
+# need no device are kept apart, so that a parameter whose device is missing shows as skipped.
 function(kiln_add_suites name)
-  foreach(suite IN LISTS ARGN ITEMS common)
-    set(filter */${suite})
-    if(suite STREQUAL common)
-      set(filter -*/*)
-    endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" WITHOUT_DEVICE "")
+  function(add_suite suite filter)
     add_test(NAME ${name}.${suite} COMMAND test_${name} --gtest_filter=${filter})
     set_tests_properties(${name}.${suite} PROPERTIES TIMEOUT 600 LABELS ${name} SKIP_RETURN_CODE ${all_skipped})
+  endfunction()
+  add_suite(common -*/*)
+  foreach(parameter IN LISTS arg_UNPARSED_ARGUMENTS)
+    add_suite(${parameter} */${parameter}-*/${arg_WITHOUT_DEVICE}.*)
+    if(arg_WITHOUT_DEVICE)
+      add_suite(${arg_WITHOUT_DEVICE}.${parameter} */${arg_WITHOUT_DEVICE}.*/${parameter})
+    endif()
   endforeach()
 endfunction()
 

@@ -9,7 +9,7 @@
 namespace kiln::html {
 namespace {
 
-constexpr std::string_view style = R"(
+constexpr std::string_view style_sheet = R"(
 :root { color-scheme: light dark; --page: #fff; --panel: #f5f6f8; --ink: #1c2026; --muted: #5c6672; --rule: #d7dbe0;
   --good: #1a7338; --warn: #8a5a00; --bad: #c0262d;
   --s1: #2166c4; --s2: #cf6410; --s3: #1d8a5b; --s4: #9450b8; --s5: #c23a62; --s6: #6b7480; }
@@ -86,7 +86,7 @@ std::string page(std::string_view title, std::string_view body) {
 </body>
 </html>
 )",
-                     escape(title), style, body);
+                     escape(title), style_sheet, body);
 }
 
 } // namespace kiln::html

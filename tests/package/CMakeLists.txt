@@ -39,5 +39,5 @@ package_test(TheTrackFitBuildsAndPassesItsSelfTest track_fit.sh ARGS build ${ins
 package_test(TheTrackFitRuns track_fit.sh ARGS run PROPERTIES FIXTURES_REQUIRED track_fit)
 package_test(UsesTakesFoldersAndMacrosFromTargets uses.sh ${installed})
 package_test(BothPackagesWorkWhereverTheyAreUnpacked packages.sh ${installed})
-package_test(FetchContentBuildsWithClangAndNoCuda fetch_content.sh PROPERTIES PROCESSORS 2)
+package_test(FetchContentBuildsSomePartsWithClang fetch_content.sh PROPERTIES PROCESSORS 2)
 package_test(TheSmallestFormNeedsNoEigenCli11OrBoost smallest.sh PROPERTIES PROCESSORS 2)

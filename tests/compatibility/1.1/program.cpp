@@ -48,7 +48,7 @@ void launching(const kiln::Device& device) {
   module.instance<void(int*)>("put", {"int", four}, kiln::Compiler()).launch(kiln::blocks(1), {}, out);
   require(out.download()[0] == 4);
 
-  const kiln::Variable offset = module.variable("offset");
+  const kiln::Variable offset = module.variable("work:offset");
   require(offset.bytes == sizeof more && *static_cast<const int*>(offset.address) == more);
 }
 

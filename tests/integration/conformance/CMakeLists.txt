@@ -14,4 +14,4 @@ if(TARGET kiln_cudart)
   target_compile_definitions(conformance_app PRIVATE WITH_CUDA_RUNTIME)
 endif()
 
-kiln_add_suites(conformance cuda hip cpu cpu_warp64)
+kiln_add_suites(conformance cuda hip cpu cpu_warp64 WITHOUT_DEVICE Compiled)

@@ -93,7 +93,7 @@ __device__ int ties(int one) {
   CHECK(std::get<3>(std::tuple_cat(std::tie(a, b), std::array{3, 4})) == 4);
   using namespace std;
   tuple<int, float> converted = make_pair(one, 2.0F);
-  CHECK(get<1>(move(converted)) == 2);
+  CHECK(get<1>(std::move(converted)) == 2);
   array values{5, one, 4, 2};
   nth_element(values.begin(), values.begin() + 2, values.end());
   const pair<int*, int*> ends = minmax_element(values.data(), values.data() + 4);
