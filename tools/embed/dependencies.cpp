@@ -43,9 +43,8 @@ void Dependencies::add(const fs::path& path) {
     std::error_code error;
     const bool is_link = fs::is_symlink(next, error);
     const fs::path real = fs::canonical(next, error);
-    // The folders above the project's, such as /tmp, change all the time, and the build's own with every link.
-    const bool crosses_build = !error && is_within(out_, at) && !is_within(home_, at) && fs::is_directory(real);
-    if (!at.empty() && (is_link || !(is_within(home_, next) || crosses_build))) watch(at);
+    // The folders above the project's, such as /tmp, change all the time.
+    if (!at.empty() && (is_link || !is_within(home_, next))) watch(at);
     if (is_link && error != std::errc::too_many_symbolic_link_levels) add(at / fs::read_symlink(next));
     if (error) return;
     at = real;
