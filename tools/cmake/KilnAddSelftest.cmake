@@ -9,11 +9,8 @@ function(kiln_add_selftest name program)
     message(FATAL_ERROR "usage: kiln_add_selftest(<name> <program> [TARGETS <target>...] [CONFIG <file>...] "
                         "[SET <name>=<value>...] [BASELINE <file>] [REPORTS <file>...] [SWEEP] [STRICT] [ARGS <flag>...])")
   endif()
-  set(has_selftest OFF)
-  if(TARGET kiln::command)
-    get_target_property(has_selftest kiln::command KILN_HAS_SELFTEST)
-  endif()
-  if(NOT has_selftest)
+  get_target_property(parts kiln::kiln KILN_PARTS)
+  if(NOT (parts MATCHES "selftest" AND parts MATCHES "command"))
     message(FATAL_ERROR "kiln_add_selftest needs a kiln that was built with KILN_WITH_COMMAND and KILN_WITH_SELFTEST")
   endif()
 

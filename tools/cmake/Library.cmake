@@ -14,7 +14,7 @@ add_custom_command(OUTPUT ${generated}/builtin_headers.cpp
 
 file(GLOB_RECURSE library_files CONFIGURE_DEPENDS src/* rtc/* include/*)
 add_custom_command(OUTPUT ${generated}/build_id.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${kiln_SOURCE_DIR} -DOUT=${generated}/build_id.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${kiln_SOURCE_DIR} "-DPARTS=${kiln_parts}" -DOUT=${generated}/build_id.cpp
           -P ${kiln_SOURCE_DIR}/tools/cmake/build_id.cmake
   DEPENDS ${library_files} tools/cmake/build_id.cmake VERBATIM)
 
@@ -67,6 +67,7 @@ add_library(kiln SHARED)
 add_library(kiln::kiln ALIAS kiln)
 kiln_sources(kiln)
 target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${kiln_SOURCE_DIR}/include>)
+set_target_properties(kiln PROPERTIES KILN_PARTS "${kiln_parts}" EXPORT_PROPERTIES KILN_PARTS)
 target_link_libraries(kiln PRIVATE $<BUILD_INTERFACE:kiln_objects>)
 target_link_options(kiln PRIVATE LINKER:--version-script=${kiln_SOURCE_DIR}/tools/cmake/exports.map)
 # SOVERSION counts binary interfaces: tests/package/abi.cpp says when it goes up. It is in the file's name too, so that

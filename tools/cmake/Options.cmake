@@ -8,12 +8,17 @@ option(KILN_WITH_TUNER "Build the tuner, which needs Eigen" ON)
 option(KILN_WITH_COMMAND "Build the kiln command, which needs CLI11" ON)
 cmake_dependent_option(KILN_WITH_BENCHMARKS "Build `kiln bench`" ON "KILN_WITH_COMMAND;KILN_WITH_TUNER" OFF)
 
-set(kiln_all_but_cuda KILN_WITH_HIP KILN_WITH_CPU KILN_WITH_SELFTEST KILN_WITH_BENCHMARKS)
-cmake_dependent_option(KILN_BUILD_TESTS "Build the tests, and the benchmarks of kiln itself" ${PROJECT_IS_TOP_LEVEL}
-                       "${kiln_all_but_cuda}" OFF)
-cmake_dependent_option(KILN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL} "${kiln_all_but_cuda}" OFF)
-if(PROJECT_IS_TOP_LEVEL AND NOT (KILN_WITH_HIP AND KILN_WITH_CPU AND KILN_WITH_SELFTEST AND KILN_WITH_BENCHMARKS))
-  message(STATUS "kiln: a part is switched off, so there are no tests and no examples")
+set(kiln_has_every_part OFF) # But for CUDA, whose headers may be missing.
+set(kiln_tests_by_default OFF)
+if(KILN_WITH_HIP AND KILN_WITH_CPU AND KILN_WITH_SELFTEST AND KILN_WITH_BENCHMARKS)
+  set(kiln_has_every_part ON)
+  set(kiln_tests_by_default ${PROJECT_IS_TOP_LEVEL})
+endif()
+option(KILN_BUILD_TESTS "Build the tests, and the benchmarks of kiln itself" ${kiln_tests_by_default})
+option(KILN_BUILD_EXAMPLES "Build the examples" ${kiln_tests_by_default})
+if((KILN_BUILD_TESTS OR KILN_BUILD_EXAMPLES) AND NOT kiln_has_every_part)
+  message(FATAL_ERROR "kiln's tests and examples need every part but CUDA: add -DKILN_BUILD_TESTS=OFF "
+                      "-DKILN_BUILD_EXAMPLES=OFF, or switch the parts on")
 endif()
 
 option(KILN_INSTALL "Install the command and the files for developers, beside the library and its worker"

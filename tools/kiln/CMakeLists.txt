@@ -17,5 +17,3 @@ endif()
 if(KILN_WITH_BENCHMARKS)
   include(../bench/commands.cmake)
 endif()
-
-set_target_properties(kiln_command PROPERTIES KILN_HAS_SELFTEST ${KILN_WITH_SELFTEST} EXPORT_PROPERTIES KILN_HAS_SELFTEST)
