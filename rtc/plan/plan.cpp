@@ -205,7 +205,7 @@ std::vector<bool> Plan::select(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
     const auto kernel = std::ranges::find(kernels, name, &params::Kernel::name);
     if (kernel == kernels.end() ||
-        !(kernel->is_built() || (kernel->on_backend && !kernel->source.empty() && resolved_.lists_instances(*kernel))))
+        (!kernel->is_built() && (!kernel->on_backend || kernel->source.empty() || !resolved_.lists_instances(*kernel))))
       throw InputError(why_not_built(settings_, name));
     if (kernel->is_built()) wanted[static_cast<std::size_t>(kernel - kernels.begin())] = true;
     for (std::size_t index = resolved_.entry_count; index < kernels.size(); ++index)

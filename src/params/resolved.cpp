@@ -77,8 +77,9 @@ bool is_in_wrapper(const Evaluation& evaluation, SlotId slot) {
   if (!evaluation.is_known(slot)) return false;
   if (setting == nullptr) return true;
   const KernelEntry& kernel = evaluation.program().kernels[about.kernel];
-  return setting->is_baked() && evaluation.is_given(slot) && !(kernel.late_bounds && setting->late != Late::never) &&
-         !(kernel.threads_at_launch && role_of(*setting) == Role::threads);
+  const bool is_late = kernel.late_bounds && setting->late != Late::never;
+  const bool is_chosen_at_launch = kernel.threads_at_launch && role_of(*setting) == Role::threads;
+  return setting->is_baked() && evaluation.is_given(slot) && !is_late && !is_chosen_at_launch;
 }
 
 std::optional<Assert> baked_assert(const Evaluation& evaluation, const AssertEntry& entry) {

@@ -23,8 +23,9 @@ namespace {
 Job without_empty_wrappers(Job job) {
   const auto is_in = [](const std::vector<std::string>& folders, std::string_view name) {
     std::error_code ignored;
-    return std::ranges::any_of(
-        folders, [&](const std::filesystem::path folder) { return is_regular_file(folder / name, ignored); });
+    return std::ranges::any_of(folders, [&](const std::string& folder) {
+      return is_regular_file(std::filesystem::path(folder) / name, ignored);
+    });
   };
   const std::vector<std::string> folders = NvrtcLibrary::folders_of(job);
   std::erase_if(job.headers, [&](const JobFile& file) {

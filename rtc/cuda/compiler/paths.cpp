@@ -28,11 +28,11 @@ std::string with_tables_edited(std::string ptx, const std::function<std::string(
   }
   const std::string edited = edit(bytes);
   std::string text;
-  const char* rest = ptx.data();
+  const auto* rest = std::string_view(ptx).begin();
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     if (edited.at(at) == bytes[at]) continue;
-    text.append(rest, numbers[at].data()).append(std::to_string(static_cast<unsigned char>(edited[at])));
-    rest = numbers[at].data() + numbers[at].size();
+    text.append(rest, numbers[at].begin()).append(std::to_string(static_cast<unsigned char>(edited[at])));
+    rest = numbers[at].end();
   }
   return text.append(rest);
 }
