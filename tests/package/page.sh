@@ -4,7 +4,10 @@
 source "$(dirname "$0")/common.sh"
 
 export PATH=$PREFIX/bin:${CMAKE%/*}:$PATH CXXFLAGS="-Wall -Wextra -Werror"
-kiln build "$here/project/app.json" --target sm_90 >/dev/null || skip_without NVRTC
+kiln build "$here/project/app.json" --target sm_90 >/dev/null || { (($? == 3)) && skip_without NVRTC; } || fail "kiln build"
 mkdir empty
 cd empty
 python3 "$here/follow_page.py" "$SOURCE/$1"
+
+# Where the page has not built its project itself.
+[[ -d build ]] || { "$CMAKE" -S . -B build && "$CMAKE" --build build; }
