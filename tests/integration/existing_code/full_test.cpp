@@ -223,6 +223,8 @@ __global__ void k(float* o) { o[9] = T * Eigen::Map<Eigen::Matrix3f>(o).trace() 
 
 TEST(Nvcc, AnotherHostCompilerIsAMiss) {
   KILN_NEEDS_FULL_COMPILER(Backend::cuda);
+  const ScopedVariable no_ccbin("NVCC_CCBIN", nullptr);
+  const ScopedVariable no_host_compiler("CUDAHOSTCXX", nullptr);
   const Project project(
       R"("compiler": "full", )" + one_kernel,
       {{"k.cu", "#ifndef VALUE\n#define VALUE 1111.5f\n#endif\n__global__ void k(float* o) { *o = VALUE; }"}});

@@ -91,12 +91,19 @@ int main(int argc, char** argv) {
     if (preparations.contains(condition)) preparations.at(condition)();
     const auto host_work = reinterpret_cast<void (*)(const char*, bool, std::string*)>(::dlsym(plugin, "host_work"));
     const auto work = [&] { host_work(argv[3], argc > 4, &report); };
+    const auto gpu_work = reinterpret_cast<void (*)(std::string*)>(::dlsym(plugin, "gpu_work"));
+    const auto all = [&] {
+      // NVIDIA's driver takes the numbers of closed streams for its own files, so nothing is printed while it runs.
+      if (condition != "closed_streams")
+        work();
+      else if (!with_closed_streams(work))
+        report += "\na print went somewhere";
+      gpu_work(&report);
+    };
     if (condition == "small_stack")
-      on_a_small_stack(work);
-    else if (condition != "closed_streams")
-      work();
-    else if (!with_closed_streams(work))
-      report += "\na print went somewhere";
+      on_a_small_stack(all);
+    else
+      all();
     if (condition == "unloaded") ::dlclose(plugin);
   }
   std::ofstream(argv[2]) << report;

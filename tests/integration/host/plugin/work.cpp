@@ -124,12 +124,7 @@ std::string work(std::string_view condition, bool with_cuda) {
           std::to_string(std::bit_cast<unsigned>(settings.value<float>("gain")));
   text += "\n" +
           outcome_of([&] { return compile(settings_for(Target("cpu"), "#include <none.h>"), {.in_process = true}); });
-  text += "\n" + tuned(kept->device);
-  if (!find_devices(Backend::cuda).devices.empty()) {
-    const Device gpu = Device::gpu();
-    text += "\ngpu " + launch(gpu, gpu.compile_and_load(settings_for(gpu.target())));
-  }
-  return text;
+  return text + "\n" + tuned(kept->device);
 }
 
 } // namespace
@@ -138,4 +133,12 @@ extern "C" void host_work(const char* condition, bool with_cuda, std::string* re
   *report = work(condition, with_cuda);
 } catch (const std::exception& error) {
   *report = std::string("it threw: ") + error.what();
+}
+
+extern "C" void gpu_work(std::string* report) try {
+  if (find_devices(Backend::cuda).devices.empty()) return;
+  const Device gpu = Device::gpu();
+  *report += "\ngpu " + launch(gpu, gpu.compile_and_load(settings_for(gpu.target())));
+} catch (const std::exception& error) {
+  *report += std::string("\nit threw: ") + error.what();
 }
