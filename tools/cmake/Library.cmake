@@ -20,8 +20,10 @@ add_custom_command(OUTPUT ${generated}/build_id.cpp
 
 add_library(kiln_objects OBJECT ${generated}/build_config.cpp ${generated}/builtin_headers.cpp
             ${generated}/build_id.cpp)
-kiln_sources(kiln_objects src rtc/backend rtc/signature rtc/cache rtc/plan rtc/job rtc/worker rtc/compile rtc/link
-             rtc/diagnostics rtc/image rtc/bundle rtc/pipeline rtc/load)
+kiln_sources(kiln_objects src/params src/support rtc/backend rtc/cache rtc/plan rtc/job rtc/bundle rtc/pipeline rtc/load)
+# Small folders go together, since most of their time is in the headers that they all read.
+kiln_sources(kiln_objects AS_ONE src/emit src/expr src/import src/json src/report src/source src/target)
+kiln_sources(kiln_objects AS_ONE rtc/compile rtc/diagnostics rtc/image rtc/link rtc/signature rtc/worker)
 target_include_directories(kiln_objects PUBLIC ${kiln_SOURCE_DIR} ${kiln_SOURCE_DIR}/include)
 target_include_directories(kiln_objects SYSTEM PRIVATE ${KILN_XXHASH_INCLUDE_DIR})
 target_link_libraries(kiln_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json kiln_cuda_headers Threads::Threads
@@ -32,27 +34,27 @@ set_target_properties(kiln_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_V
 
 # Of a back end that is off, only what reads its code and spells its flags stays, for the command and the self-test.
 if(KILN_HAS_CUDA)
-  kiln_sources(kiln_objects rtc/cuda)
+  kiln_sources(kiln_objects AS_ONE rtc/cuda)
 elseif(KILN_WITH_COMMAND OR KILN_WITH_SELFTEST)
   foreach(name IN ITEMS cuda12 flags ptx ptx_module ptx_state ptx_tokens ptx_trim report)
     kiln_sources(kiln_objects rtc/cuda/compiler/${name}.cpp)
   endforeach()
 endif()
 if(KILN_WITH_HIP)
-  kiln_sources(kiln_objects rtc/hip)
+  kiln_sources(kiln_objects AS_ONE rtc/hip)
 elseif(KILN_WITH_COMMAND)
   foreach(name IN ITEMS code_object flags log)
     kiln_sources(kiln_objects rtc/hip/compiler/${name}.cpp)
   endforeach()
 endif()
 if(KILN_WITH_CPU)
-  kiln_sources(kiln_objects rtc/cpu)
+  kiln_sources(kiln_objects AS_ONE rtc/cpu)
   target_link_libraries(kiln_objects PUBLIC ${KILN_BOOST_CONTEXT} PRIVATE Boost::headers)
 else()
   kiln_sources(kiln_objects rtc/cpu/binary.cpp)
 endif()
 if(KILN_WITH_SELFTEST)
-  kiln_sources(kiln_objects rtc/selftest)
+  kiln_sources(kiln_objects AS_ONE rtc/selftest)
 endif()
 if(KILN_WITH_TUNER)
   kiln_sources(kiln_objects rtc/tune)
