@@ -5,7 +5,8 @@ include(GoogleTest)
 add_compile_options(-O0)
 
 add_library(kiln_test_support STATIC)
-kiln_sources(kiln_test_support AS_ONE support)
+# Not as one: the cache's `Project` must stay out of the programs that have a `Project` of their own.
+kiln_sources(kiln_test_support support)
 target_link_libraries(kiln_test_support PUBLIC kiln_internal GTest::gmock)
 set(all_skipped 77) # The exit code of a test program.
 target_compile_definitions(kiln_test_support PUBLIC KILN_ALL_SKIPPED=${all_skipped})
