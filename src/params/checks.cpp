@@ -171,6 +171,8 @@ std::optional<Excess> find_excess(const Evaluation& evaluation, const KernelEntr
                                      : "allows " + to_string(limits.blocks_per_cluster) + " blocks a cluster"};
   if (target.backend() == Backend::cpu) return std::nullopt;
 
+  if (get(Role::max_registers) > limits.registers_per_thread)
+    return Excess{Role::max_registers, "allows " + to_string(limits.registers_per_thread) + " registers a thread"};
   const Occupancy room = get(Role::min_blocks) > 1 ? occupancy(target, threads, {}, shared) : Occupancy{.blocks = 1};
   if (get(Role::min_blocks) > room.blocks) {
     const std::string holds = "holds " + to_string(room.blocks) + (room.blocks == 1 ? " block" : " blocks");

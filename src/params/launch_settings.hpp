@@ -20,14 +20,14 @@ struct LaunchSetting {
   int most = std::numeric_limits<int>::max();
   Late late = Late::never;
   bool is_flag = false;
-  bool is_for_the_driver = false; ///< It is never baked.
-  /// Release 1.0 left its name to programs. So a kernel has it only where a file or a value names it, and never
-  /// beside a constant of that name.
+  bool is_never_baked = false; ///< It is for the driver or the assembler, so a source cannot read it.
+  /// An older program may have a constant of its name. So a kernel has it only where a file or a value names it, and
+  /// never beside such a constant.
   bool is_optional = false;
 
   [[nodiscard]] constexpr bool is_shape() const { return extents != nullptr; }
   [[nodiscard]] constexpr bool is_resolved() const { return is_shape() || number != nullptr; }
-  [[nodiscard]] constexpr bool is_baked() const { return is_resolved() && !is_for_the_driver; }
+  [[nodiscard]] constexpr bool is_baked() const { return is_resolved() && !is_never_baked; }
   [[nodiscard]] constexpr std::size_t parameters() const { return is_shape() ? 4 : 1; }
 
   /// Whether a kernel's struct has a member of that name for it.
@@ -57,7 +57,12 @@ inline constexpr auto launch_settings = std::to_array<LaunchSetting>({
      .number = &Kernel::carveout,
      .unset = -1,
      .most = 100,
-     .is_for_the_driver = true,
+     .is_never_baked = true,
+     .is_optional = true},
+    {.name = "max_registers",
+     .number = &Kernel::max_registers,
+     .unset = 0,
+     .is_never_baked = true,
      .is_optional = true},
 });
 

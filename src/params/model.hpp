@@ -38,7 +38,7 @@ enum class Role { // NOLINT(readability-enum-initial-value)
   threads = first_role_of("threads"), threads_x, threads_y, threads_z,
   min_blocks = first_role_of("min_blocks"), waves_per_simd = first_role_of("waves_per_simd"),
   blocks = first_role_of("blocks"), shared_bytes = first_role_of("shared_bytes"),
-  cluster = first_role_of("cluster"),
+  cluster = first_role_of("cluster"), max_registers = first_role_of("max_registers"),
   math = first_role_of(""), budget_registers, budget_spill_bytes, budget_stack_bytes, budget_shared_bytes, budget_fp64,
   warp_size, sm_count, constant
 };

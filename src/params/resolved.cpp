@@ -64,6 +64,7 @@ Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
     else
       kernel.*setting.number = at(0);
   }
+  if (backend == Backend::cpu) kernel.max_registers = 0;
   if (const std::optional<int> fp64 = limit(Role::budget_fp64)) kernel.budget.fp64 = *fp64 != 0;
   for (SlotId slot = entry.slot(Role::warp_size); slot < entry.end; ++slot)
     kernel.constants.push_back(constant_at(evaluation, slot));

@@ -59,6 +59,7 @@ struct Kernel {
   std::array<int, 3> cluster{1, 1, 1};
   int cooperative = 0;
   int carveout = -1;
+  int max_registers = 0; ///< A thread's, counted as `Resources::registers` is. 0 is no limit, as always on the CPU.
   std::vector<std::string_view> given{}; ///< Those of the optional launch settings that it has.
   bool threads_at_launch = false;
   Math math = Math::standard;

@@ -49,7 +49,7 @@ TEST(NewerSettings, AreListedOnlyWhereSomethingNamesThem) {
 }
 
 TEST(NewerSettings, LeaveAConstantItsName) {
-  for (const std::string name : {"cluster", "cooperative", "carveout"}) {
+  for (const std::string name : {"cluster", "cooperative", "carveout", "max_registers"}) {
     const std::string constant = R"("constants": {")" + name + R"(": 3})";
     const std::string threads = R"("threads": "32 * )" + name + '"';
     EXPECT_EQ(settings_of(threads + ", " + constant).set("k." + name, 2).value<int>("k.threads"), 64);

@@ -1,5 +1,7 @@
 #include "tests/unit/src/params/fixture.hpp"
 
+#include "src/emit/wrapper.hpp"
+
 namespace kiln::testing {
 namespace {
 
@@ -48,6 +50,9 @@ TEST(Bounds, AreCheckedAgainstEachArchitecture) {
       {R"("threads": [1, 1, 65])", "gfx90a", "sm_90", "64 threads along z"},
       {R"("threads": 2048, "backends": ["cpu"])", "sm_90", "cpu", "1024 threads a block"},
       {R"("waves_per_simd": 9)", "sm_90", "gfx942", "holds 8 waves"},
+      {R"("max_registers": 256)", "gfx906", "sm_90", "allows 255 registers a thread"},
+      {R"("max_registers": 512)", "gfx90a", "gfx1100", "allows 256 registers a thread"},
+      {R"("max_registers": 513)", "cpu", "gfx942", "allows 512 registers a thread"},
       {R"("shared_bytes": 102400)", "sm_80", "sm_86", "allows 101376 bytes"},
       {R"("shared_bytes": 40000, "min_blocks": 2)", "sm_86", "gfx90a", "a multiprocessor has 65536"},
   };
@@ -75,6 +80,43 @@ TEST(Bounds, MinBlocksBecomeWavesPerSimdOnHip) {
   Settings settings = kernel(R"("min_blocks": 2, "waves_per_simd": 5)", "gfx90a");
   EXPECT_EQ(settings.value<int>("k.waves_per_simd"), 5);
   EXPECT_EQ(settings.set("k.waves_per_simd", 0).value<int>("k.waves_per_simd"), 2);
+}
+
+TEST(MaxRegisters, ComesFromTheDefaultsASelectorOrAnOverride) {
+  const auto limit = [](const Settings& settings) { return params::resolve(settings).kernels[0].max_registers; };
+  EXPECT_EQ(limit(kernel("")), 0);
+  EXPECT_EQ(limit(kernel("").set("k.max_registers", 40)), 40);
+  EXPECT_EQ(limit(kernel(R"("threads": 512, "max_registers": "32768 / threads")")), 64);
+  const std::string_view site = R"({"set": {"k.max_registers": 48}, "targets": {"hip": {"k.max_registers": 96}}})";
+  EXPECT_EQ(limit(kernel("", "sm_90").apply_text(site, "site.json")), 48);
+  EXPECT_EQ(limit(kernel("", "gfx90a").apply_text(site, "site.json")), 96);
+  EXPECT_EQ(limit(kernel("", "cpu").apply_text(site, "site.json")), 0);
+}
+
+TEST(MaxRegisters, KeepsToItsRangeOrIsZero) {
+  Settings settings = kernel(R"("max_registers": {"default": 64, "min": 32, "max": 128, "step": 8, "tune": true})");
+  EXPECT_TRUE(settings.parameter("k.max_registers").tune);
+  EXPECT_EQ(objection(settings.set("k.max_registers", 0)), "");
+  EXPECT_THAT(refusal([&] { settings.set("k.max_registers", 136).check(); }), HasSubstr("its maximum is 128"));
+  EXPECT_THAT(refusal([&] { kernel("").set("k.max_registers", -1).check(); }), HasSubstr("k.max_registers = -1"));
+}
+
+TEST(MaxRegisters, IsListedOnlyWhereSomethingNamesIt) {
+  EXPECT_THAT(values_of(kernel("")), Not(HasSubstr("max_registers")));
+  EXPECT_THAT(values_of(kernel("").set("k.max_registers", 40)), HasSubstr("k.max_registers int 40"));
+}
+
+TEST(MaxRegisters, LeavesAConstantOfThatNameAlone) {
+  const Settings settings = kernel(R"("constants": {"max_registers": 300})").set("k.max_registers", 400);
+  EXPECT_EQ(params::resolve(settings).kernels[0].max_registers, 0);
+  EXPECT_EQ(params::resolve(settings).kernels[0].constants.at(0).value, Value(400));
+}
+
+TEST(MaxRegisters, StaysOutOfTheWrapper) {
+  const Settings settings = kernel(R"("max_registers": 64, "asserts": ["max_registers * threads <= 65536"])");
+  EXPECT_THAT(emit::wrapper(emit::View(settings, {0})), Not(HasSubstr("max_registers")));
+  EXPECT_THAT(objection(Settings(settings).set("k.threads", 1024).set("k.max_registers", 72)),
+              HasSubstr("assert failed"));
 }
 
 TEST(Bounds, ARangeIsEvaluatedForTheTarget) {
