@@ -1,4 +1,5 @@
 #include "tools/kiln/flags.hpp"
+#include "tools/kiln/if_check.hpp"
 #include "tools/kiln/json_output.hpp"
 
 #include "rtc/cpu/compiler/math.hpp"
@@ -8,6 +9,8 @@
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -79,9 +82,25 @@ std::string for_a_shell(Words words) {
   return join(words, " ");
 }
 
+/// nvcc's flag for it gives way to a kernel's launch bounds, and hipcc has none.
+void refuse_max_registers(const Settings& settings) {
+  for (const params::Kernel& kernel : params::resolve(settings).entries()) {
+    if (!kernel.on_backend || kernel.max_registers == 0) continue;
+    const std::string key = kernel.key + ".max_registers";
+    throw InputError(Diagnostic{
+        .message = fmt::format("a generated header cannot limit a kernel's registers; add --set {}=0, and use "
+                               "min_blocks instead or compile ahead of time with `kiln build --bundle`",
+                               key),
+        .key = key,
+        .kernels = {kernel.name},
+        .notes = params::value_notes(settings, {key})});
+  }
+}
+
 int generate(const GenerateFlags& flags) {
   const Settings settings = flags.settings(flags.read_program(), flags.one_target());
   for (const Diagnostic& notice : settings.notices()) print(notice);
+  refuse_max_registers(settings);
   const rtc::Plan plan({settings}, false);
   const fs::path out = fs::absolute(flags.out).lexically_normal();
   const fs::path header = out / source::wrapper_name(settings.program());
@@ -92,12 +111,16 @@ int generate(const GenerateFlags& flags) {
 
   Json kernels = Json::object();
   std::map<std::string, Words> kernels_by_flags;
+  std::map<Words, std::vector<const params::Kernel*>> checked_together;
   for (const params::Kernel& kernel : params::resolve(settings).entries()) {
     if (!kernel.on_backend) continue;
     const Words words = flags_for(plan, kernel, out);
     kernels[kernel.name] = words;
     kernels_by_flags[for_a_shell(words)].push_back(kernel.name);
+    checked_together[words].push_back(&kernel);
   }
+  for (const auto& [words, group] : checked_together)
+    for (const Diagnostic& warning : check_ifs(settings, group, words)) print(warning);
   if (flags.json) {
     print_json({{"target", settings.target().name()}, {"header", header.string()}, {"flags", kernels}});
     return 0;
