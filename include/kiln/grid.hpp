@@ -1,7 +1,5 @@
 #pragma once
 
-#include <kiln/room.hpp>
-
 #include <array>
 #include <concepts>
 #include <cstdint>
@@ -27,7 +25,6 @@ struct Grid {
   std::optional<std::array<std::int64_t, 3>> threads{};
   std::optional<int> priority{};
   bool overlaps_previous = false;
-  detail::Room room{};
 
   /// Dynamic shared memory for this launch, in place of the kernel's `shared_bytes`.
   [[nodiscard]] constexpr Grid with_shared_bytes(std::size_t bytes) const { return with(&Grid::shared_bytes, bytes); }

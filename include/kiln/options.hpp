@@ -1,7 +1,6 @@
 #pragma once
 
 #include <kiln/error.hpp>
-#include <kiln/room.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -19,7 +18,6 @@ struct CacheOptions {
   std::uint64_t max_bytes = 0;
   /// Give a notice for each miss that says what changed.
   bool explain_misses = false;
-  detail::OwningRoom room{};
 };
 
 /// Counted in kernels.
@@ -48,7 +46,6 @@ struct CompileOptions {
   std::function<void(const CompileProgress&)> on_progress{};
   /// Line tables that name the user's files, for profilers and debuggers. `KILN_DEBUG_INFO=1` turns it on too.
   bool debug_info = false;
-  detail::OwningRoom room{};
 };
 
 } // namespace kiln

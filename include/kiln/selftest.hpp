@@ -112,7 +112,6 @@ struct Options {
   CompileOptions compile{};
   /// Called on the caller's thread.
   std::function<void(const Step&)> on_step{};
-  kiln::detail::OwningRoom room{};
 };
 
 /// What is wrong for a target is a finding. Throws InputError for a bad baseline, or overrides that no target takes.

@@ -26,7 +26,6 @@ struct TuneStep {
   /// Optional. What to minimise in place of the time, such as the energy of the run that has just ended: a number
   /// above 0. The device is idle when that run starts. Every `milliseconds` of the results is then this figure.
   std::function<double(const Module&, double milliseconds)> figure{};
-  detail::OwningRoom room{};
 };
 
 enum class TuneOutcome {
@@ -93,7 +92,6 @@ struct TuneOptions {
   std::string objective{};
   /// Overwrites the device's last-level cache after each reset, so that no run finds its inputs there.
   bool flush_cache = false;
-  detail::OwningRoom room{};
 };
 
 struct KILN_API TuneResult {

@@ -3,7 +3,7 @@
 # These sources belong to other builds. Here they are compiled for the warnings and the linter.
 if(NOT KILN_SANITIZE)
   kiln_add_program(package_kernels project/app.json)
-  add_library(package_sources OBJECT abi.cpp plain.cpp project/main.cpp compile_only/main.cpp)
+  add_library(package_sources OBJECT plain.cpp project/main.cpp compile_only/main.cpp)
   kiln_sources(package_sources)
   target_link_libraries(package_sources PRIVATE package_kernels)
   set_target_properties(package_sources PROPERTIES UNITY_BUILD OFF)
@@ -32,7 +32,6 @@ package_test(MakeEmbedsWhatACleanBuildDoes incremental.py ARGS "Unix Makefiles" 
 package_test(PkgConfigIsEnoughToBuild pkg_config.sh ${installed})
 package_test(TheReadmeHolds page.sh ARGS README.md ${installed})
 package_test(TheTutorialHolds page.sh ARGS docs/tutorial.md ${installed})
-package_test(InstallingLeavesAnOlderLibraryAlone older_library.sh)
 package_test(TheCudaApplicationBuilds cuda_application.sh ARGS build ${installed} FIXTURES_SETUP heat)
 package_test(TheCudaApplicationRuns cuda_application.sh ARGS run PROPERTIES FIXTURES_REQUIRED heat)
 package_test(TheTrackFitBuildsAndPassesItsSelfTest track_fit.sh ARGS build ${installed} FIXTURES_SETUP track_fit)

@@ -53,7 +53,7 @@ copy_project() { cp -r "$here/project" "$1"; }
 check_prefix() {
   local file
   for file in include/kiln/{kiln,device}.hpp "$LIBDIR"/{libkiln.so,pkgconfig/kiln.pc,cmake/kiln/kilnConfig.cmake} \
-    share/kiln/{defaults,overrides}.schema.json share/doc/kiln/{LICENSE,NOTICE} \
+    share/kiln/{defaults,overrides}.schema.json share/doc/kiln/{CHANGELOG.md,LICENSE,NOTICE} \
     share/doc/kiln/licenses/{Boost,CLI11,Eigen,fmt,nlohmann_json,xxHash}.txt; do
     [[ -e $1/$file ]] || fail "$1 has no $file"
   done

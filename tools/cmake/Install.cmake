@@ -42,10 +42,11 @@ block()
   endif()
   install(DIRECTORY include/kiln TYPE INCLUDE ${kiln_left_out})
   install(FILES params/defaults.schema.json params/overrides.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/kiln)
-  install(FILES README.md DESTINATION ${kiln_documents})
+  install(FILES README.md CHANGELOG.md DESTINATION ${kiln_documents})
   install(DIRECTORY docs DESTINATION ${kiln_documents})
 
   include(CMakePackageConfigHelpers)
+  # A project is built anew against what it finds, and its source keeps working in later releases.
   write_basic_package_version_file(${generated}/kilnConfigVersion.cmake COMPATIBILITY SameMajorVersion)
   install(EXPORT kiln NAMESPACE kiln:: FILE kilnTargets.cmake DESTINATION ${package})
   install(FILES tools/cmake/kilnConfig.cmake ${generated}/kilnConfigVersion.cmake tools/cmake/KilnAddProgram.cmake

@@ -72,7 +72,6 @@ target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${kiln_SOURCE_DIR}/incl
 set_target_properties(kiln PROPERTIES KILN_PARTS "${kiln_parts}" EXPORT_PROPERTIES KILN_PARTS)
 target_link_libraries(kiln PRIVATE $<BUILD_INTERFACE:kiln_objects>)
 target_link_options(kiln PRIVATE LINKER:--version-script=${kiln_SOURCE_DIR}/tools/cmake/exports.map)
-# SOVERSION counts binary interfaces: tests/package/abi.cpp says when it goes up. It is in the file's name too, so that
-# installing never replaces a library of another interface.
-set_target_properties(kiln PROPERTIES VERSION 2.${PROJECT_VERSION} SOVERSION 2
+# A minor release may change any layout, so each has a library of its own.
+set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                       LINK_DEPENDS ${kiln_SOURCE_DIR}/tools/cmake/exports.map)

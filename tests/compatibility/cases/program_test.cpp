@@ -9,19 +9,8 @@ TEST(Program10, GetsTheResultsThatItExpects) {
   EXPECT_EQ(ran.code, 0) << ran.err;
 }
 
-TEST(Program10, GetsThemWithTheHeadersOf11) {
-  const Release release;
-  const Ran ran = run({"not_rebuilt_1_0", release / "app"});
-  EXPECT_EQ(ran.code, 0) << ran.err;
-}
-
 TEST(Program11, GetsTheResultsThatItExpects) {
   const Ran ran = run({"compatibility_1_1"});
-  EXPECT_EQ(ran.code, 0) << ran.err;
-}
-
-TEST(Program11, GetsThemWithoutBeingRebuilt) {
-  const Ran ran = run({"not_rebuilt_1_1"});
   EXPECT_EQ(ran.code, 0) << ran.err;
 }
 
