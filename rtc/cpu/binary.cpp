@@ -2,28 +2,13 @@
 
 #include "src/target/limits.hpp"
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 namespace kiln::rtc::cpu {
 
 int instruction_level() {
 #ifdef __x86_64__
-  const auto has = [](unsigned leaf, unsigned bits) {
-    unsigned unused = 0;
-    unsigned ecx = 0;
-    return __get_cpuid(leaf, &unused, &unused, &ecx, &unused) != 0 && (ecx & bits) == bits;
-  };
-  constexpr unsigned extended = 0x80000001;
-  static const int level = [&] {
-    if (!has(1, bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B)) return 1;
-    // Unlike cpuid, the built-in also asks whether the system saves the wide registers.
-    __builtin_cpu_init();
-    const bool wide = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-    return wide && has(1, bit_FMA | bit_F16C | bit_MOVBE) && has(extended, bit_LZCNT) ? 3 : 2;
-  }();
-  return level;
+  __builtin_cpu_init(); // An application may call this from a static constructor.
+  if (__builtin_cpu_supports("x86-64-v3")) return 3;
+  return __builtin_cpu_supports("x86-64-v2") ? 2 : 1;
 #else
   return 0;
 #endif

@@ -27,7 +27,6 @@ struct DecodedText {
 /// A file's bytes, for `decode_text`. `what` names its kind in the InputError: "override file".
 [[nodiscard]] std::string read_text_file(const std::filesystem::path& path, std::string_view what);
 
-void append_utf8(std::string& text, char32_t code);
 /// A user's text, short and on one line, in single quotes.
 [[nodiscard]] std::string quote(std::string_view text);
 

@@ -1,34 +1,16 @@
 #include "src/json/reader.hpp"
 
 #include "src/json/encoding.hpp"
+#include "src/support/number_text.hpp"
 #include "src/support/text.hpp"
+
+#include <utf8.h>
 
 #include <algorithm>
 #include <charconv>
 
 namespace kiln::json {
 namespace {
-
-bool is_json_number(std::string_view word) {
-  const auto take = [&](std::string_view any_of) {
-    const bool found = !word.empty() && any_of.find(word.front()) != std::string_view::npos;
-    if (found) word.remove_prefix(1);
-    return found;
-  };
-  const auto digits = [&] {
-    const std::size_t before = word.size();
-    while (!word.empty() && is_digit(word.front())) word.remove_prefix(1);
-    return word.size() != before;
-  };
-  take("-");
-  if (!take("0") && !digits()) return false;
-  if (take(".") && !digits()) return false;
-  if (take("eE")) {
-    take("+-");
-    if (!digits()) return false;
-  }
-  return word.empty();
-}
 
 std::string advice_on(std::string_view word) {
   const std::string lower = lower_case(word.substr(0, 16));
@@ -151,7 +133,7 @@ private:
     while (continues_identifier(peek()) || peek() == '-' || peek() == '+' || peek() == '.') advance();
     node.text = text_.substr(node.begin.offset, at_ - node.begin.offset);
     if (node.text.empty()) unexpected("a value");
-    if (is_json_number(node.text))
+    if (const std::optional<NumberText> number = NumberText::parse(node.text); number && number->is_json())
       node.kind = Kind::number;
     else if (node.text == "true" || node.text == "false")
       node.kind = Kind::boolean;
@@ -231,17 +213,18 @@ private:
       advance();
       return;
     }
-    char32_t code = code_unit(start);
-    if (code >= 0xD800 && code < 0xE000) {
-      const char32_t low = code < 0xDC00 && take('\\') ? code_unit(start) : 0;
-      if ((low & 0xFC00U) != 0xDC00) fail(start, "this escape is half of a surrogate pair");
-      code = 0x10000 + ((code & 0x3FFU) << 10U | (low & 0x3FFU));
+    std::u16string units(1, code_unit(start));
+    if (units[0] == 0) fail(start, "a string cannot hold \\u0000");
+    const bool starts_a_pair = units[0] >= 0xD800 && units[0] < 0xDC00;
+    if (starts_a_pair && take('\\')) units += code_unit(start);
+    try {
+      utf8::utf16to8(units.begin(), units.end(), std::back_inserter(content));
+    } catch (const utf8::invalid_utf16&) {
+      fail(start, "this escape is half of a surrogate pair");
     }
-    if (code == 0) fail(start, "a string cannot hold \\u0000");
-    append_utf8(content, code);
   }
 
-  char32_t code_unit(Position start) {
+  char16_t code_unit(Position start) {
     const std::string_view digits = take('u') ? text_.substr(at_, 4) : "";
     std::uint16_t unit = 0;
     const char* end = digits.data() + digits.size();

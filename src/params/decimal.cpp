@@ -1,5 +1,6 @@
 #include "src/params/decimal.hpp"
 
+#include "src/support/number_text.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -7,47 +8,20 @@
 #include <limits>
 
 namespace kiln::params {
-namespace {
-
-bool take_one_of(std::string_view& text, std::string_view characters) {
-  const bool found = !text.empty() && characters.find(text.front()) != std::string_view::npos;
-  if (found) text.remove_prefix(1);
-  return found;
-}
-
-std::string_view take_digits(std::string_view& text) {
-  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, is_digit));
-  text.remove_prefix(digits.size());
-  return digits;
-}
-
-/// Whether it was a minus.
-bool take_sign(std::string_view& text) { return !take_one_of(text, "+") && take_one_of(text, "-"); }
-
-} // namespace
 
 std::optional<Decimal> Decimal::parse(std::string_view text) {
   constexpr std::int64_t huge_exponent = 1'000'000'000;
+  const std::optional<NumberText> parts = NumberText::parse(text);
+  if (!parts) return std::nullopt;
+  const std::string_view fraction = parts->fraction.value_or("");
+  std::int64_t exponent = 0;
+  for (const char digit : parts->exponent) exponent = std::min(huge_exponent, exponent * 10 + (digit - '0'));
+
   Decimal number;
-  number.negative_ = take_sign(text);
-  number.digits_ = take_digits(text);
-  if (take_one_of(text, ".")) {
-    const std::string_view fraction = take_digits(text);
-    number.digits_ += fraction;
-    number.exponent_ = -std::ssize(fraction);
-    number.looks_floating_ = true;
-  }
-  if (number.digits_.empty()) return std::nullopt;
-  if (take_one_of(text, "eE")) {
-    const bool downwards = take_sign(text);
-    const std::string_view digits = take_digits(text);
-    if (digits.empty()) return std::nullopt;
-    std::int64_t exponent = 0;
-    for (const char digit : digits) exponent = std::min(huge_exponent, exponent * 10 + (digit - '0'));
-    number.exponent_ += downwards ? -exponent : exponent;
-    number.looks_floating_ = true;
-  }
-  if (!text.empty()) return std::nullopt;
+  number.negative_ = parts->sign == "-";
+  number.digits_ = std::string(parts->whole).append(fraction);
+  number.exponent_ = (parts->exponent_sign == "-" ? -exponent : exponent) - std::ssize(fraction);
+  number.looks_floating_ = parts->fraction || !parts->exponent.empty();
   number.digits_.erase(0, number.digits_.find_first_not_of('0'));
   for (; number.digits_.ends_with('0'); ++number.exponent_) number.digits_.pop_back();
   return number;
@@ -77,7 +51,8 @@ std::optional<Value> Decimal::as(Type type) const {
 }
 
 std::optional<double> special_float(std::string_view text) {
-  const bool negative = take_sign(text);
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
   const std::string word = lower_case(text.substr(0, 9));
   if (word == "nan" && !negative) return std::numeric_limits<double>::quiet_NaN();
   if (word != "inf" && word != "infinity") return std::nullopt;

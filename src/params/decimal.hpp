@@ -7,7 +7,7 @@ namespace kiln::params {
 /// A decimal number as written, kept exact: `digits` times ten to the `exponent`.
 class Decimal {
 public:
-  /// Nothing unless the text is a sign, digits, a fraction and an exponent, all but some digits optional.
+  /// Nothing unless the text is a `NumberText`.
   [[nodiscard]] static std::optional<Decimal> parse(std::string_view text);
 
   [[nodiscard]] bool has_fraction() const { return !digits_.empty() && exponent_ < 0; }

@@ -1,5 +1,7 @@
 #include "src/support/digest.hpp"
 
+#include <fmt/format.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -19,13 +21,6 @@ Digest Digest::then(const Digest& other) const noexcept {
   return of({reinterpret_cast<const char*>(words.data()), sizeof words});
 }
 
-std::string Digest::hex() const {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  text.reserve(32);
-  for (const std::uint64_t word : {high, low})
-    for (int shift = 60; shift >= 0; shift -= 4) text += digits[(word >> shift) & 15U];
-  return text;
-}
+std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
 
 } // namespace kiln

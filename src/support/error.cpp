@@ -1,5 +1,8 @@
 #include <kiln/error.hpp>
 
+#include "src/support/text.hpp"
+
+#include <algorithm>
 #include <utility>
 
 namespace kiln {
@@ -16,9 +19,9 @@ std::string_view word_for(Level level) {
 }
 
 std::string text_of(const std::vector<Diagnostic>& diagnostics) {
-  std::string text;
-  for (const Diagnostic& diagnostic : diagnostics) text += (text.empty() ? "" : "\n") + diagnostic.text();
-  return text;
+  std::vector<std::string> texts(diagnostics.size());
+  std::ranges::transform(diagnostics, texts.begin(), &Diagnostic::text);
+  return join(texts, "\n");
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "src/support/process.hpp"
 
 #include "src/support/places.hpp"
+#include "src/support/text.hpp"
 
 #include <kiln/error.hpp>
 
@@ -126,10 +127,8 @@ std::vector<std::string> compiler_environment() {
   for (const char* name : {"PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"})
     if (const auto value = environment(name)) variables.push_back(std::string(name) + "=" + *value);
   if (const auto folder = path_in_variable("TMPDIR")) variables.push_back("TMPDIR=" + folder->string());
-  std::string libraries; // A compiler has another working directory.
-  for (const auto& folder : paths_in_variable("LD_LIBRARY_PATH"))
-    libraries += (libraries.empty() ? "" : ":") + folder.string();
-  if (!libraries.empty()) variables.push_back("LD_LIBRARY_PATH=" + libraries);
+  const auto folders = paths_in_variable("LD_LIBRARY_PATH"); // Absolute: a compiler has another working directory.
+  if (!folders.empty()) variables.push_back("LD_LIBRARY_PATH=" + join({folders.begin(), folders.end()}, ":"));
   return variables;
 }
 

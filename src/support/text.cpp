@@ -1,5 +1,8 @@
 #include "src/support/text.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -55,9 +58,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string text;
-  for (std::size_t i = 0; i < pieces.size(); ++i) text.append(i == 0 ? "" : separator).append(pieces[i]);
-  return text;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string abridge(const std::vector<std::string>& names, std::size_t most) {
@@ -85,8 +86,7 @@ std::string string_literal(std::string_view text) {
     if (c == '"' || c == '\\' || c == '?') {
       literal += {'\\', c};
     } else if (byte < 0x20 || byte == 0x7f) {
-      literal += '\\';
-      for (const unsigned shift : {6U, 3U, 0U}) literal += static_cast<char>('0' + ((byte >> shift) & 7U));
+      literal += fmt::format("\\{:03o}", byte);
     } else {
       literal += c;
     }

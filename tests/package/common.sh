@@ -54,7 +54,7 @@ check_prefix() {
   local file
   for file in include/kiln/{kiln,device}.hpp "$LIBDIR"/{libkiln.so,pkgconfig/kiln.pc,cmake/kiln/kilnConfig.cmake} \
     share/kiln/{defaults,overrides}.schema.json share/doc/kiln/{CHANGELOG.md,LICENSE,NOTICE} \
-    share/doc/kiln/licenses/{Boost,CLI11,Eigen,fmt,nlohmann_json,xxHash}.txt; do
+    share/doc/kiln/licenses/{Boost,CLI11,Eigen,fmt,nlohmann_json,utfcpp,xxHash}.txt; do
     [[ -e $1/$file ]] || fail "$1 has no $file"
   done
   expect "kiln $VERSION" "$1/bin/kiln" --version

@@ -19,6 +19,8 @@ endmacro()
 kiln_find(fmt::fmt fmt 9)
 kiln_find(nlohmann_json::nlohmann_json nlohmann_json 3.11)
 find_path(KILN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# By its header, since the name of its CMake target changes from version to version.
+find_path(KILN_UTFCPP_INCLUDE_DIR utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
 if(KILN_WITH_COMMAND)
   kiln_find(CLI11::CLI11 CLI11 2 KILN_WITH_COMMAND)
 endif()

@@ -22,10 +22,10 @@ add_library(kiln_objects OBJECT ${generated}/build_config.cpp ${generated}/built
             ${generated}/build_id.cpp)
 kiln_sources(kiln_objects src/params src/support rtc/backend rtc/cache rtc/plan rtc/job rtc/bundle rtc/pipeline rtc/load)
 # Small folders go together, since most of their time is in the headers that they all read.
-kiln_sources(kiln_objects AS_ONE src/emit src/expr src/import src/json src/report src/source src/target)
+kiln_sources(kiln_objects AS_ONE src/emit src/expr src/json src/report src/source src/target)
 kiln_sources(kiln_objects AS_ONE rtc/compile rtc/diagnostics rtc/image rtc/link rtc/signature rtc/worker)
 target_include_directories(kiln_objects PUBLIC ${kiln_SOURCE_DIR} ${kiln_SOURCE_DIR}/include)
-target_include_directories(kiln_objects SYSTEM PRIVATE ${KILN_XXHASH_INCLUDE_DIR})
+target_include_directories(kiln_objects SYSTEM PRIVATE ${KILN_XXHASH_INCLUDE_DIR} ${KILN_UTFCPP_INCLUDE_DIR})
 target_link_libraries(kiln_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json kiln_cuda_headers Threads::Threads
                       ${CMAKE_DL_LIBS})
 target_compile_definitions(kiln_objects PRIVATE KILN_HAS_HIP=$<BOOL:${KILN_WITH_HIP}> KILN_HAS_CPU=$<BOOL:${KILN_WITH_CPU}>)

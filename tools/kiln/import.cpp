@@ -1,5 +1,5 @@
-#include "src/import/o2.hpp"
 #include "src/json/encoding.hpp"
+#include "tools/import/o2.hpp"
 #include "tools/kiln/flags.hpp"
 
 #include <iostream>

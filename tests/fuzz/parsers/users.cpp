@@ -3,13 +3,13 @@
 #include "rtc/hip/compiler/dialect.hpp"
 #include "rtc/tune/output/json_edit.hpp"
 #include "src/expr/expression.hpp"
-#include "src/import/o2.hpp"
 #include "src/json/encoding.hpp"
 #include "src/json/reader.hpp"
 #include "src/params/resolved.hpp"
 #include "src/source/outline.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
 #include "tools/bench/matrix/market.hpp"
+#include "tools/import/o2.hpp"
 
 #include <algorithm>
 #include <cmath>

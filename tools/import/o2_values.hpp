@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/import/o2_table.hpp"
+#include "tools/import/o2_table.hpp"
 
 #include <kiln/target.hpp>
 

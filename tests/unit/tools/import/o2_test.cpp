@@ -1,13 +1,13 @@
-#include "src/import/o2.hpp"
 #include "src/json/encoding.hpp"
 #include "src/support/text.hpp"
 #include "tests/unit/src/params/fixture.hpp"
+#include "tools/import/o2.hpp"
 
 namespace kiln::testing {
 namespace {
 
 std::filesystem::path table_path(const std::string& name) {
-  return source_path("tests/unit/src/import/tables/" + name);
+  return source_path("tests/unit/tools/import/tables/" + name);
 }
 
 o2::Imported imported(std::string_view table) { return o2::import_table(table, "t.csv", "o2"); }
@@ -16,7 +16,7 @@ std::string csv_table() { return read_file(table_path("table.csv")).value(); }
 
 void expect_every_cell_kept(const std::vector<std::string>& tables) {
   KILN_SKIP_IF(find_program("python3").empty() ? "python3 is not installed" : "");
-  std::vector<std::string> command{"python3", source_path("tests/unit/src/import/compare_cells.py"),
+  std::vector<std::string> command{"python3", source_path("tests/unit/tools/import/compare_cells.py"),
                                    find_program("kiln")};
   command.insert(command.end(), tables.begin(), tables.end());
   const Ran ran = run(command);

@@ -1,4 +1,4 @@
-#include "src/import/csv.hpp"
+#include "tools/import/csv.hpp"
 
 #include "src/support/text.hpp"
 

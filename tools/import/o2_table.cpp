@@ -1,11 +1,11 @@
-#include "src/import/o2_table.hpp"
+#include "tools/import/o2_table.hpp"
 
-#include "src/import/csv.hpp"
 #include "src/json/encoding.hpp"
 #include "src/params/document.hpp"
 #include "src/params/model.hpp"
 #include "src/params/names.hpp"
 #include "src/support/text.hpp"
+#include "tools/import/csv.hpp"
 
 #include <algorithm>
 

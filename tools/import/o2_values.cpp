@@ -1,4 +1,4 @@
-#include "src/import/o2_values.hpp"
+#include "tools/import/o2_values.hpp"
 
 #include "src/json/encoding.hpp"
 #include "src/params/decimal.hpp"

@@ -1,11 +1,11 @@
-#include "src/import/o2.hpp"
+#include "tools/import/o2.hpp"
 
-#include "src/import/o2_values.hpp"
 #include "src/json/encoding.hpp"
 #include "src/params/decimal.hpp"
 #include "src/params/model.hpp"
 #include "src/params/names.hpp"
 #include "src/support/text.hpp"
+#include "tools/import/o2_values.hpp"
 
 #include <algorithm>
 
