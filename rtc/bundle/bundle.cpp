@@ -13,12 +13,12 @@
 namespace kiln::rtc {
 namespace {
 
-/// The recipe, then the same for each target that leaves some of its AMD features open. A device always names both,
+/// The key, then the same for each target that leaves some of its AMD features open. A device always names both,
 /// and runs code that names neither.
-std::vector<Recipe> with_open_features(const Recipe& recipe) {
-  std::vector<Recipe> all{recipe};
+std::vector<CacheKey> with_open_features(const CacheKey& key) {
+  std::vector<CacheKey> all{key};
   for (const std::string_view feature : {":sramecc", ":xnack"}) {
-    for (const Recipe& other : std::vector(all)) {
+    for (const CacheKey& other : std::vector(all)) {
       std::string target = target_of(other);
       if (const std::size_t at = target.find(feature); at != std::string::npos)
         all.push_back(with_target(other, target.erase(at, feature.size() + 1)));
@@ -44,8 +44,8 @@ struct Bundle::Content {
     for (const cache::BundleRecord& record : cache::decode_bundle(bytes, name)) records.emplace(record.digest, record);
   }
 
-  [[nodiscard]] std::optional<cache::Payload> payload(const Recipe& recipe) const {
-    const auto found = records.find(recipe.digest.hex());
+  [[nodiscard]] std::optional<cache::Payload> payload(const CacheKey& key) const {
+    const auto found = records.find(key.digest.hex());
     return found == records.end() ? std::nullopt : std::optional(found->second.payload(name));
   }
 
@@ -57,32 +57,32 @@ struct Bundle::Content {
     return needed;
   }
 
-  [[nodiscard]] std::optional<Output> usable(const Recipe& recipe) const {
-    std::optional<cache::Payload> held = payload(recipe);
+  [[nodiscard]] std::optional<Binary> usable(const CacheKey& key) const {
+    std::optional<cache::Payload> held = payload(key);
     if (!held || !lacking(held->processor).empty()) return std::nullopt;
-    return std::move(held->output);
+    return std::move(held->binary);
   }
 
-  [[nodiscard]] std::string why_not(const Recipe& recipe) const {
-    if (const std::optional<cache::Payload> held = payload(recipe))
+  [[nodiscard]] std::string why_not(const CacheKey& key) const {
+    if (const std::optional<cache::Payload> held = payload(key))
       return "this bundle's binary was built for another processor: this one lacks " +
              abridge(lacking(held->processor));
 
-    const std::string target = target_of(recipe);
+    const std::string target = target_of(key);
     std::set<std::string> targets;
     std::optional<std::vector<std::string>> nearest;
     for (const cache::Origin& origin : all_origins()) {
       targets.insert(origin.target);
-      if (origin.target != target || std::ranges::find_first_of(origin.kernels, recipe.kernels) == origin.kernels.end())
+      if (origin.target != target || std::ranges::find_first_of(origin.kernels, key.kernels) == origin.kernels.end())
         continue;
-      std::vector<std::string> found = cache::differences(recipe.ingredients, origin.ingredients);
+      std::vector<std::string> found = cache::differences(key.fields, origin.fields);
       if (!nearest || found.size() < nearest->size()) nearest = std::move(found);
     }
     if (targets.empty()) return "this bundle is empty";
     if (!targets.contains(target))
       return "this bundle is for " + join({targets.begin(), targets.end()}, ", ") + ", not for " + target;
-    if (!nearest) return "this bundle has no " + abridge(recipe.kernels) + " for " + target;
-    return "this bundle has " + abridge(recipe.kernels) + " for " + target + ", but " +
+    if (!nearest) return "this bundle has no " + abridge(key.kernels) + " for " + target;
+    return "this bundle has " + abridge(key.kernels) + " for " + target + ", but " +
            (nearest->empty() ? "from other inputs" : "here " + abridge(*nearest));
   }
 
@@ -116,36 +116,36 @@ Bundle::Bundle(std::string_view bytes, std::string name) {
   content_ = std::move(content);
 }
 
-std::optional<Output> Bundle::find(Recipe& recipe) const {
-  if (std::optional<Output> output = content_->usable(recipe)) return output;
-  for (Recipe& other : with_open_features(recipe)) {
-    if (std::optional<Output> output = content_->usable(other)) {
-      recipe = std::move(other);
-      return output;
+std::optional<Binary> Bundle::find(CacheKey& key) const {
+  if (std::optional<Binary> binary = content_->usable(key)) return binary;
+  for (CacheKey& other : with_open_features(key)) {
+    if (std::optional<Binary> binary = content_->usable(other)) {
+      key = std::move(other);
+      return binary;
     }
   }
   return std::nullopt;
 }
 
-std::vector<const cache::Origin*> Bundle::origins_with(const std::string& kernel, const Recipe& like) const {
+std::vector<const cache::Origin*> Bundle::origins_with(const std::string& kernel, const CacheKey& like) const {
   std::vector<const cache::Origin*> found;
-  for (const Recipe& other : with_open_features(like))
+  for (const CacheKey& other : with_open_features(like))
     for (const cache::Origin& origin : content_->all_origins())
       if (origin.target == target_of(other) && std::ranges::count(origin.kernels, kernel) != 0)
         found.push_back(&origin);
   return found;
 }
 
-std::optional<Output> Bundle::output_of(const cache::Origin& origin) const {
-  return content_->usable({.digest = digest_of(origin.ingredients)});
+std::optional<Binary> Bundle::binary_of(const cache::Origin& origin) const {
+  return content_->usable({.digest = digest_of(origin.fields)});
 }
 
-Note Bundle::why_not(const Recipe& recipe) const {
-  const std::vector<Recipe> all = with_open_features(recipe);
-  const auto held = std::ranges::find_if(all, [&](const Recipe& other) {
+Note Bundle::why_not(const CacheKey& key) const {
+  const std::vector<CacheKey> all = with_open_features(key);
+  const auto held = std::ranges::find_if(all, [&](const CacheKey& other) {
     return std::ranges::count(content_->all_origins(), target_of(other), &cache::Origin::target) != 0;
   });
-  return {{.file = content_->name}, content_->why_not(held == all.end() ? recipe : *held)};
+  return {{.file = content_->name}, content_->why_not(held == all.end() ? key : *held)};
 }
 
 } // namespace kiln::rtc

@@ -14,14 +14,14 @@ public:
   explicit Bundle(const std::filesystem::path& file);
   Bundle(std::string_view bytes, std::string name);
 
-  /// A binary for `gfx90a` also serves `gfx90a:xnack-`. `recipe` then becomes the one that it was made from.
-  [[nodiscard]] std::optional<Output> find(Recipe& recipe) const;
+  /// A binary for `gfx90a` also serves `gfx90a:xnack-`. `key` then becomes the one that it was made from.
+  [[nodiscard]] std::optional<Binary> find(CacheKey& key) const;
   /// What its binaries with this kernel were made from, if their target serves that of `like`.
-  [[nodiscard]] std::vector<const cache::Origin*> origins_with(const std::string& kernel, const Recipe& like) const;
+  [[nodiscard]] std::vector<const cache::Origin*> origins_with(const std::string& kernel, const CacheKey& like) const;
   /// Nothing if this processor cannot run it.
-  [[nodiscard]] std::optional<Output> output_of(const cache::Origin& origin) const;
-  /// Why it does not hold this recipe: the targets that it has, or how its nearest binary differs.
-  [[nodiscard]] Note why_not(const Recipe& recipe) const;
+  [[nodiscard]] std::optional<Binary> binary_of(const cache::Origin& origin) const;
+  /// Why it does not hold this key: the targets that it has, or how its nearest binary differs.
+  [[nodiscard]] Note why_not(const CacheKey& key) const;
 
 private:
   struct Content;

@@ -35,56 +35,66 @@ InputError damaged_bundle(const std::string& bundle) {
 std::string text_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
 json origin_to_json(const Origin& origin) {
-  json ingredients = json::array();
-  for (const auto& [name, value] : origin.ingredients) ingredients.push_back(json::array({name, value}));
+  json fields = json::array();
+  for (const auto& [name, value] : origin.fields) fields.push_back(json::array({name, value}));
   return {{"program", origin.program},
           {"target", origin.target},
           {"kernels", origin.kernels},
-          {"ingredients", ingredients}};
+          {"ingredients", fields}};
 }
 
 json payload_to_json(const Payload& payload) {
-  const Output& output = payload.output;
+  const Symbols& symbols = payload.binary.symbols;
+  const Provenance& made = payload.binary.provenance;
   json kernels = json::array();
-  for (const OutputKernel& kernel : output.kernels) {
+  for (const KernelSymbol& kernel : symbols.kernels) {
     json& item = kernels.emplace_back(json{{"symbol", kernel.symbol}, {"probe_symbol", kernel.probe_symbol}});
     for (const auto& [key, member] : resource_keys) item[key] = kernel.resources.*member;
     if (kernel.cluster[0] != 0) item["cluster"] = kernel.cluster;
+    if (kernel.fixes_threads) item["fixes_threads"] = true;
   }
   json variables = json::array();
-  for (const OutputVariable& v : output.variables)
+  for (const VariableSymbol& v : symbols.variables) {
     variables.push_back({{"name", v.name}, {"symbol", v.symbol}, {"bytes", v.bytes}, {"constant", v.constant}});
-  json object{{"compiler", output.compiler},
-              {"extension", output.extension},
-              {"log", output.log},
-              {"notices", output.notices},
+    if (v.is_inline) variables.back()["inline"] = true;
+  }
+  json object{{"compiler", made.compiler},
+              {"extension", payload.binary.extension},
+              {"log", made.log},
+              {"notices", made.notices},
               {"kernels", kernels},
               {"variables", variables},
               {"processor", payload.processor}};
-  for (const source::Fetched& fetched : output.fetched) {
-    json pieced = json::array();
-    for (const source::PiecedInclude& include : fetched.pieced)
-      pieced.push_back({{"file", include.file}, {"header", include.header}, {"name", include.job_name}});
-    object["fetched"].push_back({{"source", fetched.source}, {"pieced", pieced}, {"asked", fetched.asked}});
+  for (const source::Discovered& discovered : made.discovered) {
+    json computed = json::array();
+    for (const source::ComputedInclude& include : discovered.computed)
+      computed.push_back({{"file", include.file}, {"header", include.header}, {"name", include.flat_name}});
+    object["fetched"].push_back({{"source", discovered.source}, {"pieced", computed}, {"asked", discovered.asked}});
   }
-  if (!output.state.empty()) object["state"] = output.state;
-  if (output.has_uses) object["uses"] = json::array();
-  for (const Use& use : output.uses)
+  if (!symbols.stateful_sources.empty()) object["state"] = symbols.stateful_sources;
+  object["uses"] = json::array();
+  for (const Use& use : symbols.uses)
     object["uses"].push_back({{"name", use.name},
                               {"function", use.is_function},
-                              {"written", use.is_written},
-                              {"escapes", use.escapes},
-                              {"const", use.is_const}});
+                              {"written", use.needs_one_copy},
+                              {"escapes", false},
+                              {"const", false}});
   return object;
 }
 
 } // namespace
 
+Binary stored_form(const Ir& ptx) {
+  return {.extension = ".ptx", .code = ptx.modules.at(0), .symbols = ptx.symbols, .provenance = ptx.provenance};
+}
+
+Ir from_stored_form(Binary ptx) { return {{std::move(ptx.code)}, std::move(ptx.symbols), std::move(ptx.provenance)}; }
+
 Origin BundleRecord::origin(const std::string& bundle) const {
   try {
     const json object = json::parse(origin_json);
     Origin origin{object.at("program"), object.at("target"), object.at("kernels")};
-    for (const json& pair : object.at("ingredients")) origin.ingredients.push_back({pair.at(0), pair.at(1)});
+    for (const json& pair : object.at("ingredients")) origin.fields.push_back({pair.at(0), pair.at(1)});
     return origin;
   } catch (const json::exception&) {
     throw damaged_bundle(bundle);
@@ -94,35 +104,35 @@ Origin BundleRecord::origin(const std::string& bundle) const {
 Payload BundleRecord::payload(const std::string& bundle) const {
   try {
     const json object = json::parse(output_json);
-    Output output{.ok = true,
-                  .log = object.at("log"),
-                  .compiler = object.at("compiler"),
-                  .extension = object.at("extension"),
+    Binary binary{.extension = object.at("extension"),
                   .code = std::string(code),
-                  .notices = object.at("notices")};
+                  .provenance = {.compiler = object.at("compiler"), .log = object.at("log"), .notices = object.at("notices")}};
+    Symbols& symbols = binary.symbols;
     for (const json& item : object.at("kernels")) {
-      OutputKernel kernel{.symbol = item.at("symbol"), .probe_symbol = item.at("probe_symbol")};
+      KernelSymbol kernel{.symbol = item.at("symbol"), .probe_symbol = item.at("probe_symbol")};
       for (const auto& [key, member] : resource_keys) kernel.resources.*member = item.value(key, 0);
       kernel.cluster = item.value("cluster", kernel.cluster);
-      output.kernels.push_back(std::move(kernel));
+      kernel.fixes_threads = item.value("fixes_threads", false);
+      symbols.kernels.push_back(std::move(kernel));
     }
     for (const json& item : object.at("variables"))
-      output.variables.push_back({.name = item.at("name"),
+      symbols.variables.push_back({.name = item.at("name"),
                                   .symbol = item.at("symbol"),
                                   .bytes = item.at("bytes"),
-                                  .constant = item.at("constant")});
+                                  .constant = item.at("constant"), .is_inline = item.value("inline", false)});
     for (const json& item : object.value("fetched", json::array())) {
-      source::Fetched& fetched =
-          output.fetched.emplace_back(source::Fetched{.source = item.at("source"), .asked = item.at("asked")});
+      source::Discovered& discovered =
+          binary.provenance.discovered.emplace_back(source::Discovered{.source = item.at("source"), .asked = item.at("asked")});
       for (const json& include : item.at("pieced"))
-        fetched.pieced.push_back({include.at("file"), include.at("header"), include.at("name")});
+        discovered.computed.push_back({include.at("file"), include.at("header"), include.at("name")});
     }
-    output.state = object.value("state", std::vector<std::string>());
+    symbols.stateful_sources = object.value("state", std::vector<std::string>());
     for (const json& use : object.value("uses", json::array()))
-      output.uses.push_back(
-          {use.at("name"), use.at("function"), use.at("written"), use.at("escapes"), use.at("const")});
-    output.has_uses = object.contains("uses");
-    return {std::move(output), object.at("processor")};
+      symbols.uses.push_back({use.at("name"), use.at("function"), use.at("written") || (use.at("escapes") && !use.at("const"))});
+    // Release 1.0 did not record them.
+    if (!object.contains("uses"))
+      for (const VariableSymbol& variable : symbols.variables) symbols.uses.push_back({.name = variable.name, .needs_one_copy = false});
+    return {std::move(binary), object.at("processor")};
   } catch (const json::exception&) {
     throw damaged_bundle(bundle);
   }
@@ -130,7 +140,7 @@ Payload BundleRecord::payload(const std::string& bundle) const {
 
 std::string encode_record(const Digest& digest, const Origin& origin, const Payload& payload) {
   return wire::pack(digest.hex(), text_of(origin_to_json(origin)), text_of(payload_to_json(payload)),
-                    payload.output.code);
+                    payload.binary.code);
 }
 
 std::string encode_bundle(std::vector<std::string> records) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
+#include "rtc/toolchain/products.hpp"
 #include "rtc/cache/envelope.hpp"
-#include "rtc/cache/recipe.hpp"
+#include "rtc/plan/cache_key.hpp"
 
 // The bytes of a bundle, as docs/cache.md describes them. Every later release reads them: keys may be added to the
 // two JSON sections, and any other change needs a new format number and a reader for this one.
@@ -15,13 +15,17 @@ struct Origin {
   std::string program{};
   std::string target{};
   std::vector<std::string> kernels{};
-  std::vector<Ingredient> ingredients{};
+  std::vector<KeyField> fields{};
 };
 
 struct Payload {
-  Output output{};
+  Binary binary{}; ///< Or the PTX for late bounds.
   std::vector<std::string> processor{}; ///< What the host must have; empty for a GPU's code.
 };
+
+/// A bundle holds the PTX for late bounds as it would a binary.
+[[nodiscard]] Binary stored_form(const Ir& ptx);
+[[nodiscard]] Ir from_stored_form(Binary ptx);
 
 /// One binary's sections, as views. Only those of the binaries that are asked for are ever parsed.
 struct BundleRecord {

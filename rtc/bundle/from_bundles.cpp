@@ -1,7 +1,7 @@
 #include "rtc/bundle/from_bundles.hpp"
 
-#include "rtc/link/links.hpp"
-#include "rtc/plan/ingredients.hpp"
+#include "rtc/plan/links.hpp"
+#include "rtc/plan/key_fields.hpp"
 
 #include <algorithm>
 
@@ -10,16 +10,16 @@ namespace {
 
 using KernelSet = std::set<std::size_t>;
 
-KernelSet kernels_of(const BuiltBinary& binary) {
+KernelSet kernels_of(const BuiltBinary& built) {
   KernelSet kernels;
-  for (const Unit* unit : binary.units) kernels.insert(unit->kernels.begin(), unit->kernels.end());
+  for (const Unit* unit : built.units) kernels.insert(unit->kernels.begin(), unit->kernels.end());
   return kernels;
 }
 
 /// All kernels that the source had when this was packed.
-KernelSet family_of(const BuiltBinary& binary) {
-  KernelSet kernels = kernels_of(binary);
-  kernels.insert(binary.units.front()->siblings.begin(), binary.units.front()->siblings.end());
+KernelSet family_of(const BuiltBinary& built) {
+  KernelSet kernels = kernels_of(built);
+  kernels.insert(built.units.front()->others.begin(), built.units.front()->others.end());
   return kernels;
 }
 
@@ -41,42 +41,44 @@ public:
   }
 
 private:
-  void keep(BuiltBinary binary) {
-    served_.merge(kernels_of(binary));
-    binaries_.push_back(std::move(binary));
+  void keep(BuiltBinary built) {
+    if (std::ranges::any_of(built.units, &Unit::stops_at_ptx))
+      built.ptx.emplace(built.key, cache::from_stored_form(std::move(built.binary)));
+    served_.merge(kernels_of(built));
+    binaries_.push_back(std::move(built));
   }
 
   /// The quick way, which reads nothing of the bundle's other binaries.
   void take_as_planned(const Unit& unit) {
     for (const Bundle& bundle : bundles_) {
-      Recipe recipe = unit.recipe;
-      std::optional<Output> output = bundle.find(recipe);
-      if (!output || plan_.extend(unit, fetched_for(unit, *output)) != &unit) continue;
-      return keep({{&unit}, std::move(recipe), std::move(*output), true});
+      CacheKey key = unit.key;
+      std::optional<Binary> held = bundle.find(key);
+      if (!held || plan_.extend(unit, discovered_for(unit, held->provenance)) != &unit) continue;
+      return keep({{&unit}, std::move(key), std::move(*held), true});
     }
   }
 
-  /// The binary, if the present inputs would give its recipe when grouped as it was.
+  /// The binary, if the present inputs would give its key when grouped as it was.
   std::optional<BuiltBinary> match(const Bundle& bundle, const cache::Origin& origin) {
-    std::optional<Output> output = bundle.output_of(origin);
-    const Unit* first = output ? plan_.unit_of(origin.kernels.front()) : nullptr;
+    std::optional<Binary> held = bundle.binary_of(origin);
+    const Unit* first = held ? plan_.unit_of(origin.kernels.front()) : nullptr;
     if (first == nullptr) return std::nullopt;
-    BuiltBinary binary{.output = std::move(*output), .cached = true};
+    BuiltBinary built{.binary = std::move(*held), .cached = true};
     if (first->relocatable) {
-      if (!match_link(origin, binary)) return std::nullopt;
+      if (!match_link(origin, built)) return std::nullopt;
     } else {
       const Unit* unit =
-          plan_.regroup(origin.kernels, names_after(sibling_ingredient, origin.ingredients),
-                        names_after(launch_ingredient, origin.ingredients), fetched_for(*first, binary.output));
+          plan_.regroup(origin.kernels, names_after(other_kernel_field, origin.fields),
+                        names_after(launch_field, origin.fields), discovered_for(*first, built.binary.provenance));
       if (unit == nullptr) return std::nullopt;
-      binary.units = {unit};
-      binary.recipe = unit->recipe;
+      built.units = {unit};
+      built.key = unit->key;
     }
-    binary.recipe = with_target(std::move(binary.recipe), origin.target);
-    return binary.recipe.digest == digest_of(origin.ingredients) ? std::optional(std::move(binary)) : std::nullopt;
+    built.key = with_target(std::move(built.key), origin.target);
+    return built.key.digest == digest_of(origin.fields) ? std::optional(std::move(built)) : std::nullopt;
   }
 
-  bool match_link(const cache::Origin& origin, BuiltBinary& binary) {
+  bool match_link(const cache::Origin& origin, BuiltBinary& built) {
     std::vector<const Unit*> units;
     for (const std::string& kernel : origin.kernels) {
       const Unit* unit = plan_.unit_of(kernel);
@@ -87,17 +89,17 @@ private:
     for (const Unit& other : plan_.units())
       for (const Unit* object : Link({&other}).objects)
         if (std::ranges::count(units, &other) == 0 &&
-            std::ranges::count(binary.output.state, object->source().path) != 0)
+            std::ranges::count(built.binary.symbols.stateful_sources, object->source().path) != 0)
           return false;
 
     const Link link(units);
     std::vector<const Unit*> objects;
     objects.reserve(link.objects.size());
     for (const Unit* object : link.objects)
-      objects.push_back(plan_.extend(*object, fetched_for(*object, binary.output)));
-    binary.recipe = link_recipe(objects);
+      objects.push_back(plan_.extend(*object, discovered_for(*object, built.binary.provenance)));
+    built.key = link_key(objects);
     objects.resize(units.size());
-    binary.units = std::move(objects);
+    built.units = std::move(objects);
     return link.is_possible;
   }
 
@@ -105,8 +107,8 @@ private:
   std::optional<BuiltBinary> find(const Unit& unit, std::size_t kernel,
                                   const std::function<bool(const BuiltBinary&)>& fits) {
     for (const Bundle& bundle : bundles_)
-      for (const cache::Origin* origin : bundle.origins_with(unit.kernel(kernel).name, unit.recipe))
-        if (std::optional<BuiltBinary> binary = match(bundle, *origin); binary && fits(*binary)) return binary;
+      for (const cache::Origin* origin : bundle.origins_with(unit.kernel(kernel).name, unit.key))
+        if (std::optional<BuiltBinary> built = match(bundle, *origin); built && fits(*built)) return built;
     return std::nullopt;
   }
 
@@ -115,17 +117,17 @@ private:
     std::vector<BuiltBinary> chosen;
     KernelSet covered = served_;
     // Kernels that were not packed as shards of one source may share a variable.
-    const auto fits = [&](const BuiltBinary& binary) {
-      return std::ranges::none_of(kernels_of(binary), [&](std::size_t kernel) { return covered.contains(kernel); }) &&
-             (chosen.empty() || binary.units.front()->relocatable || family_of(binary) == family_of(chosen.front()));
+    const auto fits = [&](const BuiltBinary& built) {
+      return std::ranges::none_of(kernels_of(built), [&](std::size_t kernel) { return covered.contains(kernel); }) &&
+             (chosen.empty() || built.units.front()->relocatable || family_of(built) == family_of(chosen.front()));
     };
     for (const Unit* unit : units) {
       for (const std::size_t kernel : unit->kernels) {
         if (covered.contains(kernel)) continue;
-        std::optional<BuiltBinary> binary = find(*unit, kernel, fits);
-        if (!binary) return false;
-        covered.merge(kernels_of(*binary));
-        chosen.push_back(std::move(*binary));
+        std::optional<BuiltBinary> built = find(*unit, kernel, fits);
+        if (!built) return false;
+        covered.merge(kernels_of(*built));
+        chosen.push_back(std::move(*built));
       }
     }
     const auto is_torn = [&](const Unit& unit) {
@@ -134,7 +136,7 @@ private:
       return count != 0 && count != std::ssize(unit.kernels);
     };
     if (std::ranges::any_of(plan_.units(), is_torn)) return false;
-    for (BuiltBinary& binary : chosen) keep(std::move(binary));
+    for (BuiltBinary& built : chosen) keep(std::move(built));
     return true;
   }
 

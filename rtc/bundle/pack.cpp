@@ -19,15 +19,15 @@ std::string pack_bundle(std::span<const Image> images) {
     // An image only ever holds CPU code that was built for this processor or for a lesser one.
     const auto processor =
         target.backend() == Backend::cpu ? rtc::cache::processor_features() : std::vector<std::string>();
-    const auto add = [&](const rtc::Recipe& recipe, const rtc::Output& output) {
-      const rtc::cache::Origin origin{data.settings.program().name(), rtc::target_of(recipe), recipe.kernels,
-                                      recipe.ingredients};
-      records.push_back(rtc::cache::encode_record(recipe.digest, origin, {output, processor}));
+    const auto add = [&](const rtc::CacheKey& key, const rtc::Binary& binary) {
+      const rtc::cache::Origin origin{data.settings.program().name(), rtc::target_of(key), key.kernels,
+                                      key.fields};
+      records.push_back(rtc::cache::encode_record(key.digest, origin, {binary, processor}));
     };
     for (const detail::BinaryData& binary : data.binaries) {
       // Whoever opens the bundle may have what it takes to assemble late bounds.
-      if (!binary.ptx || binary.output.extension != ".ptx") add(binary.recipe, binary.output);
-      if (binary.ptx) add(binary.ptx->first, binary.ptx->second);
+      if (!binary.ptx || binary.compiled.extension != ".ptx") add(binary.key, binary.compiled);
+      if (binary.ptx) add(binary.ptx->first, rtc::cache::stored_form(binary.ptx->second));
     }
   }
   return rtc::cache::encode_bundle(std::move(records));

@@ -32,26 +32,26 @@ struct Observed {
 namespace {
 
 /// All entries of one binary's variants start alike, so a miss can be explained without reading the others.
-Digest family_of(const Recipe& recipe) { return Digest::of(recipe.label); }
+Digest family_of(const CacheKey& key) { return Digest::of(key.label); }
 
-Digest key_of(const Recipe& recipe, const ToolchainIdentity& toolchain) {
+Digest entry_key(const CacheKey& key, const ToolchainIdentity& toolchain) {
   return Digest{.low = entry_envelope.format}
-      .then(recipe.digest)
-      .then(recipe.generated)
+      .then(key.digest)
+      .then(key.generated)
       .then(toolchain.code)
-      .then(recipe.reads_toolkit ? toolchain.headers : Digest{});
+      .then(key.reads_toolkit ? toolchain.headers : Digest{});
 }
 
-std::string entry_name(const Recipe& recipe, const ToolchainIdentity& toolchain) {
-  return file_name(Kind::entry, family_of(recipe), key_of(recipe, toolchain).hex());
+std::string entry_name(const CacheKey& key, const ToolchainIdentity& toolchain) {
+  return file_name(Kind::entry, family_of(key), entry_key(key, toolchain).hex());
 }
 
 std::string note_name(const Digest& key) { return file_name(Kind::hash, key.then(build_info::id())); }
 
-std::vector<Ingredient> all_ingredients(const Recipe& recipe, const ToolchainIdentity& toolchain) {
-  std::vector<Ingredient> all = recipe.ingredients;
+std::vector<KeyField> all_fields(const CacheKey& key, const ToolchainIdentity& toolchain) {
+  std::vector<KeyField> all = key.fields;
   all.push_back({"the compiler", toolchain.code.hex()});
-  if (recipe.reads_toolkit) all.push_back({"a toolkit header", toolchain.headers.hex()});
+  if (key.reads_toolkit) all.push_back({"a toolkit header", toolchain.headers.hex()});
   return all;
 }
 
@@ -155,10 +155,9 @@ struct Cache::State {
     return observed->dependencies[list] = content_of(Snapshot::of_files(paths));
   }
 
-  /// Of the files outside the job that a binary depends on.
-  Digest files_now(const Output& output, cache::Observed* observed) {
-    const Digest headers = dependencies_now(output.dependencies, observed);
-    return output.tools.empty() ? headers : headers.then(dependencies_now(output.tools, observed));
+  Digest files_now(const Inputs& inputs, cache::Observed* observed) {
+    const Digest headers = dependencies_now(inputs.headers, observed);
+    return inputs.tools.empty() ? headers : headers.then(dependencies_now(inputs.tools, observed));
   }
 
   static bool none_exists(const std::vector<std::string>& paths, cache::Observed* observed) {
@@ -173,7 +172,7 @@ struct Cache::State {
     return observed->absent.emplace(list, look()).first->second;
   }
 
-  std::optional<Output> find_in(const Folder& folder, const std::string& name, cache::Observed* observed) {
+  std::optional<Product> find_in(const Folder& folder, const std::string& name, cache::Observed* observed) {
     const std::optional<StoredFile> file = folder.read(name);
     if (!file) return std::nullopt;
     const std::optional<Entry> entry = Entry::decode(file->bytes, name);
@@ -182,17 +181,17 @@ struct Cache::State {
              Trouble::damage);
       return std::nullopt;
     }
-    auto output = wire::unpack<Output>(entry->output);
-    if (files_now(output, observed) != entry->files || !none_exists(output.absent, observed)) return std::nullopt;
+    auto product = wire::unpack<Product>(entry->output);
+    const Inputs& inputs = provenance_of(product).inputs;
+    if (files_now(inputs, observed) != entry->files || !none_exists(inputs.absent, observed)) return std::nullopt;
     mark_used(folder, *file);
-    output.entry = name;
-    return output;
+    return product;
   }
 
-  std::string why_missed(const Recipe& recipe, const ToolchainIdentity& toolchain) const {
-    const std::string wanted_name = cache::entry_name(recipe, toolchain);
-    const std::string family = cache::family_of(recipe).hex();
-    const std::vector<Ingredient> wanted = cache::all_ingredients(recipe, toolchain);
+  std::string why_missed(const CacheKey& key, const ToolchainIdentity& toolchain) const {
+    const std::string wanted_name = cache::entry_name(key, toolchain);
+    const std::string family = cache::family_of(key).hex();
+    const std::vector<KeyField> wanted = cache::all_fields(key, toolchain);
     std::optional<std::vector<std::string>> nearest;
     FileTime nearest_used;
     for (const Folder& folder : searched) {
@@ -204,7 +203,7 @@ struct Cache::State {
           return entry ? "a system header that it includes differs, or another file that only the compiler names"
                        : "its entry is damaged";
         if (!entry) continue;
-        auto found = cache::differences(wanted, wire::unpack<std::vector<Ingredient>>(entry->ingredients));
+        auto found = cache::differences(wanted, wire::unpack<std::vector<KeyField>>(entry->fields));
         if (!nearest || std::pair(found.size(), nearest_used) < std::pair(nearest->size(), file->used)) {
           nearest = std::move(found);
           nearest_used = file->used;
@@ -248,39 +247,40 @@ ToolchainIdentity Cache::identify(const Toolchain& toolchain, bool with_headers)
   return identity;
 }
 
-std::optional<Output> Cache::find(const Recipe& recipe, const ToolchainIdentity& toolchain) {
-  const std::string name = cache::entry_name(recipe, toolchain);
+std::optional<Product> Cache::find(const CacheKey& key, const ToolchainIdentity& toolchain) {
+  const std::string name = cache::entry_name(key, toolchain);
   for (const Folder& folder : state_->searched)
-    if (std::optional<Output> output = state_->find_in(folder, name, toolchain.observed.get())) return output;
+    if (std::optional<Product> product = state_->find_in(folder, name, toolchain.observed.get())) return product;
   return std::nullopt;
 }
 
-std::unique_ptr<Claim> Cache::try_claim(const Recipe& recipe, const ToolchainIdentity& toolchain) {
+std::unique_ptr<CacheLock> Cache::try_lock(const CacheKey& key, const ToolchainIdentity& toolchain) {
   // Where results cannot be stored, waiting for another would only make all compile in turn.
-  if (!state_->claims || !state_->writable) return std::make_unique<Claim>();
-  return state_->claims->try_claim(cache::key_of(recipe, toolchain));
+  if (!state_->claims || !state_->writable) return std::make_unique<CacheLock>();
+  return state_->claims->try_lock(cache::entry_key(key, toolchain));
 }
 
-std::string Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchain, const Output& output) {
+void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product) {
   State& state = *state_;
-  if (state.own == nullptr || !output.ok) return "";
+  if (state.own == nullptr ) return;
+  const Inputs& inputs = provenance_of(product).inputs;
 
   // If an input changed during the compile, there is no telling which version the binary was made from.
   const cache::Observed* observed = toolchain.observed.get();
-  const Digest files = state.files_now(output, toolchain.observed.get());
-  if (observed != nullptr && (!cache::unchanged(*observed, recipe.reads_toolkit) ||
-                              Snapshot::of_files(output.dependencies).changed_after(observed->when) ||
-                              Snapshot::of_files(output.tools).changed_after(observed->when)))
-    return "";
+  const Digest files = state.files_now(inputs, toolchain.observed.get());
+  if (observed != nullptr && (!cache::unchanged(*observed, key.reads_toolkit) ||
+                              Snapshot::of_files(inputs.headers).changed_after(observed->when) ||
+                              Snapshot::of_files(inputs.tools).changed_after(observed->when)))
+    return;
 
-  std::string name = cache::entry_name(recipe, toolchain);
+  const std::string name = cache::entry_name(key, toolchain);
   const std::string bytes =
-      Entry{name, files, wire::pack(cache::all_ingredients(recipe, toolchain)), wire::pack(output)}.encode();
+      Entry{name, files, wire::pack(cache::all_fields(key, toolchain)), wire::pack(product)}.encode();
   if (!state.tally->fits(bytes.size())) {
     state.notify({.message = "a binary of " + cache::size_text(bytes.size()) +
                              " is not cached, because the cache's limit is " + cache::size_text(state.tally->limit())},
                  State::Trouble::size);
-    return "";
+    return;
   }
   const int code = state.own->publish(name, bytes);
   state.writable = code == 0;
@@ -288,20 +288,10 @@ std::string Cache::store(const Recipe& recipe, const ToolchainIdentity& toolchai
     state.notify({.message = "cannot write to the cache " + state.own->path() + ": " + errno_text(code) +
                              "; kernels will be compiled again at the next start"},
                  State::Trouble::folder);
-    return "";
+    return;
   }
   state.tally->add(bytes.size());
-  return name;
-}
-
-std::optional<Output> Cache::peek(const std::string& entry) const {
-  for (const Folder& folder : state_->searched) {
-    const std::optional<StoredFile> file = folder.read(entry);
-    if (const std::optional<Entry> whole = file ? Entry::decode(file->bytes, entry) : std::nullopt)
-      return wire::unpack<Output>(whole->output);
   }
-  return std::nullopt;
-}
 
 std::optional<std::string> Cache::noted(const Digest& key) const {
   auto known = state_->recall(cache::note_name(key));
@@ -312,10 +302,10 @@ void Cache::note(const Digest& key, const std::string& text) {
   state_->keep({.name = cache::note_name(key), .output = text});
 }
 
-void Cache::explain_miss(const Recipe& recipe, const ToolchainIdentity& toolchain) {
+void Cache::explain_miss(const CacheKey& key, const ToolchainIdentity& toolchain) {
   if (!state_->explain_misses) return;
-  const std::string reason = state_->searched.empty() ? "the cache is off" : state_->why_missed(recipe, toolchain);
-  state_->notify({.message = "cache miss for " + abridge(recipe.kernels) + ": " + reason, .kernels = recipe.kernels});
+  const std::string reason = state_->searched.empty() ? "the cache is off" : state_->why_missed(key, toolchain);
+  state_->notify({.message = "cache miss for " + abridge(key.kernels) + ": " + reason, .kernels = key.kernels});
 }
 
 } // namespace kiln::rtc

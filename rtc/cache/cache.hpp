@@ -1,7 +1,8 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
-#include "rtc/cache/recipe.hpp"
+#include "rtc/toolchain/products.hpp"
+#include "rtc/plan/cache_key.hpp"
+#include "rtc/toolchain/toolchain.hpp"
 
 #include <kiln/options.hpp>
 
@@ -22,13 +23,13 @@ struct ToolchainIdentity {
 };
 
 /// The right to compile one entry, among all processes that share a cache. Given up when it goes.
-class Claim {
+class CacheLock {
 public:
-  virtual ~Claim() = default;
+  virtual ~CacheLock() = default;
 };
 
 /// The disk cache. Thread-safe. Trouble with it is one notice and a miss, never an error.
-/// When it is disabled, all finds miss, all claims succeed and nothing is hashed.
+/// When it is disabled, all finds miss, all locks are granted and nothing is hashed.
 class Cache {
 public:
   Cache(const CacheOptions& options, NoticeHandler on_notice);
@@ -37,18 +38,15 @@ public:
   /// A hash of the toolchain's content. Called once for each compile, so it must be quick when remembered.
   [[nodiscard]] ToolchainIdentity identify(const Toolchain& toolchain, bool with_headers);
 
-  [[nodiscard]] std::optional<Output> find(const Recipe& recipe, const ToolchainIdentity& toolchain);
-  /// Never waits. Null while another's claim is alive; a dead or stopped holder loses it in bounded time.
-  [[nodiscard]] std::unique_ptr<Claim> try_claim(const Recipe& recipe, const ToolchainIdentity& toolchain);
-  /// Gives the entry's name; empty if it was not stored.
-  std::string store(const Recipe& recipe, const ToolchainIdentity& toolchain, const Output& output);
-  /// An entry by its name. It is whole, but may be stale.
-  [[nodiscard]] std::optional<Output> peek(const std::string& entry) const;
+  [[nodiscard]] std::optional<Product> find(const CacheKey& key, const ToolchainIdentity& toolchain);
+  /// Never waits. Null while another's lock is alive; a dead or stopped holder loses it in bounded time.
+  [[nodiscard]] std::unique_ptr<CacheLock> try_lock(const CacheKey& key, const ToolchainIdentity& toolchain);
+  void store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product);
   /// What `note` last stored under this key, in this build of kiln.
   [[nodiscard]] std::optional<std::string> noted(const Digest& key) const;
   void note(const Digest& key, const std::string& text);
   /// If `explain_misses` is on, gives a notice of how this differs from the nearest stored entry.
-  void explain_miss(const Recipe& recipe, const ToolchainIdentity& toolchain);
+  void explain_miss(const CacheKey& key, const ToolchainIdentity& toolchain);
 
 private:
   struct State;

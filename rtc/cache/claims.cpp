@@ -39,7 +39,7 @@ bool holder_is_dead(std::string_view claim) {
   return name_end != std::string::npos && status.compare(name_end, 3, ") Z") == 0;
 }
 
-class Claims::Held : public Claim {
+class Claims::Held : public CacheLock {
 public:
   Held(std::shared_ptr<Claims> claims, const Digest& key, int number, Descriptor file)
       : claims_(std::move(claims)), key_(key), number_(number), heartbeat_(std::move(file)) {
@@ -70,7 +70,7 @@ private:
 
 Claims::Claims(Folder folder, std::chrono::milliseconds timeout) : folder_(std::move(folder)), timeout_(timeout) {}
 
-std::unique_ptr<Claim> Claims::try_claim(const Digest& key) {
+std::unique_ptr<CacheLock> Claims::try_lock(const Digest& key) {
   for (int number = 0; number < most_successors; ++number) {
     const std::string name = claim_name(key, number);
     if (Descriptor file = folder_.create(name, O_EXCL)) {
@@ -82,7 +82,7 @@ std::unique_ptr<Claim> Claims::try_claim(const Digest& key) {
     if (errno != EEXIST) break;
     if (!abandoned(name)) return nullptr;
   }
-  return std::make_unique<Claim>();
+  return std::make_unique<CacheLock>();
 }
 
 bool Claims::abandoned(const std::string& name) {

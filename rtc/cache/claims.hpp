@@ -20,7 +20,7 @@ public:
   explicit Claims(Folder folder, std::chrono::milliseconds timeout = std::chrono::seconds(4));
 
   /// Null while another holds it. Where no file can be made, the claim is one that excludes nobody.
-  [[nodiscard]] std::unique_ptr<Claim> try_claim(const Digest& key);
+  [[nodiscard]] std::unique_ptr<CacheLock> try_lock(const Digest& key);
 
 private:
   class Held;

@@ -28,9 +28,9 @@ std::string contrast(std::string_view value, std::string_view old) {
 
 } // namespace
 
-std::vector<std::string> differences(const std::vector<Ingredient>& wanted, const std::vector<Ingredient>& stored) {
+std::vector<std::string> differences(const std::vector<KeyField>& wanted, const std::vector<KeyField>& stored) {
   std::multimap<std::string_view, std::string_view> unmatched;
-  for (const Ingredient& ingredient : stored) unmatched.emplace(ingredient.name, ingredient.value);
+  for (const KeyField& field : stored) unmatched.emplace(field.name, field.value);
 
   std::vector<std::string> phrases;
   for (const auto& [name, value] : wanted) {

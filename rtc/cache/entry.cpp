@@ -5,7 +5,7 @@
 namespace kiln::rtc::cache {
 
 std::string Entry::encode() const {
-  return entry_envelope.seal(wire::pack(name, files.high, files.low, ingredients, output));
+  return entry_envelope.seal(wire::pack(name, files.high, files.low, fields, output));
 }
 
 std::optional<Entry> Entry::decode(std::string_view bytes, std::string_view name) {
@@ -13,7 +13,7 @@ std::optional<Entry> Entry::decode(std::string_view bytes, std::string_view name
   if (opened.state != Envelope::State::intact) return std::nullopt;
   try {
     Entry entry{};
-    wire::Reader(opened.content)(entry.name, entry.files.high, entry.files.low, entry.ingredients, entry.output);
+    wire::Reader(opened.content)(entry.name, entry.files.high, entry.files.low, entry.fields, entry.output);
     return entry.name == name ? std::optional(entry) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;

@@ -11,7 +11,7 @@ namespace kiln::rtc::cache {
 struct Entry {
   std::string_view name{};        ///< Its file's name, so that a file in the wrong place is never taken.
   Digest files{};                 ///< Of the content of the files that it depends on.
-  std::string_view ingredients{}; ///< Packed, and read only to explain a miss.
+  std::string_view fields{}; ///< Packed, and read only to explain a miss.
   std::string_view output{};      ///< Packed; only the kiln build that wrote it has its key.
 
   [[nodiscard]] std::string encode() const;

@@ -1,10 +1,12 @@
 #include "rtc/diagnostics/explain.hpp"
 
-#include "rtc/backend/log.hpp"
+#include "rtc/diagnostics/log.hpp"
 #include "rtc/diagnostics/assert_values.hpp"
 #include "rtc/diagnostics/host_code.hpp"
-#include "rtc/job/fetching.hpp"
-#include "rtc/job/job_text.hpp"
+#include "rtc/diagnostics/refusals.hpp"
+#include "rtc/diagnostics/wording.hpp"
+#include "rtc/source/computed_includes.hpp"
+#include "rtc/source/writer.hpp"
 #include "rtc/plan/source_checks.hpp"
 #include "src/params/launch_settings.hpp"
 #include "src/support/text.hpp"
@@ -108,7 +110,7 @@ void explain_entry(const Unit& unit, Diagnostic& diagnostic) {
 }
 
 void explain_one(const source::Tree& tree, const Unit& unit, Diagnostic& diagnostic) {
-  diagnostic.kernels = unit.recipe.kernels;
+  diagnostic.kernels = unit.key.kernels;
   if (diagnostic.where.file.starts_with(entry_file_prefix) && diagnostic.level == Level::error)
     return explain_entry(unit, diagnostic);
 
@@ -146,10 +148,10 @@ bool deprecates_the_target(const Diagnostic& warning) {
 }
 
 /// A forgotten include shows as a run of syntax errors that never name it.
-void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error) {
+void hint_at_includes(const Unit& unit, std::string_view log, Diagnostic& error) {
   const std::string wrapper = source::wrapper_name(unit.view.settings.program());
   if (!unit.closure->outside.contains(wrapper) && !has(error.message, wrapper) &&
-      (unit.closure->names("KILN_BOUNDS") || has(output.log, "params::")))
+      (unit.closure->names("KILN_BOUNDS") || has(log, "params::")))
     error.notes.push_back({.message = "this source has no #include <" + wrapper + ">"});
   const std::string& program = unit.view.settings.program().name();
   const auto has_its_name = [&](const source::File* file) {
@@ -160,21 +162,54 @@ void hint_at_includes(const Unit& unit, const Output& output, Diagnostic& error)
     error.notes.push_back({.message = "the program's \"name\" makes " + program +
                                       " a namespace, so no global function "
                                       "can have that name; rename either, or put the function in a namespace"});
-  if (has(output.log, "half\" is undefined") || has(output.log, "half' was not declared"))
+  if (has(log, "half\" is undefined") || has(log, "half' was not declared"))
     error.notes.push_back({.message = "#include <cuda_fp16.h> declares half on every back end"});
+}
+
+/// In the user's terms, if it is about a computed include that kiln could not serve.
+std::string without_flat_names(const std::string& message) {
+  const std::string name = missing_header(message);
+  const std::optional<ComputedName> computed = ComputedName::parse(name);
+  if (!computed) return message;
+  const std::string expansion = replace_all(std::string(computed->expansion), "\\\"", "\"");
+  return "this #include expands to " + expansion +
+         (source::HeaderName::parse(expansion)
+              ? ", and kiln follows no .. inside a name that macros piece together; add the folder to include_dirs"
+              : ", which is no name in quotes or angle brackets");
+}
+
+/// Without the warnings about libraries, and about kiln's checks of an `#if`, which repeat the source's own.
+std::vector<Diagnostic> diagnostics_in(const Unit& unit, std::string_view log) {
+  std::vector<Diagnostic> found = parse_log(log);
+  if (found.empty()) return found;
+  std::vector<std::string> libraries = params::sources_of(unit.view.settings.program()).system_folders();
+  // After a precompiled prefix, clang warns of the system's headers too.
+  if (unit.view.settings.target().backend() == Backend::hip) libraries.emplace_back();
+  std::erase_if(found, [&](const Diagnostic& diagnostic) {
+    const auto holds_it = [&](const std::string& folder) { return diagnostic.where.file.starts_with(folder + '/'); };
+    return diagnostic.level != Level::error && users_file(unit, diagnostic.where) == nullptr &&
+           (std::ranges::any_of(libraries, holds_it) || diagnostic.where.file.starts_with(suspect_file_prefix));
+  });
+  for (Diagnostic& diagnostic : found)
+    if (diagnostic.level == Level::warning && deprecates_the_target(diagnostic)) diagnostic.level = Level::notice;
+  return found;
 }
 
 } // namespace
 
-std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& unit, const Output& output,
-                                       const std::vector<std::string>& header_dirs) {
-  std::vector<Diagnostic> found = parse_log(output.log);
-  const std::vector<std::string> libraries =
-      found.empty() ? std::vector<std::string>() : params::sources_of(unit.view.settings.program()).system_folders();
-  std::erase_if(found, [&](const Diagnostic& diagnostic) {
-    const auto holds_it = [&](const std::string& folder) { return diagnostic.where.file.starts_with(folder + '/'); };
-    return diagnostic.level != Level::error && std::ranges::any_of(libraries, holds_it);
-  });
+std::vector<Diagnostic> explain_warnings(const source::Tree& tree, const Unit& unit, std::string_view log) {
+  std::vector<Diagnostic> found = diagnostics_in(unit, log);
+  for (Diagnostic& diagnostic : found) explain_one(tree, unit, diagnostic);
+  return found;
+}
+
+std::vector<Diagnostic> explain_failure(const source::Tree& tree, const Unit& unit, std::string_view said,
+                                        const std::vector<std::string>& header_dirs) {
+  if (const std::set<std::size_t> suspects = errors_in_numbered_files(said, suspect_file_prefix); !suspects.empty())
+    if (const std::vector<SuspectIf> all = suspects_in(unit); *suspects.begin() < all.size())
+      return {parameter_in_if(tree, unit, all[*suspects.begin()])};
+  const std::string log = in_plain_words(said, unit.view.settings.target().backend());
+  std::vector<Diagnostic> found = diagnostics_in(unit, log);
   const auto is_error = [](const Diagnostic& diagnostic) { return diagnostic.level == Level::error; };
   // What follows the user's source fails too when the source or an entry does.
   const auto is_echo = [](const Diagnostic& diagnostic) {
@@ -189,14 +224,13 @@ std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& uni
     std::erase_if(found, is_echo);
   if (std::ranges::any_of(found, [&](const Diagnostic& d) { return is_error(d) && !is_entry(d); }))
     std::erase_if(found, is_entry);
-  if (!output.ok && std::ranges::none_of(found, is_error))
-    found.push_back({.message = "the compiler failed: " + (output.log.empty() ? "it gave no reason" : output.log)});
+  if (std::ranges::none_of(found, is_error))
+    found.push_back({.message = "the compiler failed: " + (said.empty() ? "it gave no reason" : std::string(said))});
 
   bool hinted = false;
   for (Diagnostic& diagnostic : found) {
-    if (is_error(diagnostic)) diagnostic.log = output.log;
-    if (diagnostic.level == Level::warning && deprecates_the_target(diagnostic)) diagnostic.level = Level::notice;
-    diagnostic.message = without_job_names(diagnostic.message);
+    if (is_error(diagnostic)) diagnostic.log = log;
+    diagnostic.message = without_flat_names(diagnostic.message);
     const std::vector<Note> hints =
         is_error(diagnostic) && !hinted ? what_to_set(tree, unit, diagnostic, header_dirs) : std::vector<Note>();
     hinted = hinted || !hints.empty();
@@ -204,8 +238,7 @@ std::vector<Diagnostic> explain_output(const source::Tree& tree, const Unit& uni
     diagnostic.notes.insert(diagnostic.notes.end(), hints.begin(), hints.end());
   }
   if (const auto first = std::ranges::find_if(found, is_error); first != found.end())
-    hint_at_includes(unit, output, *first);
-  for (const Diagnostic& warning : unit.warnings) found.emplace_back(warning).kernels = unit.recipe.kernels;
+    hint_at_includes(unit, log, *first);
   return found;
 }
 

@@ -1,6 +1,6 @@
 #include "rtc/diagnostics/host_code.hpp"
 
-#include "rtc/backend/log.hpp"
+#include "rtc/diagnostics/log.hpp"
 #include "src/source/outside.hpp"
 #include "src/support/text.hpp"
 

@@ -51,15 +51,15 @@ void check_target(const Target& target, const DeviceInfo& device) {
 }
 
 void check_digest(const BinaryData& binary) {
-  const Output& output = binary.output;
+  const std::vector<KernelSymbol>& symbols = binary.compiled.symbols.kernels;
   const auto holds = [](std::string_view bytes, const std::string& digest) {
     return !digest.empty() && ::memmem(bytes.data(), bytes.size(), digest.data(), digest.size()) != nullptr;
   };
-  bool ok = output.kernels.size() == binary.kernels.size() && binary.probe_digests.size() == binary.kernels.size();
+  bool ok = symbols.size() == binary.kernels.size() && binary.probe_digests.size() == binary.kernels.size();
   for (std::size_t i = 0; ok && i < binary.kernels.size(); ++i) {
     const std::string& digest = binary.probe_digests[i];
     const bool searched = i > 0 && digest == binary.probe_digests[i - 1];
-    ok = holds(output.kernels[i].probe_symbol, digest) && (searched || holds(output.code, digest));
+    ok = holds(symbols[i].probe_symbol, digest) && (searched || holds(binary.compiled.code, digest));
   }
   if (!ok)
     throw DeviceError(fmt::format("{} was not built from these settings and sources: it lacks their digest {}",
@@ -90,27 +90,11 @@ struct KernelCheck {
                                  .kernels = {kernel.name}});
   }
 
-  [[noreturn]] void refuse_bound(std::string_view setting, int resolved, int in_binary) const {
-    Diagnostic failure = about(setting, fmt::format("{}.{} = {}, but the launch bound in its binary is {}", kernel.key,
-                                                    setting, resolved, in_binary));
-    if (!kernel.defines)
-      failure.notes.push_back({.message = fmt::format("declare it with KILN_BOUNDS(params::{})", kernel.key)});
-    throw DeviceError(std::move(failure));
-  }
-
+  /// A build refuses this, so only a damaged bundle can have it.
   void bounds() const {
-    const Target& target = settings.target();
-    const int threads = kernel.block_size();
-    // An AMD code object cannot tell no bound from the largest one.
-    const bool may_be_larger = kernel.defines || (target.backend() == Backend::hip &&
-                                                  resources.max_threads == limits_of(target).threads_per_block);
-    if (resources.max_threads != 0 &&
-        (may_be_larger ? resources.max_threads < threads : resources.max_threads != threads))
-      refuse_bound("threads", threads, resources.max_threads);
-    // A compiler may drop the second bound. AMD's may also lower it, so `waves_per_simd` is not compared.
-    const bool comparable = !kernel.defines && kernel.min_blocks != 0;
-    if (comparable && resources.min_blocks != 0 && resources.min_blocks != kernel.min_blocks)
-      refuse_bound("min_blocks", kernel.min_blocks, resources.min_blocks);
+    if (resources.max_threads != 0 && resources.max_threads < kernel.block_size())
+      throw DeviceError(about("threads", fmt::format("{}.threads = {}, but the launch bound in its binary is {}",
+                                                     kernel.key, kernel.block_size(), resources.max_threads)));
   }
 
   void fits(const DeviceInfo& device) const {
@@ -133,7 +117,7 @@ std::vector<KernelCheck> checks_of(const Settings& settings, const BinaryData& b
   checks.reserve(binary.kernels.size());
   for (std::size_t i = 0; i < binary.kernels.size(); ++i)
     checks.push_back(
-        {settings, params::resolve(settings).kernels[binary.kernels[i]], binary.output.kernels[i].resources});
+        {settings, params::resolve(settings).kernels[binary.kernels[i]], binary.compiled.symbols.kernels[i].resources});
   return checks;
 }
 
@@ -162,6 +146,22 @@ bool runs_warp_size(const DeviceInfo& device, const Target& code) {
 
 void check_bounds(const Image& image) {
   for (const BinaryData& binary : detail::Access::impl(image).binaries) check_bounds(image.settings(), binary);
+}
+
+std::vector<Diagnostic> bounds_not_bundled(const Image& image) {
+  std::vector<Diagnostic> warnings;
+  const Backend backend = image.settings().target().backend();
+  for (const BinaryData& binary : detail::Access::impl(image).binaries) {
+    for (const KernelCheck& check : checks_of(image.settings(), binary)) {
+      const params::Kernel& kernel = check.kernel;
+      if (backend != Backend::cuda || kernel.min_blocks == 0 || check.resources.min_blocks == kernel.min_blocks) continue;
+      warnings.push_back(check.about("min_blocks", fmt::format("{}.min_blocks = {}, but an earlier kiln packed its binary "
+                                                               "without that bound; build the bundle again",
+                                                               kernel.key, kernel.min_blocks)));
+      warnings.back().level = Level::warning;
+    }
+  }
+  return warnings;
 }
 
 std::vector<Diagnostic> unreached_min_blocks(const Image& image) {

@@ -13,6 +13,8 @@ namespace kiln::rtc {
 
 /// Throws DeviceError if a binary's launch bounds contradict its settings, so that no device would load it.
 void check_bounds(const Image& image);
+/// A warning for each kernel whose binary, from a bundle of an earlier release, lacks its `min_blocks`.
+[[nodiscard]] std::vector<Diagnostic> bounds_not_bundled(const Image& image);
 /// A notice for each kernel that has fewer resident blocks than it asks for.
 [[nodiscard]] std::vector<Diagnostic> unreached_min_blocks(const Image& image);
 

@@ -19,7 +19,7 @@ std::vector<Binary> Image::binaries() const {
   std::vector<Binary> all;
   all.reserve(impl_->binaries.size());
   for (const auto& binary : impl_->binaries)
-    all.push_back({binary.name, binary.output.code, binary.output.assembly, binary.digest});
+    all.push_back({binary.name, binary.compiled.code, binary.compiled.assembly, binary.digest});
   return all;
 }
 
@@ -27,7 +27,7 @@ std::string Image::compiler() const {
   // One name for each kind of compiler: a bundle and this machine may have two versions of one.
   std::map<params::CompilerKind, std::string> names;
   for (const auto& binary : impl_->binaries)
-    names.emplace(params::resolve(impl_->settings).kernels[binary.kernels.front()].compiler, binary.output.compiler);
+    names.emplace(params::resolve(impl_->settings).kernels[binary.kernels.front()].compiler, binary.compiled.provenance.compiler);
   std::string text;
   for (const auto& [kind, name] : names) text += (text.empty() ? "" : " and ") + name;
   return text;

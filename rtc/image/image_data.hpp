@@ -1,7 +1,6 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
-#include "rtc/cache/recipe.hpp"
+#include "rtc/plan/built_binary.hpp"
 
 #include <kiln/image.hpp>
 #include <kiln/options.hpp>
@@ -11,14 +10,15 @@ namespace kiln::detail {
 struct BinaryData {
   std::string name{};   ///< A file name for it.
   std::string source{}; ///< Binaries with one source hold copies of the same variables.
-  std::string digest{}; ///< `recipe.digest` in hex.
-  rtc::Recipe recipe{};
-  rtc::Output output{};
-  std::vector<std::size_t> kernels{}; ///< Into `Resolved::kernels`, in the order of `output.kernels`.
+  std::string digest{}; ///< `key.digest` in hex.
+  rtc::CacheKey key{};
+  rtc::Binary compiled{};
+  std::vector<std::size_t> kernels{}; ///< Into `Resolved::kernels`, in the order of its symbols.
   /// What each one's probe symbol holds: `digest`, or that of the kernel's own object or PTX.
   std::vector<std::string> probe_digests{};
   /// What it was assembled from, if it has late bounds. A bundle holds this too.
-  std::optional<std::pair<rtc::Recipe, rtc::Output>> ptx{};
+  std::optional<std::pair<rtc::CacheKey, rtc::Ir>> ptx{};
+  std::vector<rtc::CompilerRun> runs{}; ///< That its build made for it.
 };
 
 struct ImageData {

@@ -13,7 +13,7 @@ std::vector<Diagnostic> grid_syncs_without_key(const Settings& settings, const d
   std::vector<Diagnostic> found;
   for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
     const params::Kernel& kernel = params::resolve(settings).kernels[binary.kernels[at]];
-    if (!binary.output.kernels[at].syncs_grid || kernel.cooperative != 0) continue;
+    if (!binary.compiled.symbols.kernels[at].syncs_grid || kernel.cooperative != 0) continue;
     // Unoptimised, any group's barrier has the grid's in it.
     if (std::ranges::count(kernel.options, "-G") + std::ranges::count(kernel.options, "--device-debug") != 0) continue;
     found.push_back(
@@ -30,7 +30,7 @@ std::vector<Diagnostic> grid_syncs_without_key(const Settings& settings, const d
 std::vector<Diagnostic> contradicted_clusters(const Settings& settings, const detail::BinaryData& binary) {
   std::vector<Diagnostic> found;
   for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
-    const std::array<int, 3>& declared = binary.output.kernels[at].cluster;
+    const std::array<int, 3>& declared = binary.compiled.symbols.kernels[at].cluster;
     if (declared[0] == 0) continue;
     const params::Kernel& kernel = params::resolve(settings).kernels[binary.kernels[at]];
     if (!params::launch_setting("cluster")->is_in(kernel) || declared == kernel.cluster) continue;

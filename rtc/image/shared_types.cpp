@@ -1,6 +1,6 @@
 #include "rtc/image/shared_types.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/signature/type_name.hpp"
 #include "src/support/text.hpp"
 
@@ -15,7 +15,7 @@ std::vector<std::vector<Recorded>> recorded_in(const detail::ImageData& image) {
   if (all.empty()) return all;
   for (const detail::BinaryData& binary : image.binaries) {
     for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
-      const std::vector<Layout> layouts = shared_layouts(binary.output.kernels[at].probe_symbol);
+      const std::vector<Layout> layouts = shared_layouts(binary.compiled.symbols.kernels[at].probe_symbol);
       for (std::size_t type = 0; type < all.size(); ++type)
         if (layouts.at(type).size != 0)
           all[type].push_back({params::resolve(image.settings).kernels[binary.kernels[at]].name, layouts[type]});

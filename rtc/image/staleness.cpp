@@ -1,7 +1,7 @@
 #include "rtc/image/staleness.hpp"
 
 #include "rtc/image/image_data.hpp"
-#include "rtc/plan/ingredients.hpp"
+#include "rtc/plan/key_fields.hpp"
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"
 
@@ -28,7 +28,7 @@ std::string rtc::source_digest(const Settings& settings, const Image* image) {
 std::vector<std::string> rtc::files_in(const Image& image) {
   std::set<std::string> paths;
   for (const auto& binary : detail::Access::impl(image).binaries)
-    for (std::string& path : names_after(file_ingredient, binary.recipe.ingredients)) paths.insert(std::move(path));
+    for (std::string& path : names_after(file_field, binary.key.fields)) paths.insert(std::move(path));
   return {paths.begin(), paths.end()};
 }
 

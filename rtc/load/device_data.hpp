@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/driver.hpp"
+#include "rtc/toolchain/driver.hpp"
 
 namespace kiln::detail {
 

@@ -1,10 +1,10 @@
 // Instances of templates that the application asks for. Each is one more binary of its source.
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/load/module_data.hpp"
-#include "rtc/pipeline/scheduler.hpp"
-#include "rtc/plan/doubling.hpp"
-#include "rtc/plan/ingredients.hpp"
+#include "rtc/build/scheduler.hpp"
+#include "rtc/build/one_copy.hpp"
+#include "rtc/plan/key_fields.hpp"
 #include "rtc/signature/type_name.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
@@ -63,28 +63,28 @@ const detail::KernelData* listed_as(const detail::LoadedImage& loaded, const par
 }
 
 void check_same_files(const params::Kernel& kernel, const BinaryData& added, const BinaryData& present) {
-  for (const rtc::Ingredient& file : added.recipe.ingredients) {
-    if (!file.name.starts_with(rtc::file_ingredient)) continue;
-    const auto then = std::ranges::find(present.recipe.ingredients, file.name, &rtc::Ingredient::name);
-    if (then != present.recipe.ingredients.end() && then->value != file.value)
+  for (const rtc::KeyField& file : added.key.fields) {
+    if (!file.name.starts_with(rtc::file_field)) continue;
+    const auto then = std::ranges::find(present.key.fields, file.name, &rtc::KeyField::name);
+    if (then != present.key.fields.end() && then->value != file.value)
       refuse_instance(kernel, "the " + file.name + " has changed since the module was compiled",
                       "compile the module again");
   }
 }
 
-void check_nothing_doubled(const params::Kernel& kernel, const BinaryData& added, const BinaryData& present) {
+void check_one_copy(const params::Kernel& kernel, const BinaryData& added, const BinaryData& present) {
   const auto refuse = [&](const std::string& what) {
     refuse_instance(
         kernel,
-        fmt::format("it shares {} with {}, and would have a copy of its own", what, abridge(present.recipe.kernels)),
+        fmt::format("it shares {} with {}, and would have a copy of its own", what, abridge(present.key.kernels)),
         R"(list the instances under "instances", which makes them one binary; or declare the variable __constant__)");
   };
-  for (const std::string& source : added.output.state)
-    if (std::ranges::count(present.output.state, source) != 0) refuse("a variable of " + source);
+  for (const std::string& source : added.compiled.symbols.stateful_sources)
+    if (std::ranges::count(present.compiled.symbols.stateful_sources, source) != 0) refuse("a variable of " + source);
   if (added.source != present.source) return;
   for (const auto& [one, other] : {std::pair(&added, &present), std::pair(&present, &added)})
-    for (const rtc::Use& use : one->output.uses)
-      if (use.changes() && rtc::shares(other->output, use))
+    for (const rtc::Use& use : one->compiled.symbols.uses)
+      if (rtc::conflicts(use, other->compiled.symbols))
         refuse((use.is_function ? "the address of " : "the variable ") + use.name);
 }
 
@@ -97,13 +97,13 @@ const detail::KernelData& make_instance(const detail::ModuleData& module, const 
   if (compiler == nullptr) Access::shared(own.emplace(Access::impl(module.own.image).options))->set_kept(false);
   const Image image = (own ? *own : *compiler).compile(settings, {kernel.name});
   std::list<detail::LoadedImage> made;
-  const detail::LoadedImage& instance = made.emplace_back(*module.device, image, nullptr);
+  const detail::LoadedImage& instance = made.emplace_back(*module.device, image);
 
   const std::unique_lock growing(module.growth);
   for (const detail::BinaryOnDevice* present : module.all_binaries()) {
     for (const detail::BinaryOnDevice& added : instance.binaries) {
       check_same_files(kernel, *added.data, *present->data);
-      check_nothing_doubled(kernel, *added.data, *present->data);
+      check_one_copy(kernel, *added.data, *present->data);
     }
   }
   detail::repeat_writes(module, instance);

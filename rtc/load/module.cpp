@@ -1,12 +1,14 @@
-#include "rtc/backend/trace.hpp"
+#include "rtc/toolchain/trace.hpp"
 #include "rtc/image/checks.hpp"
-#include "rtc/load/head_start.hpp"
+
 #include "rtc/load/module_data.hpp"
-#include "rtc/pipeline/build.hpp"
+
 #include "rtc/signature/signature.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
 #include "src/target/limits.hpp"
+
+#include <kiln/compile.hpp>
 
 #include <fmt/format.h>
 
@@ -35,28 +37,27 @@ void work_out_launch(KernelData& kernel, std::size_t index) {
 
 } // namespace
 
-detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::HeadStart* head_start)
+detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded)
     : image(std::move(loaded)), kernels(image.kernels().size()) {
   const ImageData& data = Access::impl(image);
   const rtc::TraceRange range("load", data.settings.program().name());
   rtc::check_image(data, device.info);
   const params::Resolved& resolved = params::resolve(data.settings);
   const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
-  rtc::LoadedBinaries early =
-      head_start != nullptr ? head_start->finish(data) : rtc::LoadedBinaries(data.binaries.size());
+  
   binaries.reserve(data.binaries.size());
   by_name.reserve(kernels.size());
   for (const BinaryData& binary : data.binaries) {
-    std::unique_ptr<rtc::LoadedBinary>& ready = early[binaries.size()];
+    
     const std::span own = std::span(kernels).subspan(by_name.size(), binary.kernels.size());
-    binaries.push_back({&binary, ready ? std::move(ready) : device.driver->load(binary.output), own});
+    binaries.push_back({&binary,  device.driver->load(binary.compiled), own});
     for (std::size_t at = 0; at < own.size(); ++at) {
       KernelData& kernel = own[at];
       kernel.device = &device;
       kernel.can_overlap = can_overlap;
       kernel.settings = &image.settings();
       kernel.resolved = &resolved.kernels[binary.kernels[at]];
-      kernel.compiled = &binary.output.kernels[at];
+      kernel.compiled = &binary.compiled.symbols.kernels[at];
       kernel.binary = binaries.back().loaded.get();
       // Now, not at the first launch: the driver may wait for running kernels while it loads a function.
       kernel.function = kernel.binary->function(*kernel.compiled);
@@ -66,8 +67,8 @@ detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::He
   }
 }
 
-ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::HeadStart* head_start)
-    : device(std::move(on)), own(*device, image, head_start),
+ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image)
+    : device(std::move(on)), own(*device, image),
       has_patterns(std::ranges::count(params::resolve(image.settings()).kernels, params::Form::pattern,
                                       &params::Kernel::form) != 0) {}
 
@@ -107,17 +108,11 @@ void detail::check_signature(const KernelData& kernel, std::span<const detail::A
 }
 
 Module Device::load(const Image& image) const {
-  return Access::make<Module>(std::make_shared<const ModuleData>(impl_, image, nullptr));
+  return Access::make<Module>(std::make_shared<const ModuleData>(impl_, image));
 }
 
 Module Device::compile_and_load(const Settings& settings, const CompileOptions& options) const {
-  detail::Scheduler scheduler(options);
-  std::optional<rtc::HeadStart> head_start;
-  // A code object for AMD or the CPU may have constructors.
-  if (target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target()))
-    head_start.emplace(scheduler.cache(), *impl_->driver, settings);
-  const Image image = detail::Build(scheduler).run({settings}).whole();
-  return Access::make<Module>(std::make_shared<const ModuleData>(impl_, image, head_start ? &*head_start : nullptr));
+  return load(kiln::compile(settings, options));
 }
 
 const Image& Module::image() const noexcept { return impl_->own.image; }

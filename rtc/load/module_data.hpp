@@ -10,9 +10,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-namespace kiln::rtc {
-class HeadStart;
-}
+
 
 namespace kiln::detail {
 
@@ -30,7 +28,7 @@ struct KernelData {
 
   const Settings* settings = nullptr;
   const params::Kernel* resolved = nullptr;
-  const rtc::OutputKernel* compiled = nullptr;
+  const rtc::KernelSymbol* compiled = nullptr;
   const rtc::LoadedBinary* binary = nullptr;
 };
 
@@ -42,8 +40,8 @@ struct BinaryOnDevice {
 
 /// In the order that lets each member use the ones above it as it is destroyed.
 struct LoadedImage {
-  /// Checks it first. `head_start` may be null.
-  LoadedImage(const DeviceData& device, Image loaded, rtc::HeadStart* head_start);
+  /// Checks it first.
+  LoadedImage(const DeviceData& device, Image loaded);
 
   Image image;
   std::vector<BinaryOnDevice> binaries;
@@ -59,7 +57,7 @@ struct Write {
 };
 
 struct ModuleData {
-  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::HeadStart* head_start);
+  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image);
 
   /// Of the image, or an instance that has been made. Throws InputError, saying why there is none.
   [[nodiscard]] const KernelData& kernel(std::string_view name) const;

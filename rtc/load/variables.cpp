@@ -11,19 +11,19 @@ namespace {
 
 /// A variable in one binary.
 struct Copy {
-  Copy(const rtc::OutputVariable& of, const detail::BinaryOnDevice& in)
+  Copy(const rtc::VariableSymbol& of, const detail::BinaryOnDevice& in)
       : name(replace_all(of.name, "(anonymous namespace)::", "")), variable(&of), place(&in) {}
 
   [[nodiscard]] void* address() const { return place->loaded->address(*variable); }
   /// The name that means this copy's source alone.
   [[nodiscard]] std::string own_name() const { return place->kernels.front().resolved->name + ":" + name; }
   [[nodiscard]] bool is_written() const {
-    return std::ranges::any_of(place->data->output.uses,
-                               [&](const rtc::Use& use) { return use.is_written && use.name == variable->name; });
+    return std::ranges::any_of(place->data->compiled.symbols.uses,
+                               [&](const rtc::Use& use) { return use.needs_one_copy && use.name == variable->name; });
   }
 
   std::string name;
-  const rtc::OutputVariable* variable;
+  const rtc::VariableSymbol* variable;
   const detail::BinaryOnDevice* place;
 };
 
@@ -40,7 +40,7 @@ public:
       name_.remove_prefix(colon + 1);
     }
     copies_ = matching(candidates());
-    // Where one binary's kernels write it, no other's use it.
+    // Where one binary's kernels can write it, no other's use it.
     const std::vector<Copy> all = module.instances.empty() ? std::vector<Copy>() : copies_;
     for (const Copy& written : all)
       if (written.is_written())
@@ -81,6 +81,7 @@ public:
     const Copy* own = kernels_own();
     if (own == nullptr && copies_.size() > 1) refuse_copies("several copies; say which", copies_[1]);
     const Copy& copy = own != nullptr ? *own : copies_.front();
+    for (const Copy& other : copies_) refuse_if_split_by_override(copy, other);
     const std::lock_guard lock(module_.mutex);
     module_.reached.emplace(copy.name, copy.place->data->source);
     return {copy.address(), copy.variable->bytes};
@@ -94,7 +95,7 @@ private:
     std::vector<Copy> all;
     for (const detail::BinaryOnDevice* place : binaries)
       if (kernel_ == nullptr || place->data->source == source_)
-        for (const rtc::OutputVariable& variable : place->data->output.variables) all.emplace_back(variable, *place);
+        for (const rtc::VariableSymbol& variable : place->data->compiled.symbols.variables) all.emplace_back(variable, *place);
     return all;
   }
 
@@ -133,6 +134,20 @@ private:
       return old.name == name && (source_.empty() || old.source == source_);
     });
     module_.writes.push_back({name, source_, std::string(bytes)});
+  }
+
+  /// With the defaults, the address would reach the other kernels too.
+  void refuse_if_split_by_override(const Copy& one, const Copy& other) const {
+    const Settings& settings = module_.own.image.settings();
+    const std::size_t a = one.place->kernels.front().resolved->owner;
+    const std::size_t b = other.place->kernels.front().resolved->owner;
+    if (one.place->data->source != other.place->data->source || rtc::may_share_a_binary(params::resolve(settings), a, b))
+      return;
+    const Settings defaults(settings.program(), settings.target());
+    if (rtc::may_share_a_binary(params::resolve(defaults), a, b))
+      refuse(fmt::format("no one address reaches '{}': an override has put {} and {} into separate binaries, each with a "
+                         "copy; set it with Module::write, or give these kernels the same settings",
+                         one.name, one.place->kernels.front().resolved->name, other.place->kernels.front().resolved->name));
   }
 
   void check_size(std::size_t bytes) const {
@@ -181,7 +196,7 @@ std::string_view bytes_to_write(std::string_view variable, const void* from, std
 void detail::repeat_writes(const ModuleData& module, const LoadedImage& instance) {
   const std::lock_guard lock(module.mutex);
   for (const BinaryOnDevice& place : instance.binaries)
-    for (const rtc::OutputVariable& variable : place.data->output.variables)
+    for (const rtc::VariableSymbol& variable : place.data->compiled.symbols.variables)
       if (const Copy copy(variable, place);
           module.reached.contains({copy.name, place.data->source}) || module.reached.contains({copy.name, ""}))
         throw InputError(fmt::format("{} cannot join this module: it would have its own copy of '{}', which an address "
@@ -190,7 +205,7 @@ void detail::repeat_writes(const ModuleData& module, const LoadedImage& instance
                                      place.kernels.front().resolved->name, copy.name));
   for (const Write& write : module.writes) {
     for (const BinaryOnDevice& place : instance.binaries) {
-      for (const rtc::OutputVariable& variable : place.data->output.variables) {
+      for (const rtc::VariableSymbol& variable : place.data->compiled.symbols.variables) {
         const Copy copy(variable, place);
         if (copy.name != write.name || (!write.source.empty() && write.source != place.data->source)) continue;
         if (variable.bytes != write.bytes.size())

@@ -1,8 +1,9 @@
 #include "rtc/plan/plan.hpp"
 
-#include "rtc/cuda/compiler/paths.hpp"
-#include "rtc/plan/ingredients.hpp"
+
+#include "rtc/plan/key_fields.hpp"
 #include "rtc/plan/source_checks.hpp"
+#include "rtc/plan/shards.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
@@ -14,10 +15,7 @@ namespace {
 
 using Group = std::vector<std::size_t>;
 
-// Fixed, not taken from the core count: the same settings must give the same binaries on every machine.
-constexpr std::size_t fewest_kernels_to_split = 16;
-constexpr std::size_t fewest_kernels_in_a_shard = 4;
-constexpr std::size_t most_shards = 16;
+
 
 /// Tells kernels with different macros apart. Those with the same constants of their own share the work.
 class MacroKeys {
@@ -44,65 +42,25 @@ bool share_a_binary(const params::Kernel& a, const params::Kernel& b) {
   if (a.form == params::Form::asked || b.form == params::Form::asked) return a.name == b.name;
   if (a.math != b.math || a.options != b.options || a.defines != b.defines || a.compiler != b.compiler) return false;
   const auto same_path = [](const auto& one, const auto& other) { return one.path == other.path; };
-  if (a.link.has_value() != b.link.has_value() || (a.link && !std::ranges::equal(*a.link, *b.link, same_path)))
-    return false;
-  const bool one_function = a.entry == b.entry; // It has room for one pair of bounds.
-  if (one_function && (a.bounded_in_ptx || b.bounded_in_ptx)) return false;
-  if (!a.defines) return true;
-  const bool same_bounds =
-      a.block_size() == b.block_size() && a.min_blocks == b.min_blocks && a.waves_per_simd == b.waves_per_simd;
-  return !one_function || same_bounds;
+  return a.link.has_value() == b.link.has_value() && (!a.link || std::ranges::equal(*a.link, *b.link, same_path));
 }
 
 std::vector<Group> group_kernels(const params::Resolved& resolved, const Group& own) {
   std::vector<Group> groups;
   MacroKeys keys(resolved);
   std::map<Digest, std::vector<std::size_t>> by_macros;
-  std::multimap<std::pair<std::size_t, std::string_view>, const params::Kernel*> by_entry;
+  
   for (const std::size_t index : own) {
     const params::Kernel& kernel = resolved.kernels[index];
     if (!kernel.on_backend || kernel.form == params::Form::pattern) continue;
-    // A group's first kernel speaks for all, but for those of the same function.
-    const auto takes_it = [&](std::size_t group) {
-      const auto [same_entry, end] = by_entry.equal_range({group, kernel.entry});
-      return share_a_binary(resolved.kernels[groups[group].front()], kernel) &&
-             std::all_of(same_entry, end, [&](const auto& other) { return share_a_binary(*other.second, kernel); });
-    };
+    const auto takes_it = [&](std::size_t group) { return share_a_binary(resolved.kernels[groups[group].front()], kernel); };
     std::vector<std::size_t>& alike = by_macros[keys.of(kernel)];
     const auto fits = std::ranges::find_if(alike, takes_it);
     const std::size_t group = fits != alike.end() ? *fits : alike.emplace_back(groups.size());
     (group == groups.size() ? groups.emplace_back() : groups[group]).push_back(index);
-    by_entry.insert({{group, kernel.entry}, &kernel});
+    
   }
   return groups;
-}
-
-/// Shards of about equal size for a source of many kernels, so that it keeps several workers busy. The binaries show
-/// whether that was right; this only saves the attempt where it looks slow or in vain.
-std::vector<Group> shard(const params::Resolved& resolved, const source::Closure& closure, const Group& group) {
-  std::map<std::string_view, std::size_t> sizes;
-  for (const source::File* file : closure) {
-    const source::Outline& outline = file->outline();
-    if (outline.instantiates || std::ranges::any_of(outline.variables, &source::Variable::after_device)) return {group};
-    for (const source::Function& function : outline.functions)
-      if (function.is_kernel && !function.is_qualified) sizes[function.name] += function.size();
-  }
-  std::vector<std::pair<std::size_t, std::size_t>> by_size;
-  for (const std::size_t index : group) {
-    const auto size = sizes.find(source::unqualified(resolved.kernels[index].entry));
-    if (size == sizes.end()) return {group}; // Made by a macro: every shard would compile it.
-    by_size.emplace_back(size->second, index);
-  }
-  std::ranges::sort(by_size, std::greater{});
-  std::vector<Group> shards(std::min(most_shards, group.size() / fewest_kernels_in_a_shard));
-  std::vector<std::size_t> loads(shards.size());
-  for (const auto& [size, index] : by_size) {
-    const auto lightest = static_cast<std::size_t>(std::ranges::min_element(loads) - loads.begin());
-    loads[lightest] += size;
-    shards[lightest].push_back(index);
-  }
-  for (Group& kernels : shards) std::ranges::sort(kernels);
-  return shards;
 }
 
 /// A linked source gets a kernel's own constants only if it may read them, so that kernels can share its object.
@@ -121,6 +79,13 @@ std::vector<emit::Macro> macros_for_linked(const Unit& user, const source::Closu
 
 } // namespace
 
+bool may_share_a_binary(const params::Resolved& resolved, std::size_t one, std::size_t other) {
+  MacroKeys keys(resolved);
+  const params::Kernel& a = resolved.kernels.at(one);
+  const params::Kernel& b = resolved.kernels.at(other);
+  return share_a_binary(a, b) && keys.of(a) == keys.of(b);
+}
+
 bool Unit::stops_at_ptx() const {
   return std::ranges::any_of(kernels, [&](std::size_t index) { return kernel(index).bounded_in_ptx; });
 }
@@ -128,7 +93,7 @@ bool Unit::stops_at_ptx() const {
 std::string Unit::path_of(const source::File& file) const {
   const bool is_cuda = view.settings.target().backend() == Backend::cuda;
   const auto spelled = [&](const std::string& path) {
-    return is_cuda ? replace_all(path, "\"", cuda::quote_in_a_name) : path;
+    return is_cuda ? replace_all(path, "\"", quote_in_a_name) : path;
   };
   if (!has_real_paths) return spelled(file.path);
   const std::filesystem::path given = params::sources_of(view.settings.program()).folder / file.path;
@@ -156,9 +121,9 @@ const params::Constant* Unit::own_constant(std::string_view name) const {
   return among(view.resolved.constants);
 }
 
-Plan::Plan(Request request, bool assembly, Cache* cache)
+Plan::Plan(Request request, bool assembly, PlanMemory memory)
     : settings_(std::move(request.settings)), resolved_(params::resolve(settings_)), assembly_(assembly),
-      debug_info_(request.debug_info), cache_(cache), tree_(settings_.program()), hidden_constants_(resolved_) {
+      debug_info_(request.debug_info), keeps_own_bounds_(request.keeps_own_bounds), memory_(std::move(memory)), tree_(settings_.program()) {
 
   const std::vector<bool> wanted = select(request.kernels);
 
@@ -239,13 +204,14 @@ bool Plan::is_relocatable(const params::Kernel& kernel, const source::Closure& c
 
 std::vector<Group> Plan::shards_of(const source::Closure& closure, const Group& group) const {
   if (group.size() < fewest_kernels_to_split) return {group};
-  if (cache_ == nullptr) return shard(resolved_, closure, group);
-  Digest key = Digest::of(wire::pack(group));
+  const bool has_libraries = !params::sources_of(settings_.program()).system_include_dirs.empty();
+  if (!memory_.recall) return shard(resolved_, closure, group, has_libraries);
+  Digest key = Digest::of(wire::pack(group, has_libraries, closure.options.passed));
   for (const source::File* file : closure) key = key.then(file->digest);
   for (const std::size_t index : group) key = key.then(resolved_.kernels[index].entry);
-  if (const auto known = cache_->noted(key)) return wire::unpack<std::vector<Group>>(*known);
-  std::vector<Group> shards = shard(resolved_, closure, group);
-  cache_->note(key, wire::pack(shards));
+  if (const auto known = memory_.recall(key)) return wire::unpack<std::vector<Group>>(*known);
+  std::vector<Group> shards = shard(resolved_, closure, group, has_libraries);
+  memory_.keep(key, wire::pack(shards));
   return shards;
 }
 
@@ -271,16 +237,16 @@ void Plan::add_source(const Group& own, const std::vector<bool>& wanted, std::de
     if (std::ranges::none_of(group, is_wanted)) continue;
     wrap(whole);
     whole.macros = emit::macros_of(resolved_, first);
-    const std::vector<Ingredient> launches = launches_in(whole.view);
+    const std::vector<KeyField> launches = launches_in(whole.view);
     for (const Group& kernels : shards) {
       if (std::ranges::none_of(kernels, is_wanted)) continue;
       Unit& unit = units.emplace_back(whole);
       unit.kernels = kernels;
       unit.like = kernels.front();
-      std::ranges::set_difference(own, kernels, std::back_inserter(unit.siblings));
+      std::ranges::set_difference(own, kernels, std::back_inserter(unit.others));
       if (shards.size() > 1) unit.whole = group;
       unit.shares_source = groups.size() > 1 || shards.size() > 1 || has_pattern;
-      identify(unit, launches);
+      unit.key = key_of(unit, launches, assembly_);
       if (first.link) add_links(unit);
     }
   }
@@ -340,40 +306,36 @@ void Plan::wrap(Unit& unit) {
            .first->second;
   unit.has_folders = tree_.has_folders(unit.closure->options);
   unit.debug_info = debug_info_;
+  unit.keeps_own_bounds = keeps_own_bounds_;
   // Whoever reads the assembly knows the files by the program's names for them.
   unit.has_real_paths = !assembly_ && (debug_info_ || unit.closure->options.has_lines);
 }
 
-void Plan::identify(Unit& unit, const std::vector<Ingredient>& launches) {
-  unit.warnings = hidden_constants_.warnings_for(tree_, unit);
-  unit.recipe = recipe_of(unit, launches, assembly_);
-}
-
 void Plan::complete(Unit& unit) {
   wrap(unit);
-  identify(unit, launches_in(unit.view));
+  unit.key = key_of(unit, launches_in(unit.view), assembly_);
 }
 
-const Unit* Plan::extend(const Unit& unit, const source::Fetched& fetched) {
-  if (fetched.empty()) return &unit;
+const Unit* Plan::extend(const Unit& unit, const source::Discovered& discovered) {
+  if (discovered.empty()) return &unit;
   const std::lock_guard lock(mutex_);
   const auto same_name = [](const auto& one, const auto& other) { return one.first == other.first; };
   Group visible = unit.view.kernels;
-  if (fetched.sees_all_kernels) {
+  if (discovered.sees_all_kernels) {
     visible.resize(resolved_.entry_count);
     std::iota(visible.begin(), visible.end(), std::size_t{0});
   }
-  if (fetched.pieced == unit.pieced && visible == unit.view.kernels &&
-      std::ranges::equal(tree_.serve(unit.closure->options, fetched.asked), unit.closure->served, same_name))
+  if (discovered.computed == unit.computed && visible == unit.view.kernels &&
+      std::ranges::equal(tree_.serve(unit.closure->options, discovered.asked), unit.closure->served, same_name))
     return &unit;
   const params::Kernel& first = unit.first();
   const std::string& path = unit.kernels.empty() ? unit.source_path : first.source;
   const auto closure =
-      std::make_shared<const source::Closure>(tree_.closure(path, first.source_declared, first.options, fetched));
+      std::make_shared<const source::Closure>(tree_.closure(path, first.source_declared, first.options, discovered));
   Unit& extended = other_units_.emplace_back(unit);
   extended.closure = closure;
   extended.view.show(visible_kernels(*closure, std::move(visible)));
-  extended.pieced = fetched.pieced;
+  extended.computed = discovered.computed;
   complete(extended);
   return &extended;
 }
@@ -382,9 +344,9 @@ const Unit& Plan::join(const Unit& shard) {
   Unit& unit = other_units_.emplace_back(shard);
   unit.kernels = std::exchange(unit.whole, {});
   unit.like = unit.kernels.front();
-  std::erase_if(unit.siblings, [&](std::size_t index) { return std::ranges::binary_search(unit.kernels, index); });
+  std::erase_if(unit.others, [&](std::size_t index) { return std::ranges::binary_search(unit.kernels, index); });
   unit.shares_source =
-      std::ranges::any_of(unit.siblings, [&](std::size_t index) { return unit.kernel(index).on_backend; });
+      std::ranges::any_of(unit.others, [&](std::size_t index) { return unit.kernel(index).on_backend; });
   complete(unit);
   return unit;
 }
@@ -416,10 +378,10 @@ const Unit* Plan::unit_of(const std::string& kernel) {
   return unwanted == unwanted_units_.end() ? nullptr : &*unwanted;
 }
 
-const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::vector<std::string>& siblings,
-                          const std::vector<std::string>& visible, const source::Fetched& fetched) {
+const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::vector<std::string>& others,
+                          const std::vector<std::string>& visible, const source::Discovered& discovered) {
   const std::optional<Group> own = indices_of(kernels);
-  const std::optional<Group> others = indices_of(siblings);
+  const std::optional<Group> others = indices_of(others);
   const std::optional<Group> seen = indices_of(visible);
   if (!own || !others || !seen || own->empty() || !std::ranges::is_sorted(*seen)) return nullptr;
   const Unit* planned = unit_of(kernels.front());
@@ -429,16 +391,16 @@ const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::ve
     const params::Kernel& kernel = resolved_.kernels[index];
     return kernel.on_backend && std::ranges::binary_search(*seen, kernel.owner) &&
            share_a_binary(planned->first(), kernel) && keys.of(planned->first()) == keys.of(kernel) &&
-           std::ranges::count(planned->kernels, index) + std::ranges::count(planned->siblings, index) != 0;
+           std::ranges::count(planned->kernels, index) + std::ranges::count(planned->others, index) != 0;
   };
   if (!std::ranges::all_of(*own, belongs)) return nullptr;
 
-  Unit& unit = other_units_.emplace_back(*extend(*planned, fetched));
+  Unit& unit = other_units_.emplace_back(*extend(*planned, discovered));
   unit.kernels = *own;
-  unit.siblings = *others;
+  unit.others = *others;
   unit.view.show(*seen);
   unit.whole.clear();
-  unit.recipe = recipe_of(unit, launches_in(unit.view), assembly_);
+  unit.key = key_of(unit, launches_in(unit.view), assembly_);
   return &unit;
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "rtc/cache/cache.hpp"
-#include "rtc/plan/hidden_constants.hpp"
+#include "rtc/plan/cache_key.hpp"
 #include "src/emit/wrapper.hpp"
 #include "src/source/builtin.hpp"
 #include "src/source/tree.hpp"
 
 #include <deque>
+#include <functional>
 
 namespace kiln::rtc {
 
@@ -15,7 +15,7 @@ struct Unit {
   std::shared_ptr<const source::Closure> closure;
   emit::View view;
   std::vector<std::size_t> kernels{};  ///< Into `Resolved::kernels`.
-  std::vector<std::size_t> siblings{}; ///< The source's other kernels.
+  std::vector<std::size_t> others{}; ///< The source's other kernels.
   std::size_t like = 0;       ///< The kernel whose math, options and compiler it has: its first, or one that links it.
   std::string source_path{};  ///< As its first kernel names the source; the same in all units of that source.
   bool shares_source = false; ///< The source makes other binaries too.
@@ -23,20 +23,24 @@ struct Unit {
   std::vector<std::size_t> whole{};
   bool relocatable = false; ///< It makes an object, and the link stage the binary.
   std::vector<const Unit*> links{};
-  std::vector<source::PiecedInclude> pieced{}; ///< Those that `closure` was made with.
+  std::vector<source::ComputedInclude> computed{}; ///< Those that `closure` was made with.
   bool has_folders = false;                    ///< Whether headers outside the program may find one of its own.
   bool debug_info = false;
+  bool keeps_own_bounds = false;
   bool has_real_paths = false; ///< Its binary names the user's files as they lie on disk, for a debugger.
   std::vector<emit::Macro> macros{};
   const source::BuiltinClosure* builtins = nullptr;
   std::string wrapper{};
-  Recipe recipe{};
-  std::vector<Diagnostic> warnings{}; ///< kiln's own.
+  CacheKey key{};
+  
 
   [[nodiscard]] const params::Kernel& kernel(std::size_t index) const { return view.resolved.kernels[index]; }
   /// For what its kernels have in common.
   [[nodiscard]] const params::Kernel& first() const { return kernel(like); }
   [[nodiscard]] bool is_full() const { return first().compiler == params::CompilerKind::full; }
+  [[nodiscard]] bool is_nvrtc() const { return view.settings.target().backend() == Backend::cuda && !is_full(); }
+  /// Whether another binary may have the same variables.
+  [[nodiscard]] bool reports_uses() const { return shares_source || kernels.empty(); }
   /// Whether any of its kernels gets its bounds only when the PTX is assembled.
   [[nodiscard]] bool stops_at_ptx() const;
   [[nodiscard]] const source::File& source() const { return *closure->files.front(); }
@@ -52,13 +56,23 @@ struct Request {
   Settings settings;
   std::vector<std::string> kernels{}; ///< Empty: all that can be built.
   bool debug_info = false;
+  bool keeps_own_bounds = false; ///< To learn the sources' bounds, and not to run them.
 };
+
+/// Remembers how large sources are split, which takes longer to work out than a warm start does.
+struct PlanMemory {
+  std::function<std::optional<std::string>(const Digest&)> recall{};
+  std::function<void(const Digest&, const std::string&)> keep{};
+};
+
+/// Whether nothing in these settings keeps two kernels of one source apart.
+[[nodiscard]] bool may_share_a_binary(const params::Resolved& resolved, std::size_t one, std::size_t other);
 
 /// The binaries that a request needs, and all that decides each. It reads the sources, but no compiler.
 class Plan {
 public:
-  /// Throws InputError. A `cache` remembers how large sources are split.
-  Plan(Request request, bool assembly, Cache* cache = nullptr);
+  /// Throws InputError.
+  Plan(Request request, bool assembly, PlanMemory memory = {});
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const source::Tree& tree() const { return tree_; }
@@ -66,14 +80,14 @@ public:
   [[nodiscard]] const std::deque<Unit>& units() const { return units_; }
 
   /// The unit with the files that a compile has shown; the same one if that changes nothing. Thread-safe.
-  [[nodiscard]] const Unit* extend(const Unit& unit, const source::Fetched& fetched);
+  [[nodiscard]] const Unit* extend(const Unit& unit, const source::Discovered& discovered);
   /// What a shard was split from.
   [[nodiscard]] const Unit& join(const Unit& shard);
   /// The unit of a kernel, wanted or not. Null if there is none.
   [[nodiscard]] const Unit* unit_of(const std::string& kernel);
   /// A unit as a bundle has it, which may be another split than this plan's. Null if these kernels cannot be one.
-  [[nodiscard]] const Unit* regroup(const std::vector<std::string>& kernels, const std::vector<std::string>& siblings,
-                                    const std::vector<std::string>& visible, const source::Fetched& fetched);
+  [[nodiscard]] const Unit* regroup(const std::vector<std::string>& kernels, const std::vector<std::string>& others,
+                                    const std::vector<std::string>& visible, const source::Discovered& discovered);
 
 private:
   [[nodiscard]] std::vector<bool> select(const std::vector<std::string>& names) const;
@@ -87,16 +101,17 @@ private:
   void add_links(Unit& unit);
   /// What a source's shards have in common: the wrapper and the built-in headers.
   void wrap(Unit& unit);
-  void identify(Unit& unit, const std::vector<Ingredient>& launches);
+  
   void complete(Unit& unit);
 
   Settings settings_;
   const params::Resolved& resolved_;
   bool assembly_;
   bool debug_info_;
-  Cache* cache_;
+  bool keeps_own_bounds_;
+  PlanMemory memory_;
   source::Tree tree_;
-  HiddenConstants hidden_constants_;
+  
   source::NameSet kernel_names_; ///< The entries', as a source may spell them.
   std::map<std::string_view, std::size_t> kernel_indices_;
   std::map<const source::File*, std::vector<std::size_t>> named_in_;

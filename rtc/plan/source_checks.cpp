@@ -29,22 +29,6 @@ ConstantNames constant_names(const std::vector<const Unit*>& units) {
           {variables.begin(), variables.end()}};
 }
 
-void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVariable>& variables) {
-  if (variables.empty()) return;
-  std::vector<const source::File*> files;
-  for (const Unit* unit : units) files.insert(files.end(), unit->closure->begin(), unit->closure->end());
-  const ConstantNames names = constant_names(units);
-  std::erase_if(variables, [&](const OutputVariable& variable) {
-    if (variable.name.starts_with(names.wrapper)) return true;
-    if (variable.is_mutable || names.declares_variable(variable.name)) return false;
-    const std::string_view name = source::unqualified(variable.name);
-    return names.has(variable.name) ||
-           (std::ranges::any_of(files, [&](const source::File* file) { return file->scan.names(name); }) &&
-            std::ranges::none_of(files,
-                                 [&](const source::File* file) { return file->outline().unclear.contains(name); }));
-  });
-}
-
 Diagnostic why_not_built(const Settings& settings, std::string_view kernel) {
   const auto& kernels = params::resolve(settings).kernels;
   const std::string name(kernel);

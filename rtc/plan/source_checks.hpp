@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
+#include "rtc/toolchain/source_set.hpp"
 #include "rtc/plan/plan.hpp"
 
 // Faults in a source that its compiler would accept in silence, or report badly.
@@ -8,9 +8,7 @@ namespace kiln::rtc {
 
 [[nodiscard]] ConstantNames constant_names(const std::vector<const Unit*>& units);
 
-/// Drops what NVRTC lists as variables though nobody can write it: the wrapper's, libraries' and const ones.
-/// PTX does not say which are const, so the text proposes them. One that the code treats as mutable stays.
-void drop_constants(const std::vector<const Unit*>& units, std::vector<OutputVariable>& variables);
+
 
 [[nodiscard]] Diagnostic not_set(const params::Constant& constant, const Location& use);
 

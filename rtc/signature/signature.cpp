@@ -1,6 +1,6 @@
 #include "rtc/signature/signature.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/signature/type_name.hpp"
 #include "src/support/text.hpp"
 

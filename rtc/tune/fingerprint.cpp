@@ -1,6 +1,6 @@
 #include "rtc/tune/fingerprint.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/image/image_data.hpp"
 #include "src/params/launch_settings.hpp"
 #include "src/support/access.hpp"
@@ -83,11 +83,11 @@ private:
 
 Digest digest_of_code(const detail::BinaryData& binary, const std::string& program) {
   Pieces pieces(binary.probe_digests, fmt::format("_ZN{}{}6params", program.size(), program));
-  if (!binary.output.code.starts_with(ELFMAG)) {
-    pieces.add("", binary.output.code);
+  if (!binary.compiled.code.starts_with(ELFMAG)) {
+    pieces.add("", binary.compiled.code);
     return pieces.sum();
   }
-  const rtc::ElfFile file(binary.output.code);
+  const rtc::ElfFile file(binary.compiled.code);
   for (std::size_t index = 0; index < file.sections.size(); ++index) {
     const rtc::ElfFile::Section& section = file.sections[index];
     if (!shapes_behaviour(section)) continue;

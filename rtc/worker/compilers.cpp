@@ -26,25 +26,49 @@ const KnownCompiler& compiler_for(Backend backend, params::CompilerKind kind) {
                                [&](const KnownCompiler& row) { return row.backend == backend && row.kind == kind; });
 }
 
+struct Dispatch {
+  BackendCompiler& compiler;
+
+  Reply operator()(const NameRequest& /*request*/) const { return compiler.name(); }
+  Reply operator()(const SourceSet& source) const { return compiler.front_end(source); }
+  Reply operator()(const InspectRequest& request) const { return compiler.inspect(request.source); }
+  Reply operator()(const LinkRequest& request) const { return compiler.link(request); }
+  Reply operator()(const AssembleRequest& request) const { return compiler.assemble(request); }
+  Reply operator()(const PrecompileRequest& request) const {
+    compiler.precompile(request.source);
+    return std::string();
+  }
+};
+
 } // namespace
 
 Toolchain find_toolchain(Backend backend, params::CompilerKind kind) { return compiler_for(backend, kind).find(); }
 
-Reply LoadedCompilers::run(const Job& job) {
+Codegen& codegen_of(Call& call) {
+  return std::visit(
+      [](auto& request) -> Codegen& {
+        if constexpr (requires { request.source; })
+          return request.source.codegen;
+        else
+          return request.codegen;
+      },
+      call);
+}
+
+Reply LoadedCompilers::run(Call& call) {
   try {
-    std::unique_ptr<BackendCompiler>& compiler = compilers_[job.toolchain.path];
-    if (!compiler) compiler = compiler_for(job.toolchain.backend, job.toolchain.kind).open(job.toolchain);
-    if (!job.lead.headers.empty()) return {.output = compiler->precompile(job)};
-    if (job.assembles) return {.output = compiler->assemble(job)};
-    if (!job.objects.empty()) return {.output = compiler->link(job)};
-    if (job.source.empty()) return {.output = {.ok = true, .compiler = compiler->name()}};
-    return {.output = compiler->compile(job)};
+    const Toolchain& toolchain = codegen_of(call).toolchain;
+    std::unique_ptr<BackendCompiler>& compiler = compilers_[toolchain.path];
+    if (!compiler) compiler = compiler_for(toolchain.backend, toolchain.kind).open(toolchain);
+    return std::visit(Dispatch{*compiler}, call);
+  } catch (const Failure& failure) {
+    return failure;
   } catch (const UnavailableError& error) {
-    return {Reply::Kind::unavailable, {.log = error.diagnostic().message}};
+    return Failure(error.diagnostic().message, Failure::Kind::unavailable);
   } catch (const Error& error) {
-    return {Reply::Kind::failed, {.log = error.diagnostic().message}};
+    return Failure(error.diagnostic().message, Failure::Kind::stopped);
   } catch (const std::exception& error) {
-    return {Reply::Kind::failed, {.log = error.what()}};
+    return Failure(error.what(), Failure::Kind::stopped);
   }
 }
 

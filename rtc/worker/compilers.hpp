@@ -1,8 +1,7 @@
 #pragma once
 
-#include "rtc/backend/compiler.hpp"
+#include "rtc/toolchain/compiler.hpp"
 
-#include <functional>
 #include <map>
 
 namespace kiln::rtc {
@@ -10,22 +9,16 @@ namespace kiln::rtc {
 /// Throws UnavailableError.
 [[nodiscard]] Toolchain find_toolchain(Backend backend, params::CompilerKind kind);
 
-struct Reply {
-  enum class Kind { done, unavailable, failed };
-  Kind kind = Kind::done;
-  Output output{}; ///< Unless done, its log is the reason.
-};
+/// One call of a `BackendCompiler`, and what it gives. A text is the compiler's name.
+using Call = std::variant<NameRequest, PrecompileRequest, SourceSet, InspectRequest, LinkRequest, AssembleRequest>;
+using Reply = std::variant<Failure, std::string, Ir, Inspection, Binary>;
 
-void fields(auto& io, Reply& reply) { io(reply.kind, reply.output); }
+[[nodiscard]] Codegen& codegen_of(Call& call);
 
-/// Runs a job in a worker, with a toolchain that is already chosen.
-using RunJob = std::function<Reply(Job)>;
-
-/// Loads each compiler at its first job and keeps it. A job with no source and no objects only asks for the compiler's
-/// name.
+/// Loads each compiler at its first call, and keeps it.
 class LoadedCompilers {
 public:
-  [[nodiscard]] Reply run(const Job& job);
+  [[nodiscard]] Reply run(Call& call);
 
 private:
   std::map<std::string, std::unique_ptr<BackendCompiler>> compilers_;

@@ -1,36 +1,37 @@
 #pragma once
 
-#include "rtc/worker/seeds.hpp"
+#include "rtc/worker/fork_server.hpp"
 #include "src/support/digest.hpp"
 
 #include <kiln/options.hpp>
 
-#include <atomic>
-
 namespace kiln::rtc {
 
-/// One compile at a time, in a process that starts at the first job and is replaced when it dies.
+/// One call at a time, in a process that starts at the first and is replaced when it dies. A crash, or a `give_up` that
+/// says so, is a Failure that is `stopped`. Throws UnavailableError if there is no worker.
 class Worker {
 public:
-  Worker(const CompileOptions& options, Seeds& seeds) : options_(options), seeds_(seeds) {}
+  Worker(const CompileOptions& options, ForkServers& servers) : options_(options), servers_(servers) {}
   ~Worker() { drop_fork(); }
 
-  /// A crash, a time-out and a cancellation are replies that failed. Throws UnavailableError if there
-  /// is no worker or no compiler for the job. A job whose lead cannot serve is done, and not ok.
-  [[nodiscard]] Reply run(Job job, const std::atomic<bool>& cancelled);
-  /// Says what the next job's compiler hashes to. A process that loaded another under that path is replaced.
+  [[nodiscard]] Reply run(Call& call, const Channel::GiveUp& give_up);
+  /// Says what the next call's compiler hashes to. A process that loaded another under that path is replaced.
   void expect(const Toolchain& toolchain, bool for_a_link, const Digest& identity);
 
+  /// Gets a fork of the process that has precompiled this prefix, if it can. Sets `has_parsed` if it was the first.
+  void fork_for(const std::string& prefix_id, const Call& precompile, const Channel::GiveUp& give_up, bool& has_parsed);
+  [[nodiscard]] bool has_fork_for(const std::string& prefix_id) const;
+  /// Nothing if the fork has died.
+  [[nodiscard]] std::optional<Reply> run_in_fork(const Call& call, const Channel::GiveUp& give_up);
+
 private:
-  [[nodiscard]] Reply run_in_worker(const Job& job, const Channel::GiveUp& give_up);
-  [[nodiscard]] Reply run_in_fork(Job job, const Channel::GiveUp& give_up);
   void drop_fork();
 
   const CompileOptions& options_;
-  Seeds& seeds_;
+  ForkServers& servers_;
   std::unique_ptr<WorkerProcess> process_;
   std::optional<Channel> fork_;
-  std::weak_ptr<Seed> forked_from_;
+  std::weak_ptr<ForkServer> forked_from_;
   std::map<std::string, Digest> identities_;
   LoadedCompilers in_process_;
 };

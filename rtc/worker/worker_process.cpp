@@ -57,7 +57,7 @@ WorkerProcess::WorkerProcess(const fs::path& chosen, std::pair<Descriptor, Descr
   child_.emplace(command, std::vector{-1, printed_.get(), printed_.get(), ends.second.get()});
 }
 
-std::optional<Reply> WorkerProcess::ask(const Job& job, const Channel::GiveUp& give_up) {
+std::optional<Reply> WorkerProcess::ask(const Call& call, const Channel::GiveUp& give_up) {
   if (!greeted_) {
     const std::optional<std::string> greeting = channel_.receive(give_up);
     if (!greeting) return std::nullopt;
@@ -67,7 +67,7 @@ std::optional<Reply> WorkerProcess::ask(const Job& job, const Channel::GiveUp& g
                                          path_.string(), greeting->substr(0, 80), worker_greeting()));
     greeted_ = true;
   }
-  return rtc::ask(channel_, job, give_up);
+  return rtc::ask(channel_, call, give_up);
 }
 
 std::string WorkerProcess::cause_of_death() {
@@ -84,9 +84,9 @@ std::string WorkerProcess::cause_of_death() {
   return text;
 }
 
-std::optional<Reply> ask(const Channel& channel, const Job& job, const Channel::GiveUp& give_up) {
+std::optional<Reply> ask(const Channel& channel, const Call& call, const Channel::GiveUp& give_up) {
   const std::optional<std::string> answer =
-      channel.send(wire::pack(job), give_up) ? channel.receive(give_up) : std::nullopt;
+      channel.send(wire::pack(call), give_up) ? channel.receive(give_up) : std::nullopt;
   return answer ? std::optional(wire::unpack<Reply>(*answer)) : std::nullopt;
 }
 

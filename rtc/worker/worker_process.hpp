@@ -13,7 +13,7 @@ public:
   explicit WorkerProcess(const std::filesystem::path& chosen, std::pair<Descriptor, Descriptor> ends = socket_pair());
 
   /// Nothing if it died, or `give_up` said so.
-  [[nodiscard]] std::optional<Reply> ask(const Job& job, const Channel::GiveUp& give_up);
+  [[nodiscard]] std::optional<Reply> ask(const Call& call, const Channel::GiveUp& give_up);
   /// Ends it, and says how it ended and what it printed last. Throws UnavailableError if it was no worker.
   [[nodiscard]] std::string cause_of_death();
   [[nodiscard]] bool has_folder() const { return scratch_.has_value(); }
@@ -29,6 +29,6 @@ private:
 };
 
 /// Likewise, for whatever serves on a channel.
-[[nodiscard]] std::optional<Reply> ask(const Channel& channel, const Job& job, const Channel::GiveUp& give_up);
+[[nodiscard]] std::optional<Reply> ask(const Channel& channel, const Call& call, const Channel::GiveUp& give_up);
 
 } // namespace kiln::rtc

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "src/params/modes.hpp"
+
 #include <kiln/settings.hpp>
 
 #include <array>
@@ -10,10 +12,7 @@
 // What the rest of kiln needs of a program and its settings, as plain data.
 namespace kiln::params {
 
-enum class Math { standard, fast, strict };
 
-/// NVRTC and hiprtc, or nvcc and hipcc. The CPU back end has one compiler, which counts as `rtc`.
-enum class CompilerKind { rtc, full };
 
 struct LinkedSource {
   std::string path{}; ///< As written, relative to the defaults file.

@@ -1,7 +1,7 @@
 #include "src/source/outline.hpp"
 
 #include "src/params/names.hpp"
-#include "src/source/lexer.hpp"
+
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -195,10 +195,7 @@ private:
     const Tokens skeleton = skeleton_of(head_, 0, head_.size());
     const Run start = before_initialiser(skeleton);
     const bool is_const = declares_const(start);
-    if (holds(start, {"("})) {
-      out_.unclear.insert(head_.begin(), head_.end());
-      if (!is_const) return;
-    }
+    if (holds(start, {"("}) && !is_const) return;
     const auto space = std::ranges::find_if(start, [](auto t) { return is_any(t, {"__device__", "__managed__"}); });
     const auto after =
         space == start.end() ? 0 : static_cast<std::size_t>(space->data() - code_.data()) + space->size();
@@ -220,12 +217,14 @@ private:
 
 } // namespace
 
-Outline::Outline(const Scan& scan) {
-  Outliner(scan, *this).read();
-  for (const Directive& directive : scan.directives())
-    if (directive.keyword == "define")
-      for (const std::string_view word : tokenize(scan.code().substr(directive.begin, directive.end - directive.begin)))
-        unclear.insert(word);
+Outline::Outline(const Scan& scan) { Outliner(scan, *this).read(); }
+
+Tokens constants_declared(const Tokens& tokens, std::size_t begin, std::size_t& at) {
+  for (; at < tokens.size() && tokens[at] != ";"; ++at)
+    if (is_any(tokens[at], {"(", "[", "{"})) at = closing(tokens, at);
+  at = std::min(at, tokens.size());
+  const Tokens skeleton = skeleton_of(tokens, begin, at);
+  return declares_const(before_initialiser(skeleton)) ? declared_names(skeleton) : Tokens();
 }
 
 std::string_view unqualified(std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/source/lexer.hpp"
 #include "src/source/scan.hpp"
 
 #include <set>
@@ -35,10 +36,12 @@ struct Outline {
   std::vector<Function> functions;
   std::vector<Variable> variables;
   std::set<std::string_view> constants;
-  /// The words in macros, and in statements with parentheses, which may be a macro's arguments.
-  std::set<std::string_view> unclear;
+  
   bool instantiates = false; ///< It has an explicit instantiation.
 };
+
+/// The constants that the statement from `begin` declares. Moves `at`, which is inside it, to its `;`.
+[[nodiscard]] Tokens constants_declared(const Tokens& tokens, std::size_t begin, std::size_t& at);
 
 /// The last name in a qualified name or template-id: `k` for `a::k<b::c>` and for `k(float*)`.
 [[nodiscard]] std::string_view unqualified(std::string_view name);

@@ -190,18 +190,18 @@ class Tree::Walk {
 public:
   Walk(Tree& tree, Closure& closure) : tree_(tree), closure_(closure) {}
 
-  void run(const std::string& source, const Fetched& fetched) {
+  void run(const std::string& source, const Discovered& discovered) {
     reach(tree_.open(source), source);
     for (const std::string& name : closure_.options.pre_includes) {
       const HeaderName header{name, true};
       follow({}, header);
       closure_.pre_includes.push_back(closure_.link(nullptr, header));
     }
-    for (const auto& [name, path] : tree_.serve(closure_.options, fetched.asked))
+    for (const auto& [name, path] : tree_.serve(closure_.options, discovered.asked))
       reach(closure_.served[name] = tree_.open(path), path);
     for (std::size_t next = 0; next < visits_.size(); ++next) {
       const Visit visit = visits_[next];
-      follow_pieced(visit, fetched);
+      follow_computed(visit, discovered);
       for (const Directive& directive : visit.file->scan.directives()) {
         if (directive.includes() && directive.headers.empty()) closure_.has_computed_includes = true;
         for (const HeaderName& header : directive.headers) follow(visit, header);
@@ -269,13 +269,13 @@ private:
     reach(file, path);
   }
 
-  void follow_pieced(const Visit& visit, const Fetched& fetched) {
-    for (const PiecedInclude& include : fetched.pieced) {
+  void follow_computed(const Visit& visit, const Discovered& discovered) {
+    for (const ComputedInclude& include : discovered.computed) {
       const auto header = include.file == visit.file->path ? HeaderName::parse(include.header) : std::nullopt;
       if (!header) continue;
       follow(visit, *header);
-      if (std::ranges::count(closure_.pieced, std::pair(visit.file, include)) == 0)
-        closure_.pieced.emplace_back(visit.file, include);
+      if (std::ranges::count(closure_.computed, std::pair(visit.file, include)) == 0)
+        closure_.computed.emplace_back(visit.file, include);
     }
   }
 
@@ -300,11 +300,11 @@ private:
 };
 
 Closure Tree::closure(const std::string& source, const Location& declared, const std::vector<std::string>& options,
-                      const Fetched& fetched) {
+                      const Discovered& discovered) {
   Closure closure{.options = Options(options, declared)};
   if (open(source) == nullptr)
     throw InputError(Diagnostic{.where = declared, .message = "there is no file " + shown(source), .key = "source"});
-  Walk(*this, closure).run(source, fetched);
+  Walk(*this, closure).run(source, discovered);
   return closure;
 }
 

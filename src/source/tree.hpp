@@ -1,7 +1,7 @@
 #pragma once
 
 #include "src/params/resolved.hpp"
-#include "src/source/fetched.hpp"
+#include "src/source/discovered.hpp"
 #include "src/source/implicit.hpp"
 #include "src/source/options.hpp"
 #include "src/source/outline.hpp"
@@ -47,7 +47,7 @@ struct Closure {
   std::map<std::string, std::vector<const File*>, std::less<>> include_macros{};
   /// Whether an `#include` names a macro, so that a compile may show more files.
   bool has_computed_includes = false;
-  std::vector<std::pair<const File*, PiecedInclude>> pieced{}; ///< Those that a compile has shown.
+  std::vector<std::pair<const File*, ComputedInclude>> computed{}; ///< Those that a compile has shown.
   /// The program's files that headers outside it include, by name.
   std::map<std::string, const File*> served{};
 
@@ -69,10 +69,10 @@ public:
 
   /// Throws InputError, at `declared`, if the source cannot be read.
   [[nodiscard]] Closure closure(const std::string& source, const Location& declared,
-                                const std::vector<std::string>& options, const Fetched& fetched = {});
+                                const std::vector<std::string>& options, const Discovered& discovered = {});
   /// Whether a header outside the program could find one of the program's.
   [[nodiscard]] bool has_folders(const Options& options) const;
-  /// Those of `Fetched::asked` that the program's folders have, each with its path.
+  /// Those of `Discovered::asked` that the program's folders have, each with its path.
   [[nodiscard]] const std::map<std::string, std::string>& serve(const Options& options, const std::string& asked);
 
   /// Null if there is no such file.

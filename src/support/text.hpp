@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,12 @@ constexpr bool continues_identifier(char c) { return starts_identifier(c) || is_
 }
 [[nodiscard]] bool has_any(std::string_view text, std::initializer_list<std::string_view> parts);
 [[nodiscard]] std::string_view trim(std::string_view text);
+/// 0 if the text starts with no number.
+template <class T = int> [[nodiscard]] T leading_number(std::string_view text) {
+  T number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
 [[nodiscard]] std::string lower_case(std::string_view text);
 /// Keeps empty pieces.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);

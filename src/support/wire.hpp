@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 // Packs structs as bytes, for worker messages and stored binaries. It is read on every warm start, where
@@ -33,6 +34,10 @@ private:
   template <class T> void put(const std::vector<T>& items) {
     put(std::uint64_t{items.size()});
     for (const T& item : items) put(item);
+  }
+  template <class... T> void put(const std::variant<T...>& either) {
+    put(std::uint64_t{either.index()});
+    std::visit([this](const auto& held) { put(held); }, either);
   }
   template <class T> void put(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>)
@@ -69,6 +74,11 @@ private:
   template <class T> void get(std::vector<T>& items) {
     items.clear();
     for (std::uint64_t n = count(); n > 0; --n) get(items.emplace_back());
+  }
+  template <class... T> void get(std::variant<T...>& either) {
+    const std::uint64_t index = count();
+    std::uint64_t at = 0;
+    if (!((at++ == index && (get(either.template emplace<T>()), true)) || ...)) throw Error("the data is of no known kind");
   }
   template <class T> void get(T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>)

@@ -20,10 +20,10 @@ add_custom_command(OUTPUT ${generated}/build_id.cpp
 
 add_library(kiln_objects OBJECT ${generated}/build_config.cpp ${generated}/builtin_headers.cpp
             ${generated}/build_id.cpp)
-kiln_sources(kiln_objects src/params src/support rtc/backend rtc/cache rtc/plan rtc/job rtc/bundle rtc/pipeline rtc/load)
+kiln_sources(kiln_objects src/params src/support rtc/toolchain rtc/cache rtc/plan rtc/source rtc/bundle rtc/build rtc/load)
 # Small folders go together, since most of their time is in the headers that they all read.
 kiln_sources(kiln_objects AS_ONE src/emit src/expr src/json src/report src/source src/target)
-kiln_sources(kiln_objects AS_ONE rtc/compile rtc/diagnostics rtc/image rtc/link rtc/signature rtc/worker)
+kiln_sources(kiln_objects AS_ONE rtc/diagnostics rtc/image rtc/signature rtc/worker)
 target_include_directories(kiln_objects PUBLIC ${kiln_SOURCE_DIR} ${kiln_SOURCE_DIR}/include)
 target_include_directories(kiln_objects SYSTEM PRIVATE ${KILN_XXHASH_INCLUDE_DIR} ${KILN_UTFCPP_INCLUDE_DIR})
 target_link_libraries(kiln_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json kiln_cuda_headers Threads::Threads
@@ -36,9 +36,7 @@ set_target_properties(kiln_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_V
 if(KILN_HAS_CUDA)
   kiln_sources(kiln_objects AS_ONE rtc/cuda)
 elseif(KILN_WITH_COMMAND OR KILN_WITH_SELFTEST)
-  foreach(name IN ITEMS cuda12 flags ptx ptx_module ptx_state ptx_tokens ptx_trim report)
-    kiln_sources(kiln_objects rtc/cuda/compiler/${name}.cpp)
-  endforeach()
+  kiln_sources(kiln_objects rtc/cuda/flags.cpp rtc/cuda/ir)
 endif()
 if(KILN_WITH_HIP)
   kiln_sources(kiln_objects AS_ONE rtc/hip)

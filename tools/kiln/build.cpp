@@ -5,7 +5,7 @@
 #include "rtc/diagnostics/explain.hpp"
 #include "rtc/image/checks.hpp"
 #include "rtc/image/shared_types.hpp"
-#include "rtc/pipeline/scheduler.hpp"
+#include "rtc/build/scheduler.hpp"
 #include "src/support/access.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
@@ -78,6 +78,19 @@ std::vector<std::pair<std::string, rtc::Layout>> shared_layouts(const Image& ima
   return layouts;
 }
 
+Json describe_binaries(const Image& image) {
+  Json binaries = Json::array();
+  for (const detail::BinaryData& binary : detail::Access::impl(image).binaries) {
+    Json steps = Json::array();
+    for (const rtc::CompilerRun& run : binary.runs) {
+      steps.push_back({{"step", run.step}});
+      if (!run.reason.empty()) steps.back()["reason"] = run.reason;
+    }
+    binaries.push_back({{"name", binary.name}, {"kernels", binary.key.kernels}, {"steps", steps}});
+  }
+  return binaries;
+}
+
 Json describe_image(const Image& image) {
   Json kernels = Json::array();
   const std::vector<Binary> binaries = image.binaries();
@@ -89,13 +102,16 @@ Json describe_image(const Image& image) {
                        {"stack_bytes", kernel.resources.stack_bytes},
                        {"shared_bytes", kernel.resources.shared_bytes},
                        {"max_threads", kernel.resources.max_threads},
+{"min_blocks", kernel.resources.min_blocks},
+{"waves_per_simd", kernel.resources.waves_per_simd},
                        {"signature", kernel.signature},
                        {"binary", binaries[kernel.binary].name}});
   const Target& target = image.settings().target();
   Json result{{"target", target.name()},
               {"warp_size", target.warp_size()},
               {"compiler", image.compiler()},
-              {"kernels", kernels}};
+              {"kernels", kernels},
+{"binaries", describe_binaries(image)}};
   for (const auto& [type, layout] : shared_layouts(image))
     result["shared_types"].push_back({{"name", type}, {"size", layout.size}, {"alignment", layout.alignment}});
   return result;

@@ -1,7 +1,7 @@
 #include "tools/kiln/flags.hpp"
 #include "tools/kiln/json_output.hpp"
 
-#include "rtc/job/job_text.hpp"
+#include "rtc/source/writer.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -15,15 +15,15 @@ int emit_source(const EmitFlags& flags) {
   for (const Diagnostic& notice : settings.notices()) print(notice);
   const rtc::Plan plan({settings, {flags.kernel}}, false);
   const rtc::Unit& unit = plan.units().front();
-  const rtc::Job job = rtc::job_for(unit, {rtc::ways_for(unit).front()});
+  const rtc::SourceSet source = rtc::write_source(unit, rtc::first_strategy(unit)).source;
   if (flags.json)
     print_json({{"target", settings.target().name()},
-                {"kernels", unit.recipe.kernels},
-                {"options", job.options},
+                {"kernels", unit.key.kernels},
+                {"options", source.codegen.options},
                 {"wrapper", unit.wrapper},
-                {"source", rtc::listing(job)}});
+                {"source", rtc::listing(source)}});
   else
-    std::cout << rtc::listing(job);
+    std::cout << rtc::listing(source);
   return 0;
 }
 

@@ -3,7 +3,7 @@
 #include "tools/kiln/json_output.hpp"
 
 #include "rtc/cpu/compiler/math.hpp"
-#include "rtc/cuda/compiler/flags.hpp"
+#include "rtc/cuda/flags.hpp"
 #include "rtc/hip/compiler/flags.hpp"
 #include "rtc/plan/plan.hpp"
 #include "src/support/publish.hpp"

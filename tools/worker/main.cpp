@@ -1,4 +1,4 @@
-// Compiles jobs for the process that started it: kiln-worker --serve PARENT [SCRATCH]
+// Runs compilers for the process that started it: kiln-worker --serve PARENT [SCRATCH]
 
 #include "rtc/worker/channel.hpp"
 #include "rtc/worker/compilers.hpp"
@@ -33,7 +33,7 @@ struct Parent {
   const rtc::Channel& channel;
   std::string pid{};
   std::string scratch{};
-  int lifeline = -1; ///< For a fork: a socket that closes when its seed ends.
+  int lifeline = -1; ///< For a fork: a socket that closes when its server ends.
 
   /// A process that the application forked may hold the channel open, so that alone does not tell.
   [[nodiscard]] bool has_gone() const { return std::to_string(::getppid()) != pid; }
@@ -57,14 +57,14 @@ private:
   std::jthread thread_;
 };
 
-/// Returns once a job has had its lead parsed, with no other thread left, and gives the reply to that.
-rtc::Reply compile_jobs(const Parent& parent, rtc::LoadedCompilers& compilers) {
+/// Returns once it has precompiled a prefix, with no other thread left, and gives the reply to that.
+rtc::Reply serve_calls(const Parent& parent, rtc::LoadedCompilers& compilers) {
   ::prctl(PR_SET_PDEATHSIG, SIGCONT); // A stopped worker has to wake up to notice.
   const Watchdog watchdog(parent);
   while (const std::optional<std::string> message = parent.channel.receive()) {
-    const auto job = wire::unpack<rtc::Job>(*message);
-    rtc::Reply reply = compilers.run(job);
-    if (!job.lead.headers.empty()) return reply;
+    auto call = wire::unpack<rtc::Call>(*message);
+    rtc::Reply reply = compilers.run(call);
+    if (std::holds_alternative<rtc::PrecompileRequest>(call)) return reply;
     if (!parent.channel.send(wire::pack(reply))) break;
   }
   end_all(parent.scratch);
@@ -72,7 +72,7 @@ rtc::Reply compile_jobs(const Parent& parent, rtc::LoadedCompilers& compilers) {
 
 /// Forks a worker for each socket that the parent hands over, and in the end waits for them all.
 void fork_workers(const Parent& parent, rtc::LoadedCompilers& compilers) {
-  const std::string seed = std::to_string(::getpid());
+  const std::string server = std::to_string(::getpid());
   auto [held, lifeline] = rtc::socket_pair();
   (void)std::signal(SIGCHLD, SIG_IGN); // They leave no zombies.
   while (Descriptor socket = parent.channel.take_over([&] { return parent.has_gone(); })) {
@@ -82,7 +82,7 @@ void fork_workers(const Parent& parent, rtc::LoadedCompilers& compilers) {
     ::close(rtc::worker_descriptor);
     held = Descriptor();
     const rtc::Channel channel(std::move(socket));
-    (void)compile_jobs({channel, seed, "", lifeline.get()}, compilers);
+    (void)serve_calls({channel, server, "", lifeline.get()}, compilers);
     ::_exit(0);
   }
   held = Descriptor();
@@ -94,7 +94,7 @@ void fork_workers(const Parent& parent, rtc::LoadedCompilers& compilers) {
   const rtc::Channel channel{Descriptor(rtc::worker_descriptor)};
   const Parent parent{channel, pid, scratch};
   rtc::LoadedCompilers compilers;
-  if (channel.send(rtc::worker_greeting()) && channel.send(wire::pack(compile_jobs(parent, compilers))))
+  if (channel.send(rtc::worker_greeting()) && channel.send(wire::pack(serve_calls(parent, compilers))))
     fork_workers(parent, compilers);
   end_all(scratch);
 }

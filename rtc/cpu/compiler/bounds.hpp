@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 
 // The host's compiler has no attribute that could carry a launch bound into the object file. So a kernel's body
 // gets a static array whose size is the bound.

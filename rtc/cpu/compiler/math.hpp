@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
+#include "rtc/toolchain/products.hpp"
 
 namespace kiln::rtc::cpu {
 

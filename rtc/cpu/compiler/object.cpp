@@ -1,6 +1,8 @@
 #include "rtc/cpu/compiler/object.hpp"
 
 #include "rtc/cpu/binary.hpp"
+#include "rtc/toolchain/llvm_module.hpp"
+#include "rtc/toolchain/symbol_graph.hpp"
 #include "src/support/text.hpp"
 
 #include <elf.h>
@@ -18,7 +20,7 @@ constexpr std::uint64_t retained_section = 1U << 21U; // SHF_GNU_RETAIN, which `
 bool is_internal(std::string_view symbol) {
   return std::ranges::any_of(std::array{"_ZG", "_ZT", "_ZZ", "_ZSt", "_ZNSt"},
                              [&](const char* prefix) { return symbol.starts_with(prefix); }) ||
-         symbol.find('.') != std::string_view::npos;
+         has(source_name_of_llvm(symbol), ".");
 }
 
 bool is_written_data(const ElfFile::Section& section) {
@@ -26,84 +28,106 @@ bool is_written_data(const ElfFile::Section& section) {
          section.name != probes_section;
 }
 
-std::vector<Elf64_Rela> relocations_of(const ElfFile& object, std::string_view section) {
-  const ElfFile::Section* table = object.section(std::string(".rela").append(section));
-  std::vector<Elf64_Rela> entries(table == nullptr ? 0 : table->bytes.size() / sizeof(Elf64_Rela));
-  if (!entries.empty()) std::memcpy(entries.data(), table->bytes.data(), entries.size() * sizeof(Elf64_Rela));
-  return entries;
+/// Each function and variable has a section of its own, by which a local one is referred to.
+class Relocations {
+public:
+  explicit Relocations(const ElfFile& object) : object_(object) {
+    for (const ElfFile::Section& section : object.sections)
+      if (section.type == SHT_RELA) tables_[section.name.substr(std::strlen(".rela"))] = section.bytes;
+    for (const ElfFile::Symbol& symbol : object.symbols)
+      if (symbol.type == STT_FUNC || symbol.type == STT_OBJECT) owners_.emplace(symbol.section, symbol.name);
+  }
+
+  /// Each with the symbol that it refers to.
+  [[nodiscard]] std::vector<std::pair<Elf64_Rela, std::string_view>> in(std::string_view section) const {
+    std::vector<std::pair<Elf64_Rela, std::string_view>> found;
+    const auto table = tables_.find(section);
+    for (std::size_t at = 0; table != tables_.end() && at + sizeof(Elf64_Rela) <= table->second.size();
+         at += sizeof(Elf64_Rela)) {
+      Elf64_Rela entry{};
+      std::memcpy(&entry, table->second.data() + at, sizeof entry);
+      const ElfFile::Symbol& named = object_.symbols.at(ELF64_R_SYM(entry.r_info));
+      const auto owner = named.type == STT_SECTION ? owners_.find(named.section) : owners_.end();
+      found.emplace_back(entry, owner == owners_.end() ? named.name : owner->second);
+    }
+    return found;
+  }
+
+private:
+  const ElfFile& object_;
+  std::map<std::string_view, std::string_view> tables_;
+  std::map<std::size_t, std::string_view> owners_;
+};
+
+/// Whether the instruction is a call or a jump.
+bool is_branch(std::string_view code, const Elf64_Rela& entry) {
+#ifdef __x86_64__
+  // A branch to a local symbol has the same relocation as an address, but its opcode stands right before it.
+  const auto byte = [&](std::size_t back) { return static_cast<unsigned char>(code.at(entry.r_offset - back)); };
+  return byte(1) == 0xe8 || byte(1) == 0xe9 || (byte(1) >> 4U == 8 && byte(2) == 0x0f);
+#else
+  (void)code;
+  return ELF64_R_TYPE(entry.r_info) == R_AARCH64_CALL26 || ELF64_R_TYPE(entry.r_info) == R_AARCH64_JUMP26;
+#endif
 }
 
-/// What is local is referred to by its section, which holds nothing else.
-std::string_view target_of(const ElfFile& object, const Elf64_Rela& entry) {
-  const ElfFile::Symbol& named = object.symbols.at(ELF64_R_SYM(entry.r_info));
-  for (const ElfFile::Symbol& symbol : object.symbols)
-    if (named.type == STT_SECTION && symbol.section == named.section &&
-        (symbol.type == STT_FUNC || symbol.type == STT_OBJECT))
-      return symbol.name;
-  return named.name;
+/// The launchers, and what the standard library defines for itself.
+bool is_runtimes(std::string_view symbol) {
+  return std::ranges::any_of(std::array{"kiln_", "_ZN4kiln3cpu", "_ZZN4kiln3cpu", "_ZG", "_ZT", "_ZSt", "_ZNSt", "DW."},
+                             [&](const char* prefix) { return symbol.starts_with(prefix); });
 }
 
 } // namespace
 
-std::string source_name(std::string_view symbol) {
-  return replace_all(demangle_symbol(symbol), "(anonymous namespace)::", "");
-}
-
-bool is_writable(const ElfFile& object, const ElfFile::Symbol& symbol) {
-  return symbol.section < object.sections.size() && is_written_data(object.sections[symbol.section]);
-}
-
-std::vector<std::pair<std::string_view, std::string_view>> addresses_in_data(const ElfFile& object) {
-  std::vector<std::pair<std::string_view, std::string_view>> found;
-  for (const ElfFile::Symbol& holder : object.symbols) {
-    if (holder.type != STT_OBJECT || holder.section >= object.sections.size()) continue;
-    for (const Elf64_Rela& entry : relocations_of(object, object.sections[holder.section].name))
-      found.emplace_back(holder.name, target_of(object, entry));
-  }
-  return found;
-}
-
 std::vector<std::string> probe_symbols(const ElfFile& object) {
-  const std::vector<Elf64_Rela> entries = relocations_of(object, probes_section);
+  const auto entries = Relocations(object).in(probes_section);
   std::vector<std::string> names(entries.size());
-  for (const Elf64_Rela& entry : entries) names.at(entry.r_offset / sizeof(void*)) = target_of(object, entry);
+  for (const auto& [entry, target] : entries) names.at(entry.r_offset / sizeof(void*)) = target;
   return names;
 }
 
-std::vector<OutputVariable> variables_of(const ElfFile& object) {
-  std::vector<OutputVariable> variables;
+std::vector<VariableSymbol> variables_of(const ElfFile& object) {
+  std::vector<VariableSymbol> variables;
   for (const ElfFile::Symbol& symbol : object.symbols) {
     if (symbol.type != STT_OBJECT || symbol.section >= object.sections.size() || is_internal(symbol.name)) continue;
     const ElfFile::Section& section = object.sections[symbol.section];
     if (!is_written_data(section)) continue;
-    variables.push_back({.name = source_name(symbol.name),
+    variables.push_back({.name = source_name_of_llvm(symbol.name),
                          .symbol = std::string(symbol.name),
                          .bytes = symbol.size,
                          .constant = (section.flags & retained_section) != 0,
-                         .weak = symbol.binding == STB_WEAK});
+                         .is_inline = symbol.binding == STB_WEAK});
   }
   return variables;
 }
 
-std::vector<std::string> state_of(const ElfFile& object) {
-  std::vector<std::string> names;
-  for (const OutputVariable& variable : variables_of(object))
-    if (!variable.constant) names.push_back(variable.name);
+std::vector<Use> uses_of(const ElfFile& object, const std::vector<KernelSymbol>& kernels) {
+  const Relocations relocations(object);
+  SymbolGraph graph;
+  SymbolGraph::Names roots = symbols_of(kernels);
   for (const ElfFile::Symbol& symbol : object.symbols) {
-    if (symbol.type != STT_OBJECT || symbol.section >= object.sections.size()) continue;
-    const bool is_static_local = symbol.name.starts_with("_ZZ") && is_written_data(object.sections[symbol.section]);
-    if (is_static_local || symbol.name.starts_with("_ZTV")) names.push_back(demangle_symbol(symbol.name));
+    if ((symbol.type != STT_FUNC && symbol.type != STT_OBJECT) || symbol.section >= object.sections.size()) continue;
+    const ElfFile::Section& section = object.sections[symbol.section];
+    SymbolGraph::Node& node = graph[symbol.name];
+    for (const auto& [entry, target] : relocations.in(section.name))
+      (symbol.type == STT_FUNC && is_branch(section.bytes, entry) ? node.calls : node.mentions).push_back(target);
+    // No symbol shows a call through a pointer, so any code may have one.
+    node.calls_indirectly = symbol.type == STT_FUNC;
+    if (is_runtimes(symbol.name)) continue;
+    if (symbol.type == STT_FUNC) node.kind = SymbolGraph::Kind::function;
+    if (is_written_data(section) && (section.flags & retained_section) == 0) node.kind = SymbolGraph::Kind::writable;
+    if (kernels.empty()) roots.push_back(symbol.name);
   }
-  return names;
+  return graph.uses(roots, source_name_of_llvm);
 }
 
-std::vector<OutputVariable> copies_in(const ElfFile& library, const std::vector<OutputVariable>& variables) {
-  std::vector<OutputVariable> copies;
+std::vector<VariableSymbol> copies_in(const ElfFile& library, const std::vector<VariableSymbol>& variables) {
+  std::vector<VariableSymbol> copies;
   std::map<std::string_view, int> seen;
   for (const ElfFile::Symbol& symbol : library.symbols) {
-    const auto variable = std::ranges::find(variables, symbol.name, &OutputVariable::symbol);
+    const auto variable = std::ranges::find(variables, symbol.name, &VariableSymbol::symbol);
     if (symbol.type != STT_OBJECT || variable == variables.end()) continue;
-    OutputVariable& copy = copies.emplace_back(*variable);
+    VariableSymbol& copy = copies.emplace_back(*variable);
     copy.symbol = copy_name(symbol.name, seen[symbol.name]++);
     copy.bytes = symbol.size;
   }

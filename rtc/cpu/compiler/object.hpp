@@ -1,28 +1,23 @@
 #pragma once
 
-#include "rtc/backend/elf.hpp"
-#include "rtc/backend/job.hpp"
+#include "rtc/toolchain/elf.hpp"
+#include "rtc/toolchain/products.hpp"
 
 #include <set>
 
 // What the object file says, between compiling and linking.
 namespace kiln::rtc::cpu {
 
-[[nodiscard]] std::string source_name(std::string_view symbol);
-[[nodiscard]] bool is_writable(const ElfFile& object, const ElfFile::Symbol& symbol);
-/// Each variable whose initial value holds an address, with the symbol that it is of.
-[[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> addresses_in_data(const ElfFile& object);
-
-/// Holds the address of each kernel's probe, in the job's order.
+/// Holds the address of each kernel's probe, in order.
 constexpr const char* probes_section = "kiln.probes";
 
 [[nodiscard]] std::vector<std::string> probe_symbols(const ElfFile& object);
-[[nodiscard]] std::vector<OutputVariable> variables_of(const ElfFile& object);
-/// As `Output::state`.
-[[nodiscard]] std::vector<std::string> state_of(const ElfFile& object);
+[[nodiscard]] std::vector<VariableSymbol> variables_of(const ElfFile& object);
+/// As `Symbols::uses`.
+[[nodiscard]] std::vector<Use> uses_of(const ElfFile& object, const std::vector<KernelSymbol>& kernels);
 /// One for each copy that a linked library has of the objects' variables.
-[[nodiscard]] std::vector<OutputVariable> copies_in(const ElfFile& library,
-                                                    const std::vector<OutputVariable>& variables);
+[[nodiscard]] std::vector<VariableSymbol> copies_in(const ElfFile& library,
+                                                    const std::vector<VariableSymbol>& variables);
 
 /// What the object uses and does not define.
 struct Needs {

@@ -1,5 +1,5 @@
-#include "rtc/backend/compiler.hpp"
-#include "rtc/backend/programs.hpp"
+#include "rtc/toolchain/compiler.hpp"
+#include "rtc/toolchain/programs.hpp"
 #include "rtc/cpu/binary.hpp"
 #include "src/support/build_info.hpp"
 

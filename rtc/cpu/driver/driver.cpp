@@ -49,8 +49,8 @@ public:
   [[nodiscard]] std::array<std::int64_t, 3> max_grid(const std::array<int, 3>& /*threads*/) const override {
     return {2147483647, 65535, 65535};
   }
-  [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Output& output) override {
-    return load_shared_object(output, info_.warp_size, pool_);
+  [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Binary& binary) override {
+    return load_shared_object(binary, info_.warp_size, pool_);
   }
 
   [[nodiscard]] void* allocate(std::size_t bytes) override {

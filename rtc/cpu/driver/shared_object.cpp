@@ -1,6 +1,6 @@
 #include "rtc/cpu/driver/shared_object.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/system.hpp"
 
 #include <dlfcn.h>
@@ -87,10 +87,10 @@ private:
 
 class SharedObject final : public LoadedBinary {
 public:
-  SharedObject(const Output& output, int warp_size, Pools& pool) : warp_size_(warp_size), pool_(pool) {
-    const ElfFile file(output.code);
+  SharedObject(const Binary& binary, int warp_size, Pools& pool) : warp_size_(warp_size), pool_(pool) {
+    const ElfFile file(binary.code);
     check_stamp(file, warp_size);
-    library_ = map_copy(output.code);
+    library_ = map_copy(binary.code);
     link_map* mapped = nullptr;
     ::dlinfo(library_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&mapped));
     // Not dlsym: variables are hidden, so that no other binary's can stand in for them, and some are static.
@@ -101,11 +101,11 @@ public:
                          reinterpret_cast<void*>(mapped->l_addr + symbol.value));
   }
 
-  [[nodiscard]] std::unique_ptr<Function> function(const OutputKernel& kernel) const override {
+  [[nodiscard]] std::unique_ptr<Function> function(const KernelSymbol& kernel) const override {
     return std::make_unique<HostFunction>(*static_cast<const abi::Launcher*>(find(kernel.symbol)), warp_size_, pool_);
   }
 
-  [[nodiscard]] void* address(const OutputVariable& variable) const override { return find(variable.symbol); }
+  [[nodiscard]] void* address(const VariableSymbol& variable) const override { return find(variable.symbol); }
 
 private:
   [[nodiscard]] void* find(const std::string& symbol) const {
@@ -122,8 +122,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<LoadedBinary> load_shared_object(const Output& output, int warp_size, Pools& pool) {
-  return std::make_unique<SharedObject>(output, warp_size, pool);
+std::unique_ptr<LoadedBinary> load_shared_object(const Binary& binary, int warp_size, Pools& pool) {
+  return std::make_unique<SharedObject>(binary, warp_size, pool);
 }
 
 } // namespace kiln::rtc::cpu

@@ -2,14 +2,16 @@
 
 #include "src/support/text.hpp"
 
+#include <kiln/error.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
 namespace kiln::rtc::cuda {
 
-Architecture::Architecture(const Job& job, const std::string& compiler, const std::vector<int>& known) {
-  const Target target(job.target);
+Architecture::Architecture(const Codegen& codegen, const std::string& compiler, const std::vector<int>& known) {
+  const Target target(codegen.target);
   const int wanted = std::stoi(target.architecture().substr(3));
   const auto after = std::ranges::upper_bound(known, wanted);
   ptx = after == known.begin() || *(after - 1) != wanted;
@@ -18,13 +20,13 @@ Architecture::Architecture(const Job& job, const std::string& compiler, const st
     std::vector<std::string> names(known.size());
     std::ranges::transform(known, names.begin(), [](int each) { return "sm_" + std::to_string(each); });
     throw UnavailableError(fmt::format("{} ({}) cannot compile for {}; its targets are {}", compiler,
-                                       job.toolchain.path, target.name(), join(names, ", ")));
+                                       codegen.toolchain.path, target.name(), join(names, ", ")));
   }
   option = ptx ? "compute_" + std::to_string(*(after - 1)) : target.name();
   if (ptx)
     notices.push_back(fmt::format("{} is newer than {}, so the driver compiles PTX for {} when it loads; "
                                   "a newer {} starts sooner and can use all of the GPU",
-                                  job.target, compiler, option, split(compiler, ' ').front()));
+                                  codegen.target, compiler, option, split(compiler, ' ').front()));
 }
 
 } // namespace kiln::rtc::cuda

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
+#include "rtc/toolchain/toolchain.hpp"
 
 namespace kiln::rtc::cuda {
 
 /// What to ask a compiler for: the target's own machine code, or PTX for the driver to finish.
 struct Architecture {
   /// `known` are the compiler's numbers, sorted. Throws UnavailableError.
-  Architecture(const Job& job, const std::string& compiler, const std::vector<int>& known);
+  Architecture(const Codegen& codegen, const std::string& compiler, const std::vector<int>& known);
 
   std::string option; ///< "sm_90a", or for PTX "compute_90".
   bool ptx = false;

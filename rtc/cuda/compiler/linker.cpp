@@ -1,9 +1,9 @@
 #include "rtc/cuda/compiler/linker.hpp"
 
-#include "rtc/backend/elf.hpp"
-#include "rtc/cuda/compiler/flags.hpp"
-#include "rtc/cuda/compiler/paths.hpp"
-#include "rtc/cuda/compiler/ptx.hpp"
+
+#include "rtc/cuda/flags.hpp"
+#include "rtc/cuda/ir/paths.hpp"
+
 #include "src/support/handle.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
@@ -35,10 +35,10 @@ std::string device_runtime_beside(const std::filesystem::path& linker) {
 
 } // namespace
 
-Linker::Linker(const Job& job, const Architecture& architecture)
-    : job_(job), architecture_("-arch=sm_" + architecture.number()), library_(linker_of(job.toolchain)),
+Linker::Linker(const Codegen& codegen, const Architecture& architecture)
+    : codegen_(codegen), architecture_("-arch=sm_" + architecture.number()), library_(linker_of(codegen.toolchain)),
       suffix_(library_.find<void()>("__nvJitLinkCreate_13_0") != nullptr ? "_13_0" : "_12_0"),
-      runtime_(device_runtime_beside(job.toolchain.companion)) {}
+      runtime_(device_runtime_beside(codegen.toolchain.companion)) {}
 
 // Each function returns nvJitLinkResult, where 0 is success; the arguments' types make its prototype.
 template <class... Arguments> int Linker::call(const std::string& function, Arguments... arguments) const {
@@ -46,24 +46,16 @@ template <class... Arguments> int Linker::call(const std::string& function, Argu
 }
 
 std::vector<std::string> Linker::files() const {
-  std::vector<std::string> all{job_.toolchain.companion};
+  std::vector<std::string> all{codegen_.toolchain.companion};
   if (!runtime_.empty()) all.push_back(runtime_);
   return all;
 }
 
-std::vector<Linker::Input> Linker::objects() const {
-  std::vector<Input> inputs;
-  inputs.reserve(job_.objects.size());
-  for (const Output& object : job_.objects)
-    inputs.push_back({object.extension == ".fatbin" ? input_fatbin : input_lto, object.code});
-  return inputs;
-}
-
-std::optional<std::string> Linker::run(std::vector<std::string> flags, const std::vector<Input>& inputs,
+std::string Linker::run(std::vector<std::string> flags, const std::vector<Input>& inputs,
                                        const std::string& result, std::string& log) const {
   flags.push_back(architecture_);
-  if (job_.assembly) flags.emplace_back("-lineinfo");
-  for (std::string& flag : linker_flags(job_.math, job_.options)) flags.push_back(std::move(flag));
+  if (codegen_.assembly) flags.emplace_back("-lineinfo");
+  for (std::string& flag : linker_flags(codegen_.math, codegen_.options)) flags.push_back(std::move(flag));
   flags.emplace_back("-no-cache"); // A hit in its own cache has no statistics. Older versions lack both.
   std::vector<const char*> options(flags.size());
   std::ranges::transform(flags, options.begin(), &std::string::c_str);
@@ -91,54 +83,35 @@ std::optional<std::string> Linker::run(std::vector<std::string> flags, const std
   if (status == 0) status = call("Complete", handle);
   const std::string errors = fetch("ErrorLog");
   log += fetch("InfoLog") + "\n";
-  if (status == 0) {
-    log += errors;
-    return fetch("Linked" + result);
-  }
-  constexpr std::string_view twice = "Linking globals named '";
-  if (const std::size_t at = errors.find(twice); at != std::string::npos)
-    log += "error: '" + demangle_symbol(split(errors.substr(at + twice.size()), '\'').front()) +
-           "' is defined in more than one of the linked sources\n";
-  else
-    log += errors + "\nerror: nvJitLink failed with status " + std::to_string(status) + "\n";
-  return std::nullopt;
+  if (status != 0)
+    throw Failure(without_statistics(log + errors) + "\nerror: nvJitLink failed with status " + std::to_string(status));
+  log += errors;
+  return fetch("Linked" + result);
 }
 
-std::optional<std::string> Linker::ptx(std::string& log) const {
-  std::optional<std::string> text = run({"-lto", "-ptx"}, objects(), "Ptx", log);
-  for (const Output& object : job_.objects)
-    for (const std::string& folder : object.link_hints)
-      if (text) text = ptx_without_folder(*text, folder);
-  return text;
+std::string Linker::link(const std::vector<Ir>& objects, std::string& log) const {
+  const int type = codegen_.toolchain.kind == params::CompilerKind::full ? input_fatbin : input_lto;
+  std::vector<Input> inputs;
+  inputs.reserve(objects.size());
+  for (const Ir& object : objects) inputs.push_back({type, object.modules.at(0)});
+  std::string ptx = run({"-lto", "-ptx"}, inputs, "Ptx", log);
+  for (const Ir& object : objects)
+    for (const std::string& folder : object.hints) ptx = ptx_without_folder(ptx, folder);
+  return ptx;
 }
 
-std::optional<std::string> Linker::assemble(std::vector<Input> inputs, std::string_view ptx, std::string& log) const {
+MachineCode Linker::assemble(const std::string& ptx, bool needs_runtime) const {
   std::vector<std::string> flags{"-Xptxas=-v", "-verbose"};
-  if (inputs.front().type != input_ptx) flags.emplace_back("-lto");
-  if (inputs.front().type == input_ptx && has(ptx, ".debug_info")) flags.emplace_back("-g");
-  const std::vector<std::string> undefined = undefined_in(ptx);
-  std::string runtime;
-  if (std::ranges::any_of(undefined, is_device_runtime)) {
-    runtime = read_file(runtime_).value_or("");
-    if (runtime.empty())
-      throw UnavailableError("a kernel that launches kernels needs libcudadevrt.a, which is not beside " +
-                             job_.toolchain.companion + "; it comes with the CUDA runtime's files for developers");
-    inputs.push_back({input_library, runtime});
-  }
-  return run(flags, inputs, "Cubin", log);
-}
-
-std::optional<std::string> Linker::cubin(std::string_view ptx, std::string& log) const {
-  std::optional<std::string> code = assemble(objects(), ptx, log);
-  for (const Output& object : job_.objects)
-    for (const std::string& folder : object.link_hints)
-      if (code) code = cubin_without_folder(std::move(*code), folder);
-  return code;
-}
-
-std::optional<std::string> Linker::cubin_from_ptx(std::string_view ptx, std::string& log) const {
-  const std::string terminated = std::string(ptx) + '\0';
-  return assemble({{input_ptx, terminated}}, ptx, log);
+  if (has(ptx, ".debug_info")) flags.emplace_back("-g");
+  std::vector<Input> inputs{{input_ptx, {ptx.c_str(), ptx.size() + 1}}};
+  const std::string runtime = needs_runtime ? read_file(runtime_).value_or("") : "";
+  if (needs_runtime && runtime.empty())
+    throw UnavailableError("a kernel that launches kernels needs libcudadevrt.a, which is not beside " +
+                           codegen_.toolchain.companion + "; it comes with the CUDA runtime's files for developers");
+  if (needs_runtime) inputs.push_back({input_library, runtime});
+  MachineCode made{.tools = files()};
+  made.cubin = run(flags, inputs, "Cubin", made.log);
+  return made;
 }
 
 } // namespace kiln::rtc::cuda

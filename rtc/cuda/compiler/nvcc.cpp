@@ -1,15 +1,10 @@
-#include "rtc/backend/compiler.hpp"
-
-#include "rtc/backend/inputs.hpp"
-#include "rtc/backend/programs.hpp"
-#include "rtc/backend/workspace.hpp"
-#include "rtc/cuda/compiler/flags.hpp"
-#include "rtc/cuda/compiler/linker.hpp"
-#include "rtc/cuda/compiler/paths.hpp"
-#include "rtc/cuda/compiler/ptx.hpp"
-#include "rtc/cuda/compiler/ptx_state.hpp"
-#include "rtc/cuda/compiler/ptx_trim.hpp"
-#include "rtc/cuda/compiler/report.hpp"
+#include "rtc/cuda/compiler/cuda_compiler.hpp"
+#include "rtc/cuda/flags.hpp"
+#include "rtc/cuda/ir/paths.hpp"
+#include "rtc/cuda/ir/ptx_symbols.hpp"
+#include "rtc/toolchain/inputs.hpp"
+#include "rtc/toolchain/programs.hpp"
+#include "rtc/toolchain/workspace.hpp"
 #include "src/source/options.hpp"
 #include "src/support/text.hpp"
 
@@ -17,6 +12,7 @@
 
 #include <algorithm>
 #include <future>
+#include <map>
 
 namespace kiln::rtc::cuda {
 namespace {
@@ -43,7 +39,26 @@ std::vector<std::string> tools_in(std::string_view said, const VerboseLog& log) 
   return tools;
 }
 
-class Nvcc final : public BackendCompiler {
+/// nvcc's number for a call of a host function from a `__host__ __device__` one. It then drops the code around it.
+constexpr std::string_view host_call = "20011";
+
+bool hides_warnings(const std::string& option) { return option == "-w" || option == "--disable-warnings"; }
+bool is_for_a_debugger(const std::string& option) { return option == "-G" || option == "--device-debug"; }
+
+/// As long for every source.
+std::string file_of(std::string_view name) { return std::string(name) + ".cu"; }
+
+Arguments common_arguments(const Codegen& codegen) {
+  Arguments arguments = language_flags(codegen.math, codegen.options);
+  std::erase_if(arguments, source::asks_for_linking);
+  std::erase_if(arguments, is_macro);
+  std::erase(arguments, "-dlto"); // A link always optimises.
+  arguments.emplace_back("-Wno-deprecated-gpu-targets");
+  if (codegen.assembly) arguments.emplace_back("--generate-line-info");
+  return arguments;
+}
+
+class Nvcc final : public CudaCompiler {
 public:
   explicit Nvcc(const Toolchain& toolchain) {
     const auto ask = [&](const char* flag) {
@@ -66,151 +81,106 @@ public:
 
   [[nodiscard]] std::string name() const override { return name_; }
 
-  [[nodiscard]] Output compile(const Job& job) override {
-    const Architecture architecture(job, name_, architectures_);
-    if (job.relocatable &&
-        std::ranges::count(job.options, "-G") + std::ranges::count(job.options, "--device-debug") != 0)
-      return {.log = "error: nvcc cannot optimise a link of code built with -G; use -lineinfo, or no \"link\""};
-    const Workspace workspace(job.toolchain);
-    for (const JobFile& header : job.headers) workspace.write("include/" + header.name, header.text);
-    // On its command line nvcc would cut a value at each comma, and hand it to a shell.
-    workspace.write("macros.h", macros_in(job.options));
-    workspace.write(source_of(job), job.source + address_tables(job.kernels));
-
-    const Inputs inputs(job);
+  [[nodiscard]] Ir front_end(const SourceSet& source) override {
+    const Codegen& codegen = source.codegen;
+    if (source.relocatable && std::ranges::any_of(codegen.options, is_for_a_debugger))
+      throw Failure("error: nvcc cannot optimise a link of code built with -G; use -lineinfo, or no \"link\"");
+    const std::string number = architecture_for(codegen).number();
+    const Arguments output =
+        source.relocatable
+            ? Arguments{"-fatbin", "-rdc=true", "-gencode", fmt::format("arch=compute_{0},code=lto_{0}", number)}
+            : Arguments{"-ptx", "-arch=compute_" + number};
+    const Workspace workspace(codegen.toolchain);
+    const InputWatch watch(source);
     std::string said;
-    const bool ok = run_front_end(job, architecture, workspace, said);
+    const bool ok = run_front_end(source, output, workspace, said);
     const VerboseLog log(said);
-    if (job.only_static_locals)
-      return ok ? static_locals(job, workspace.read("unit.out")) : Output{.log = log.diagnostics};
-    Output read{.tools = tools_in(said, log)};
-    if (const std::string host = host_compiler_in(job.options); is_program(host)) read.tools.push_back(host);
-    const std::optional<std::string> rule = ok ? workspace.read("unit.d") : read_file(workspace.path() + "/unit.d");
-    // Side by side with ptxas.
-    std::future<void> noted = std::async([&] { inputs.note(log, rule, {"/"}, read); });
+    auto [inputs, asked] =
+        watch.read(log, ok ? workspace.read("unit.d") : read_file(workspace.path() + "/unit.d"), {"/"});
+    if (!ok) throw Failure(without_statistics(log.diagnostics)).asking(asked);
+    inputs.tools = tools_in(said, log);
+    if (const std::string host = host_compiler_in(codegen.options); is_program(host)) inputs.tools.push_back(host);
 
-    Output output{.log = without_statistics(log.diagnostics)};
-    if (ok && job.relocatable) {
-      output = {
-          .ok = true, .log = output.log, .compiler = name_, .extension = ".fatbin", .code = workspace.read("unit.out")};
-      output.link_hints = {workspace.path()};
-      if (job.reports_state()) output.state = state_in(workspace.read(job.name + ".ptx"));
-    } else if (ok) {
-      output = finish(job, architecture, workspace, ptx_without_folder(workspace.read("unit.out"), workspace.path()),
-                      log.diagnostics);
+    Ir ir{.modules = {workspace.read("unit.out")}, .hints = {workspace.path()}};
+    if (!source.relocatable) {
+      std::string ptx =
+          without_path_hashes(ptx_without_folder(ir.modules[0], workspace.path()), file_of(source.name).size());
+      std::vector<KernelSymbol> kernels = take_tables(ptx, source.kernels);
+      ir = ir_of(ptx, std::move(kernels), source.constants, source.reports_uses);
     }
-    noted.get();
-    append(output.tools, read.tools);
-    output.dependencies = std::move(read.dependencies);
-    output.absent = std::move(read.absent);
-    output.asked = std::move(read.asked);
-    return output;
+    const bool is_quiet = std::ranges::any_of(codegen.options, hides_warnings);
+    ir.provenance = {
+        .compiler = name_, .log = is_quiet ? "" : without_statistics(log.diagnostics), .inputs = std::move(inputs)};
+    ir.asked = std::move(asked);
+    ir.may_call_host = has(log.diagnostics, fmt::format("#{}-D", host_call));
+    return ir;
   }
 
-  [[nodiscard]] Output link(const Job& job) override {
-    const Architecture architecture(job, name_, architectures_);
-    const Linker linker(job, architecture);
-    std::string log;
-    std::optional<std::string> ptx = linker.ptx(log);
-    if (!ptx) return {.log = without_statistics(log)};
-    Output output = finish(job, architecture, Workspace(job.toolchain), std::move(*ptx), log);
-    append(output.tools, linker.files());
-    append(output.tools, job.objects.front().tools); // ptxas is among them.
-    return output;
-  }
-
-  [[nodiscard]] Output assemble(const Job& job) override {
-    const Architecture architecture(job, name_, architectures_);
-    const std::string ptx = bounded_ptx(job);
-    std::string log;
-    std::string code = architecture.ptx ? ptx : machine_code(job, architecture, Workspace(job.toolchain), ptx, log);
-    Output output = assembled(job, ptx, std::move(code), log);
-    output.tools = job.objects.front().tools; // ptxas is among them.
-    return output;
+  [[nodiscard]] Inspection inspect(const SourceSet& source) override {
+    Arguments output{"-ptx", "--device-debug", "-w", "-arch=compute_" + architecture_for(source.codegen).number()};
+    if (source.relocatable) output.emplace_back("-rdc=true");
+    const Workspace workspace(source.codegen.toolchain);
+    if (std::string said; !run_front_end(source, output, workspace, said)) throw Failure(VerboseLog(said).diagnostics);
+    std::string ptx = workspace.read("unit.out");
+    const std::vector<KernelSymbol> kernels = take_tables(ptx, source.kernels);
+    return inspection_of(ptx, kernels, source.constants);
   }
 
 private:
-  static std::string source_of(const Job& job) { return job.name + ".cu"; }
-
-  static Output static_locals(const Job& job, std::string ptx) {
-    std::vector<std::string> symbols;
-    symbols.reserve(job.kernels.size());
-    for (const JobKernel& kernel : job.kernels) symbols.push_back(take_table(ptx, address_table(kernel)).at(0));
-    return {.ok = true, .uses = static_locals_in(ptx, symbols)};
+  [[nodiscard]] Architecture architecture_for(const Codegen& codegen) const override {
+    return {codegen, name_, architectures_};
   }
 
-  static Arguments common_arguments(const Job& job) {
-    Arguments arguments = language_flags(job.math, job.options);
-    std::erase_if(arguments, source::asks_for_linking);
-    std::erase_if(arguments, is_macro);
-    std::erase(arguments, "-dlto"); // A link always optimises.
-    arguments.emplace_back("-Wno-deprecated-gpu-targets");
-    if (job.assembly) arguments.emplace_back("--generate-line-info");
-    return arguments;
+  [[nodiscard]] std::optional<MachineCode> ptxas(const Codegen& codegen, const std::string& ptx) const override {
+    const Workspace workspace(codegen.toolchain);
+    workspace.write("unit.ptx", ptx);
+    Arguments arguments = common_arguments(codegen);
+    append(arguments,
+           {"-cubin", "-arch=" + architecture_for(codegen).option, "-Xptxas=-v", "unit.ptx", "-o", "unit.cubin"});
+    std::string log;
+    if (!workspace.run_compiler(arguments, log)) throw Failure(without_statistics(log));
+    return MachineCode{workspace.read("unit.cubin"), log};
   }
 
-  static bool run_front_end(const Job& job, const Architecture& architecture, const Workspace& workspace,
-                            std::string& said) {
-    Arguments arguments = front_end_arguments(job, architecture);
-    arguments.push_back(std::string("-Xcompiler=") + keep_links_flag);
-    if (workspace.run_compiler(arguments, said)) return true;
-    if (said.find(std::string("unknown argument: '") + keep_links_flag) == std::string::npos) return false;
-    arguments.pop_back(); // The host's compiler is clang, which keeps links anyway.
-    return workspace.run_compiler(arguments, said = "");
+  [[nodiscard]] std::vector<KernelSymbol> kernels_of(const LinkRequest& request, std::string& ptx) const override {
+    ptx = without_path_hashes(std::move(ptx), file_of(std::string(SourceSet::name_length, ' ')).size());
+    return take_tables(ptx, request.kernels);
   }
 
-  static Arguments front_end_arguments(const Job& job, const Architecture& architecture) {
+  /// g++ needs the flag, and clang refuses it.
+  bool takes_keep_links_flag(const Codegen& codegen, const Workspace& workspace) {
+    std::string host = host_compiler_in(codegen.options);
+    for (const std::string& variable : codegen.toolchain.environment)
+      if (host.empty() && variable.starts_with("NVCC_CCBIN=")) host = variable.substr(variable.find('=') + 1);
+    if (host.empty()) return true; // nvcc then runs gcc.
+    const auto [known, is_new] = keeps_links_.try_emplace(host);
+    std::string ignored;
+    if (is_new && is_program(host))
+      known->second = workspace.run({host, keep_links_flag, "-E", "-x", "c", "/dev/null"}, ignored);
+    return known->second;
+  }
+
+  bool run_front_end(const SourceSet& source, const Arguments& output, const Workspace& workspace, std::string& said) {
+    for (const SourceFile& header : source.headers) workspace.write("include/" + header.name, header.text);
+    // On its command line nvcc would cut a value at each comma, and hand it to a shell.
+    workspace.write("macros.h", macros_in(source.codegen.options));
+    workspace.write(file_of(source.name), source.text + address_tables(source.kernels));
+
     // nvcc's own -MD would preprocess a second time, for the host.
     Arguments arguments{"-v", "-Xcompiler=-v,-MD,-MF,unit.d,-imacros,macros.h,-fdiagnostics-color=never", "-Iinclude",
                         "--expt-relaxed-constexpr"};
-    for (const std::string& folder : job.system_dirs) append(arguments, {"-isystem", folder});
-    append(arguments, common_arguments(job));
-    if (job.only_static_locals) arguments.emplace_back("--device-debug");
-    const std::string number = architecture.number();
-    if (!job.relocatable)
-      append(arguments, {"-ptx", "-arch=compute_" + number});
-    else if (job.reports_state())
-      append(arguments, {"-fatbin", "-rdc=true", "--keep", "-gencode",
-                         fmt::format("arch=compute_{0},code=[compute_{0},lto_{0}]", number)});
-    else
-      append(arguments, {"-fatbin", "-rdc=true", "-gencode", fmt::format("arch=compute_{0},code=lto_{0}", number)});
-    append(arguments, {source_of(job), "-o", "unit.out"});
-    return arguments;
+    if (takes_keep_links_flag(source.codegen, workspace)) arguments.push_back(std::string("-Xcompiler=") + keep_links_flag);
+    // Neither -isystem nor an option may hide the warning of a call to the host.
+    for (const std::string& folder : source.system_dirs) append(arguments, {"-I", folder});
+    append(arguments, common_arguments(source.codegen));
+    std::erase_if(arguments, hides_warnings);
+    append(arguments, {fmt::format("--diag-warn={}", host_call), refuse_extern_flag});
+    append(arguments, output);
+    append(arguments, {file_of(source.name), "-o", "unit.out"});
+    return workspace.run_compiler(arguments, said);
   }
 
-  /// The bounds go into the PTX, where each kernel has one name, whatever macro or template wrote it.
-  [[nodiscard]] Output finish(const Job& job, const Architecture& architecture, const Workspace& workspace,
-                              std::string ptx, std::string log) const {
-    ptx = without_path_hashes(std::move(ptx), source_of(job).size());
-    Output output{.compiler = name_,
-                  .extension = architecture.ptx || job.stops_at_ptx ? ".ptx" : ".cubin",
-                  .notices = architecture.notices};
-    for (const JobKernel& kernel : job.kernels) {
-      std::vector<std::string> symbols = take_table(ptx, address_table(kernel));
-      symbols.resize(2);
-      output.kernels.push_back({symbols[0], symbols[1]});
-    }
-    add_bounds(ptx, job, symbols_of(output));
-    if (std::string errors = undefined_errors(ptx); !errors.empty()) return {.log = std::move(errors)};
-
-    ptx = trimmed(ptx, job, output);
-    log += '\n';
-    output.code = architecture.ptx || job.stops_at_ptx ? ptx : machine_code(job, architecture, workspace, ptx, log);
-    if (output.code.empty()) return {.log = without_statistics(log)};
-    return described(std::move(output), job, ptx, log);
-  }
-
-  /// Empty if it fails.
-  static std::string machine_code(const Job& job, const Architecture& architecture, const Workspace& workspace,
-                                  const std::string& ptx, std::string& log) {
-    if (!job.objects.empty() && !undefined_in(ptx).empty())
-      return Linker(job, architecture).cubin_from_ptx(ptx, log).value_or("");
-    workspace.write("unit.ptx", ptx);
-    Arguments arguments = common_arguments(job);
-    append(arguments, {"-cubin", "-arch=" + architecture.option, "-Xptxas=-v", "unit.ptx", "-o", "unit.cubin"});
-    return workspace.run_compiler(arguments, log) ? workspace.read("unit.cubin") : "";
-  }
-
+  std::map<std::string, bool> keeps_links_;
   std::string name_;
   std::vector<int> architectures_;
 };

@@ -1,14 +1,8 @@
-#include "rtc/backend/compiler.hpp"
-
-#include "rtc/backend/inputs.hpp"
-#include "rtc/cuda/compiler/bounds.hpp"
 #include "rtc/cuda/compiler/cuda12.hpp"
-#include "rtc/cuda/compiler/linker.hpp"
+#include "rtc/cuda/compiler/cuda_compiler.hpp"
 #include "rtc/cuda/compiler/nvrtc_library.hpp"
-#include "rtc/cuda/compiler/ptx.hpp"
-#include "rtc/cuda/compiler/ptx_state.hpp"
-#include "rtc/cuda/compiler/ptx_trim.hpp"
-#include "rtc/cuda/compiler/report.hpp"
+#include "rtc/cuda/ir/ptx_symbols.hpp"
+#include "rtc/toolchain/inputs.hpp"
 #include "src/source/builtin.hpp"
 #include "src/source/options.hpp"
 #include "src/support/text.hpp"
@@ -20,15 +14,15 @@ namespace {
 
 /// Drops the standard headers that only lead to a part of libcu++ that is not here, or that a library has itself.
 /// `__has_include` then tells the truth.
-Job without_empty_wrappers(Job job) {
+SourceSet without_empty_wrappers(SourceSet set) {
   const auto is_in = [](const std::vector<std::string>& folders, std::string_view name) {
     std::error_code ignored;
     return std::ranges::any_of(folders, [&](const std::string& folder) {
       return is_regular_file(std::filesystem::path(folder) / name, ignored);
     });
   };
-  const std::vector<std::string> folders = NvrtcLibrary::folders_of(job);
-  std::erase_if(job.headers, [&](const JobFile& file) {
+  const std::vector<std::string> folders = NvrtcLibrary::folders_of(set);
+  std::erase_if(set.headers, [&](const SourceFile& file) {
     constexpr std::string_view opening = "#include <cuda/std/";
     if (!file.is_builtin || (!source::needs_host_library(file.name) && file.name != "kiln/libcudacxx.hpp"))
       return false;
@@ -37,160 +31,80 @@ Job without_empty_wrappers(Job job) {
         at == std::string::npos ? "tuple" : std::string(split(file.text.substr(at + opening.size()), '>').front());
     // The algorithms came with CUDA 12.6, as did most else that kiln needs.
     return !(is_in(folders, "cuda/std/algorithm") || is_in(folders, "cuda/std/__algorithm_")) ||
-           !is_in(folders, "cuda/std/" + part) || is_in(job.system_dirs, file.name);
+           !is_in(folders, "cuda/std/" + part) || is_in(set.system_dirs, file.name);
   });
-  return job;
+  return set;
 }
 
-class Nvrtc final : public BackendCompiler {
+class Nvrtc final : public CudaCompiler {
 public:
   explicit Nvrtc(const Toolchain& toolchain) : nvrtc_(toolchain) {}
 
   [[nodiscard]] std::string name() const override { return nvrtc_.name(); }
 
-  [[nodiscard]] Output compile(const Job& given) override {
-    const Job job = without_name_clashes(without_empty_wrappers(nvrtc_.with_own_headers(given)));
-    const Architecture architecture(job, name(), nvrtc_.architectures());
-    if (job.only_static_locals) return static_locals(job, architecture);
-    Output output = job.relocatable ? make_object(job, architecture) : make_binary(job, architecture);
-    output.asked = asked_in(job, NvrtcLibrary::folders_of(job));
-    if (job.whole_library && output.ok) note_outside(given, NvrtcLibrary::folders_of(given), output);
-    return output;
+  [[nodiscard]] Ir front_end(const SourceSet& given) override {
+    const SourceSet source = adapted(given);
+    std::string asked = asked_in(source, NvrtcLibrary::folders_of(source));
+    NvrtcLibrary::Compiled compiled = run(source, source.relocatable ? Flags{"-rdc=true", "-dlto"} : Flags{});
+    if (!compiled.ok) throw Failure(compiled.log).asking(asked);
+    Ir ir;
+    if (source.relocatable) {
+      ir = {.modules = {nvrtc_.object_of(compiled)}, .symbols = {compiled.kernels}, .hints = {compiled.folder}};
+    } else {
+      const std::string ptx = nvrtc_.ptx_of(compiled);
+      if (ptx.empty()) throw Failure("error: with these options NVRTC makes no code that can be loaded");
+      ir = ir_of(ptx, compiled.kernels, source.constants, source.reports_uses);
+    }
+    ir.provenance = {.compiler = name(), .log = without_statistics(compiled.log)};
+    if (source.has_full_library) ir.provenance.inputs = inputs_in(given, NvrtcLibrary::folders_of(given));
+    ir.asked = std::move(asked);
+    return ir;
   }
 
-  [[nodiscard]] Output link(const Job& job) override {
-    const Architecture architecture(job, name(), nvrtc_.architectures());
-    const Linker linker(job, architecture);
-    Output output{.compiler = name(), .notices = architecture.notices, .tools = linker.files()};
-    for (const Output& object : job.objects) std::ranges::copy(object.kernels, std::back_inserter(output.kernels));
-    std::string log;
-    const std::optional<std::string> ptx = linker.ptx(log);
-    if (!ptx) return {.log = without_statistics(log)};
-    if (std::string errors = undefined_errors(*ptx); !errors.empty()) return {.log = std::move(errors)};
-    // From the objects again: nvJitLink would assemble the PTX function by function, and not as a whole program.
-    const bool stays_ptx = architecture.ptx || job.stops_at_ptx;
-    const std::optional<std::string> code = stays_ptx ? ptx : linker.cubin(*ptx, log);
-    if (!code) return {.log = without_statistics(log)};
-    output.extension = stays_ptx ? ".ptx" : ".cubin";
-    output.code = *code;
-    return described(std::move(output), job, *ptx, log);
+  [[nodiscard]] Inspection inspect(const SourceSet& given) override {
+    Flags flags{"--device-debug"};
+    if (given.relocatable) flags.emplace_back("-rdc=true");
+    const NvrtcLibrary::Compiled compiled = run(adapted(given), flags);
+    if (!compiled.ok) throw Failure(compiled.log);
+    return inspection_of(nvrtc_.ptx_of(compiled), compiled.kernels, given.constants);
   }
 
-  [[nodiscard]] Output assemble(const Job& job) override {
-    const Architecture architecture(job, name(), nvrtc_.architectures());
-    const std::string ptx = bounded_ptx(job);
-    std::string log;
-    Output made = machine_code(job, architecture, ptx, log);
-    Output output = assembled(job, ptx, std::move(made.code), log);
-    output.tools = std::move(made.tools);
-    return output;
-  }
-
-  [[nodiscard]] Output precompile(const Job& given) override {
-    Job job = nvrtc_.with_own_headers(given);
-    job.headers = given.lead.headers;
-    const Architecture architecture(job, name(), nvrtc_.architectures());
-    return {.ok = nvrtc_.precompile(without_name_clashes(without_empty_wrappers(std::move(job))),
-                                    "compute_" + architecture.number())};
-  }
+  void precompile(const SourceSet& source) override { nvrtc_.precompile(adapted(source), flags_for(source, {})); }
 
 private:
-  using Compiled = NvrtcLibrary::Compiled;
+  using Flags = std::vector<std::string>;
 
-  /// Adds the bounds that kernels lack to `job`, as far as a declaration can.
-  [[nodiscard]] Compiled run_with_bounds(Job& job, const std::string& architecture,
-                                         const std::vector<std::string>& more) const {
-    std::vector<std::size_t> lacking;
-    for (std::size_t at = 0; at < job.kernels.size(); ++at)
-      if (job.kernels[at].bound_threads != 0) lacking.push_back(at);
-    // A lead is parsed already, with whatever bounds it has.
-    if (!lacking.empty() && job.lead.id.empty() && !mentions_bounds(job)) {
-      Job bounded = with_bounds(without_own_bounds(job), lacking, {});
-      if (Compiled compiled = nvrtc_.run(bounded, architecture, more);
-          compiled.output.ok || !blames_bounds(compiled.log)) {
-        job = std::move(bounded);
-        return compiled;
-      }
-    }
-    Compiled plain = nvrtc_.run(job, architecture, more);
-    if (!plain.output.ok || lacking.empty()) return plain;
-    const std::string ptx = nvrtc_.ptx_of(plain);
-    const std::vector<std::string> symbols = symbols_of(plain.output);
-    std::erase_if(lacking, [&](std::size_t at) { return !lacks_bounds(ptx, symbols[at]); });
-    if (lacking.empty()) return plain;
-    Job bounded = with_bounds(job, lacking, symbols);
-    Compiled compiled = nvrtc_.run(bounded, architecture, more);
-    if (!compiled.output.ok) return plain;
-    job = std::move(bounded);
-    return compiled;
+  [[nodiscard]] SourceSet adapted(const SourceSet& given) {
+    SourceSet source = without_name_clashes(without_empty_wrappers(nvrtc_.with_own_headers(given)));
+    if (source.relocatable) std::erase_if(source.codegen.options, source::asks_for_linking);
+    return source;
   }
 
-  /// Only `code`, which is empty if it fails, and `tools`.
-  [[nodiscard]] Output machine_code(const Job& job, const Architecture& architecture, const std::string& ptx,
-                                    std::string& log) const {
-    if (architecture.ptx) return {.code = ptx};
-    const bool is_relocatable = std::ranges::any_of(job.options, source::asks_for_linking);
-    const bool has_linker = !job.toolchain.companion.empty();
+  [[nodiscard]] Flags flags_for(const SourceSet& source, Flags more) const {
+    more.insert(more.end(),
+                {"--gpu-architecture=compute_" + architecture_for(source.codegen).number(), refuse_extern_flag});
+    return more;
+  }
+
+  [[nodiscard]] NvrtcLibrary::Compiled run(const SourceSet& source, Flags more) const {
+    return nvrtc_.run(source, flags_for(source, std::move(more)));
+  }
+
+  [[nodiscard]] Architecture architecture_for(const Codegen& codegen) const override {
+    return {codegen, name(), nvrtc_.architectures()};
+  }
+
+  [[nodiscard]] std::optional<MachineCode> ptxas(const Codegen& codegen, const std::string& ptx) const override {
     // NVRTC's own ptxas would give a debugger the tables of an empty source.
-    const bool prefers_linker = is_relocatable || has(ptx, ".debug_info");
-    if (!(prefers_linker && has_linker) && undefined_in(ptx).empty()) {
-      std::string said;
-      std::string code = nvrtc_.assemble(job, architecture.option, ptx, said);
-      // With line tables, NVRTC 12.0 gives even an empty source a table of files.
-      const bool is_refused = has(said, "error") && !has(said, "Duplicate file index");
-      if (!code.empty() || !has_linker || is_refused) {
-        log += said;
-        return {.code = std::move(code)};
-      }
-    }
-    const Linker linker(job, architecture);
-    return {.code = linker.cubin_from_ptx(ptx, log.append("\n")).value_or(""), .tools = linker.files()};
+    const bool prefers_linker = has(ptx, ".debug_info") || std::ranges::any_of(codegen.options, source::asks_for_linking);
+    if (prefers_linker && !codegen.toolchain.companion.empty()) return std::nullopt;
+    return nvrtc_.assemble(codegen, architecture_for(codegen).option, ptx);
   }
 
-  [[nodiscard]] Output make_binary(Job job, const Architecture& architecture) const {
-    Compiled compiled = run_with_bounds(job, "compute_" + architecture.number(), {});
-    Output& output = compiled.output;
-    if (!output.ok) return output;
-    std::string ptx = nvrtc_.ptx_of(compiled);
-    if (ptx.empty()) return {.log = "error: with these options NVRTC makes no code that can be loaded"};
-    if (std::string errors = undefined_errors(ptx); !errors.empty()) return {.log = std::move(errors)};
-    // No declaration reaches a template that the source instantiates itself, or a name that `using` brings in.
-    add_bounds(ptx, job, symbols_of(output));
-    ptx = trimmed(ptx, job, output);
-    Output made = job.stops_at_ptx ? Output{.code = ptx} : machine_code(job, architecture, ptx, compiled.log);
-    if (made.code.empty()) return {.log = without_statistics(compiled.log)};
-    output.notices = architecture.notices;
-    output.extension = architecture.ptx || job.stops_at_ptx ? ".ptx" : ".cubin";
-    output.code = std::move(made.code);
-    output.tools = std::move(made.tools);
-    return described(std::move(output), job, ptx, compiled.log);
-  }
-
-  [[nodiscard]] Output make_object(Job job, const Architecture& architecture) const {
-    std::erase_if(job.options, source::asks_for_linking);
-    const std::string option = "compute_" + architecture.number();
-    // Only NVIDIA's tools read the object, so a question to the code takes a compile of its own.
-    std::string ptx;
-    if (job.reports_state() || std::ranges::any_of(job.kernels, &JobKernel::bound_threads)) {
-      const Compiled plain = run_with_bounds(job, option, {"-rdc=true"});
-      if (!plain.output.ok) return plain.output;
-      ptx = nvrtc_.ptx_of(plain);
-    }
-    Compiled compiled = nvrtc_.run(job, option, {"-rdc=true", "-dlto"});
-    Output& output = compiled.output;
-    if (!output.ok) return output;
-    output.extension = ".ltoir";
-    output.code = nvrtc_.object_of(compiled);
-    output.link_hints = {compiled.folder};
-    if (job.reports_state()) output.state = state_in(ptx);
-    return output;
-  }
-
-  [[nodiscard]] Output static_locals(const Job& job, const Architecture& architecture) const {
-    Compiled compiled = nvrtc_.run(job, "compute_" + architecture.number(), {"--device-debug"});
-    if (compiled.output.ok)
-      compiled.output.uses = static_locals_in(nvrtc_.ptx_of(compiled), symbols_of(compiled.output));
-    return std::move(compiled.output);
+  [[nodiscard]] std::vector<KernelSymbol> kernels_of(const LinkRequest& request, std::string& /*ptx*/) const override {
+    std::vector<KernelSymbol> kernels;
+    for (const Ir& object : request.objects) std::ranges::copy(object.symbols.kernels, std::back_inserter(kernels));
+    return kernels;
   }
 
   NvrtcLibrary nvrtc_;

@@ -1,5 +1,5 @@
-#include "rtc/backend/compiler.hpp"
-#include "rtc/backend/programs.hpp"
+#include "rtc/toolchain/compiler.hpp"
+#include "rtc/toolchain/programs.hpp"
 #include "src/support/build_info.hpp"
 #include "src/support/library.hpp"
 #include "src/support/places.hpp"

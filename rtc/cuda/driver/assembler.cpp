@@ -1,5 +1,5 @@
-#include "rtc/backend/driver.hpp"
-#include "rtc/cuda/compiler/report.hpp"
+#include "rtc/toolchain/driver.hpp"
+#include "rtc/cuda/ir/assemble.hpp"
 
 #include <algorithm>
 
@@ -20,30 +20,29 @@ std::optional<DeviceInfo> gpu_for(const Target& target) {
 
 std::string driver_for(const Target& target) { return gpu_for(target).value_or(DeviceInfo()).driver; }
 
-Output assemble_with_driver(const Job& job) {
-  const std::string ptx = bounded_ptx(job);
-  const std::optional<DeviceInfo> gpu = gpu_for(Target(job.target));
-  if (!gpu) {
-    Output output = assembled(job, ptx, ptx, "");
-    output.notices.push_back("neither a compiler nor a GPU here can assemble for " + job.target +
-                             ", so the late bounds stay in PTX, whose registers are unknown until a driver loads it");
-    return output;
+Binary assemble_with_driver(const AssembleRequest& request) {
+  const std::optional<DeviceInfo> gpu = gpu_for(Target(request.codegen.target));
+  const std::shared_ptr<Driver> driver = gpu ? open_device(gpu->index) : nullptr;
+  Binary binary = assemble(request, [&](const std::string& ptx, bool) {
+    MachineCode made;
+    if (driver && (made.cubin = driver->assemble(ptx, made.log)).empty()) throw Failure(without_statistics(made.log));
+    return made;
+  });
+  if (!driver) {
+    binary.provenance.notices.push_back(
+        "neither a compiler nor a GPU here can assemble for " + request.codegen.target +
+        ", so the late bounds stay in PTX, whose registers are unknown until a driver loads it");
+    return binary;
   }
-
-  const std::shared_ptr<Driver> driver = open_device(gpu->index);
-  std::string log;
-  std::string cubin = driver->assemble(ptx, log);
-  Output output = assembled(job, ptx, std::move(cubin), log);
-  if (!output.ok) return output;
   // The driver reports nothing of a compile that it finds in its own cache.
-  const std::unique_ptr<LoadedBinary> binary = driver->load(output);
-  for (OutputKernel& kernel : output.kernels) {
-    const Resources real = binary->function(kernel)->resources();
+  const std::unique_ptr<LoadedBinary> loaded = driver->load(binary);
+  for (KernelSymbol& kernel : binary.symbols.kernels) {
+    const Resources real = loaded->function(kernel)->resources();
     kernel.resources.registers = real.registers;
     kernel.resources.stack_bytes = real.stack_bytes;
     kernel.resources.shared_bytes = real.shared_bytes;
   }
-  return output;
+  return binary;
 }
 
 } // namespace kiln::rtc::cuda

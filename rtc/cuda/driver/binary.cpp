@@ -128,19 +128,19 @@ private:
   mutable std::atomic<bool> opted_in_ = false;
 };
 
-CUmodule load_module(const Context& context, const DeviceInfo& device, const Output& output) {
+CUmodule load_module(const Context& context, const DeviceInfo& device, const Binary& binary) {
   const DriverApi& api = context.api();
   const ContextScope scope = context.enter();
   std::array<char, 2048> log{};
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  const unsigned option_count = output.extension == ".ptx" ? options.size() : 0;
+  const unsigned option_count = binary.extension == ".ptx" ? options.size() : 0;
   CUmodule module = nullptr;
   const CUresult result =
-      api.cuModuleLoadDataEx(&module, output.code.c_str(), option_count, options.data(), values.data());
+      api.cuModuleLoadDataEx(&module, binary.code.c_str(), option_count, options.data(), values.data());
   if (result == CUDA_SUCCESS) return module;
 
-  Diagnostic failure{.message = fmt::format("cannot load code from {} on {} ({}, a driver for {}): {}", output.compiler,
+  Diagnostic failure{.message = fmt::format("cannot load code from {} on {} ({}, a driver for {}): {}", binary.provenance.compiler,
                                             device.name, device.target, device.driver, api.describe(result)),
                      .log = std::string(trim(log.data()))};
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_INVALID_IMAGE)
@@ -152,12 +152,12 @@ CUmodule load_module(const Context& context, const DeviceInfo& device, const Out
 class CudaBinary final : public LoadedBinary {
 public:
   // cuModuleUnload itself waits for the context's kernels in flight, and lets other threads launch meanwhile.
-  CudaBinary(const Context& context, const DeviceInfo& device, const Output& output)
-      : context_(context), device_(device), module_(load_module(context, device, output), [&context](CUmodule module) {
+  CudaBinary(const Context& context, const DeviceInfo& device, const Binary& binary)
+      : context_(context), device_(device), module_(load_module(context, device, binary), [&context](CUmodule module) {
           context.destroy(context.api().cuModuleUnload, module);
         }) {}
 
-  [[nodiscard]] std::unique_ptr<Function> function(const OutputKernel& kernel) const override {
+  [[nodiscard]] std::unique_ptr<Function> function(const KernelSymbol& kernel) const override {
     const ContextScope scope = context_.enter();
     CUfunction function = nullptr;
     const CUresult result = context_.api().cuModuleGetFunction(&function, module_.get(), kernel.symbol.c_str());
@@ -165,7 +165,7 @@ public:
     return std::make_unique<CudaFunction>(context_, device_, function);
   }
 
-  [[nodiscard]] void* address(const OutputVariable& variable) const override {
+  [[nodiscard]] void* address(const VariableSymbol& variable) const override {
     const ContextScope scope = context_.enter();
     CUdeviceptr address = 0;
     const CUresult result = context_.api().cuModuleGetGlobal(&address, nullptr, module_.get(), variable.symbol.c_str());
@@ -183,8 +183,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<LoadedBinary> load_binary(const Context& context, const DeviceInfo& device, const Output& output) {
-  return std::make_unique<CudaBinary>(context, device, output);
+std::unique_ptr<LoadedBinary> load_binary(const Context& context, const DeviceInfo& device, const Binary& binary) {
+  return std::make_unique<CudaBinary>(context, device, binary);
 }
 
 std::string link_ptx(const Context& context, const std::string& ptx, std::string& log) {

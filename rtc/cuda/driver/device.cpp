@@ -66,8 +66,8 @@ public:
             .shared_per_multiprocessor = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)};
   }
   [[nodiscard]] std::array<std::int64_t, 3> max_grid(const std::array<int, 3>&) const override { return max_grid_; }
-  [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Output& output) override {
-    return load_binary(context_, info_, output);
+  [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Binary& binary) override {
+    return load_binary(context_, info_, binary);
   }
 
   [[nodiscard]] std::string assemble(const std::string& ptx, std::string& log) override {

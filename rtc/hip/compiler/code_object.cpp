@@ -1,6 +1,7 @@
 #include "rtc/hip/compiler/code_object.hpp"
 
 #include "rtc/hip/compiler/log.hpp"
+#include "rtc/toolchain/llvm_module.hpp"
 #include "src/support/text.hpp"
 
 #include <elf.h>
@@ -8,6 +9,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 namespace kiln::rtc::hip {
 namespace {
@@ -29,11 +31,6 @@ std::string_view metadata_note(const ElfFile& code) {
 
 constexpr int unbounded_threads = 1024;
 
-std::string_view without_suffix(std::string_view symbol) {
-  const std::size_t suffix = std::min(symbol.find(".static."), symbol.find(".intern."));
-  return symbol.ends_with(".kd") ? symbol : symbol.substr(0, suffix);
-}
-
 } // namespace
 
 std::map<std::string, Resources> kernel_resources(const ElfFile& code) try {
@@ -54,44 +51,47 @@ std::map<std::string, Resources> kernel_resources(const ElfFile& code) try {
   throw CompileError("the code object's metadata has an unknown form");
 }
 
-void describe_kernels(const Job& job, std::string_view log, Output& output) {
-  const std::map<std::string, Resources> resources = kernel_resources(ElfFile(output.code));
-  for (std::size_t at = 0; at < job.kernels.size(); ++at) {
-    OutputKernel& kernel = output.kernels.at(at);
+void read_symbols(Binary& binary, std::string_view log) {
+  const ElfFile file(binary.code);
+  const std::map<std::string, Resources> resources = kernel_resources(file);
+  for (KernelSymbol& kernel : binary.symbols.kernels) {
     const auto found = resources.find(kernel.symbol);
-    if (found == resources.end()) {
-      output.ok = false;
-      output.log += "error: " + job.kernels[at].entry + " is not a __global__ function\n";
-      return;
-    }
+    if (found == resources.end())
+      throw Failure("error: " + source_name_of_llvm(kernel.symbol) + " is not a __global__ function\n");
     const Resources declared = std::exchange(kernel.resources, found->second);
     if (declared.max_threads == 0 && kernel.resources.max_threads == unbounded_threads)
       kernel.resources.max_threads = 0;
     if (!dropped_waves(log, kernel.symbol)) kernel.resources.waves_per_simd = declared.waves_per_simd;
   }
+  std::map<std::string_view, std::uint64_t> sizes;
+  std::set<std::string> functions{""};
+  for (const ElfFile::Symbol& symbol : file.symbols) {
+    if (symbol.binding != STB_LOCAL) sizes[symbol.name] = symbol.size;
+    if (symbol.type == STT_FUNC) functions.insert(source_name_of_llvm(symbol.name));
+  }
+  for (VariableSymbol& variable : binary.symbols.variables) variable.bytes = sizes[variable.symbol];
+  std::erase_if(binary.symbols.variables, [](const VariableSymbol& variable) { return variable.bytes == 0; });
+  // The address of a function that was inlined everywhere went nowhere.
+  std::erase_if(binary.symbols.uses, [&](const Use& use) { return use.is_function && !functions.contains(use.name); });
 }
 
-std::vector<ListedKernel> kernels_in(const Output& output) {
-  const std::map<std::string, Resources> all = kernel_resources(ElfFile(output.code));
+std::vector<ListedKernel> kernels_in(const Binary& binary) {
+  const std::map<std::string, Resources> all = kernel_resources(ElfFile(binary.code));
   std::vector<ListedKernel> kernels;
   ListedKernel* open = nullptr;
-  for (std::string_view line : split(output.assembly, '\n')) {
+  for (std::string_view line : split(binary.assembly, '\n')) {
     if (line.starts_with("; ") && open != nullptr && open->file.empty()) {
       const std::size_t caller = line.rfind(" @ ");
       line.remove_prefix(caller == std::string_view::npos ? 2 : caller + 3);
       open->file = line.substr(0, line.rfind(':'));
     } else if (line.ends_with(':') && !line.starts_with('\t')) {
       const std::string symbol(line.substr(0, line.size() - 1));
-      open = all.contains(symbol) ? &kernels.emplace_back(ListedKernel{source_name(symbol)}) : nullptr;
+      open = all.contains(symbol) ? &kernels.emplace_back(ListedKernel{source_name_of_llvm(symbol)}) : nullptr;
     }
   }
-  if (output.assembly.empty())
-    for (const auto& [symbol, resources] : all) kernels.push_back({source_name(symbol)});
+  if (binary.assembly.empty())
+    for (const auto& [symbol, resources] : all) kernels.push_back({source_name_of_llvm(symbol)});
   return kernels;
-}
-
-std::string source_name(std::string_view symbol) {
-  return replace_all(demangle_symbol(without_suffix(symbol)), "(anonymous namespace)::", "");
 }
 
 } // namespace kiln::rtc::hip

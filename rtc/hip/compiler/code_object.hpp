@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtc/backend/elf.hpp"
-#include "rtc/backend/job.hpp"
-#include "rtc/backend/listed_kernel.hpp"
+#include "rtc/toolchain/elf.hpp"
+#include "rtc/toolchain/requests.hpp"
+#include "rtc/toolchain/listed_kernel.hpp"
 
 #include <map>
 
@@ -12,14 +12,11 @@ namespace kiln::rtc::hip {
 /// the hardware's limit for a kernel with no bound.
 [[nodiscard]] std::map<std::string, Resources> kernel_resources(const ElfFile& code);
 
-/// The files are from `output.assembly`, if it has one.
-[[nodiscard]] std::vector<ListedKernel> kernels_in(const Output& output);
+/// The files are from the assembly, if it has one.
+[[nodiscard]] std::vector<ListedKernel> kernels_in(const Binary& binary);
 
-/// Fills in each kernel's `resources` from `output.code`. `output.kernels` come with the bounds
-/// that their source declares, of which only 0 or not matters in `max_threads`. `log` tells which were dropped.
-void describe_kernels(const Job& job, std::string_view log, Output& output);
-
-/// Without the suffix that a private name gets in separate compilation.
-[[nodiscard]] std::string source_name(std::string_view symbol);
+/// Completes the symbols from the code. The kernels come with the bounds of their IR, and `log` tells which were
+/// dropped. Throws Failure.
+void read_symbols(Binary& binary, std::string_view log);
 
 } // namespace kiln::rtc::hip

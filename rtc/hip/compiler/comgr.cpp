@@ -1,6 +1,6 @@
 #include "rtc/hip/compiler/comgr.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/hip/compiler/log.hpp"
 #include "src/support/handle.hpp"
 #include "src/support/text.hpp"

@@ -14,7 +14,7 @@ public:
 
   [[nodiscard]] bool knows(const std::string& target_id) const;
   [[nodiscard]] std::vector<std::string> architectures() const;
-  /// In the form of `Output::assembly`, for a code object with line tables.
+  /// In the form of `Binary::assembly`, for a code object with line tables.
   /// The instruction that computes a called function's address ends in ` ; SYMBOL`.
   [[nodiscard]] std::string disassemble(std::string_view code, const std::string& target_id) const;
 

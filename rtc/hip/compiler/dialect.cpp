@@ -71,10 +71,10 @@ private:
 
 } // namespace
 
-std::vector<JobFile> with_plain_kernels(std::vector<JobFile> files) {
+std::vector<SourceFile> with_plain_kernels(std::vector<SourceFile> files) {
   KernelHeads heads;
   std::deque<source::Scan> scans;
-  for (const JobFile& file : files) heads.learn_macros(scans.emplace_back(file.text));
+  for (const SourceFile& file : files) heads.learn_macros(scans.emplace_back(file.text));
   std::vector<KernelHeads::Marks> marks;
   marks.reserve(scans.size());
   for (const source::Scan& scan : scans) marks.push_back(heads.find(scan));

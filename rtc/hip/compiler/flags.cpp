@@ -1,10 +1,11 @@
 #include "rtc/hip/compiler/flags.hpp"
 
+#include "rtc/hip/compiler/ir.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
+
 
 namespace kiln::rtc::hip {
 namespace {
@@ -27,7 +28,7 @@ std::string target_id(std::string_view target) {
   return replace_all(replace_all(std::string(target), ":warp64", ""), ":warp32", "");
 }
 
-std::vector<std::string> line_table_flags() { return {"-gline-tables-only", "-fdebug-compilation-dir=."}; }
+
 
 std::vector<std::string> code_flags(std::string_view target) {
   std::vector<std::string> flags;
@@ -45,28 +46,29 @@ std::vector<std::string> target_flags(std::string_view target, params::Math math
   return flags;
 }
 
-std::vector<std::string> language_flags(const Job& job) {
-  std::vector<std::string> flags = target_flags(job.target, job.math);
+std::vector<std::string> language_flags(const SourceSet& source) {
+  std::vector<std::string> flags = target_flags(source.codegen.target, source.codegen.math);
   // With an id of its own choosing, each compile gives other bytes.
-  flags.push_back(job.relocatable ? "-cuid=" + job.name : "-fuse-cuid=none");
-  for (const std::string& folder : job.system_dirs) flags.push_back("-isystem" + folder);
-  for (const std::string& option : job.options)
+  flags.push_back(source.relocatable ? "-cuid=" + source.name : "-fuse-cuid=none");
+  for (const std::string& folder : source.system_dirs) flags.push_back("-isystem" + folder);
+  for (const std::string& option : source.codegen.options)
     flags.push_back(option == "-w" ? "-Wno-everything" : option); // Nothing turns a warning back on after -w.
   flags.emplace_back("-Wpass-failed");                            // The only sign of a dropped bound.
-  if (job.relocatable) flags.emplace_back("-fgpu-rdc");
-  if (std::ranges::any_of(job.options, [](const std::string& option) { return option.starts_with("-g"); }))
-    flags.emplace_back("-fdebug-compilation-dir=.");
+  if (source.relocatable) flags.emplace_back("-fgpu-rdc");
+  if (source.codegen.assembly) flags.emplace_back("-gline-tables-only");
+  // A remark that nothing gives keeps the source's lines in the IR, for the back end's warnings, and out of the binary.
+  flags.insert(flags.end(), {marking_flag, "-Rpass=kiln-none", "-fdebug-compilation-dir=."});
   return flags;
 }
 
-std::vector<std::string> hiprtc_flags(const Job& job) {
+std::vector<std::string> hiprtc_flags(const SourceSet& source) {
   std::vector<std::string> flags{version_flag, "-nostdinc",
                                  "-DHIP_DISABLE_WARP_SYNC_BUILTINS"}; // The prelude has its own.
   // hiprtc 6 declares part of the standard library, with other 64-bit types than the host's, and hiprtc 7 has
   // a warpSize that is no constant. These macros move that out of the way, and the prelude takes them back.
   for (const char* name : {"std", "warpSize", "int32_t", "uint32_t", "int64_t", "uint64_t"})
     flags.push_back(fmt::format("-D{0}=__hiprtc_{0}", name));
-  for (std::string& flag : language_flags(job)) flags.push_back(std::move(flag));
+  for (std::string& flag : language_flags(source)) flags.push_back(std::move(flag));
   return flags;
 }
 

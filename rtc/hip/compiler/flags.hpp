@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
+#include "rtc/toolchain/source_set.hpp"
 
 namespace kiln::rtc::hip {
 
@@ -13,9 +13,9 @@ inline constexpr const char* version_flag = "-mcode-object-version=5";
 /// As hiprtc and hipcc both take them, at run time or ahead of it.
 [[nodiscard]] std::vector<std::string> target_flags(std::string_view target, params::Math math);
 /// Those, the user's options, and what kiln needs of a compile.
-[[nodiscard]] std::vector<std::string> language_flags(const Job& job);
-[[nodiscard]] std::vector<std::string> hiprtc_flags(const Job& job);
-[[nodiscard]] std::vector<std::string> line_table_flags();
+[[nodiscard]] std::vector<std::string> language_flags(const SourceSet& source);
+[[nodiscard]] std::vector<std::string> hiprtc_flags(const SourceSet& source);
+
 /// What the code generator has to be told beside the target's id.
 [[nodiscard]] std::vector<std::string> code_flags(std::string_view target);
 

@@ -1,15 +1,13 @@
-#include "rtc/backend/compiler.hpp"
-
-#include "rtc/backend/inputs.hpp"
-#include "rtc/backend/programs.hpp"
-#include "rtc/backend/workspace.hpp"
 #include "rtc/cache/snapshot.hpp"
 #include "rtc/hip/compiler/comgr.hpp"
 #include "rtc/hip/compiler/flags.hpp"
+#include "rtc/hip/compiler/hip_compiler.hpp"
 #include "rtc/hip/compiler/ir.hpp"
 #include "rtc/hip/compiler/log.hpp"
-#include "rtc/hip/compiler/module.hpp"
 #include "rtc/hip/compiler/precompiled.hpp"
+#include "rtc/toolchain/inputs.hpp"
+#include "rtc/toolchain/programs.hpp"
+#include "rtc/toolchain/workspace.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -71,7 +69,7 @@ Arguments lto_arguments(const std::string& id, const Arguments& back_end) {
   return arguments;
 }
 
-class Hipcc final : public BackendCompiler {
+class Hipcc final : public HipCompiler {
 public:
   explicit Hipcc(Toolchain toolchain) : toolchain_(std::move(toolchain)) {}
 
@@ -84,68 +82,58 @@ public:
     return required_name(toolchain_, said);
   }
 
-  [[nodiscard]] Output compile(const Job& job) override {
-    const bool has_lead = !job.lead.id.empty();
-    if (has_lead && stamp_of(lead_inputs_) != lead_stamp_) return {};
-    const Workspace workspace(job.toolchain);
-    for (const JobFile& header : job.headers) workspace.write("include/" + header.name, header.text);
-    workspace.write("unit.hip", job.source + address_tables(job.kernels));
+  [[nodiscard]] Ir front_end(const SourceSet& source) override {
+    if (source.has_prefix && stamp_of(prefix_inputs_) != prefix_stamp_)
+      throw Failure("error: a header has changed since the prefix was precompiled\n");
+    const Toolchain& toolchain = source.codegen.toolchain;
+    const Workspace workspace(toolchain);
+    for (const SourceFile& header : source.headers) workspace.write("include/" + header.name, header.text);
+    workspace.write("unit.hip", source.text + address_tables(source.kernels));
 
-    const Inputs inputs(job);
+    const auto prefix = source.has_prefix ? std::optional<PrecompiledHeader>(prefix_->path() + "/unit.ll") : std::nullopt;
+    Arguments arguments = front_end_arguments(source, "include", source.has_prefix);
+    if (prefix) append(arguments, prefix->flags());
+    const InputWatch watch(source);
     std::string said;
-    const auto run = [&](const Arguments& more, std::string& printed) {
-      Arguments arguments = front_end_arguments(job, "include");
-      append(arguments, more);
-      printed.clear();
-      return workspace.run_compiler(arguments, printed);
-    };
-    const bool ok = run_after(has_lead ? lead_->path() + "/unit.ll" : "", run, said);
-    const VerboseLog log(said);
-    Output output{.log = readable_log(log.diagnostics), .compiler = required_name(job.toolchain, said)};
-    if (!ok) require_target(job, output);
+    const bool ok = workspace.run_compiler(arguments, said);
+    const VerboseLog log(prefix ? prefix->plain(said) : said);
+    Provenance made{.compiler = required_name(toolchain, said), .log = readable_log(log.diagnostics)};
+    if (!ok) require_target(source.codegen, made);
     std::optional<std::string> rule = ok ? std::optional(workspace.read("unit.d")) : std::nullopt;
-    if (rule && has_lead) rule = replace_all(*rule + "\n" + lead_->read("unit.d"), lead_->path() + "/", "");
-    inputs.note(log, rule, {"/"}, output);
-    if (!ok) return output;
-    if (log.command.empty()) throw CompileError(job.toolchain.path + " did not say which compiler it ran");
-    output.tools = tools_in(said, log);
-    output.link_hints = back_end_of(log.command);
+    if (rule && prefix) rule = prefix->plain(*rule + "\n" + prefix_->read("unit.d"));
+    auto [inputs, asked] = watch.read(log, rule, {"/"});
+    if (!ok) throw Failure(made.log).asking(asked);
+    if (log.command.empty()) throw CompileError(toolchain.path + " did not say which compiler it ran");
+    made.inputs = std::move(inputs);
+    made.inputs.tools = tools_in(said, log);
 
-    take_module(job, workspace.read("unit.ll"), output);
-    note_uses(job, [&](const std::string& module) { return optimised(job, workspace, output, module); }, output);
-    if (!job.relocatable) generate(job, workspace, {&output}, output);
-    return output;
+    Ir ir = ir_of(workspace.read("unit.ll"), source);
+    ir.provenance = std::move(made);
+    ir.hints = back_end_of(log.command);
+    ir.asked = std::move(asked);
+    return ir;
   }
 
-  [[nodiscard]] Output link(const Job& job) override {
-    Output output = joined(job.objects);
-    std::vector<const Output*> objects;
-    objects.reserve(job.objects.size());
-    for (const Output& object : job.objects) objects.push_back(&object);
-    generate(job, Workspace(job.toolchain), objects, output);
-    return output;
-  }
-
-  [[nodiscard]] Output precompile(const Job& job) override {
-    const Workspace& workspace = lead_.emplace(toolchain_);
-    for (const JobFile& header : job.lead.headers) workspace.write("lead/" + header.name, header.text);
-    workspace.write("unit.hip", fmt::format("#include <{}>\n", Lead::header));
-    Arguments arguments = front_end_arguments(job, "lead");
+  void precompile(const SourceSet& source) override {
+    const Workspace& workspace = prefix_.emplace(toolchain_);
+    for (const SourceFile& header : source.headers) workspace.write("prefix/" + header.name, header.text);
+    workspace.write("unit.hip", fmt::format("#include <{}>\n", SourceSet::prefix_header));
+    Arguments arguments = front_end_arguments(source, "prefix", true);
     append(arguments, precompiling_flags());
     const auto start = std::chrono::system_clock::now();
-    const Inputs inputs(job);
+    const InputWatch watch(source);
     std::string said;
-    if (!workspace.run_compiler(arguments, said)) return {};
+    if (!workspace.run_compiler(arguments, said)) throw Failure(said);
     const VerboseLog log(said);
-    Output read;
-    inputs.note(log, workspace.read("unit.d"), {"/"}, read);
-    append(read.dependencies, tools_in(said, log));
-    const auto snapshot = cache::Snapshot::of_files(read.dependencies);
-    lead_inputs_ = std::move(read.dependencies);
-    append(lead_inputs_, read.absent);
-    lead_stamp_ = stamp_of(lead_inputs_);
-    // Its warnings would be missing from each job.
-    return {.ok = readable_log(log.diagnostics).empty() && snapshot.settled() && !snapshot.changed_after(start)};
+    const Inputs read = watch.read(log, workspace.read("unit.d"), {"/"}).first;
+    prefix_inputs_ = read.headers;
+    append(prefix_inputs_, tools_in(said, log));
+    const auto snapshot = cache::Snapshot::of_files(prefix_inputs_);
+    append(prefix_inputs_, read.absent);
+    prefix_stamp_ = stamp_of(prefix_inputs_);
+    // Its warnings would be missing from each compile.
+    if (!readable_log(log.diagnostics).empty() || !snapshot.settled() || snapshot.changed_after(start))
+      throw Failure(log.diagnostics);
   }
 
 private:
@@ -160,13 +148,13 @@ private:
     return found;
   }
 
-  static void require_target(const Job& job, const Output& output) {
-    for (const std::string_view line : split(output.log, '\n'))
+  static void require_target(const Codegen& codegen, const Provenance& made) {
+    for (const std::string_view line : split(made.log, '\n'))
       for (const char* words : {"invalid target ID", "unsupported HIP gpu arch", "cannot find ROCm device library",
                                 "cannot find HIP runtime"})
         if (const std::size_t at = line.find(words); at != std::string_view::npos)
           throw UnavailableError(fmt::format("{} ({}) cannot compile for {}: {}; name a newer hipcc in KILN_HIPCC",
-                                             output.compiler, job.toolchain.path, job.target,
+                                             made.compiler, codegen.toolchain.path, codegen.target,
                                              split(line.substr(at), ';').front()));
   }
 
@@ -177,66 +165,60 @@ private:
     return *clang_version_ >= first_clang;
   }
 
-  Arguments front_end_arguments(const Job& job, const std::string& headers) {
-    Arguments arguments{"-v", "-I" + headers, "-O3", "-fno-color-diagnostics", Ir::marking_flag};
+  Arguments front_end_arguments(const SourceSet& source, const std::string& headers, bool has_prefix) {
+    Arguments arguments{"-v", "-I" + headers, "-O3", "-fno-color-diagnostics"};
     // Newer drivers ignore -MD for device code.
     for (const char* word : {"-dependency-file", "unit.d", "-MT", "unit", "-sys-header-deps"})
       append(arguments, {"-Xclang", word});
     if (takes_version_flag()) arguments.emplace_back(version_flag);
-    append(arguments, language_flags(job));
+    append(arguments, language_flags(source));
     // With modules, clang 15 takes a precompiled header's host and device overloads for conflicting definitions.
-    if (!job.lead.id.empty()) append(arguments, {"-Xclang", "-fno-cxx-modules"});
-    if (job.assembly) append(arguments, line_table_flags());
+    if (has_prefix) append(arguments, {"-Xclang", "-fno-cxx-modules"});
+    
     append(arguments, {"-Wno-unused-command-line-argument", "--cuda-device-only", "--no-gpu-bundle-output", "-S",
                        "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-x", "hip", "unit.hip", "-o", "unit.ll"});
     return arguments;
   }
 
-  static std::string optimised(const Job& job, const Workspace& workspace, const Output& output,
-                               const std::string& module) {
-    workspace.write("kept.ll", module);
+  [[nodiscard]] std::string optimised(const AssembleRequest& request, const std::string& module) const override {
+    const Workspace workspace(request.codegen.toolchain);
+    workspace.write("plain.ll", module);
     std::string log;
-    if (!workspace.run({output.link_hints.front(), "-O2", "-fno-vectorize", "-fno-slp-vectorize",
-                        "--target=amdgcn-amd-amdhsa", "-mcpu=" + target_id(job.target), "-nogpulib", "-S", "-emit-llvm",
-                        "kept.ll", "-o", "optimised.ll"},
+    if (!workspace.run({request.ir.hints.at(0), "-O2", "-fno-vectorize", "-fno-slp-vectorize",
+                        "--target=amdgcn-amd-amdhsa", "-mcpu=" + target_id(request.codegen.target), "-nogpulib", "-S",
+                        "-emit-llvm", "plain.ll", "-o", "optimised.ll"},
                        log))
-      throw CompileError("hipcc's optimiser failed:\n" + log);
+      throw Failure(log);
     return workspace.read("optimised.ll");
   }
 
-  static void generate(const Job& job, const Workspace& workspace, const std::vector<const Output*>& objects,
-                       Output& output) {
-    std::vector<std::string_view> modules(objects.size());
-    std::ranges::transform(objects, modules.begin(), &Output::code);
-    note_grid_syncs(
-        job, modules, [&](const std::string& module) { return optimised(job, workspace, *objects.front(), module); },
-        output);
-
-    const std::string id = target_id(job.target);
-    Arguments arguments = objects.front()->link_hints;
-    if (!job.objects.empty()) append(arguments, lto_arguments(id, arguments));
-    append(arguments, code_flags(job.target));
-
+  [[nodiscard]] std::string generate(const AssembleRequest& request, const std::vector<std::string>& modules,
+                                     std::string& log) const override {
+    const Workspace workspace(request.codegen.toolchain);
+    const std::string id = target_id(request.codegen.target);
+    Arguments arguments = request.ir.hints;
+    if (request.ir.is_linked) append(arguments, lto_arguments(id, arguments));
+    append(arguments, code_flags(request.codegen.target));
     append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + id, "-nogpulib", "-Wno-unused-command-line-argument",
                        "-fno-color-diagnostics", "-Wl,--no-undefined", "-o", "unit.hsaco", "-x", "ir"});
-    for (std::size_t at = 0; at < objects.size(); ++at)
-      workspace.write(arguments.emplace_back(fmt::format("{}.ll", at)), objects[at]->code);
-    std::string log;
-    output.ok = workspace.run(arguments, log);
-    output.log += readable_link_log(log);
-    if (!output.ok) return;
+    for (std::size_t at = 0; at < modules.size(); ++at)
+      workspace.write(arguments.emplace_back(fmt::format("{}.ll", at)), modules[at]);
+    if (!workspace.run(arguments, log)) throw Failure(readable_log(log));
+    return workspace.read("unit.hsaco");
+  }
 
-    take_code_object(job, workspace.read("unit.hsaco"), log, output);
-    if (!job.assembly || job.toolchain.companion.empty()) return;
-    if (const Comgr comgr(job.toolchain.companion); comgr.knows(id))
-      output.assembly = comgr.disassemble(output.code, id);
+  [[nodiscard]] std::string disassemble(const Codegen& codegen, const std::string& code) const override {
+    if (codegen.toolchain.companion.empty()) return "";
+    const Comgr comgr(codegen.toolchain.companion);
+    const std::string id = target_id(codegen.target);
+    return comgr.knows(id) ? comgr.disassemble(code, id) : "";
   }
 
   Toolchain toolchain_;
   std::optional<int> clang_version_;
-  std::optional<Workspace> lead_;
-  std::vector<std::string> lead_inputs_;
-  Digest lead_stamp_;
+  std::optional<Workspace> prefix_;
+  std::vector<std::string> prefix_inputs_;
+  Digest prefix_stamp_;
 };
 
 } // namespace

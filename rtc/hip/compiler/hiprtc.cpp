@@ -2,6 +2,8 @@
 
 #include "src/support/handle.hpp"
 
+#include <kiln/error.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,21 +24,17 @@ std::string Hiprtc::fetch(const char* size_function, const char* function, void*
   return bytes;
 }
 
-Compiled Hiprtc::module_of(const std::string& source, const std::vector<JobFile>& headers,
+Compiled Hiprtc::module_of(const std::string& source, const std::vector<SourceFile>& headers,
                            std::vector<std::string> flags, bool relocatable) const {
   std::erase_if(flags, [](const std::string& flag) { return flag.find("-save-temps") != std::string::npos; });
   // With the first of these hiprtc hands out what the front end wrote. clang heeds the last.
   flags.insert(flags.end(),
                {"-fgpu-rdc", relocatable ? "-fgpu-rdc" : "-fno-gpu-rdc", "-S", "-Wno-unused-command-line-argument",
                 "-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists"});
-  return compile(source, headers, flags);
-}
-
-Compiled Hiprtc::compile(const std::string& source, const std::vector<JobFile>& headers,
-                         const std::vector<std::string>& flags) const {
+  
   std::vector<const char*> texts;
   std::vector<const char*> names;
-  for (const JobFile& header : headers) {
+  for (const SourceFile& header : headers) {
     texts.push_back(header.text.empty() ? "\n" : header.text.c_str()); // It refuses an empty header.
     names.push_back(header.name.c_str());
   }
@@ -53,7 +51,7 @@ Compiled Hiprtc::compile(const std::string& source, const std::vector<JobFile>& 
   Compiled result{.ok = run(program.get(), static_cast<int>(options.size()), options.data()) == 0};
   result.log = fetch("hiprtcGetProgramLogSize", "hiprtcGetProgramLog", program.get());
   std::erase(result.log, '\0');
-  if (result.ok && std::ranges::count(flags, "-fgpu-rdc") != 0)
+  if (result.ok)
     result.module = fetch("hiprtcGetBitcodeSize", "hiprtcGetBitcode", program.get());
   return result;
 }

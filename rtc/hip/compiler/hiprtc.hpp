@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/job.hpp"
+#include "rtc/toolchain/source_set.hpp"
 #include "src/support/library.hpp"
 
 namespace kiln::rtc::hip {
@@ -18,13 +18,9 @@ public:
 
   /// Runs the front end alone, and gives the text of an unoptimised module. It crashes on a target that comgr does not
   /// know.
-  [[nodiscard]] Compiled module_of(const std::string& source, const std::vector<JobFile>& headers,
+  [[nodiscard]] Compiled module_of(const std::string& source, const std::vector<SourceFile>& headers,
                                    std::vector<std::string> flags, bool relocatable) const;
-  /// All steps at once.
-  [[nodiscard]] Compiled compile(const std::string& source, const std::vector<JobFile>& headers,
-                                 const std::vector<std::string>& flags) const;
-
-private:
+  private:
   template <class... Arguments> void call(const char* function, Arguments... arguments) const;
   [[nodiscard]] std::string fetch(const char* size_function, const char* function, void* program) const;
 

@@ -3,6 +3,8 @@
 #include "src/support/places.hpp"
 #include "src/support/system.hpp"
 
+#include <kiln/error.hpp>
+
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
@@ -58,20 +60,19 @@ std::vector<std::string> find_host_library() {
   return {};
 }
 
-Job with_host_library(Job job) {
-  if (!job.whole_library || !job.has_library()) return job;
-  job.system_dirs = job.toolchain.header_dirs;
-  job.system_dirs.insert(job.system_dirs.end(), {machine_folder(), std::string(system_folder)});
-  job.options.emplace_back("-DKILN_HOST_LIBRARY=<kiln/whole_library.hpp>");
+SourceSet with_host_library(SourceSet source) {
+  if (!source.has_full_library || !source.has_library()) return source;
+  source.system_dirs = source.codegen.toolchain.header_dirs;
+  source.system_dirs.insert(source.system_dirs.end(), {machine_folder(), std::string(system_folder)});
+  source.codegen.options.emplace_back("-DKILN_HOST_LIBRARY=<kiln/whole_library.hpp>");
 
   // The others reach the device's own functions, or are C's.
   constexpr std::array replaced{
       "algorithm",        "array",  "bit", "compare", "concepts", "cstddef",  "cstdio",      "cstdlib",
       "initializer_list", "limits", "new", "numbers", "stdio.h",  "stdlib.h", "type_traits", "utility"};
-  for (std::vector<JobFile>* headers : {&job.headers, &job.lead.headers})
-    std::erase_if(*headers,
-                  [&](const JobFile& file) { return file.is_builtin && std::ranges::count(replaced, file.name) != 0; });
-  return job;
+  std::erase_if(source.headers,
+                  [&](const SourceFile& file) { return file.is_builtin && std::ranges::count(replaced, file.name) != 0; });
+  return source;
 }
 
 } // namespace kiln::rtc::hip

@@ -1,170 +1,219 @@
 #include "rtc/hip/compiler/ir.hpp"
 
-#include "rtc/backend/llvm_text.hpp"
-#include "rtc/hip/compiler/code_object.hpp"
+#include "rtc/hip/compiler/log.hpp"
+#include "rtc/toolchain/llvm_module.hpp"
+#include "rtc/toolchain/symbol_graph.hpp"
+#include "src/support/edits.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <set>
+#include <deque>
+#include <regex>
 
 namespace kiln::rtc::hip {
 namespace {
 
-constexpr std::size_t no_place = std::string::npos;
-constexpr std::string_view unbounded = R"("amdgpu-flat-work-group-size"="1,1021")";
-constexpr std::string_view largest = R"("amdgpu-flat-work-group-size"="1,1024")";
+using Global = LlvmModule::Global;
 
-int number_after(std::string_view text, std::string_view words) {
-  int number = 0;
-  if (const std::size_t at = text.find(words); at != no_place)
-    std::from_chars(text.data() + at + words.size(), text.data() + text.size(), number);
-  return number;
+constexpr std::string_view threads_key = "amdgpu-flat-work-group-size";
+constexpr std::string_view waves_key = "amdgpu-waves-per-eu";
+constexpr std::string_view registers_key = "amdgpu-num-vgpr";
+constexpr std::string_view unbounded = "1,1021";
+
+std::string attribute(std::string_view key, std::string_view value) { return fmt::format(R"("{}"="{}")", key, value); }
+
+/// Empty if the attributes lack it.
+std::string_view value_in(std::string_view attributes, std::string_view key) {
+  const std::string opening = fmt::format(R"("{}"=")", key);
+  const std::size_t at = attributes.find(opening);
+  return at == attributes.npos ? "" : split(attributes.substr(at + opening.size()), '"').front();
 }
 
-/// `@name = internal addrspace(1) global i32 0`, in device or constant memory.
-struct Global {
-  std::string_view symbol{};
-  std::string_view head{}; ///< From its linkage to `global` or `constant`.
+bool in_constant_memory(const Global& global) { return global.has("addrspace(4)"); }
+bool is_in_memory(const Global& global) {
+  return !global.is_function && !global.has("appending") && (global.has("addrspace(1)") || in_constant_memory(global));
+}
 
-  [[nodiscard]] bool has(std::string_view word) const { return head.find(word) != no_place; }
-  [[nodiscard]] bool in_constant_memory() const { return has("addrspace(4)"); }
-  [[nodiscard]] bool is_const() const { return head.ends_with(" constant") && !has("externally_initialized"); }
-  [[nodiscard]] bool is_named_in_source() const {
-    const std::string name = source_name(symbol);
-    return !is_digit(symbol.front()) && !symbol.starts_with("_ZZ") && !symbol.starts_with("_ZG") &&
-           !symbol.starts_with("_ZT") && name.find('.') == no_place && !name.starts_with("__") &&
-           !name.starts_with("kiln_");
-  }
-};
+/// Not the device library's, the compiler's or kiln's. It may be a static local.
+bool is_the_sources(const Global& global) {
+  const std::string_view symbol = global.symbol;
+  const std::string name = source_name_of_llvm(symbol);
+  return !symbol.empty() && !is_digit(symbol.front()) && !symbol.starts_with("_ZG") && !symbol.starts_with("_ZT") &&
+         !symbol.starts_with("llvm.") && !symbol.starts_with('.') && !name.starts_with("__") &&
+         !name.starts_with("kiln_");
+}
 
-std::vector<Global> globals_in(std::string_view text) {
-  std::vector<Global> globals;
-  for (const std::string_view line : split(text, '\n')) {
-    const std::size_t begin = line.starts_with('@') ? line.find(" = ") : no_place;
-    if (begin == no_place) continue;
-    const std::size_t kind = std::min(line.find(" global "), line.find(" constant "));
-    if (kind == no_place) continue;
-    const Global global{llvm_text::name_at(line, 0), line.substr(begin + 2, line.find(' ', kind + 1) - begin - 2)};
-    if (!global.head.starts_with(" external ") && !global.has("appending") &&
-        (global.has("addrspace(1)") || global.in_constant_memory()))
-      globals.push_back(global);
+bool has_a_name_outside(const Global& global) {
+  return is_in_memory(global) && global.is_defined && is_the_sources(global) && !global.symbol.starts_with("_ZZ") &&
+         !has(source_name_of_llvm(global.symbol), ".");
+}
+
+/// hiprtc 7 calls every `static __constant__` const. The prelude has a sample, and lists them all as used.
+bool may_be_miscalled(const LlvmModule& module, const Global& global) {
+  const Global* sample = module.find("__kiln_sample_constant");
+  const Global* used = module.find("llvm.compiler.used");
+  return sample != nullptr && used != nullptr && sample->head.ends_with(" constant") &&
+         std::ranges::count(used->mentions, global.symbol) != 0;
+}
+
+/// So that the host can reach the `static` variables, which the optimiser would replace with their initial values.
+std::string with_variables_exported(const LlvmModule& module, const SourceSet& source) {
+  return module.with_variables_exported(
+      [&](const Global& global) -> std::string {
+        if (!has_a_name_outside(global)) return "";
+        const std::string name = source_name_of_llvm(global.symbol);
+        if (global.is_const() && (!may_be_miscalled(module, global) || source.constants.declares_constant(name)))
+          return "";
+        return fmt::format(" protected addrspace({}) externally_initialized global", in_constant_memory(global) ? 4 : 1);
+      },
+      source.name);
+}
+
+SymbolGraph::Node node_of(const Global& global) {
+  return {.calls = global.calls, .mentions = global.mentions, .calls_indirectly = global.calls_indirectly};
+}
+
+std::vector<Use> uses_in(const LlvmModule& module, const std::vector<KernelSymbol>& kernels) {
+  SymbolGraph graph;
+  SymbolGraph::Names roots = symbols_of(kernels);
+  for (const Global& global : module.globals()) {
+    if (kernels.empty() && !global.is_defined) continue;
+    SymbolGraph::Node& node = graph[global.symbol] = node_of(global);
+    if (!is_the_sources(global) || global.has(" amdgpu_kernel ")) continue;
+    if (global.is_function) node.kind = SymbolGraph::Kind::function;
+    if (is_in_memory(global) && !in_constant_memory(global) && !global.is_const())
+      node.kind = SymbolGraph::Kind::writable;
+    if (kernels.empty()) roots.push_back(global.symbol);
   }
-  return globals;
+  return graph.uses(roots, source_name_of_llvm);
+}
+
+/// comgr's folder is new for each compile.
+std::string with_plain_debug_names(std::string module) {
+  if (!has(module, "!DIFile(")) return module;
+  std::string text;
+  for (const std::string_view line : split(module, '\n'))
+    text.append(has(line, "!DIFile(") ? without_temporary_folders(std::string(line)) : line).append("\n");
+  return text;
+}
+
+Resources bounds_in(std::string_view attributes) {
+  const std::string_view range = value_in(attributes, threads_key);
+  return {.max_threads = range == unbounded ? 0 : leading_number(range.substr(range.find(',') + 1)),
+          .waves_per_simd = leading_number(value_in(attributes, waves_key))};
+}
+
+std::string attributes_with(std::string attributes, const Bounds& bounds, std::string_view target) {
+  const auto set = [&](std::string_view key, const std::string& value) {
+    attributes = replace_all(attributes, attribute(key, value_in(attributes, key)), "") + attribute(key, value) + ' ';
+  };
+  // Where accumulation registers share the file, LLVM doubles the number.
+  const bool shares_file = target.starts_with("gfx90a") || target.starts_with("gfx94") || target.starts_with("gfx95");
+  set(threads_key, fmt::format("1,{}", bounds.threads));
+  if (bounds.waves_per_simd != 0) set(waves_key, std::to_string(bounds.waves_per_simd));
+  if (bounds.max_registers != 0) set(registers_key, std::to_string(bounds.max_registers / (shares_file ? 2 : 1)));
+  return attributes;
+}
+
+/// A debugger's description belongs to one function alone, so the copy has none.
+std::string copy_of(const Global& kernel, const std::string& symbol, const std::string& group) {
+  static const std::regex not_shared(R"(,? !(dbg|llvm\.loop) ![0-9]+| comdat(\([^)]*\))?)");
+  const std::string text = apply_edits(
+      kernel.text, {replacing(kernel.text, kernel.symbol, symbol), replacing(kernel.text, kernel.attribute_group, group)});
+  std::string copy;
+  for (const std::string_view line : split(text, '\n'))
+    if (!has(line, "@llvm.dbg.") && !has(line, "#dbg_")) copy += std::regex_replace(std::string(line), not_shared, "") + '\n';
+  return copy;
 }
 
 } // namespace
 
-std::string Ir::take() && { return replace_all(std::move(text_), unbounded, largest); }
-
-std::vector<std::string> Ir::table(const std::string& name) const {
-  std::vector<std::string> symbols;
-  const std::size_t begin = text_.find("\n@" + name + " = ");
-  if (begin == no_place) return symbols;
-  const std::size_t end = text_.find('\n', begin + 1);
-  for (std::size_t at = text_.find('@', begin + 2); at < end; at = text_.find('@', at + 1))
-    symbols.emplace_back(llvm_text::name_at(text_, at));
-  return symbols;
-}
-
-std::pair<std::size_t, std::size_t> Ir::attribute_number(const std::string& symbol) const {
-  for (std::size_t line = text_.find("\ndefine "); line != no_place; line = text_.find("\ndefine ", line + 1)) {
-    const std::size_t name = text_.find('@', line);
-    if (llvm_text::name_at(text_, name) != symbol) continue;
-    const std::size_t number = text_.rfind(" #", text_.find('\n', name));
-    if (number == no_place || number < name) break;
-    return {number + 2, text_.find_first_not_of("0123456789", number + 2) - number - 2};
+Ir ir_of(std::string module, const SourceSet& source) {
+  module = with_plain_debug_names(std::move(module));
+  Ir ir{.modules = {with_variables_exported(LlvmModule(module), source)}};
+  const LlvmModule exported(ir.modules[0]);
+  for (const SourceKernel& kernel : source.kernels) {
+    const Global* table = exported.find(address_table(kernel));
+    if (table == nullptr || table->mentions.size() != 2)
+      throw Failure("error: " + kernel.entry + " is not a __global__ function\n");
+    ir.symbols.kernels.push_back({std::string(table->mentions[0]), std::string(table->mentions[1])});
   }
-  return {no_place, 0};
+  for (const Global& global : exported.globals())
+    if (global.has("externally_initialized") && has_a_name_outside(global))
+      ir.symbols.variables.push_back({.name = source_name_of_llvm(global.symbol),
+                                      .symbol = std::string(global.symbol),
+                                      .constant = in_constant_memory(global),
+                                      .is_inline = global.has(" linkonce") || global.has(" weak")});
+  if (source.reports_uses) ir.symbols.uses = uses_in(exported, ir.symbols.kernels);
+  read_bounds(ir);
+  return ir;
 }
 
-std::string Ir::attributes(const std::string& symbol) const {
-  const auto [at, length] = attribute_number(symbol);
-  if (at == no_place) return "";
-  const std::size_t begin = text_.find('{', text_.find("\nattributes #" + text_.substr(at, length) + " = "));
-  return begin == no_place ? "" : text_.substr(begin + 1, text_.find(" }\n", begin) - begin - 1);
-}
-
-Resources Ir::bounds(const std::string& symbol) const {
-  const std::string own = attributes(symbol);
-  const std::size_t range = own.find(R"("amdgpu-flat-work-group-size"=)");
-  const int waves = number_after(own, R"("amdgpu-waves-per-eu"=")");
-  const bool none = range == no_place || own.find(unbounded) != no_place;
-  return {.max_threads = none ? 0 : number_after(std::string_view(own).substr(range), ","), .waves_per_simd = waves};
-}
-
-void Ir::add_bounds(const std::string& symbol, int threads, int waves_per_simd) {
-  const auto [at, length] = attribute_number(symbol);
-  if (at == no_place || bounds(symbol).max_threads != 0) return;
-  std::string own = replace_all(attributes(symbol), unbounded, "");
-  own += fmt::format(R"( "amdgpu-flat-work-group-size"="1,{}")", threads);
-  if (waves_per_simd != 0 && bounds(symbol).waves_per_simd == 0)
-    own += fmt::format(R"( "amdgpu-waves-per-eu"="{}")", waves_per_simd);
-  // Other kernels share its group, so it gets one of its own. No group has the text's length for its number yet.
-  const std::string number = std::to_string(text_.size());
-  text_.replace(at, length, number);
-  text_ += fmt::format("\nattributes #{} = {{{} }}\n", number, own);
-}
-
-std::vector<std::string> Ir::perhaps_const() const {
-  const std::vector<Global> globals = globals_in(text_);
-  const auto sample = std::ranges::find(globals, "__kiln_sample_constant", &Global::symbol);
-  if (sample == globals.end() || !sample->head.ends_with(" constant")) return {};
-  std::vector<std::string> symbols = table("llvm.compiler.used"); // The prelude puts every `__constant__` there.
-  std::erase_if(symbols, [&](const std::string& symbol) {
-    const auto global = std::ranges::find(globals, symbol, &Global::symbol);
-    return global == globals.end() || !global->is_const() || !global->is_named_in_source();
-  });
-  return symbols;
-}
-
-void Ir::export_variables(const std::string& suffix, const std::vector<std::string>& not_const) {
-
-  std::set<std::string, std::less<>> exported;
-  std::string text;
-  std::size_t copied = 0;
-  for (const Global& global : globals_in(text_)) {
-    if (!global.head.starts_with(" internal ") || !global.is_named_in_source()) continue;
-    if (global.is_const() && std::ranges::count(not_const, global.symbol) == 0) continue;
-    const auto begin = static_cast<std::size_t>(global.head.data() - text_.data());
-    text.append(text_, copied, begin - copied);
-    text += fmt::format(" protected addrspace({}) externally_initialized global", global.in_constant_memory() ? 4 : 1);
-    copied = begin + global.head.size();
-    exported.emplace(global.symbol);
+void read_bounds(Ir& ir) {
+  for (const std::string& text : ir.modules) {
+    const LlvmModule module(text);
+    for (KernelSymbol& kernel : ir.symbols.kernels)
+      if (const Global* function = module.find(kernel.symbol); function != nullptr && function->is_defined)
+        kernel.resources = bounds_in(module.attributes(*function));
   }
-  text.append(text_, copied);
+}
 
-  text_.clear();
-  copied = 0;
-  for (std::size_t at = text.find('@'); at != no_place; at = text.find('@', at + 1)) {
-    const std::string_view symbol = llvm_text::name_at(text, at);
-    if (!exported.contains(symbol)) continue;
-    const auto end = static_cast<std::size_t>(symbol.data() - text.data()) + symbol.size();
-    text_.append(text, copied, end - copied).append(".static.").append(suffix);
-    copied = end;
+std::vector<std::string> with_bounds(const AssembleRequest& request, std::vector<KernelSymbol>& kernels) {
+  const std::vector<KernelSymbol>& declared = request.ir.symbols.kernels;
+  std::vector<std::string> modules;
+  // Each module that has a template's instance is changed alike, since the link keeps any one of them.
+  for (const std::string& text : request.ir.modules) {
+    const LlvmModule module(text);
+    std::vector<Edit> edits;
+    std::string added;
+    std::map<const Global*, std::map<std::string, std::string>> symbols; // By their attributes.
+    for (std::size_t at = 0; at < kernels.size(); ++at) {
+      const Global* function = module.find(declared[at].symbol);
+      const Bounds& bounds = request.bounds.at(at);
+      if (function == nullptr || !function->is_defined || !function->has(" amdgpu_kernel ") || bounds.threads == 0)
+        continue;
+      const std::string own = attributes_with(std::string(module.attributes(*function)), bounds, request.codegen.target);
+      const auto [known, is_new] = symbols[function].try_emplace(own, declared[at].symbol);
+      if (is_new) {
+        // Other kernels share its group, so it gets one of its own. None has the text's length for its number yet.
+        const std::string group = std::to_string(text.size() + at);
+        if (symbols[function].size() == 1)
+          edits.push_back(replacing(text, function->attribute_group, group));
+        else
+          added += copy_of(*function, known->second += ".copy." + std::to_string(at), group);
+        added += fmt::format("attributes #{} = {{{}}}\n", group, own);
+      }
+      kernels[at].symbol = known->second;
+      kernels[at].resources = bounds_in(own);
+    }
+    modules.push_back(replace_all(apply_edits(text, edits) + added, attribute(threads_key, unbounded),
+                                  attribute(threads_key, "1,1024")));
   }
-  text_.append(text, copied);
+  return modules;
 }
 
-std::vector<OutputVariable> Ir::variables() const {
-  std::vector<OutputVariable> found;
-  for (const Global& global : globals_in(text_))
-    if (global.has("externally_initialized") && global.is_named_in_source())
-      found.push_back({.name = source_name(global.symbol),
-                       .symbol = std::string(global.symbol),
-                       .constant = global.in_constant_memory()});
-  return found;
-}
-
-std::vector<std::string> Ir::state() const {
-  std::vector<std::string> names;
-  for (const Global& global : globals_in(text_))
-    if (global.symbol.starts_with("_ZTV") || (!global.in_constant_memory() && !global.is_const() &&
-                                              !global.symbol.starts_with("__") && !is_digit(global.symbol.front())))
-      names.push_back(source_name(global.symbol));
-  return names;
+void read_grid_syncs(const std::vector<std::string>& modules,
+                     const std::function<std::string(const std::string&)>& optimised,
+                     std::vector<KernelSymbol>& kernels) {
+  constexpr std::string_view real = "__ockl_grid_sync";
+  constexpr std::string_view opaque = "kiln_grid_sync";
+  if (std::ranges::none_of(modules, [&](const std::string& text) { return has(text, real); })) return;
+  // Optimised, since the `sync` of any group has a branch for the grid. The device library's function would be inlined
+  // and leave no trace, so calls get one that the optimiser cannot see.
+  std::deque<std::string> texts;
+  SymbolGraph graph;
+  for (const std::string& text : modules) {
+    std::vector<Edit> edits;
+    for (const LlvmModule module(text); const Global& global : module.globals())
+      for (const std::string_view callee : global.calls)
+        if (callee == real) edits.push_back(replacing(text, callee, std::string(opaque)));
+    texts.push_back(optimised(apply_edits(text, edits) + fmt::format("declare void @{}()\n", opaque)));
+    for (const LlvmModule module(texts.back()); const Global& global : module.globals())
+      if (global.is_defined || global.symbol == opaque) graph[global.symbol] = node_of(global);
+  }
+  for (KernelSymbol& kernel : kernels) kernel.syncs_grid = std::ranges::count(graph.reachable({kernel.symbol}), opaque) != 0;
 }
 
 } // namespace kiln::rtc::hip

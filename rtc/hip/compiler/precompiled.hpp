@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,10 +10,19 @@ namespace kiln::rtc::hip {
 /// The header holds its files.
 [[nodiscard]] std::vector<std::string> precompiling_flags();
 
-/// Runs with more flags, sets the log, and says whether it succeeded.
-using FrontEnd = std::function<bool(const std::vector<std::string>& more, std::string& log)>;
+/// A header that clang wrote into its working directory.
+class PrecompiledHeader {
+public:
+  explicit PrecompiledHeader(const std::filesystem::path& file);
 
-/// Runs `front_end` after `header`, which clang wrote into its working directory. With no header it runs as it is.
-[[nodiscard]] bool run_after(const std::filesystem::path& header, const FrontEnd& front_end, std::string& log);
+  /// For a compile that starts with it.
+  [[nodiscard]] std::vector<std::string> flags() const;
+  /// That compile's log without the folder, which clang has put before each name that `#line` gave.
+  [[nodiscard]] std::string plain(std::string log) const;
+
+private:
+  std::string folder_;
+  std::string file_;
+};
 
 } // namespace kiln::rtc::hip

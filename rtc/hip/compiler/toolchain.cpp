@@ -1,5 +1,5 @@
-#include "rtc/backend/compiler.hpp"
-#include "rtc/backend/programs.hpp"
+#include "rtc/toolchain/compiler.hpp"
+#include "rtc/toolchain/programs.hpp"
 #include "rtc/hip/compiler/host_library.hpp"
 #include "rtc/hip/prefixes.hpp"
 #include "src/support/library.hpp"

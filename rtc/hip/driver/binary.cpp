@@ -82,13 +82,13 @@ public:
   HipBinary(const HipBinary&) = delete;
   HipBinary& operator=(const HipBinary&) = delete;
 
-  [[nodiscard]] std::unique_ptr<Function> function(const OutputKernel& kernel) const override {
+  [[nodiscard]] std::unique_ptr<Function> function(const KernelSymbol& kernel) const override {
     void* function = nullptr;
     context_.call(&Api::module_function, &function, module_.get(), kernel.symbol.c_str());
     return std::make_unique<HipFunction>(context_, function, device_, kernel.resources);
   }
 
-  [[nodiscard]] void* address(const OutputVariable& variable) const override {
+  [[nodiscard]] void* address(const VariableSymbol& variable) const override {
     void* address = nullptr;
     std::size_t bytes = 0;
     context_.call(&Api::module_global, &address, &bytes, module_.get(), variable.symbol.c_str());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/backend/driver.hpp"
+#include "rtc/toolchain/driver.hpp"
 #include "rtc/hip/driver/context.hpp"
 
 namespace kiln::rtc::hip {

@@ -1,4 +1,4 @@
-#include "rtc/backend/driver.hpp"
+#include "rtc/toolchain/driver.hpp"
 
 #include "rtc/hip/driver/binary.hpp"
 
@@ -71,8 +71,8 @@ public:
     return blocks;
   }
 
-  [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Output& output) override {
-    return load_binary(context_, output.code, info_);
+  [[nodiscard]] std::unique_ptr<LoadedBinary> load(const Binary& binary) override {
+    return load_binary(context_, binary.code, info_);
   }
 
   [[nodiscard]] void* allocate(std::size_t bytes) override { return create(&Api::allocate, bytes); }

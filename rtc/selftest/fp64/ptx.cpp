@@ -1,5 +1,5 @@
-#include "rtc/cuda/compiler/paths.hpp"
-#include "rtc/cuda/compiler/ptx_tokens.hpp"
+#include "rtc/toolchain/source_set.hpp"
+#include "rtc/cuda/ir/ptx_tokens.hpp"
 #include "rtc/selftest/fp64/listing.hpp"
 #include "src/support/text.hpp"
 
@@ -90,7 +90,7 @@ private:
       const Words words = take_line();
       if (words.size() > 2)
         files_[std::to_string(number_at(words, 1))] =
-            replace_all(std::string(unquoted(words[2])), rtc::cuda::quote_in_a_name, "\"");
+            replace_all(std::string(unquoted(words[2])), rtc::quote_in_a_name, "\"");
       return;
     }
     const std::string_view word = take();

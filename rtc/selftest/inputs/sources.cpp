@@ -1,7 +1,7 @@
 #include "rtc/selftest/inputs/sources.hpp"
 
 #include "rtc/image/image_data.hpp"
-#include "rtc/plan/ingredients.hpp"
+#include "rtc/plan/key_fields.hpp"
 #include "src/support/access.hpp"
 
 namespace kiln::selftest {
@@ -33,12 +33,12 @@ void ProgramSources::reach(const params::Resolved& resolved) {
 
 void ProgramSources::reach(const Image& image) {
   for (const auto& binary : detail::Access::impl(image).binaries) {
-    if (binary.output.fetched.empty()) continue;
-    for (const std::string& path : rtc::names_after(rtc::file_ingredient, binary.recipe.ingredients)) {
+    if (binary.compiled.provenance.discovered.empty()) continue;
+    for (const std::string& path : rtc::names_after(rtc::file_field, binary.key.fields)) {
       const source::File* file = tree_.open(path);
       if (file == nullptr) continue;
       user_files_.add(file->path, tree_.shown(file->path), file->text);
-      for (const std::string& kernel : binary.recipe.kernels) files_[kernel].insert(file);
+      for (const std::string& kernel : binary.key.kernels) files_[kernel].insert(file);
     }
   }
 }

@@ -1,6 +1,6 @@
 #include "rtc/selftest/rules/image.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/image/image_data.hpp"
 #include "rtc/image/launch_needs.hpp"
 #include "rtc/selftest/fp64/attribute.hpp"
@@ -13,8 +13,8 @@ namespace kiln::selftest {
 namespace {
 
 Listing listing_of(const detail::BinaryData& binary, Backend backend) {
-  if (binary.output.assembly.empty()) return {};
-  return backend == Backend::cuda ? scan_ptx(binary.output.assembly, binary.name) : scan_amd(binary.output.assembly);
+  if (binary.compiled.assembly.empty()) return {};
+  return backend == Backend::cuda ? scan_ptx(binary.compiled.assembly, binary.name) : scan_amd(binary.compiled.assembly);
 }
 
 /// A function on a circle of calls that `symbol` leads to; empty if there is none. `open` has those on the way here
@@ -69,11 +69,11 @@ void check_image(const Image& image, const UserFile& defaults, UserFiles& files,
     }
     const Listing listing = backend == Backend::cpu ? Listing{} : listing_of(binary, backend);
     for (std::size_t index = 0; index < binary.kernels.size(); ++index) {
-      const rtc::OutputKernel& output = binary.output.kernels[index];
+      const rtc::KernelSymbol& output = binary.compiled.symbols.kernels[index];
       const BuiltKernel kernel{settings, result.name, resolved.kernels[binary.kernels[index]], output.resources};
       KernelResult& row = result.kernels.at(binary.kernels[index]) = measure(kernel);
       check_bounds(kernel, findings);
-      if (binary.output.extension == ".ptx")
+      if (binary.compiled.extension == ".ptx")
         report_no_figures(kernel, findings);
       else
         check_budget(kernel, findings);

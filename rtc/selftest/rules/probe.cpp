@@ -1,6 +1,6 @@
 #include "rtc/selftest/rules/probe.hpp"
 
-#include "rtc/pipeline/extra_source.hpp"
+#include "rtc/build/extra_source.hpp"
 #include "src/emit/wrapper.hpp"
 
 #include <kiln/buffer.hpp>

@@ -50,7 +50,7 @@ Results results_on(const Device& device, const Image& image) {
 std::map<std::string, std::uint64_t> variables_in(const Image& image) {
   std::map<std::string, std::uint64_t> sizes;
   for (const detail::BinaryData& binary : detail::Access::impl(image).binaries)
-    for (const rtc::OutputVariable& variable : binary.output.variables) sizes[variable.name] = variable.bytes;
+    for (const rtc::VariableSymbol& variable : binary.compiled.symbols.variables) sizes[variable.name] = variable.bytes;
   return sizes;
 }
 

@@ -2,7 +2,7 @@
 //   startup_timer (kiln | steps) DEFAULTS CACHE | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)... | nvrtc SOURCE
 //   N
 
-#include "rtc/backend/compiler.hpp"
+#include "rtc/toolchain/compiler.hpp"
 #include "src/support/library.hpp"
 #include "src/support/system.hpp"
 #include "tools/bench/harness/compare.hpp"

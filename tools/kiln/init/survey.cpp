@@ -1,8 +1,8 @@
 #include "tools/kiln/init/survey.hpp"
 
-#include "rtc/cuda/compiler/ptx.hpp"
+#include "rtc/cuda/ir/ptx_symbols.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
-#include "rtc/pipeline/build.hpp"
+#include "rtc/build/build.hpp"
 #include "rtc/worker/compilers.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
@@ -76,10 +76,11 @@ Image Survey::compile(const Draft& draft, const Target& target, bool to_list) co
     one[0].flags.preprocessor.push_back(std::string("-include ") + marker_file);
   }
   Json defaults = defaults_of(name_, one, {target});
-  defaults["defines"] = false; // So that each binary has the source's own bounds.
+  defaults["defines"] = false;
   const std::string text =
       std::string("#pragma once\nnamespace { __attribute__((global)) void ") + marker + "() {} }\n";
-  return compiler_.compile(Settings(Program::from_memory(defaults.dump(), {{marker_file, text}}, draft_file), target));
+  const Settings settings(Program::from_memory(defaults.dump(), {{marker_file, text}}, draft_file), target);
+  return detail::Build(*detail::Access::shared(compiler_)).run({.settings = settings, .keeps_own_bounds = true}).whole();
 }
 
 bool Survey::can_compile_for(const std::string& name) const try {
@@ -105,13 +106,13 @@ std::vector<DraftKernel> Survey::list(const Draft& draft, const Target& target) 
   source::Tree tree(image.settings().program());
 
   const params::Kernel& first = params::resolve(image.settings()).kernels.front();
-  const auto fetched = std::ranges::find(binary.output.fetched, draft.path, &source::Fetched::source);
+  const auto discovered = std::ranges::find(binary.compiled.provenance.discovered, draft.path, &source::Discovered::source);
   const source::Closure closure = tree.closure(first.source, {}, first.options,
-                                               fetched == binary.output.fetched.end() ? source::Fetched() : *fetched);
+                                               discovered == binary.compiled.provenance.discovered.end() ? source::Discovered() : *discovered);
 
   std::vector<DraftKernel> kernels;
-  for (const auto& [name, file] : target.backend() == Backend::cuda ? rtc::cuda::kernels_in(binary.output.assembly)
-                                                                    : rtc::hip::kernels_in(binary.output)) {
+  for (const auto& [name, file] : target.backend() == Backend::cuda ? rtc::cuda::kernels_in(binary.compiled.assembly)
+                                                                    : rtc::hip::kernels_in(binary.compiled)) {
     // Not the kernels inside Thrust, nor those of a linked source.
     const auto is_its_file = [&, &path = file](const source::File* own) {
       return std::filesystem::path(own->path).lexically_normal() == std::filesystem::path(path).lexically_normal();

@@ -1,4 +1,4 @@
-#include "rtc/backend/compiler.hpp"
+#include "rtc/toolchain/compiler.hpp"
 #include "tests/integration/cache/builds/fixture.hpp"
 
 #include <fmt/format.h>

@@ -21,7 +21,7 @@ struct Loading {
     for (detail::BinaryData& binary : image.binaries)
       for (std::size_t i = 0; i < binary.kernels.size(); ++i)
         if (params::resolve(image.settings).kernels[binary.kernels[i]].name == kernel)
-          return binary.output.kernels[i].resources;
+          return binary.compiled.symbols.kernels[i].resources;
     throw Error("no such kernel");
   }
 

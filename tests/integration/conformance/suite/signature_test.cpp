@@ -45,7 +45,7 @@ rtc::Signature real_signature(const Image& image, std::string_view name) {
   const detail::BinaryData& binary = detail::Access::impl(image).binaries.at(image.kernel(name).binary);
   for (std::size_t i = 0; i < binary.kernels.size(); ++i)
     if (params::resolve(image.settings()).kernels[binary.kernels[i]].name == name)
-      return rtc::read_probe(binary.output.kernels[i].probe_symbol).value();
+      return rtc::read_probe(binary.compiled.symbols.kernels[i].probe_symbol).value();
   throw Error("its binary lacks the kernel");
 }
 

@@ -1,6 +1,6 @@
 #include "tests/support/support.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/build_info.hpp"
 
 // What can be known of the GPUs without one.

@@ -10,12 +10,12 @@ namespace {
 using rtc::Bundle;
 using rtc::cache::encode_bundle;
 
-std::string record_of(const rtc::Recipe& recipe, const rtc::cache::Payload& payload = {output_of("code")}) {
-  return rtc::cache::encode_record(recipe.digest,
-                                   {"app", recipe.ingredients[0].value, recipe.kernels, recipe.ingredients}, payload);
+std::string record_of(const rtc::CacheKey& key, const rtc::cache::Payload& payload = {output_of("code")}) {
+  return rtc::cache::encode_record(key.digest,
+                                   {"app", key.fields[0].value, key.kernels, key.fields}, payload);
 }
 
-std::optional<rtc::Output> found(const Bundle& bundle, rtc::Recipe recipe) { return bundle.find(recipe); }
+std::optional<rtc::Output> found(const Bundle& bundle, rtc::CacheKey key) { return bundle.find(key); }
 
 std::string refusal(const std::string& bytes) {
   return thrown<InputError>([&] { return Bundle(bytes, "farm.kiln"); }).what();
@@ -39,30 +39,30 @@ TEST(BundleFormat, OneIsReadByEveryRelease) {
   const std::string bytes = std::string("KILNBNDL\1\0\0\0\0\0\0\0", 16) +
                             std::string("\x0f\x6d\x69\xd6\xb8\x60\x83\x17\xff\xf2\x5d\xee\x50\xa3\x21\xde", 16) +
                             content;
-  const rtc::Recipe recipe{.kernels = {"k"}, .ingredients = {{"target", "sm_90"}}, .digest = {1, 2}};
+  const rtc::CacheKey key{.kernels = {"k"}, .fields = {{"target", "sm_90"}}, .digest = {1, 2}};
   rtc::Output output = output_of("code");
   output.kernels[0].resources = {1, 2, 3, 4, 5, 6, 7, 8, 9};
-  EXPECT_EQ(encode_bundle({record_of(recipe, {output})}), bytes);
-  EXPECT_EQ(wire::pack(found(Bundle(bytes, "old"), recipe).value()), wire::pack(output));
+  EXPECT_EQ(encode_bundle({record_of(key, {output})}), bytes);
+  EXPECT_EQ(wire::pack(found(Bundle(bytes, "old"), key).value()), wire::pack(output));
 }
 
 TEST(BundleFormat, DoesNotShowOrderCopiesOrSystemHeaders) {
   rtc::Output with_headers = output_of("code");
   with_headers.dependencies = {"/usr/include/math.h"};
-  const std::string a = record_of(recipe_of("a"));
-  const std::string b = record_of(recipe_of("b"));
-  EXPECT_EQ(encode_bundle({a, b}), encode_bundle({b, record_of(recipe_of("a"), {with_headers}), b}));
+  const std::string a = record_of(key_of("a"));
+  const std::string b = record_of(key_of("b"));
+  EXPECT_EQ(encode_bundle({a, b}), encode_bundle({b, record_of(key_of("a"), {with_headers}), b}));
 }
 
 TEST(BundleFormat, TakesALogThatIsNotUtf8) {
   rtc::Output output = output_of("code");
   output.log = "warning: caf\xe9";
-  const std::string bytes = encode_bundle({record_of(recipe_of("a"), {output})});
-  EXPECT_THAT(found(Bundle(bytes, "b"), recipe_of("a")).value().log, StartsWith("warning: caf"));
+  const std::string bytes = encode_bundle({record_of(key_of("a"), {output})});
+  EXPECT_THAT(found(Bundle(bytes, "b"), key_of("a")).value().log, StartsWith("warning: caf"));
 }
 
 TEST(BundleFormat, IsRefusedWhereverItIsCutOrChanged) {
-  const std::string whole = encode_bundle({record_of(recipe_of("a")), record_of(recipe_of("b"))});
+  const std::string whole = encode_bundle({record_of(key_of("a")), record_of(key_of("b"))});
   for (std::size_t i = 0; i < whole.size(); ++i) {
     ASSERT_THAT(refusal(whole.substr(0, i)), StartsWith("farm.kiln: error: this bundle is damaged")) << i;
     std::string flipped = whole;
@@ -80,53 +80,53 @@ TEST(BundleFormat, SaysWhenItIsNewerMalformedOrMissing) {
 }
 
 TEST(BundleMatch, IgnoresKilnsOwnVersion) {
-  const std::string bytes = encode_bundle({record_of(recipe_of("a"))});
-  rtc::Recipe recipe = recipe_of("a");
-  recipe.generated = Digest::of("a later kiln");
-  EXPECT_TRUE(found(Bundle(bytes, "b"), recipe));
+  const std::string bytes = encode_bundle({record_of(key_of("a"))});
+  rtc::CacheKey key = key_of("a");
+  key.generated = Digest::of("a later kiln");
+  EXPECT_TRUE(found(Bundle(bytes, "b"), key));
 }
 
 TEST(BundleMatch, IsNeverTheNearestBinaryAndSaysWhatDiffers) {
-  const std::string bytes = encode_bundle({record_of(recipe_of("a")), record_of(recipe_of("a", "2", "gfx90a"))});
+  const std::string bytes = encode_bundle({record_of(key_of("a")), record_of(key_of("a", "2", "gfx90a"))});
   const Bundle bundle(bytes, "farm.kiln");
-  const std::vector<std::pair<rtc::Recipe, std::string>> cases{
-      {recipe_of("a", "2"), "this bundle has a for sm_90, but here value unroll is 2, not 4"},
-      {recipe_of("a", "4", "sm_90a"), "this bundle is for gfx90a, sm_90, not for sm_90a"},
-      {recipe_of("b"), "this bundle has no b for sm_90"}};
-  for (const auto& [recipe, reason] : cases) {
-    EXPECT_FALSE(found(bundle, recipe));
-    EXPECT_EQ(bundle.why_not(recipe), (Note{{.file = "farm.kiln"}, reason}));
+  const std::vector<std::pair<rtc::CacheKey, std::string>> cases{
+      {key_of("a", "2"), "this bundle has a for sm_90, but here value unroll is 2, not 4"},
+      {key_of("a", "4", "sm_90a"), "this bundle is for gfx90a, sm_90, not for sm_90a"},
+      {key_of("b"), "this bundle has no b for sm_90"}};
+  for (const auto& [key, reason] : cases) {
+    EXPECT_FALSE(found(bundle, key));
+    EXPECT_EQ(bundle.why_not(key), (Note{{.file = "farm.kiln"}, reason}));
   }
 }
 
 TEST(BundleMatch, GivesAnAmdDeviceCodeThatLeavesItsFeaturesOpen) {
   const std::string bytes =
-      encode_bundle({record_of(recipe_of("a", "4", "gfx90a")), record_of(recipe_of("a", "4", "gfx90a:xnack+")),
-                     record_of(recipe_of("a", "4", "gfx942:xnack+"))});
+      encode_bundle({record_of(key_of("a", "4", "gfx90a")), record_of(key_of("a", "4", "gfx90a:xnack+")),
+                     record_of(key_of("a", "4", "gfx942:xnack+"))});
   const Bundle bundle(bytes, "b");
   const auto served_by = [&](const std::string& target) {
-    rtc::Recipe recipe = recipe_of("a", "4", target);
-    if (!bundle.find(recipe)) return std::string("none");
-    EXPECT_EQ(recipe.digest, recipe_of("a", "4", rtc::target_of(recipe)).digest);
-    return rtc::target_of(recipe);
+    rtc::CacheKey key = key_of("a", "4", target);
+    if (!bundle.find(key)) return std::string("none");
+    EXPECT_EQ(key.digest, key_of("a", "4", rtc::target_of(key)).digest);
+    return rtc::target_of(key);
   };
   EXPECT_EQ(served_by("gfx90a:sramecc+:xnack-"), "gfx90a");
   EXPECT_EQ(served_by("gfx90a:sramecc+:xnack+"), "gfx90a:xnack+");
   EXPECT_EQ(served_by("gfx942:sramecc+:xnack-"), "none");
   EXPECT_EQ(served_by("gfx942"), "none");
-  EXPECT_THAT(bundle.why_not(recipe_of("a", "2", "gfx90a:sramecc+:xnack-")).message, HasSubstr("unroll is 2, not 4"));
+  EXPECT_THAT(bundle.why_not(key_of("a", "2", "gfx90a:sramecc+:xnack-")).message, HasSubstr("unroll is 2, not 4"));
 }
 
 TEST(BundleMatch, GivesCpuCodeOnlyToAProcessorThatHasAllItNeeds) {
   std::vector<std::string> needs = rtc::cache::processor_features();
   needs.pop_back();
-  const std::string lesser = record_of(recipe_of("lesser"), {output_of("code"), needs});
+  const std::string lesser = record_of(key_of("lesser"), {output_of("code"), needs});
   needs.emplace_back("x86-64-v9");
-  const std::string bytes = encode_bundle({lesser, record_of(recipe_of("greater"), {output_of("code"), needs})});
+  const std::string bytes = encode_bundle({lesser, record_of(key_of("greater"), {output_of("code"), needs})});
   const Bundle bundle(bytes, "b");
-  EXPECT_TRUE(found(bundle, recipe_of("lesser")));
-  EXPECT_FALSE(found(bundle, recipe_of("greater")));
-  EXPECT_THAT(bundle.why_not(recipe_of("greater")).message, HasSubstr("another processor: this one lacks x86-64-v9"));
+  EXPECT_TRUE(found(bundle, key_of("lesser")));
+  EXPECT_FALSE(found(bundle, key_of("greater")));
+  EXPECT_THAT(bundle.why_not(key_of("greater")).message, HasSubstr("another processor: this one lacks x86-64-v9"));
 }
 
 } // namespace

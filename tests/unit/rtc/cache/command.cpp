@@ -9,7 +9,7 @@ class CacheCommand : public CacheTest {
 protected:
   CacheCommand() {
     for (const char* kernel : {"a", "b", "c"}) {
-      open().store(recipe_of(kernel), {}, output_of(kernel));
+      open().store(key_of(kernel), {}, output_of(kernel));
       let_a_tick_pass();
     }
   }
@@ -50,14 +50,14 @@ TEST_F(CacheCommand, VerifyNamesDamageAndRemovesItOnlyOnRequest) {
 
 TEST_F(CacheCommand, PruneRemovesTheLeastRecentlyUsed) {
   EXPECT_EQ(json_of({"prune"})["removed_entries"], 0);
-  ASSERT_TRUE(open().find(recipe_of("a"), {}));
+  ASSERT_TRUE(open().find(key_of("a"), {}));
   EXPECT_EQ(kiln_cache({"prune", "--max-size", "8K"}).out, "removed 1 entry (4.0 KiB), kept 2 entries (8.0 KiB)\n");
-  EXPECT_FALSE(open().find(recipe_of("b"), {}));
-  EXPECT_TRUE(open().find(recipe_of("a"), {}));
+  EXPECT_FALSE(open().find(key_of("b"), {}));
+  EXPECT_TRUE(open().find(key_of("a"), {}));
 }
 
 TEST_F(CacheCommand, PruneRemovesLitterButNotWhatIsInUse) {
-  const auto claim = open().try_claim(recipe_of("running"), {});
+  const auto claim = open().try_claim(key_of("running"), {});
   const fs::path fresh = scratch.write("cache/" + file_name(Kind::draft, Digest::of("fresh")), "");
   const fs::path old = scratch.write("cache/" + file_name(Kind::draft, Digest::of("old")), "");
   fs::last_write_time(old, fs::file_time_type::clock::now() - std::chrono::hours(1));

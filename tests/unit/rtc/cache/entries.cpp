@@ -16,22 +16,22 @@ TEST_F(Entries, ComeBackWhole) {
   const rtc::Output output = output_of(std::string("\0\x7f"
                                                    "ELF\xff",
                                                    6));
-  store(recipe_of("a"), output);
+  store(key_of("a"), output);
   rtc::Cache cache = open();
-  EXPECT_EQ(wire::pack(cache.find(recipe_of("a"), cache.identify(toolchain, false)).value()), wire::pack(output));
-  EXPECT_EQ(find(recipe_of("a", "2")), "miss");
+  EXPECT_EQ(wire::pack(cache.find(key_of("a"), cache.identify(toolchain, false)).value()), wire::pack(output));
+  EXPECT_EQ(find(key_of("a", "2")), "miss");
   EXPECT_THAT(notices.texts, IsEmpty());
 }
 
 TEST_F(Entries, AreKeyedByWhatKilnGenerates) {
   store("a");
-  rtc::Recipe recipe = recipe_of("a");
-  recipe.generated = Digest::of("another wrapper");
-  EXPECT_EQ(find(recipe), "miss");
+  rtc::CacheKey key = key_of("a");
+  key.generated = Digest::of("another wrapper");
+  EXPECT_EQ(find(key), "miss");
 }
 
 TEST_F(Entries, AreNotMadeOfFailedCompiles) {
-  store(recipe_of("a"), {.ok = false, .log = "out of memory"});
+  store(key_of("a"), {.ok = false, .log = "out of memory"});
   EXPECT_EQ(find("a"), "miss");
 }
 
@@ -42,8 +42,8 @@ TEST_F(Entries, AreNeitherReadNorWrittenWhenTheCacheIsOff) {
   EXPECT_EQ(find("a"), "miss");
   EXPECT_THAT(entries_in(folder), SizeIs(1));
   rtc::Cache cache = open();
-  const auto first = cache.try_claim(recipe_of("a"), {});
-  EXPECT_TRUE(first && cache.try_claim(recipe_of("a"), {}));
+  const auto first = cache.try_claim(key_of("a"), {});
+  EXPECT_TRUE(first && cache.try_claim(key_of("a"), {}));
 }
 
 TEST_F(Entries, MissWhereverTheyAreCutOrChanged) {
@@ -68,8 +68,8 @@ TEST_F(Entries, ThatAreDamagedGiveOneNoticeAndAreReplaced) {
   rtc::Cache cache = open();
   const rtc::ToolchainIdentity identity = cache.identify(toolchain, false);
   for (const char* kernel : {"a", "b"}) {
-    EXPECT_FALSE(cache.find(recipe_of(kernel), identity));
-    cache.store(recipe_of(kernel), identity, output_of("rebuilt"));
+    EXPECT_FALSE(cache.find(key_of(kernel), identity));
+    cache.store(key_of(kernel), identity, output_of("rebuilt"));
     EXPECT_EQ(find(kernel), "rebuilt");
   }
   EXPECT_THAT(notices.texts, ElementsAre(HasSubstr(".kiln-entry: notice: this cache entry is damaged")));
@@ -105,9 +105,9 @@ TEST_F(Entries, ThatBecamePipesDoNotBlock) {
 
 TEST_F(Entries, AreNeverSeenHalfWritten) {
   const auto code = [](int round) { return std::string(100'000, static_cast<char>('a' + (round % 2))); };
-  store(recipe_of("a"), output_of(code(0)));
+  store(key_of("a"), output_of(code(0)));
   const Fork writer([&]() -> std::string {
-    for (int round = 0;; ++round) store(recipe_of("a"), output_of(code(round)));
+    for (int round = 0;; ++round) store(key_of("a"), output_of(code(round)));
   });
   for (int round = 0; round < 300; ++round) {
     const std::string found = find("a");
@@ -121,7 +121,7 @@ TEST_F(Entries, HonourTheUmask) {
     let_a_tick_pass();
     const mode_t before = ::umask(mask);
     store("a");
-    const auto claim = open().try_claim(recipe_of("b"), {});
+    const auto claim = open().try_claim(key_of("b"), {});
     ::umask(before);
     EXPECT_EQ(fs::status(options.directory).permissions(), fs::perms(0777 & ~mask));
     int files = 0;
@@ -139,11 +139,11 @@ protected:
   std::string start() {
     rtc::Cache cache = open();
     const rtc::ToolchainIdentity identity = cache.identify(toolchain, true);
-    const bool found = cache.find(recipe_of("old"), identity).has_value();
+    const bool found = cache.find(key_of("old"), identity).has_value();
     for (const char* kernel : {"a", "b", "c"}) {
-      const auto claim = cache.try_claim(recipe_of(kernel), identity);
+      const auto claim = cache.try_claim(key_of(kernel), identity);
       if (!claim) return "no claim";
-      cache.store(recipe_of(kernel), identity, output_of(std::string(100'000, 'x')));
+      cache.store(key_of(kernel), identity, output_of(std::string(100'000, 'x')));
     }
     return (found ? "hit\n" : "miss\n") + join(notices.texts, "\n");
   }
@@ -194,13 +194,13 @@ TEST_F(BadDisk, AFileSizeLimitRaisesNoSignal) {
 
 TEST_F(BadDisk, ThatTakesNothingMakesNobodyWait) {
   Fork limited([&] {
-    const auto held = open().try_claim(recipe_of("b"), {});
+    const auto held = open().try_claim(key_of("b"), {});
     const rlimit limit{0, 0};
     ::setrlimit(RLIMIT_FSIZE, &limit);
     rtc::Cache cache = open();
-    const bool before = cache.try_claim(recipe_of("b"), {}) != nullptr;
-    cache.store(recipe_of("a"), {}, output_of("a"));
-    return !before && cache.try_claim(recipe_of("b"), {}) ? "goes on" : "waits";
+    const bool before = cache.try_claim(key_of("b"), {}) != nullptr;
+    cache.store(key_of("a"), {}, output_of("a"));
+    return !before && cache.try_claim(key_of("b"), {}) ? "goes on" : "waits";
   });
   EXPECT_EQ(limited.result(), "goes on");
 }

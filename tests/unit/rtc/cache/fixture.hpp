@@ -10,14 +10,14 @@ namespace kiln::testing {
 namespace fs = std::filesystem;
 using rtc::cache::Kind;
 
-inline rtc::Recipe recipe_of(const std::string& kernel, const std::string& unroll = "4",
+inline rtc::CacheKey key_of(const std::string& kernel, const std::string& unroll = "4",
                              const std::string& target = "sm_90") {
-  rtc::Recipe recipe{
+  rtc::CacheKey key{
       .label = target + " " + kernel,
       .kernels = {kernel},
-      .ingredients = {{"target", target}, {"value unroll", unroll}, {"file k.cu", Digest::of(kernel).hex()}}};
-  for (const auto& [name, value] : recipe.ingredients) recipe.digest = recipe.digest.then(name).then(value);
-  return recipe;
+      .fields = {{"target", target}, {"value unroll", unroll}, {"file k.cu", Digest::of(kernel).hex()}}};
+  for (const auto& [name, value] : key.fields) key.digest = key.digest.then(name).then(value);
+  return key;
 }
 
 inline rtc::Output output_of(std::string code) {
@@ -39,19 +39,19 @@ class CacheTest : public ::testing::Test {
 protected:
   [[nodiscard]] rtc::Cache open() { return {options, notices.handler()}; }
 
-  void store(const rtc::Recipe& recipe, const rtc::Output& output) {
+  void store(const rtc::CacheKey& key, const rtc::Output& output) {
     rtc::Cache cache = open();
-    cache.store(recipe, cache.identify(toolchain, recipe.reads_toolkit), output);
+    cache.store(key, cache.identify(toolchain, key.reads_toolkit), output);
   }
-  void store(const std::string& kernel) { store(recipe_of(kernel), output_of("code of " + kernel)); }
+  void store(const std::string& kernel) { store(key_of(kernel), output_of("code of " + kernel)); }
 
   /// The code, or "miss".
-  [[nodiscard]] std::string find(const rtc::Recipe& recipe) {
+  [[nodiscard]] std::string find(const rtc::CacheKey& key) {
     rtc::Cache cache = open();
-    const std::optional<rtc::Output> output = cache.find(recipe, cache.identify(toolchain, recipe.reads_toolkit));
+    const std::optional<rtc::Output> output = cache.find(key, cache.identify(toolchain, key.reads_toolkit));
     return output ? output->code : "miss";
   }
-  [[nodiscard]] std::string find(const std::string& kernel) { return find(recipe_of(kernel)); }
+  [[nodiscard]] std::string find(const std::string& kernel) { return find(key_of(kernel)); }
 
   Scratch scratch;
   fs::path folder = scratch / "cache";

@@ -78,12 +78,12 @@ TEST_F(Identity, OfHeadersCoversEditsNewFilesAndNames) {
 }
 
 TEST_F(Identity, OfHeadersCountsOnlyForBinariesThatReadThem) {
-  rtc::Recipe reader = recipe_of("reader");
+  rtc::CacheKey reader = key_of("reader");
   reader.reads_toolkit = true;
   rtc::Cache cache = open();
   const rtc::ToolchainIdentity identity = cache.identify(toolchain, true);
   cache.store(reader, identity, output_of("reader"));
-  cache.store(recipe_of("plain"), identity, output_of("plain"));
+  cache.store(key_of("plain"), identity, output_of("plain"));
   EXPECT_EQ(find(reader), "reader");
   overwrite(scratch / "toolkit/include/cub/a.h", "two");
   EXPECT_EQ(find(reader), "miss");
@@ -99,9 +99,9 @@ protected:
 };
 
 TEST_F(SystemHeaders, MustBeUnchangedForAHit) {
-  store(recipe_of("a"), output);
+  store(key_of("a"), output);
   rtc::Cache cache = open();
-  const auto hits = [&] { return cache.find(recipe_of("a"), cache.identify(toolchain, false)).has_value(); };
+  const auto hits = [&] { return cache.find(key_of("a"), cache.identify(toolchain, false)).has_value(); };
   EXPECT_TRUE(hits());
   fs::last_write_time(header, fs::file_time_type::clock::now());
   EXPECT_TRUE(hits());
@@ -114,63 +114,63 @@ TEST_F(SystemHeaders, MustBeUnchangedForAHit) {
 }
 
 TEST_F(SystemHeaders, OrACompilerThatChangeDuringACompileKeepItsBinaryOut) {
-  rtc::Recipe recipe = recipe_of("a");
-  recipe.reads_toolkit = true;
+  rtc::CacheKey key = key_of("a");
+  key.reads_toolkit = true;
   for (const fs::path& changed : {header, fs::path(toolchain.files[0]), scratch / "toolkit/include/cub/a.h"}) {
     rtc::Cache cache = open();
     const rtc::ToolchainIdentity identity = cache.identify(toolchain, true);
     let_a_tick_pass();
     overwrite(changed, "new");
-    cache.store(recipe, identity, output);
+    cache.store(key, identity, output);
     EXPECT_THAT(entries_in(folder), IsEmpty()) << changed;
   }
 }
 
 class WhyMissed : public SystemHeaders {
 protected:
-  [[nodiscard]] std::string why(const rtc::Recipe& recipe) {
+  [[nodiscard]] std::string why(const rtc::CacheKey& key) {
     options.explain_misses = true;
     rtc::Cache cache = open();
-    cache.explain_miss(recipe, cache.identify(toolchain, false));
+    cache.explain_miss(key, cache.identify(toolchain, false));
     return notices.texts.back();
   }
 };
 
 TEST_F(WhyMissed, IsSaidOnlyOnRequest) {
-  open().explain_miss(recipe_of("a"), {});
+  open().explain_miss(key_of("a"), {});
   EXPECT_THAT(notices.texts, IsEmpty());
-  EXPECT_EQ(why(recipe_of("a")),
+  EXPECT_EQ(why(key_of("a")),
             "notice: cache miss for a: it was never compiled for this target, or has been evicted");
 }
 
 TEST_F(WhyMissed, NamesWhatDiffersFromTheNearestEntry) {
-  store(recipe_of("a", "4"), output);
-  rtc::Recipe far = recipe_of("a", "8");
-  far.ingredients.push_back({"options", "-G"});
+  store(key_of("a", "4"), output);
+  rtc::CacheKey far = key_of("a", "8");
+  far.fields.push_back({"options", "-G"});
   store(far, output);
-  store(recipe_of("b", "2"), output);
-  EXPECT_EQ(why(recipe_of("a", "2")), "notice: cache miss for a: value unroll is 2, not 4");
+  store(key_of("b", "2"), output);
+  EXPECT_EQ(why(key_of("a", "2")), "notice: cache miss for a: value unroll is 2, not 4");
 
-  rtc::Recipe edited = recipe_of("a");
+  rtc::CacheKey edited = key_of("a");
   edited.digest = {};
-  edited.ingredients[2].value = Digest::of("edited").hex();
+  edited.fields[2].value = Digest::of("edited").hex();
   EXPECT_THAT(why(edited), ::testing::EndsWith(": file k.cu differs"));
-  edited.ingredients[2].name = "file new.cu";
+  edited.fields[2].name = "file new.cu";
   EXPECT_THAT(why(edited), HasSubstr("file new.cu is new, file k.cu is no longer used"));
 }
 
 TEST_F(WhyMissed, NamesCausesOutsideTheProgram) {
-  store(recipe_of("a"), output);
-  rtc::Recipe upgraded = recipe_of("a");
+  store(key_of("a"), output);
+  rtc::CacheKey upgraded = key_of("a");
   upgraded.generated = Digest::of("another kiln");
   EXPECT_THAT(why(upgraded), HasSubstr("kiln itself"));
   overwrite(header, "two");
-  EXPECT_THAT(why(recipe_of("a")), HasSubstr("a system header that it includes differs"));
+  EXPECT_THAT(why(key_of("a")), HasSubstr("a system header that it includes differs"));
   overwrite(toolchain.files[0], "version 2");
-  EXPECT_THAT(why(recipe_of("a")), HasSubstr("the compiler differs"));
+  EXPECT_THAT(why(key_of("a")), HasSubstr("the compiler differs"));
   overwrite(toolchain.files[0], "version 1");
   flip_bit(entries_in(folder).at(0), 900);
-  EXPECT_THAT(why(recipe_of("a")), HasSubstr("its entry is damaged"));
+  EXPECT_THAT(why(key_of("a")), HasSubstr("its entry is damaged"));
 }
 
 } // namespace

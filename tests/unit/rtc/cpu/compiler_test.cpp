@@ -1,8 +1,8 @@
 #include "tests/unit/rtc/cpu/fixture.hpp"
 
-#include "rtc/backend/compiler.hpp"
-#include "rtc/backend/driver.hpp"
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/compiler.hpp"
+#include "rtc/toolchain/driver.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/cpu/binary.hpp"
 #include "src/source/builtin.hpp"
 

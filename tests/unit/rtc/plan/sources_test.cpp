@@ -1,4 +1,4 @@
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/image/image_data.hpp"
 #include "src/emit/wrapper.hpp"
 #include "src/source/tree.hpp"
@@ -222,7 +222,7 @@ TEST_P(EveryCompiler, KeepsEveryVariableThatTheHostMayWrite) {
     __global__ void k() { *other.first = *span[0].first + only_read + nv::in_a_librarys_namespace; })"}});
   const Image image = project.build(GetParam());
   std::set<std::string> names;
-  for (const rtc::OutputVariable& variable : detail::Access::impl(image).binaries[0].output.variables)
+  for (const rtc::VariableSymbol& variable : detail::Access::impl(image).binaries[0].compiled.symbols.variables)
     names.insert(variable.name);
   EXPECT_THAT(names, ElementsAre("nv::in_a_librarys_namespace", "only_read", "other", "span"));
 }

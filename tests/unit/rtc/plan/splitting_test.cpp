@@ -1,4 +1,4 @@
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "tests/unit/rtc/project.hpp"
 
 #include <kiln/bundle.hpp>

@@ -1,4 +1,4 @@
-#include "rtc/backend/log.hpp"
+#include "rtc/diagnostics/log.hpp"
 #include "src/source/options.hpp"
 #include "src/source/outline.hpp"
 #include "src/support/cores.hpp"

@@ -33,16 +33,7 @@ namespace kiln::cpu {
 
 // AddressSanitizer mistakes thread-local storage that starts 16 bytes into a page for an old glibc's.
 alignas(64) static __thread Transfer scheduler;
-#ifdef KILN_NAMED_JUMP // For code that is only read, in which a call through a pointer must be the source's own.
-struct NamedJump {
-  void operator=(Jump);
-  Transfer operator()(void*, void*);
-};
-__attribute__((weak)) Transfer NamedJump::operator()(void*, void*) { return {}; }
-static __thread NamedJump jump;
-#else
 static __thread Jump jump;
-#endif
 /// The running thread has waited, so other fibers have taken over the rest of its loop.
 static __thread bool has_waited;
 /// The running kernel has a `return`. If not, a thread that ended while others wait has skipped their barrier.

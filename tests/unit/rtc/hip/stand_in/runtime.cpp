@@ -1,7 +1,7 @@
 // A HIP runtime with two devices, host memory and no execution. It records each call, with the current device.
 #include "tests/unit/rtc/hip/stand_in/types.hpp"
 
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/elf.hpp"
 
 #include <elf.h>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/rtc/hip/suite/fixture.hpp"
 
-#include "rtc/backend/compiler.hpp"
-#include "rtc/backend/elf.hpp"
+#include "rtc/toolchain/compiler.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/source/builtin.hpp"
 #include "src/support/text.hpp"
 

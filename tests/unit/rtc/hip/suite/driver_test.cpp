@@ -1,7 +1,7 @@
 #include "tests/unit/rtc/hip/suite/fixture.hpp"
 
-#include "rtc/backend/compiler.hpp"
-#include "rtc/backend/driver.hpp"
+#include "rtc/toolchain/compiler.hpp"
+#include "rtc/toolchain/driver.hpp"
 #include "src/support/library.hpp"
 #include "src/support/text.hpp"
 

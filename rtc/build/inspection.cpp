@@ -1,0 +1,57 @@
+#include "rtc/build/inspection.hpp"
+
+#include "rtc/diagnostics/log.hpp"
+#include "rtc/plan/shards.hpp"
+#include "rtc/plan/source_checks.hpp"
+
+#include <algorithm>
+
+namespace kiln::rtc {
+
+void inspect_if_needed(const Unit& unit, Strategy strategy, Runner& runner, Ir& ir) {
+  if (unit.view.settings.target().backend() != Backend::cuda) return;
+  std::optional<Inspection> plain;
+  const auto inspect = [&](const char* reason) -> const Inspection& {
+    strategy.probe = nullptr;
+    try {
+      return plain ? *plain : plain.emplace(runner.inspect(write_source(unit, strategy).source, reason));
+    } catch (Failure& failure) {
+      failure.log += std::string("\nnote: kiln compiled this source with -G, ") + reason + '\n';
+      throw;
+    }
+  };
+
+  if (ir.may_call_host)
+    if (const auto& callers = inspect("to see whether a kernel reaches a call of a host function").host_callers;
+        !callers.empty())
+      throw Failure(host_call_errors(ir.provenance.log, callers));
+  if (!unit.reports_uses()) return;
+
+  std::vector<Use>& uses = ir.symbols.uses;
+  if (unit.relocatable) uses = inspect("to see which variables a link must have only once").uses;
+  const ConstantNames names = constant_names({&unit});
+  const bool has_libraries = !params::sources_of(unit.view.settings.program()).system_include_dirs.empty();
+  const bool may_hide_locals = !unit.relocatable && may_have_static_locals(*unit.closure, has_libraries);
+  const auto may_be_const = [&](const Use& use) { return ConstProbe::may_be_const(use, names); };
+  if (!may_hide_locals && std::ranges::none_of(uses, may_be_const)) return;
+
+  constexpr const char* reason = "to see which variables its kernels can write";
+  const auto add_static_locals = [&](const Inspection& found) {
+    std::ranges::copy_if(found.uses, std::back_inserter(uses), [&](const Use& use) {
+      return ConstProbe::is_static_local(use) && std::ranges::count(uses, use) == 0;
+    });
+  };
+  const ConstProbe probe(uses, names);
+  try {
+    strategy.probe = &probe;
+    const Inspection answer = runner.inspect(write_source(unit, strategy).source, reason);
+    add_static_locals(answer);
+    probe.drop_const(answer, uses);
+  } catch (const Failure& failure) {
+    if (failure.kind != Failure::Kind::rejected) throw;
+    // With no answer, each counts as writable.
+    if (may_hide_locals) add_static_locals(inspect(reason));
+  }
+}
+
+} // namespace kiln::rtc

@@ -1,0 +1,34 @@
+#include "rtc/cuda/compiler/cuda_compiler.hpp"
+
+#include "rtc/cuda/compiler/linker.hpp"
+#include "rtc/cuda/ir/ptx_symbols.hpp"
+
+#include <algorithm>
+
+namespace kiln::rtc::cuda {
+
+Ir CudaCompiler::link(const LinkRequest& request) {
+  const Linker linker(request.codegen, architecture_for(request.codegen));
+  std::string log;
+  std::string ptx = linker.link(request.objects, log);
+  std::vector<KernelSymbol> kernels = kernels_of(request, ptx);
+  Ir ir = ir_of(ptx, std::move(kernels), request.constants, false);
+  ir.is_linked = true;
+  ir.provenance = {.compiler = name(), .log = without_statistics(log), .inputs = {.tools = linker.files()}};
+  // nvcc's ptxas is among them.
+  std::ranges::copy(request.objects.front().provenance.inputs.tools, std::back_inserter(ir.provenance.inputs.tools));
+  return ir;
+}
+
+Binary CudaCompiler::assemble(const AssembleRequest& request) {
+  const Architecture architecture = architecture_for(request.codegen);
+  Binary binary = cuda::assemble(request, [&](const std::string& ptx, bool needs_runtime) {
+    if (architecture.ptx) return MachineCode{};
+    std::optional<MachineCode> made = needs_runtime ? std::nullopt : ptxas(request.codegen, ptx);
+    return made ? std::move(*made) : Linker(request.codegen, architecture).assemble(ptx, needs_runtime);
+  });
+  std::ranges::copy(architecture.notices, std::back_inserter(binary.provenance.notices));
+  return binary;
+}
+
+} // namespace kiln::rtc::cuda

@@ -1,0 +1,30 @@
+#include "rtc/hip/compiler/hip_compiler.hpp"
+
+#include "rtc/hip/compiler/code_object.hpp"
+#include "rtc/hip/compiler/ir.hpp"
+#include "rtc/hip/compiler/log.hpp"
+
+namespace kiln::rtc::hip {
+
+Ir HipCompiler::link(const LinkRequest& request) {
+  Ir ir = BackendCompiler::link(request);
+  read_bounds(ir); // Another source may define a kernel.
+  return ir;
+}
+
+Binary HipCompiler::assemble(const AssembleRequest& request) {
+  Binary binary{.extension = ".hsaco", .symbols = request.ir.symbols, .provenance = request.ir.provenance};
+  const std::vector<std::string> modules = with_bounds(request, binary.symbols.kernels);
+  std::string log;
+  binary.code = generate(request, modules, log);
+  binary.provenance.log += readable_log(log);
+  read_symbols(binary, log);
+  if (request.codegen.assembly) {
+    read_grid_syncs(
+        modules, [&](const std::string& module) { return optimised(request, module); }, binary.symbols.kernels);
+    binary.assembly = disassemble(request.codegen, binary.code);
+  }
+  return binary;
+}
+
+} // namespace kiln::rtc::hip

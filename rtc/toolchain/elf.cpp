@@ -1,0 +1,76 @@
+#include "rtc/toolchain/elf.hpp"
+
+#include <kiln/error.hpp>
+
+#include <cxxabi.h>
+#include <elf.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace kiln::rtc {
+namespace {
+
+std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset) throw Error("the binary is cut short or damaged");
+  return bytes.substr(offset, size);
+}
+
+template <class T> T record_at(std::string_view bytes, std::uint64_t offset) {
+  T record{};
+  slice(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
+  return record;
+}
+
+std::string_view name_at(std::string_view table, std::size_t offset) {
+  const std::string_view rest = table.substr(std::min(offset, table.size()));
+  return rest.substr(0, rest.find('\0'));
+}
+
+} // namespace
+
+ElfFile::ElfFile(std::string_view bytes) {
+  const auto header = record_at<Elf64_Ehdr>(bytes, 0);
+  if (!bytes.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shstrndx >= header.e_shnum)
+    throw Error("the binary is not a 64-bit ELF file");
+  const auto header_of = [&](std::size_t index) {
+    return record_at<Elf64_Shdr>(bytes, header.e_shoff + (index * header.e_shentsize));
+  };
+  const auto content = [&](const Elf64_Shdr& s) {
+    return s.sh_type == SHT_NOBITS ? std::string_view() : slice(bytes, s.sh_offset, s.sh_size);
+  };
+  const std::string_view section_names = content(header_of(header.e_shstrndx));
+  Elf64_Shdr table{};
+  for (std::size_t i = 0; i < header.e_shnum; ++i) {
+    const Elf64_Shdr s = header_of(i);
+    sections.push_back({name_at(section_names, s.sh_name), content(s), s.sh_size, s.sh_type, s.sh_flags, s.sh_addr});
+    if (s.sh_type == SHT_SYMTAB || (s.sh_type == SHT_DYNSYM && table.sh_type != SHT_SYMTAB)) table = s;
+  }
+  const std::string_view names = content(header_of(table.sh_link));
+  for (std::size_t at = 0; at + sizeof(Elf64_Sym) <= table.sh_size; at += sizeof(Elf64_Sym)) {
+    const auto s = record_at<Elf64_Sym>(content(table), at);
+    const unsigned info = s.st_info;
+    symbols.push_back({name_at(names, s.st_name), s.st_value, s.st_size, info & 15U, info >> 4U, s.st_shndx});
+  }
+}
+
+const ElfFile::Section* ElfFile::section(std::string_view name) const {
+  const auto found = std::ranges::find(sections, name, &Section::name);
+  return found == sections.end() ? nullptr : &*found;
+}
+
+std::string demangle_type(std::string_view name) {
+  std::string text(name);
+  if (char* readable = abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr)) {
+    text = readable;
+    std::free(readable);
+  }
+  return text;
+}
+
+std::string demangle_symbol(std::string_view symbol) {
+  // Without the test, a variable named `f` would come back as `float`.
+  return symbol.starts_with("_Z") ? demangle_type(symbol) : std::string(symbol);
+}
+
+} // namespace kiln::rtc
