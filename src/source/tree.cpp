@@ -39,11 +39,6 @@ const Outline& File::outline() const {
   return *outline_;
 }
 
-const std::vector<const ImplicitName*>& File::implicit_names() const {
-  std::call_once(searched_, [&] { implicit_names_ = implicit_names_in(scan.code()); });
-  return implicit_names_;
-}
-
 const File* Closure::link(const File* from, const HeaderName& header) const {
   const auto found = links.find({from, header.spelled()});
   return found == links.end() ? nullptr : found->second;

@@ -2,7 +2,6 @@
 
 #include "src/params/resolved.hpp"
 #include "src/source/discovered.hpp"
-#include "src/source/implicit.hpp"
 #include "src/source/options.hpp"
 #include "src/source/outline.hpp"
 #include "src/support/digest.hpp"
@@ -20,7 +19,6 @@ public:
 
   /// Made at first use. Thread-safe.
   [[nodiscard]] const Outline& outline() const;
-  [[nodiscard]] const std::vector<const ImplicitName*>& implicit_names() const;
 
   const std::string path; ///< Relative to the defaults file, unless the user named it absolutely.
   const std::string text;
@@ -30,8 +28,6 @@ public:
 private:
   mutable std::once_flag outlined_;
   mutable std::optional<Outline> outline_;
-  mutable std::once_flag searched_;
-  mutable std::vector<const ImplicitName*> implicit_names_;
 };
 
 /// All of the program's files that a source may reach, under any macros.

@@ -1,5 +1,3 @@
 #pragma once
 
-// hiprtc has this built in, but for what the real header brings along.
-#include <cmath>
-#include <cstdint>
+// hiprtc and <kiln/prelude.hpp> have all that a kernel needs of this header.

@@ -1,12 +1,32 @@
 #pragma once
 
-// CUDA's dialect for the host's compiler. Every kernel pays for this, so it includes no standard header;
-// what it declares of the C library agrees with the real headers, which a source may include afterwards.
+// CUDA's dialect for the host's compiler. Every kernel pays for this, so it includes no header of the C++ library;
+// what it declares agrees with the real headers, which a source may include afterwards.
+#include <kiln/implicit_macros.hpp>
+#ifdef KILN_READS_C_LIBRARY
+#include <kiln/cpu/c_library.hpp>
+#endif
+
 #include <kiln/cpu/atomics.hpp>
 #include <kiln/cpu/intrinsics.hpp>
 #include <kiln/cpu/launcher.hpp>
 #include <kiln/cpu/math.hpp>
 #include <kiln/cpu/warp.hpp>
+
+#include <kiln/math.hpp>
+#include <kiln/min_max.hpp>
+
+#ifndef KILN_BARE
+#include <kiln/implicit_types.hpp>
+#include <kiln/std_math.hpp>
+namespace std {
+using ::ptrdiff_t, ::size_t;
+}
+#endif
+
+#ifndef offsetof
+#define offsetof(TYPE, MEMBER) __builtin_offsetof(TYPE, MEMBER)
+#endif
 
 // Inline, so that a kernel's only code is the copy inside its launcher.
 #define __global__ inline

@@ -3,14 +3,21 @@
 // What the built-in <type_traits>, <utility> and <algorithm> lack, from libcu++. Names are taken one by one: with a
 // using-directive, `using namespace std` would make `sqrt` and `min` ambiguous.
 #include <algorithm>
-#include <climits>
 
+#ifdef KILN_CPLUSPLUS // libcu++ needs the standard that the compiler really has.
+#undef __cplusplus
+#define __cplusplus 201703L
+#endif
 #include <cuda/std/type_traits>
 #include <cuda/std/utility>
 #if __has_include(<cuda/std/algorithm>)
 #include <cuda/std/algorithm>
 #else
 #include <cuda/std/__algorithm_>
+#endif
+#ifdef KILN_CPLUSPLUS
+#undef __cplusplus
+#define __cplusplus KILN_CPLUSPLUS
 #endif
 
 #include <kiln/offsetof.hpp>

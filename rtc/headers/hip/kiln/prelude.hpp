@@ -8,6 +8,19 @@
 #undef uint64_t
 #undef warpSize
 
+#ifdef KILN_CPLUSPLUS
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wbuiltin-macro-redefined"
+#undef __cplusplus
+#define __cplusplus KILN_CPLUSPLUS
+#pragma clang diagnostic pop
+#endif
+
+#include <kiln/implicit_macros.hpp>
+#include <kiln/integer_macros.hpp>
+#include <kiln/offsetof.hpp>
+#include <kiln/predefined.hpp>
+
 static constexpr int warpSize = KILN_WARP_SIZE;
 
 #include <kiln/hip/intrinsics.hpp>
@@ -48,6 +61,19 @@ __attribute__((weak)) __constant__ char __kiln_sample_constant;
 #include <cassert>
 #include <initializer_list>
 #include <new>
-#ifndef NULL
-#define NULL __null
+
+#include <kiln/math.hpp>
+
+#ifdef KILN_BARE
+#include <kiln/min_max.hpp>
+#else
+#include <algorithm>
+#include <cmath>
+#include <compare>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <kiln/implicit_types.hpp>
+#include <limits>
 #endif

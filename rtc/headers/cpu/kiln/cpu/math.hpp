@@ -14,6 +14,8 @@
 #define KILN_XY(T) (T x, T y)
 #define KILN_XYZ(T) (T x, T y, T z)
 #define KILN_X_INT(T) (T x, int y)
+#define KILN_X_LONG(T) (T x, long y)
+#define KILN_XY_TO_INT(T) (T x, T y, int* z)
 #define KILN_X_TO_INT(T) (T x, int* y)
 #define KILN_X_TO_X(T) (T x, T * y)
 #define KILN_MATH1(name) KILN_MATH(name, KILN_X, (x))
@@ -38,6 +40,8 @@ KILN_MATH2(copysign) KILN_MATH2(nextafter) KILN_MATH2(fmin) KILN_MATH2(fmax)
 KILN_MATH(fma, KILN_XYZ, (x, y, z))
 KILN_MATH(ldexp, KILN_X_INT, (x, y))
 KILN_MATH(scalbn, KILN_X_INT, (x, y))
+KILN_MATH(scalbln, KILN_X_LONG, (x, y))
+KILN_MATH(remquo, KILN_XY_TO_INT, (x, y, z))
 KILN_MATH(frexp, KILN_X_TO_INT, (x, y))
 KILN_MATH(modf, KILN_X_TO_X, (x, y))
 #undef KILN_RESULT
@@ -147,5 +151,7 @@ constexpr unsigned long long ullmax(unsigned long long a, unsigned long long b) 
 #undef KILN_XY
 #undef KILN_XYZ
 #undef KILN_X_INT
+#undef KILN_X_LONG
+#undef KILN_XY_TO_INT
 #undef KILN_X_TO_INT
 #undef KILN_X_TO_X

@@ -4,3 +4,4 @@
 #include <cuda/std/cstddef> // First, because it defines offsetof without asking.
 
 #include <cstdint>
+#include <kiln/offsetof.hpp>

@@ -1,0 +1,137 @@
+#include "rtc/source/dialect.hpp"
+
+#include "src/support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kiln::rtc {
+namespace {
+
+using Headers = std::map<std::string_view, std::string_view>;
+
+Backend backend_of(const Unit& unit) { return unit.view.settings.target().backend(); }
+
+/// What the preludes of one back end are made of.
+struct Parts {
+  explicit Parts(Backend backend)
+      : standard(headers_of(backend, {"kiln/prelude.hpp"}, false)),
+        // libstdc++ includes built-in headers in turn.
+        full(headers_of(backend, {"kiln/prelude.hpp", "kiln/full_library.hpp"}, backend == Backend::hip)) {
+    for (const auto& [name, text] : standard) {
+      const source::Scan scan(text);
+      for (const source::Directive& directive : scan.directives())
+        if (directive.keyword == "define" && !directive.macro().starts_with("KILN_")) macros.emplace(directive.macro());
+    }
+  }
+
+  static Headers headers_of(Backend backend, std::set<std::string> names, bool all) {
+    return source::BuiltinClosure(backend, params::CompilerKind::rtc, std::move(names), all).headers;
+  }
+
+  Headers standard;
+  Headers full;
+  std::set<std::string, std::less<>> macros;
+};
+
+template <Backend backend> const Parts& parts_of() {
+  static const Parts parts(backend);
+  return parts;
+}
+
+const Parts& parts_for(const Unit& unit) {
+  if (backend_of(unit) == Backend::cuda) return parts_of<Backend::cuda>();
+  return backend_of(unit) == Backend::hip ? parts_of<Backend::hip>() : parts_of<Backend::cpu>();
+}
+
+/// hiprtc has one standard library or the other. Only libstdc++ can answer for a header that is not built in, and a
+/// source that merely asks whether that exists would not fail without it.
+bool starts_with_libstdcxx(const Unit& unit) {
+  const auto is_of_it = [](const std::string& name) {
+    return !has_any(name, {".", "/"}) || name.starts_with("Eigen/");
+  };
+  return backend_of(unit) == Backend::hip && std::ranges::any_of(unit.builtins->outside, is_of_it);
+}
+
+/// Whether the source may reach <math.h>, <stdlib.h>, <stdio.h> or <limits.h>. nvcc has read them before the source,
+/// so they do not undo its macros. They take long to read, so the CPU's prelude does the same only then.
+bool may_read_c_library(const Unit& unit) {
+  constexpr std::array others{"array",    "cstddef",  "cstdint",     "limits",
+                              "stddef.h", "stdint.h", "type_traits", "utility"};
+  return std::ranges::any_of(unit.builtins->outside,
+                             [&](const std::string& name) { return std::ranges::count(others, name) == 0; });
+}
+
+/// The built-in headers are C++17. A source that asks for an older standard still takes that one's branches.
+std::string raise_standard(std::vector<std::string>& options) {
+  constexpr std::array<std::pair<std::string_view, int>, 4> older{
+      {{"++98", 199711}, {"++03", 199711}, {"++11", 201103}, {"++14", 201402}}};
+  int asked = 0;
+  for (std::size_t at = 0; at < options.size(); ++at) {
+    std::string& option = options[at];
+    const bool is_value = at != 0 && (options[at - 1] == "-std" || options[at - 1] == "--std");
+    if (!is_value && !option.starts_with("-std=") && !option.starts_with("--std=")) continue;
+    const auto* found = std::ranges::find_if(older, [&](const auto& each) { return option.ends_with(each.first); });
+    asked = found == older.end() ? 0 : found->second;
+    if (asked != 0) option.replace(option.size() - 2, 2, "17");
+  }
+  return asked == 0 ? "" : fmt::format("#define KILN_CPLUSPLUS {}L\n", asked);
+}
+
+std::string add_nvrtc_options(std::vector<std::string>& options, Dialect dialect) {
+  const auto lacks = [&](std::string_view flag) {
+    return std::ranges::none_of(options, [&](const std::string& option) { return option.ends_with(flag); });
+  };
+  if (lacks("-device-int128")) options.emplace_back("--device-int128");
+  // NVRTC does not say which host it compiles for.
+#if defined(__x86_64__)
+  std::string text = "#define __x86_64__ 1\n#define __x86_64 1\n#define __amd64__ 1\n#define __amd64 1\n";
+#elif defined(__aarch64__)
+  std::string text = "#define __aarch64__ 1\n";
+#else
+  std::string text;
+#endif
+  if (dialect != Dialect::full_library || !lacks("-ewp") || !lacks("-extensible-whole-program")) return text;
+  // Only with this macro or -rdc does NVRTC's own header have the device's part of the runtime API.
+  options.emplace_back("-D__CUDACC_EWP__");
+  return text + "#undef __CUDACC_EWP__\n";
+}
+
+} // namespace
+
+std::vector<Dialect> dialects_for(const Unit& unit) {
+  if (unit.is_full() || starts_with_libstdcxx(unit)) return {Dialect::standard};
+  return {Dialect::standard, Dialect::full_library, Dialect::bare};
+}
+
+Prelude prelude_for(const Unit& unit, Dialect dialect, std::vector<std::string> options) {
+  const std::string include = "#include <kiln/prelude.hpp>\n";
+  if (unit.is_full())
+    return {
+        .text = include,
+        .options = std::move(options),
+        .headers =
+            source::BuiltinClosure(backend_of(unit), params::CompilerKind::full, {"kiln/prelude.hpp"}, false).headers};
+  const bool is_full = dialect == Dialect::full_library || starts_with_libstdcxx(unit);
+  std::string text;
+  // The headers that nvcc reads first override a -D.
+  for (const auto& [macro, value] : unit.closure->options.macros)
+    if (is_implicit_macro(unit, macro)) text += "#undef " + macro + "\n";
+  if (backend_of(unit) == Backend::cuda) text += add_nvrtc_options(options, dialect);
+  if (backend_of(unit) != Backend::cpu)
+    text += raise_standard(options);
+  else if (is_full || may_read_c_library(unit))
+    text += "#define KILN_READS_C_LIBRARY\n";
+  if (dialect == Dialect::bare) text += "#define KILN_BARE\n";
+  text += include;
+  if (dialect == Dialect::full_library) text += "#include <kiln/full_library.hpp>\n";
+  const Parts& parts = parts_for(unit);
+  return {std::move(text), std::move(options), is_full, is_full ? parts.full : parts.standard};
+}
+
+bool is_implicit_macro(const Unit& unit, std::string_view name) {
+  return !unit.is_full() && parts_for(unit).macros.contains(name);
+}
+
+} // namespace kiln::rtc
