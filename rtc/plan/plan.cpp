@@ -381,9 +381,9 @@ const Unit* Plan::unit_of(const std::string& kernel) {
 const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::vector<std::string>& others,
                           const std::vector<std::string>& visible, const source::Discovered& discovered) {
   const std::optional<Group> own = indices_of(kernels);
-  const std::optional<Group> others = indices_of(others);
+  const std::optional<Group> rest = indices_of(others);
   const std::optional<Group> seen = indices_of(visible);
-  if (!own || !others || !seen || own->empty() || !std::ranges::is_sorted(*seen)) return nullptr;
+  if (!own || !rest || !seen || own->empty() || !std::ranges::is_sorted(*seen)) return nullptr;
   const Unit* planned = unit_of(kernels.front());
   if (planned == nullptr || planned->relocatable) return nullptr;
   MacroKeys keys(resolved_);
@@ -397,7 +397,7 @@ const Unit* Plan::regroup(const std::vector<std::string>& kernels, const std::ve
 
   Unit& unit = other_units_.emplace_back(*extend(*planned, discovered));
   unit.kernels = *own;
-  unit.others = *others;
+  unit.others = *rest;
   unit.view.show(*seen);
   unit.whole.clear();
   unit.key = key_of(unit, launches_in(unit.view), assembly_);

@@ -37,7 +37,7 @@ private:
   }
   template <class... T> void put(const std::variant<T...>& either) {
     put(std::uint64_t{either.index()});
-    std::visit([this](const auto& held) { put(held); }, either);
+    std::visit([this](const auto& held) { this->put(held); }, either);
   }
   template <class T> void put(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>)
