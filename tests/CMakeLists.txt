@@ -10,9 +10,10 @@ kiln_sources(kiln_test_support support)
 target_link_libraries(kiln_test_support PUBLIC kiln_internal GTest::gmock)
 set(all_skipped 77) # The exit code of a test program.
 target_compile_definitions(kiln_test_support PUBLIC KILN_ALL_SKIPPED=${all_skipped})
+target_precompile_headers(kiln_test_support PRIVATE support/support.hpp)
 
 # Makes bin/test_NAME from the .cpp files in the current folder, or in the folders given.
-function(kiln_add_tests name)
+function(kiln_add_test_program name)
   add_executable(test_${name})
   if(ARGN)
     kiln_sources(test_${name} AS_ONE ${ARGN})
@@ -20,6 +21,12 @@ function(kiln_add_tests name)
     kiln_sources(test_${name} .)
   endif()
   target_link_libraries(test_${name} PRIVATE kiln_test_support)
+  target_precompile_headers(test_${name} REUSE_FROM kiln_test_support)
+endfunction()
+
+# The same, and makes each of its tests one of CTest's.
+function(kiln_add_tests name)
+  kiln_add_test_program(${name} ${ARGN})
   gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 600 LABELS ${name} SKIP_RETURN_CODE ${all_skipped})
 endfunction()

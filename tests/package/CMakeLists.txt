@@ -9,12 +9,11 @@ if(NOT KILN_SANITIZE)
   set_target_properties(package_sources PROPERTIES UNITY_BUILD OFF)
 endif()
 
-find_program(KILN_CLANG NAMES clang++-19 clang++)
 set(environment
   CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER} SOURCE=${kiln_SOURCE_DIR} BUILD=${kiln_BINARY_DIR}
   "PREFIX=${CMAKE_CURRENT_BINARY_DIR}/moved prefix" LIBDIR=${CMAKE_INSTALL_LIBDIR} VERSION=${PROJECT_VERSION}
   CUDA_ROOT_OF_BUILD=${KILN_CUDA_ROOT}
-  CLANG=$<$<BOOL:${KILN_CLANG}>:${KILN_CLANG}> NVCC=$<$<AND:$<BOOL:${KILN_HAS_CUDA}>,$<BOOL:${KILN_NVCC}>>:${KILN_NVCC}>)
+  NVCC=$<$<AND:$<BOOL:${KILN_HAS_CUDA}>,$<BOOL:${KILN_NVCC}>>:${KILN_NVCC}>)
 
 function(package_test name script)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ARGS;PROPERTIES")

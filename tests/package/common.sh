@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The environment has CMAKE, CXX, CLANG, NVCC and CUDA_ROOT_OF_BUILD (the last three may be empty), kiln's SOURCE,
+# The environment has CMAKE, CXX, NVCC and CUDA_ROOT_OF_BUILD (the last two may be empty), kiln's SOURCE,
 # BUILD and VERSION, and PREFIX and LIBDIR: where install.sh leaves an installed kiln.
 set -euo pipefail
 
@@ -24,6 +24,18 @@ skip() {
 skip_without() {
   [[ -z ${CI:-} ]] || fail "CI lacks $1"
   skip "needs $1"
+}
+
+# Prints the path of a clang that can build kiln, if there is one. It may have been installed after kiln was configured.
+find_clang() {
+  local name version
+  for name in clang++-19 clang++; do
+    version=$("$name" -dumpversion 2>/dev/null) || continue
+    if ((${version%%.*} >= 19)); then
+      command -v "$name"
+      return
+    fi
+  done
 }
 
 # expect TEXT COMMAND...: it succeeds, and prints exactly that.

@@ -4,7 +4,8 @@
 # shellcheck source=tests/package/common.sh
 source "$(dirname "$0")/common.sh"
 
-[[ -n $CLANG ]] || skip_without clang++
+clang=$(find_clang)
+[[ -n $clang ]] || skip_without "clang 19"
 git -C "$SOURCE" rev-parse --git-dir >/dev/null || skip_without "a git checkout"
 
 # The working tree as it is, committed or not.
@@ -15,7 +16,7 @@ git -C "$SOURCE" ls-files -z --cached --others --exclude-standard |
 snapshot update-ref refs/tags/tested "$(snapshot commit-tree -m tested "$(snapshot write-tree)")"
 
 copy_project "my project"
-CXX=$CLANG "$CMAKE" -S "my project" -B "my build" -G "Unix Makefiles" "-DKILN_URL=file://$scratch/kiln.git" \
+CXX=$clang "$CMAKE" -S "my project" -B "my build" -G "Unix Makefiles" "-DKILN_URL=file://$scratch/kiln.git" \
   -DKILN_WITH_{CUDA,HIP,TUNER}=OFF -DKILN_WERROR=ON -DCMAKE_DISABLE_FIND_PACKAGE_{Eigen3,GTest,ZLIB}=ON \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 "$CMAKE" --build "my build" --parallel "$(nproc)"

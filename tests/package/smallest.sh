@@ -5,7 +5,8 @@ source "$(dirname "$0")/common.sh"
 
 [[ -n $CUDA_ROOT_OF_BUILD ]] || skip_without "the CUDA headers"
 
-"$CMAKE" -S "$SOURCE" -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None -DKILN_WERROR=ON \
+clang=$(find_clang) # It takes two thirds of the time of g++.
+CXX=${clang:-$CXX} "$CMAKE" -S "$SOURCE" -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None -DKILN_WERROR=ON \
   "-DCUDAToolkit_ROOT=$CUDA_ROOT_OF_BUILD" -DKILN_WITH_{HIP,CPU,SELFTEST,TUNER,COMMAND}=OFF \
   -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,CLI11,Eigen3,GTest,ZLIB}=ON --no-warn-unused-cli
 "$CMAKE" --build build --parallel "$(nproc)"

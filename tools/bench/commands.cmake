@@ -1,5 +1,6 @@
 # `kiln bench`
-kiln_sources(kiln_command ../bench/harness ../bench/matrix ../bench/memory ../bench/spmv)
+kiln_sources(kiln_command AS_ONE ../bench/harness ../bench/memory)
+kiln_sources(kiln_command AS_ONE ../bench/matrix ../bench/spmv)
 
 set(_kiln_program_links kiln_internal)
 kiln_add_program(kiln_memory_program ${kiln_SOURCE_DIR}/params/memory.json)

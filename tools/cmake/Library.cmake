@@ -29,6 +29,7 @@ target_include_directories(kiln_objects SYSTEM PRIVATE ${KILN_XXHASH_INCLUDE_DIR
 target_link_libraries(kiln_objects PUBLIC fmt::fmt nlohmann_json::nlohmann_json kiln_cuda_headers Threads::Threads
                       ${CMAKE_DL_LIBS})
 target_compile_definitions(kiln_objects PRIVATE KILN_HAS_HIP=$<BOOL:${KILN_WITH_HIP}> KILN_HAS_CPU=$<BOOL:${KILN_WITH_CPU}>)
+target_precompile_headers(kiln_objects PRIVATE tools/cmake/precompiled.hpp)
 set_target_properties(kiln_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                       VISIBILITY_INLINES_HIDDEN ON)
 
@@ -55,7 +56,7 @@ if(KILN_WITH_SELFTEST)
   kiln_sources(kiln_objects AS_ONE rtc/selftest)
 endif()
 if(KILN_WITH_TUNER)
-  kiln_sources(kiln_objects rtc/tune)
+  kiln_sources(kiln_objects AS_ONE rtc/tune)
   target_link_libraries(kiln_objects PRIVATE Eigen3::Eigen)
 endif()
 

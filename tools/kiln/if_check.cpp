@@ -34,7 +34,7 @@ Finished preprocess(const CompilerStatus& compiler, std::vector<std::string> wor
     words.insert(words.end(),
                  {"-Wundef", "-Wno-error=undef", "-E", "-x", compiler.backend == Backend::hip ? "hip" : "c++"});
   words.insert(words.end(), {source, "-o", "/dev/null"});
-  return run({.arguments = words, .environment = compiler_environment()});
+  return kiln::run({.arguments = words, .environment = compiler_environment()});
 }
 
 /// g++ and clang both say `'NAME' is not defined, evaluates to 0`, in quotes of their own.

@@ -9,7 +9,7 @@ namespace kiln::tuning {
 namespace {
 
 /// NaN for what is no number.
-double number_in(const Value& value) {
+double as_double(const Value& value) {
   return std::visit(
       []<class T>(const T& held) {
         if constexpr (std::is_arithmetic_v<T>)
@@ -26,8 +26,8 @@ Axis::Axis(std::string name, std::vector<Value> choices) : name_(std::move(name)
   for (Value& choice : choices)
     if (std::ranges::find(choices_, choice) == choices_.end()) choices_.push_back(std::move(choice));
   size_ = choices_.size();
-  ordered_ = std::ranges::all_of(choices_, [](const Value& choice) { return std::isfinite(number_in(choice)); });
-  if (ordered_) std::ranges::sort(choices_, {}, number_in);
+  ordered_ = std::ranges::all_of(choices_, [](const Value& choice) { return std::isfinite(as_double(choice)); });
+  if (ordered_) std::ranges::sort(choices_, {}, as_double);
 }
 
 // Unsigned arithmetic, because the ends may be further apart than an int64 holds.
@@ -43,7 +43,7 @@ Value Axis::value(std::uint64_t index) const {
 }
 
 double Axis::number(std::uint64_t index) const {
-  if (step_ == 0) return number_in(choices_[index]);
+  if (step_ == 0) return as_double(choices_[index]);
   return static_cast<double>(first_) + static_cast<double>(index) * static_cast<double>(step_);
 }
 

@@ -3,9 +3,8 @@ add_executable(conformance_app)
 kiln_sources(conformance_app app)
 target_link_libraries(conformance_app PRIVATE kiln::kiln $<TARGET_NAME_IF_EXISTS:kiln_cudart>)
 
-add_executable(test_conformance ${kiln_SOURCE_DIR}/tools/bench/launch/allocations.cpp)
-kiln_sources(test_conformance suite)
-target_link_libraries(test_conformance PRIVATE kiln_test_support)
+kiln_add_test_program(conformance suite)
+target_sources(test_conformance PRIVATE ${kiln_SOURCE_DIR}/tools/bench/launch/allocations.cpp)
 add_dependencies(test_conformance conformance_app kiln_worker)
 
 if(TARGET kiln_cudart)

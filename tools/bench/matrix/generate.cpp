@@ -120,23 +120,23 @@ struct Generator {
   Csr (*make)(int nonzeros);
 };
 
-constexpr std::array generators{Generator{"stencil7", [](int nonzeros) { return stencil(nonzeros, 7, 1); }},
-                                Generator{"stencil27", [](int nonzeros) { return stencil(nonzeros, 27, 3); }},
-                                Generator{"banded", banded}, Generator{"random", uniform_random},
-                                Generator{"powerlaw", power_law}};
+constexpr std::array known_generators{Generator{"stencil7", [](int nonzeros) { return stencil(nonzeros, 7, 1); }},
+                                      Generator{"stencil27", [](int nonzeros) { return stencil(nonzeros, 27, 3); }},
+                                      Generator{"banded", banded}, Generator{"random", uniform_random},
+                                      Generator{"powerlaw", power_law}};
 
 } // namespace
 
 std::vector<std::string> generator_names() {
-  std::vector<std::string> names(generators.size());
-  std::ranges::transform(generators, names.begin(), &Generator::name);
+  std::vector<std::string> names(known_generators.size());
+  std::ranges::transform(known_generators, names.begin(), &Generator::name);
   return names;
 }
 
 Csr generate_matrix(std::string_view kind, std::uint64_t nonzeros) {
   constexpr std::uint64_t most = 2'000'000'000; // A generator may overshoot a little.
-  const auto* generator = std::ranges::find(generators, kind, &Generator::name);
-  if (generator == generators.end())
+  const auto* generator = std::ranges::find(known_generators, kind, &Generator::name);
+  if (generator == known_generators.end())
     throw InputError("there is no generator '" + std::string(kind) + "', only " + join(generator_names(), ", "));
   if (nonzeros == 0 || nonzeros > most)
     throw InputError("a generated matrix has 1 to " + std::to_string(most) + " nonzeros, not " +

@@ -1,6 +1,4 @@
-add_executable(test_cpu)
-kiln_sources(test_cpu .)
-target_link_libraries(test_cpu PRIVATE kiln_test_support)
+kiln_add_test_program(cpu)
 add_dependencies(test_cpu kiln_worker)
 
 kiln_add_suites(cpu warp32 warp64 clang)
