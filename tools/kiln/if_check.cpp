@@ -1,6 +1,6 @@
 #include "tools/kiln/if_check.hpp"
 
-#include "rtc/backend/log.hpp"
+#include "rtc/diagnostics/log.hpp"
 #include "src/params/launch_settings.hpp"
 #include "src/support/process.hpp"
 

@@ -1,6 +1,8 @@
-#include "rtc/cuda/compiler/ptx_state.hpp"
-#include "rtc/cuda/compiler/report.hpp"
+#include "rtc/cuda/ir/assemble.hpp"
+#include "rtc/cuda/ir/ptx_symbols.hpp"
+#include "rtc/diagnostics/log.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
+#include "rtc/hip/compiler/ir.hpp"
 #include "rtc/hip/compiler/log.hpp"
 #include "rtc/selftest/fp64/listing.hpp"
 #include "rtc/signature/type_name.hpp"
@@ -8,14 +10,23 @@
 
 namespace kiln::fuzz {
 
-/// The input serves as PTX, as an AMD disassembly and as both compilers' logs.
+/// The input serves as PTX, as LLVM text, as an AMD disassembly and as both compilers' logs.
 void assembly(std::string_view bytes) {
   accepts([&] { (void)selftest::scan_ptx(bytes, "f.ptx"); });
   (void)selftest::scan_amd(bytes);
-  (void)rtc::cuda::resources_of("k", bytes, bytes);
-  (void)rtc::cuda::variables_of(bytes);
-  (void)rtc::cuda::without_statistics(bytes);
-  (void)rtc::cuda::state_in(bytes);
+  const std::vector<rtc::KernelSymbol> kernels{{.symbol = "k"}, {.symbol = "k"}};
+  const std::vector<rtc::Bounds> bounds{{.threads = 32, .min_blocks = 2}, {.threads = 64, .max_registers = 32}};
+  accepts<rtc::Failure>([&] { (void)rtc::cuda::inspection_of(bytes, {}, {}); });
+  accepts<rtc::Failure>([&] {
+    (void)rtc::cuda::assemble({.ir = rtc::cuda::ir_of(bytes, kernels, {}, true), .bounds = bounds},
+                              [&](const std::string&, bool) { return rtc::cuda::MachineCode{"", std::string(bytes)}; });
+  });
+  accepts<rtc::Failure>([&] {
+    std::vector<rtc::KernelSymbol> bounded = kernels;
+    (void)rtc::hip::ir_of(std::string(bytes), {.reports_uses = true});
+    (void)rtc::hip::with_bounds({.ir = {.modules = {std::string(bytes)}}, .bounds = bounds}, bounded);
+  });
+  (void)rtc::parse_log(bytes);
   (void)rtc::hip::without_temporary_folders(rtc::hip::readable_log(bytes));
 }
 

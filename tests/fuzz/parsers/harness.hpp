@@ -5,6 +5,7 @@
 #include <map>
 #include <stdexcept>
 #include <string_view>
+#include <type_traits>
 
 // A harness gives any bytes to one parser. An exception that escapes it is a find, as a crash is.
 namespace kiln::fuzz {
@@ -24,7 +25,7 @@ template <class E = InputError, class Action> bool accepts(const Action& action)
     action();
     return true;
   } catch (const E& error) {
-    require(!error.diagnostic().message.empty(), "a refusal says why");
+    if constexpr (std::is_base_of_v<Error, E>) require(!error.diagnostic().message.empty(), "a refusal says why");
     return false;
   }
 }

@@ -1,6 +1,7 @@
 #include "rtc/bundle/bundle_format.hpp"
 #include "rtc/cache/entry.hpp"
 #include "rtc/selftest/report/formats.hpp"
+#include "rtc/toolchain/source_set.hpp"
 #include "rtc/tune/journal.hpp"
 #include "rtc/tune/replay.hpp"
 #include "src/support/publish.hpp"
@@ -18,9 +19,9 @@ void stored_bytes(std::string_view bytes) {
   const std::string sealed = entry_envelope.seal(bytes);
   if (const auto entry = Entry::decode(sealed, ""))
     require(bytes.starts_with(entry_envelope.open(entry->encode()).content), "an entry is written as it was read");
-  accepts<Error>([&] { (void)wire::unpack<rtc::Job>(bytes); });
+  accepts<Error>([&] { (void)wire::unpack<rtc::SourceSet>(bytes); });
   accepts<Error>(
-      [&] { require(wire::pack(wire::unpack<rtc::Output>(bytes)).size() <= bytes.size(), "nothing grows"); });
+      [&] { require(wire::pack(wire::unpack<rtc::Product>(bytes)).size() <= bytes.size(), "nothing grows"); });
 }
 
 /// The input serves as a bundle's two JSON sections, a baseline, a journal's record and a recorded space.

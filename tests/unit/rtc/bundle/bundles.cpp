@@ -10,12 +10,12 @@ namespace {
 using rtc::Bundle;
 using rtc::cache::encode_bundle;
 
-std::string record_of(const rtc::CacheKey& key, const rtc::cache::Payload& payload = {output_of("code")}) {
+std::string record_of(const rtc::CacheKey& key, const rtc::cache::Payload& payload = {binary_of("code")}) {
   return rtc::cache::encode_record(key.digest,
                                    {"app", key.fields[0].value, key.kernels, key.fields}, payload);
 }
 
-std::optional<rtc::Output> found(const Bundle& bundle, rtc::CacheKey key) { return bundle.find(key); }
+std::optional<rtc::Binary> found(const Bundle& bundle, rtc::CacheKey key) { return bundle.find(key); }
 
 std::string refusal(const std::string& bytes) {
   return thrown<InputError>([&] { return Bundle(bytes, "farm.kiln"); }).what();
@@ -40,25 +40,25 @@ TEST(BundleFormat, OneIsReadByEveryRelease) {
                             std::string("\x0f\x6d\x69\xd6\xb8\x60\x83\x17\xff\xf2\x5d\xee\x50\xa3\x21\xde", 16) +
                             content;
   const rtc::CacheKey key{.kernels = {"k"}, .fields = {{"target", "sm_90"}}, .digest = {1, 2}};
-  rtc::Output output = output_of("code");
-  output.kernels[0].resources = {1, 2, 3, 4, 5, 6, 7, 8, 9};
-  EXPECT_EQ(encode_bundle({record_of(key, {output})}), bytes);
-  EXPECT_EQ(wire::pack(found(Bundle(bytes, "old"), key).value()), wire::pack(output));
+  rtc::Binary binary = binary_of("code");
+  binary.symbols.kernels[0].resources = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+  binary.symbols.uses = {{.name = "app::table", .needs_one_copy = false}};
+  EXPECT_EQ(wire::pack(found(Bundle(bytes, "old"), key).value()), wire::pack(binary));
 }
 
 TEST(BundleFormat, DoesNotShowOrderCopiesOrSystemHeaders) {
-  rtc::Output with_headers = output_of("code");
-  with_headers.dependencies = {"/usr/include/math.h"};
+  rtc::Binary with_headers = binary_of("code");
+  with_headers.provenance.inputs.headers = {"/usr/include/math.h"};
   const std::string a = record_of(key_of("a"));
   const std::string b = record_of(key_of("b"));
   EXPECT_EQ(encode_bundle({a, b}), encode_bundle({b, record_of(key_of("a"), {with_headers}), b}));
 }
 
 TEST(BundleFormat, TakesALogThatIsNotUtf8) {
-  rtc::Output output = output_of("code");
-  output.log = "warning: caf\xe9";
-  const std::string bytes = encode_bundle({record_of(key_of("a"), {output})});
-  EXPECT_THAT(found(Bundle(bytes, "b"), key_of("a")).value().log, StartsWith("warning: caf"));
+  rtc::Binary binary = binary_of("code");
+  binary.provenance.log = "warning: caf\xe9";
+  const std::string bytes = encode_bundle({record_of(key_of("a"), {binary})});
+  EXPECT_THAT(found(Bundle(bytes, "b"), key_of("a")).value().provenance.log, StartsWith("warning: caf"));
 }
 
 TEST(BundleFormat, IsRefusedWhereverItIsCutOrChanged) {
@@ -120,9 +120,9 @@ TEST(BundleMatch, GivesAnAmdDeviceCodeThatLeavesItsFeaturesOpen) {
 TEST(BundleMatch, GivesCpuCodeOnlyToAProcessorThatHasAllItNeeds) {
   std::vector<std::string> needs = rtc::cache::processor_features();
   needs.pop_back();
-  const std::string lesser = record_of(key_of("lesser"), {output_of("code"), needs});
+  const std::string lesser = record_of(key_of("lesser"), {binary_of("code"), needs});
   needs.emplace_back("x86-64-v9");
-  const std::string bytes = encode_bundle({lesser, record_of(key_of("greater"), {output_of("code"), needs})});
+  const std::string bytes = encode_bundle({lesser, record_of(key_of("greater"), {binary_of("code"), needs})});
   const Bundle bundle(bytes, "b");
   EXPECT_TRUE(found(bundle, key_of("lesser")));
   EXPECT_FALSE(found(bundle, key_of("greater")));

@@ -26,7 +26,7 @@ protected:
   /// A process that has taken the claim and is now stopped.
   [[nodiscard]] std::unique_ptr<Fork> stopped_holder() const {
     auto holder = std::make_unique<Fork>([&] {
-      const auto claim = rank(100ms)->try_claim(key);
+      const auto claim = rank(100ms)->try_lock(key);
       std::raise(SIGSTOP);
       return "released";
     });
@@ -38,48 +38,48 @@ protected:
 };
 
 TEST_F(Claiming, ExcludesOthersUntilItIsDropped) {
-  auto claim = rank()->try_claim(key);
+  auto claim = rank()->try_lock(key);
   ASSERT_TRUE(claim);
-  EXPECT_FALSE(rank()->try_claim(key));
-  EXPECT_TRUE(rank()->try_claim(Digest::of("another")));
+  EXPECT_FALSE(rank()->try_lock(key));
+  EXPECT_TRUE(rank()->try_lock(Digest::of("another")));
   claim.reset();
   EXPECT_THAT(files_of(Kind::claim, folder), IsEmpty());
-  EXPECT_TRUE(rank()->try_claim(key));
+  EXPECT_TRUE(rank()->try_lock(key));
 }
 
 TEST_F(Claiming, LastsAsLongAsItsHolderLives) {
-  const auto claim = rank(80ms)->try_claim(key);
+  const auto claim = rank(80ms)->try_lock(key);
   const auto waiter = rank(1s);
   for (const auto end = std::chrono::steady_clock::now() + 1500ms; std::chrono::steady_clock::now() < end;) {
-    ASSERT_FALSE(waiter->try_claim(key));
+    ASSERT_FALSE(waiter->try_lock(key));
     let_a_tick_pass();
   }
 }
 
 TEST_F(Claiming, FromAKilledHolderTakesNoWaitReapedOrNot) {
   const auto holder = stopped_holder();
-  EXPECT_FALSE(rank()->try_claim(key));
+  EXPECT_FALSE(rank()->try_lock(key));
   holder->signal(SIGKILL);
   siginfo_t ended{};
   ::waitid(P_PID, static_cast<id_t>(holder->pid()), &ended, WEXITED | WNOWAIT);
-  EXPECT_TRUE(rank()->try_claim(key));
+  EXPECT_TRUE(rank()->try_lock(key));
 
   stopped_holder().reset();
-  EXPECT_TRUE(rank()->try_claim(key));
+  EXPECT_TRUE(rank()->try_lock(key));
   EXPECT_THAT(files_of(Kind::claim, folder), IsEmpty());
 }
 
 TEST_F(Claiming, FromAStoppedHolderTakesABoundedWait) {
   const auto holder = stopped_holder();
   const auto waiter = rank(100ms);
-  EXPECT_FALSE(waiter->try_claim(key));
-  EXPECT_TRUE(eventually([&] { return waiter->try_claim(key) != nullptr; }));
+  EXPECT_FALSE(waiter->try_lock(key));
+  EXPECT_TRUE(eventually([&] { return waiter->try_lock(key) != nullptr; }));
 
   // When it goes on, it must not release a claim that is by now another's.
-  const auto later = rank()->try_claim(key);
+  const auto later = rank()->try_lock(key);
   holder->signal(SIGCONT);
   EXPECT_EQ(holder->result(), "released");
-  EXPECT_FALSE(rank()->try_claim(key));
+  EXPECT_FALSE(rank()->try_lock(key));
 }
 
 TEST_F(Claiming, FromAnotherHostTrustsNeitherItsProcessIdNorItsClock) {
@@ -88,22 +88,22 @@ TEST_F(Claiming, FromAnotherHostTrustsNeitherItsProcessIdNorItsClock) {
         scratch.write("cache/" + rtc::cache::file_name(Kind::claim, key, "0"), "another-host/1\n2147483647\n");
     fs::last_write_time(file, fs::file_time_type::clock::now() + skew);
     const auto waiter = rank(100ms);
-    EXPECT_FALSE(waiter->try_claim(key));
-    EXPECT_TRUE(eventually([&] { return waiter->try_claim(key) != nullptr; }));
+    EXPECT_FALSE(waiter->try_lock(key));
+    EXPECT_TRUE(eventually([&] { return waiter->try_lock(key) != nullptr; }));
   }
 }
 
 TEST_F(Claiming, AnAbandonedClaimGoesToOneWaiterOnly) {
   for (int round = 0; round < 20; ++round) {
     stopped_holder().reset();
-    std::array<std::unique_ptr<rtc::Claim>, 8> won;
+    std::array<std::unique_ptr<rtc::CacheLock>, 8> won;
     std::barrier start(won.size());
     std::vector<std::jthread> waiters;
     waiters.reserve(won.size());
-    for (std::unique_ptr<rtc::Claim>& claim : won)
+    for (std::unique_ptr<rtc::CacheLock>& claim : won)
       waiters.emplace_back([&] {
         start.arrive_and_wait();
-        claim = rank()->try_claim(key);
+        claim = rank()->try_lock(key);
       });
     waiters.clear();
     ASSERT_EQ(std::ranges::count_if(won, [](const auto& claim) { return claim != nullptr; }), 1);
@@ -116,8 +116,8 @@ TEST_F(Claiming, NeedsNoFileLocks) {
                                const Descriptor file(::open(toolchain.files[0].c_str(), O_RDWR | O_CLOEXEC));
                                if (::flock(file.get(), LOCK_EX) == 0 || ::lockf(file.get(), F_TLOCK, 0) == 0)
                                  return "locks still work";
-                               const auto claim = rank()->try_claim(key);
-                               if (!claim || rank()->try_claim(key)) return "claims do not exclude";
+                               const auto claim = rank()->try_lock(key);
+                               if (!claim || rank()->try_lock(key)) return "claims do not exclude";
                                store("a");
                                return notices.texts.empty() ? find("a") : notices.texts[0];
                              }).result();

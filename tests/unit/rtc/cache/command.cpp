@@ -9,7 +9,7 @@ class CacheCommand : public CacheTest {
 protected:
   CacheCommand() {
     for (const char* kernel : {"a", "b", "c"}) {
-      open().store(key_of(kernel), {}, output_of(kernel));
+      open().store(key_of(kernel), {}, binary_of(kernel));
       let_a_tick_pass();
     }
   }
@@ -57,7 +57,7 @@ TEST_F(CacheCommand, PruneRemovesTheLeastRecentlyUsed) {
 }
 
 TEST_F(CacheCommand, PruneRemovesLitterButNotWhatIsInUse) {
-  const auto claim = open().try_claim(key_of("running"), {});
+  const auto claim = open().try_lock(key_of("running"), {});
   const fs::path fresh = scratch.write("cache/" + file_name(Kind::draft, Digest::of("fresh")), "");
   const fs::path old = scratch.write("cache/" + file_name(Kind::draft, Digest::of("old")), "");
   fs::last_write_time(old, fs::file_time_type::clock::now() - std::chrono::hours(1));

@@ -13,12 +13,12 @@ namespace {
 using Entries = CacheTest;
 
 TEST_F(Entries, ComeBackWhole) {
-  const rtc::Output output = output_of(std::string("\0\x7f"
+  const rtc::Binary binary = binary_of(std::string("\0\x7f"
                                                    "ELF\xff",
                                                    6));
-  store(key_of("a"), output);
+  store(key_of("a"), binary);
   rtc::Cache cache = open();
-  EXPECT_EQ(wire::pack(cache.find(key_of("a"), cache.identify(toolchain, false)).value()), wire::pack(output));
+  EXPECT_EQ(wire::pack(cache.find(key_of("a"), cache.identify(toolchain, false)).value()), wire::pack(rtc::Product(binary)));
   EXPECT_EQ(find(key_of("a", "2")), "miss");
   EXPECT_THAT(notices.texts, IsEmpty());
 }
@@ -30,10 +30,7 @@ TEST_F(Entries, AreKeyedByWhatKilnGenerates) {
   EXPECT_EQ(find(key), "miss");
 }
 
-TEST_F(Entries, AreNotMadeOfFailedCompiles) {
-  store(key_of("a"), {.ok = false, .log = "out of memory"});
-  EXPECT_EQ(find("a"), "miss");
-}
+
 
 TEST_F(Entries, AreNeitherReadNorWrittenWhenTheCacheIsOff) {
   store("a");
@@ -42,8 +39,8 @@ TEST_F(Entries, AreNeitherReadNorWrittenWhenTheCacheIsOff) {
   EXPECT_EQ(find("a"), "miss");
   EXPECT_THAT(entries_in(folder), SizeIs(1));
   rtc::Cache cache = open();
-  const auto first = cache.try_claim(key_of("a"), {});
-  EXPECT_TRUE(first && cache.try_claim(key_of("a"), {}));
+  const auto first = cache.try_lock(key_of("a"), {});
+  EXPECT_TRUE(first && cache.try_lock(key_of("a"), {}));
 }
 
 TEST_F(Entries, MissWhereverTheyAreCutOrChanged) {
@@ -69,7 +66,7 @@ TEST_F(Entries, ThatAreDamagedGiveOneNoticeAndAreReplaced) {
   const rtc::ToolchainIdentity identity = cache.identify(toolchain, false);
   for (const char* kernel : {"a", "b"}) {
     EXPECT_FALSE(cache.find(key_of(kernel), identity));
-    cache.store(key_of(kernel), identity, output_of("rebuilt"));
+    cache.store(key_of(kernel), identity, binary_of("rebuilt"));
     EXPECT_EQ(find(kernel), "rebuilt");
   }
   EXPECT_THAT(notices.texts, ElementsAre(HasSubstr(".kiln-entry: notice: this cache entry is damaged")));
@@ -105,9 +102,9 @@ TEST_F(Entries, ThatBecamePipesDoNotBlock) {
 
 TEST_F(Entries, AreNeverSeenHalfWritten) {
   const auto code = [](int round) { return std::string(100'000, static_cast<char>('a' + (round % 2))); };
-  store(key_of("a"), output_of(code(0)));
+  store(key_of("a"), binary_of(code(0)));
   const Fork writer([&]() -> std::string {
-    for (int round = 0;; ++round) store(key_of("a"), output_of(code(round)));
+    for (int round = 0;; ++round) store(key_of("a"), binary_of(code(round)));
   });
   for (int round = 0; round < 300; ++round) {
     const std::string found = find("a");
@@ -121,7 +118,7 @@ TEST_F(Entries, HonourTheUmask) {
     let_a_tick_pass();
     const mode_t before = ::umask(mask);
     store("a");
-    const auto claim = open().try_claim(key_of("b"), {});
+    const auto claim = open().try_lock(key_of("b"), {});
     ::umask(before);
     EXPECT_EQ(fs::status(options.directory).permissions(), fs::perms(0777 & ~mask));
     int files = 0;
@@ -141,9 +138,9 @@ protected:
     const rtc::ToolchainIdentity identity = cache.identify(toolchain, true);
     const bool found = cache.find(key_of("old"), identity).has_value();
     for (const char* kernel : {"a", "b", "c"}) {
-      const auto claim = cache.try_claim(key_of(kernel), identity);
+      const auto claim = cache.try_lock(key_of(kernel), identity);
       if (!claim) return "no claim";
-      cache.store(key_of(kernel), identity, output_of(std::string(100'000, 'x')));
+      cache.store(key_of(kernel), identity, binary_of(std::string(100'000, 'x')));
     }
     return (found ? "hit\n" : "miss\n") + join(notices.texts, "\n");
   }
@@ -194,13 +191,13 @@ TEST_F(BadDisk, AFileSizeLimitRaisesNoSignal) {
 
 TEST_F(BadDisk, ThatTakesNothingMakesNobodyWait) {
   Fork limited([&] {
-    const auto held = open().try_claim(key_of("b"), {});
+    const auto held = open().try_lock(key_of("b"), {});
     const rlimit limit{0, 0};
     ::setrlimit(RLIMIT_FSIZE, &limit);
     rtc::Cache cache = open();
-    const bool before = cache.try_claim(key_of("b"), {}) != nullptr;
-    cache.store(key_of("a"), {}, output_of("a"));
-    return !before && cache.try_claim(key_of("b"), {}) ? "goes on" : "waits";
+    const bool before = cache.try_lock(key_of("b"), {}) != nullptr;
+    cache.store(key_of("a"), {}, binary_of("a"));
+    return !before && cache.try_lock(key_of("b"), {}) ? "goes on" : "waits";
   });
   EXPECT_EQ(limited.result(), "goes on");
 }

@@ -45,7 +45,7 @@ TEST_F(Eviction, TakesTheLeastRecentlyUsedAndNotTheOldest) {
   options.max_bytes = 40 * block_size;
   const auto store_large = [&](const std::string& kernel) {
     let_a_tick_pass();
-    store(key_of(kernel), output_of(std::string(10 * block_size, 'x')));
+    store(key_of(kernel), binary_of(std::string(10 * block_size, 'x')));
   };
   for (const char* kernel : {"a", "b", "c"}) store_large(kernel);
   let_a_tick_pass();
@@ -95,7 +95,7 @@ TEST_F(Eviction, RecoversFromALostOrClosedLedger) {
     give_up_privileges();
     rtc::Cache cache = open();
     for (int i = 0; i < 50; ++i) {
-      cache.store(key_of("colleague", std::to_string(i)), {}, output_of("code"));
+      cache.store(key_of("colleague", std::to_string(i)), {}, binary_of("code"));
       if (stored_bytes() > options.max_bytes) return "over the limit";
     }
     return "within the limit";
@@ -106,7 +106,7 @@ TEST_F(Eviction, RecoversFromALostOrClosedLedger) {
 TEST_F(Eviction, DoesNotEmptyTheCacheForABinaryThatCannotFit) {
   options.max_bytes = 10 * block_size;
   store("small");
-  store(key_of("huge"), output_of(std::string(10 * block_size, 'x')));
+  store(key_of("huge"), binary_of(std::string(10 * block_size, 'x')));
   EXPECT_EQ(find("small"), "code of small");
   EXPECT_THAT(notices.texts, ElementsAre(HasSubstr("is not cached, because the cache's limit is 40.0 KiB")));
 }

@@ -20,15 +20,12 @@ inline rtc::CacheKey key_of(const std::string& kernel, const std::string& unroll
   return key;
 }
 
-inline rtc::Output output_of(std::string code) {
-  return {.ok = true,
-          .log = "k.cu(3): warning: unused",
-          .compiler = "NVRTC 13.0",
-          .extension = ".cubin",
+inline rtc::Binary binary_of(std::string code) {
+  return {.extension = ".cubin",
           .code = std::move(code),
-          .kernels = {{"_Z1kv", "_Z5probev", {1, 2, 3, 4, 5, 6, 7, 8}}},
-          .variables = {{"app::table", "_ZN3app5tableE", 64, true}},
-          .notices = {"a notice"}};
+          .symbols = {.kernels = {{"_Z1kv", "_Z5probev", {1, 2, 3, 4, 5, 6, 7, 8}}},
+                      .variables = {{"app::table", "_ZN3app5tableE", 64, true}}},
+          .provenance = {.compiler = "NVRTC 13.0", .log = "k.cu(3): warning: unused", .notices = {"a notice"}}};
 }
 
 /// Lets the clock that stamps files move on, so that what happens next is later.
@@ -39,17 +36,17 @@ class CacheTest : public ::testing::Test {
 protected:
   [[nodiscard]] rtc::Cache open() { return {options, notices.handler()}; }
 
-  void store(const rtc::CacheKey& key, const rtc::Output& output) {
+  void store(const rtc::CacheKey& key, const rtc::Binary& binary) {
     rtc::Cache cache = open();
-    cache.store(key, cache.identify(toolchain, key.reads_toolkit), output);
+    cache.store(key, cache.identify(toolchain, key.reads_toolkit), binary);
   }
-  void store(const std::string& kernel) { store(key_of(kernel), output_of("code of " + kernel)); }
+  void store(const std::string& kernel) { store(key_of(kernel), binary_of("code of " + kernel)); }
 
   /// The code, or "miss".
   [[nodiscard]] std::string find(const rtc::CacheKey& key) {
     rtc::Cache cache = open();
-    const std::optional<rtc::Output> output = cache.find(key, cache.identify(toolchain, key.reads_toolkit));
-    return output ? output->code : "miss";
+    const std::optional<rtc::Product> found = cache.find(key, cache.identify(toolchain, key.reads_toolkit));
+    return found ? std::get<rtc::Binary>(*found).code : "miss";
   }
   [[nodiscard]] std::string find(const std::string& kernel) { return find(key_of(kernel)); }
 

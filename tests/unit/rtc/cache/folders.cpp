@@ -137,7 +137,7 @@ TEST_F(SiteFolder, ServesANodeWithItsOwnCopyOfTheCompiler) {
 TEST_F(SiteFolder, WithADamagedEntryIsPassedOver) {
   flip_bit(entries_in(folder).at(0), 500);
   EXPECT_EQ(find("a"), "miss");
-  store(key_of("a"), output_of("rebuilt"));
+  store(key_of("a"), binary_of("rebuilt"));
   EXPECT_EQ(find("a"), "rebuilt");
 }
 

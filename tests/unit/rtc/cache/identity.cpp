@@ -82,8 +82,8 @@ TEST_F(Identity, OfHeadersCountsOnlyForBinariesThatReadThem) {
   reader.reads_toolkit = true;
   rtc::Cache cache = open();
   const rtc::ToolchainIdentity identity = cache.identify(toolchain, true);
-  cache.store(reader, identity, output_of("reader"));
-  cache.store(key_of("plain"), identity, output_of("plain"));
+  cache.store(reader, identity, binary_of("reader"));
+  cache.store(key_of("plain"), identity, binary_of("plain"));
   EXPECT_EQ(find(reader), "reader");
   overwrite(scratch / "toolkit/include/cub/a.h", "two");
   EXPECT_EQ(find(reader), "miss");
@@ -92,14 +92,14 @@ TEST_F(Identity, OfHeadersCountsOnlyForBinariesThatReadThem) {
 
 class SystemHeaders : public CacheTest {
 protected:
-  SystemHeaders() { output.dependencies = {header}; }
+  SystemHeaders() { binary.provenance.inputs.headers = {header}; }
 
   fs::path header = scratch.write("usr/include/cmath", "one");
-  rtc::Output output = output_of("code");
+  rtc::Binary binary = binary_of("code");
 };
 
 TEST_F(SystemHeaders, MustBeUnchangedForAHit) {
-  store(key_of("a"), output);
+  store(key_of("a"), binary);
   rtc::Cache cache = open();
   const auto hits = [&] { return cache.find(key_of("a"), cache.identify(toolchain, false)).has_value(); };
   EXPECT_TRUE(hits());
@@ -121,7 +121,7 @@ TEST_F(SystemHeaders, OrACompilerThatChangeDuringACompileKeepItsBinaryOut) {
     const rtc::ToolchainIdentity identity = cache.identify(toolchain, true);
     let_a_tick_pass();
     overwrite(changed, "new");
-    cache.store(key, identity, output);
+    cache.store(key, identity, binary);
     EXPECT_THAT(entries_in(folder), IsEmpty()) << changed;
   }
 }
@@ -144,11 +144,11 @@ TEST_F(WhyMissed, IsSaidOnlyOnRequest) {
 }
 
 TEST_F(WhyMissed, NamesWhatDiffersFromTheNearestEntry) {
-  store(key_of("a", "4"), output);
+  store(key_of("a", "4"), binary);
   rtc::CacheKey far = key_of("a", "8");
   far.fields.push_back({"options", "-G"});
-  store(far, output);
-  store(key_of("b", "2"), output);
+  store(far, binary);
+  store(key_of("b", "2"), binary);
   EXPECT_EQ(why(key_of("a", "2")), "notice: cache miss for a: value unroll is 2, not 4");
 
   rtc::CacheKey edited = key_of("a");
@@ -160,7 +160,7 @@ TEST_F(WhyMissed, NamesWhatDiffersFromTheNearestEntry) {
 }
 
 TEST_F(WhyMissed, NamesCausesOutsideTheProgram) {
-  store(key_of("a"), output);
+  store(key_of("a"), binary);
   rtc::CacheKey upgraded = key_of("a");
   upgraded.generated = Digest::of("another kiln");
   EXPECT_THAT(why(upgraded), HasSubstr("kiln itself"));

@@ -15,14 +15,17 @@ using ::testing::Contains;
 using ::testing::EndsWith;
 
 /// Straight from the back end, with no wrapper.
-rtc::Output compile_job(const std::string& source, std::vector<std::string> options = {}) {
-  rtc::Job job{.toolchain = rtc::cpu::find_toolchain(), .target = "cpu", .options = std::move(options)};
-  job.source = "#define KILN_WARP_SIZE 32\n#include <kiln/prelude.hpp>\n" + source +
-               "\ntemplate <class T> __global__ void probe() {}";
+rtc::Binary compile_alone(const std::string& source, std::vector<std::string> options = {}) {
+  rtc::SourceSet set{
+      .codegen = {.toolchain = rtc::cpu::find_toolchain(), .target = "cpu", .options = std::move(options)},
+      .name = std::string(rtc::SourceSet::name_length, 'k'),
+      .text = "#define KILN_WARP_SIZE 32\n#include <kiln/prelude.hpp>\n" + source +
+              "\ntemplate <class T> __global__ void probe() {}",
+      .kernels = {{"k", "probe<char>", {8, 4, 1}, "k"}}};
   for (const source::BuiltinHeader& header : source::builtin_headers())
-    if (header.group == "cpu") job.headers.push_back({std::string(header.name), std::string(header.text)});
-  job.kernels = {{"k", "probe<char>", {8, 4, 1}}};
-  return rtc::cpu::open_compiler(job.toolchain)->compile(job);
+    if (header.group == "cpu") set.headers.push_back({std::string(header.name), std::string(header.text)});
+  const auto compiler = rtc::cpu::open_compiler(set.codegen.toolchain);
+  return compiler->assemble({set.codegen, compiler->front_end(set), {{.threads = 32}}});
 }
 
 Diagnostic compile_error(std::string_view source) {
@@ -33,10 +36,9 @@ TEST(CpuCompiler, DependsOnTheLibrariesThatItsOptionsLink) {
   KILN_NEEDS_COMPILER(Backend::cpu);
   const Scratch scratch;
   const std::string library = scratch.write("my lib/libown.a", "!<arch>\n");
-  const rtc::Output output = compile_job("__global__ void k() {}", {"-L" + (scratch / "my lib").string(), "-lown"});
-  ASSERT_TRUE(output.ok) << output.log;
-  EXPECT_THAT(output.dependencies, Contains(library));
-  for (const std::string& file : output.dependencies) EXPECT_TRUE(std::filesystem::exists(file)) << file;
+  const rtc::Binary binary = compile_alone("__global__ void k() {}", {"-L" + (scratch / "my lib").string(), "-lown"});
+  EXPECT_THAT(binary.provenance.inputs.headers, Contains(library));
+  for (const std::string& file : binary.provenance.inputs.headers) EXPECT_TRUE(std::filesystem::exists(file)) << file;
 }
 
 TEST(CpuCompiler, OutputIsReproducibleAndListsVariablesAndSystemHeaders) {
@@ -47,33 +49,32 @@ TEST(CpuCompiler, OutputIsReproducibleAndListsVariablesAndSystemHeaders) {
     __device__ const int fixed = 1;
     __shared__ int common;
     __global__ void k() { extern __shared__ int more[]; static int own; assert(++own + more[0] + common); })";
-  const rtc::Output output = compile_job(source);
-  ASSERT_TRUE(output.ok) << output.log;
-  EXPECT_EQ(output.log, "");
-  EXPECT_TRUE(output.code == compile_job(source).code);
-  EXPECT_EQ(output.code.find(std::filesystem::temp_directory_path() / "kiln"), std::string::npos);
+  const rtc::Binary binary = compile_alone(source);
+  EXPECT_EQ(binary.provenance.log, "");
+  EXPECT_TRUE(binary.code == compile_alone(source).code);
+  EXPECT_EQ(binary.code.find(std::filesystem::temp_directory_path() / "kiln"), std::string::npos);
 
   std::vector<std::tuple<std::string, std::uint64_t, bool>> variables;
-  variables.reserve(output.variables.size());
-  for (const rtc::OutputVariable& v : output.variables) variables.emplace_back(v.name, v.bytes, v.constant);
+  variables.reserve(binary.symbols.variables.size());
+  for (const rtc::VariableSymbol& v : binary.symbols.variables) variables.emplace_back(v.name, v.bytes, v.constant);
   EXPECT_THAT(variables, ::testing::UnorderedElementsAre(std::tuple("table", 12, true), std::tuple("total", 8, false)));
-  EXPECT_THAT(output.dependencies, AllOf(Contains(EndsWith("/stdint.h")), Not(Contains(HasSubstr("prelude")))));
-  ASSERT_THAT(output.kernels, SizeIs(1));
-  EXPECT_EQ(output.kernels[0].probe_symbol, "_Z5probeIcEvv");
-  EXPECT_NE(output.code.find("_Z5probeIcEvv"), std::string::npos);
-  EXPECT_EQ(output.kernels[0].resources.max_threads, 32);
+  EXPECT_THAT(binary.provenance.inputs.headers, AllOf(Contains(EndsWith("/stdint.h")), Not(Contains(HasSubstr("prelude")))));
+  ASSERT_THAT(binary.symbols.kernels, SizeIs(1));
+  EXPECT_EQ(binary.symbols.kernels[0].probe_symbol, "_Z5probeIcEvv");
+  EXPECT_NE(binary.code.find("_Z5probeIcEvv"), std::string::npos);
+  EXPECT_EQ(binary.symbols.kernels[0].resources.max_threads, 32);
 }
 
 TEST(CpuCompiler, TheDriverRefusesAnotherWarpSizeInstructionSetOrAbi) {
   KILN_NEEDS_COMPILER(Backend::cpu);
-  const rtc::Output output = compile_job("__global__ void k() {}");
+  const rtc::Binary binary = compile_alone("__global__ void k() {}");
   const auto refusal = [&](int warp_size, const cpu::Stamp& stamp) {
-    rtc::Output changed = output;
+    rtc::Binary changed = binary;
     const std::string_view bytes = rtc::ElfFile(changed.code).section(rtc::cpu::stamp_section)->bytes;
     std::memcpy(const_cast<char*>(bytes.data()), &stamp, sizeof stamp);
     return thrown<DeviceError>([&] { return rtc::cpu::open_device(warp_size)->load(changed); }).diagnostic().message;
   };
-  EXPECT_THAT(thrown<DeviceError>([&] { return rtc::cpu::open_device(64)->load(output); }).what(),
+  EXPECT_THAT(thrown<DeviceError>([&] { return rtc::cpu::open_device(64)->load(binary); }).what(),
               HasSubstr("compiled for warp size 32, but the device has 64"));
   EXPECT_THAT(refusal(32, {cpu::abi_version, 32, 4}), HasSubstr("x86-64-v4, which this processor lacks"));
   EXPECT_THAT(refusal(32, {cpu::abi_version + 1, 32, 0}), HasSubstr("not made by this kiln"));

@@ -224,11 +224,14 @@ TEST_F(Hiprtc, WhatOnlyNvidiaHasIsAnErrorThatSuggestsBackends) {
 }
 
 TEST_F(Hiprtc, ListsTheVariablesThatTheHostMayWrite) {
-  rtc::Job job{.target = "gfx90a", .headers = {{"empty.hpp", ""}}, .kernels = {{"k", "probe"}}};
+  rtc::SourceSet set{.codegen = {.toolchain = rtc::hip::find_toolchain(), .target = "gfx90a"},
+                     .name = std::string(rtc::SourceSet::name_length, 'k'),
+                     .headers = {{"empty.hpp", ""}},
+                     .kernels = {{.entry = "k", .probe = "probe", .name = "k"}}};
   for (const source::BuiltinHeader& header : source::builtin_headers())
     if (header.group == "hip" || header.group == "gpu")
-      job.headers.push_back({std::string(header.name), std::string(header.text)});
-  job.source = R"(#define KILN_WARP_SIZE 64
+      set.headers.push_back({std::string(header.name), std::string(header.text)});
+  set.text = R"(#define KILN_WARP_SIZE 64
     #include <kiln/prelude.hpp>
     #include <empty.hpp>
     namespace a { __constant__ float rows[3]; __device__ long count; static __constant__ short gain = 2; }
@@ -237,11 +240,10 @@ TEST_F(Hiprtc, ListsTheVariablesThatTheHostMayWrite) {
     __constant__ const int table[2] = {3, 4};
     __global__ void k(int i) { static int calls; a::count += fixed[i] + table[i] + a::gain + calls++; }
     __global__ void probe() {})";
-  const rtc::Output output = rtc::hip::open_compiler(rtc::hip::find_toolchain())->compile(job);
-  ASSERT_TRUE(output.ok) << output.log;
+  const rtc::Symbols symbols = rtc::hip::open_compiler(set.codegen.toolchain)->front_end(set).symbols;
   std::vector<std::tuple<std::string, int, bool>> variables;
-  variables.reserve(output.variables.size());
-  for (const auto& variable : output.variables)
+  variables.reserve(symbols.variables.size());
+  for (const auto& variable : symbols.variables)
     variables.emplace_back(variable.name, variable.bytes, variable.constant);
   EXPECT_THAT(variables, ::testing::UnorderedElementsAre(
                              std::tuple("a::rows", 12, true), std::tuple("a::count", 8, false),
