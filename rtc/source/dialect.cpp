@@ -10,6 +10,7 @@ namespace kiln::rtc {
 namespace {
 
 using Headers = std::map<std::string_view, std::string_view>;
+using Macros = std::set<std::string, std::less<>>;
 
 Backend backend_of(const Unit& unit) { return unit.view.settings.target().backend(); }
 
@@ -19,20 +20,29 @@ struct Parts {
       : standard(headers_of(backend, {"kiln/prelude.hpp"}, false)),
         // libstdc++ includes built-in headers in turn.
         full(headers_of(backend, {"kiln/prelude.hpp", "kiln/full_library.hpp"}, backend == Backend::hip)) {
-    for (const auto& [name, text] : standard) {
-      const source::Scan scan(text);
-      for (const source::Directive& directive : scan.directives())
-        if (directive.keyword == "define" && !directive.macro().starts_with("KILN_")) macros.emplace(directive.macro());
-    }
+    for (const auto& [name, text] : standard) add_macros(text, macros);
+    if (backend != Backend::cuda) return;
+    Macros further;
+    for (const auto& [name, text] : headers_of(backend, {"cfloat", "kiln/integer_macros.hpp"}, false))
+      add_macros(text, further);
+    for (const std::string& name : further) after_full += "#undef " + name + "\n";
+  }
+
+  static void add_macros(std::string_view text, Macros& to) {
+    const source::Scan scan(text);
+    for (const source::Directive& directive : scan.directives())
+      if (directive.keyword == "define" && !directive.macro().starts_with("KILN_")) to.emplace(directive.macro());
   }
 
   static Headers headers_of(Backend backend, std::set<std::string> names, bool all) {
+    if (backend == Backend::cpu) names.insert("kiln/cpu/c_library.hpp");
     return source::BuiltinClosure(backend, params::CompilerKind::rtc, std::move(names), all).headers;
   }
 
   Headers standard;
   Headers full;
-  std::set<std::string, std::less<>> macros;
+  Macros macros;          ///< Those of `standard`.
+  std::string after_full; ///< Undefines the standard macros that libcu++ brings along.
 };
 
 template <Backend backend> const Parts& parts_of() {
@@ -122,11 +132,11 @@ Prelude prelude_for(const Unit& unit, Dialect dialect, std::vector<std::string> 
   if (backend_of(unit) != Backend::cpu)
     text += raise_standard(options);
   else if (is_full || may_read_c_library(unit))
-    text += "#define KILN_READS_C_LIBRARY\n";
+    text += "#include <kiln/cpu/c_library.hpp>\n";
   if (dialect == Dialect::bare) text += "#define KILN_BARE\n";
   text += include;
-  if (dialect == Dialect::full_library) text += "#include <kiln/full_library.hpp>\n";
   const Parts& parts = parts_for(unit);
+  if (dialect == Dialect::full_library) text += "#include <kiln/full_library.hpp>\n" + parts.after_full;
   return {std::move(text), std::move(options), is_full, is_full ? parts.full : parts.standard};
 }
 

@@ -74,6 +74,7 @@ KILN_PREDICATE(isnan)
 KILN_PREDICATE(signbit)
 #undef KILN_PREDICATE
 #define pow __kiln_pow
+#define __kiln_powf powf // For a macro that pastes the suffix on.
 #define isfinite __kiln_isfinite
 #define isinf __kiln_isinf
 #define isnan __kiln_isnan

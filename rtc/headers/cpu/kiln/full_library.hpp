@@ -1,9 +1,7 @@
 #pragma once
 
 // What nvcc reads before a source, and the prelude leaves out because it takes long.
-#include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <limits>

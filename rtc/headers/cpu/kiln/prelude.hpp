@@ -3,9 +3,6 @@
 // CUDA's dialect for the host's compiler. Every kernel pays for this, so it includes no header of the C++ library;
 // what it declares agrees with the real headers, which a source may include afterwards.
 #include <kiln/implicit_macros.hpp>
-#ifdef KILN_READS_C_LIBRARY
-#include <kiln/cpu/c_library.hpp>
-#endif
 
 #include <kiln/cpu/atomics.hpp>
 #include <kiln/cpu/intrinsics.hpp>

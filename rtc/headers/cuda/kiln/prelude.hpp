@@ -28,6 +28,6 @@
 #define __COUNTER__ __COUNTER__
 
 // NVRTC ignores these attributes, `packed` and a trailing `aligned` among them, and would lay the type out otherwise.
-#pragma nv_diag_error 1097, 1866
+#pragma nv_diag_error 1097, 1835, 1866
 
 #define KILN_BOUNDS_OF(threads, min_blocks) __launch_bounds__(threads, min_blocks)

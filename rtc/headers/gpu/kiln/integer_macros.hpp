@@ -1,6 +1,4 @@
-#pragma once
-
-// Those of <cstdint>.
+// Those of <cstdint>. No guard: the full library undefines them.
 #ifndef INT_FAST8_MIN // <cuda/std/cstdint> defines them too.
 #define INT8_C(value) value
 #define UINT8_C(value) value

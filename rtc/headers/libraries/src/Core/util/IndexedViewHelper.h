@@ -12,3 +12,6 @@
 #include <Eigen/src/Core/util/IndexedViewHelper.h>
 #undef lastp1
 #undef end
+
+// Eigen pastes this name together from `pow`, which the prelude renames.
+#define scalar___kiln_pow_op scalar_pow_op

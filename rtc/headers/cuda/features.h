@@ -1,0 +1,3 @@
+#pragma once
+
+// On Linux, the libcu++ of CUDA 12 asks this which C library there is.
