@@ -95,6 +95,11 @@ static_assert(same<std::make_index_sequence<5>, std::index_sequence<0, 1, 2, 3, 
 static_assert(std::make_integer_sequence<int, 1000>::size() == 1000 && same<decltype(std::move(1)), int&&>);
 static_assert(std::make_pair(1, 2.5F) < std::pair(1, 3.0F) && std::get<1>(std::pair(1, 'b')) == 'b');
 static_assert(sizeof(std::array<short, 3>) == 6 && std::is_trivially_copyable_v<std::array<int, 2>>);
+__host__ __device__ constexpr int second_of(const Plain& plain) {
+  const auto [a, b] = plain; // Must not be taken for a tuple.
+  return a == 1 ? b : 0;
+}
+static_assert(second_of({1, 2}) == 2);
 static_assert(std::array<int, 0>{}.empty() && std::tuple_size_v<std::array<int, 4>> == 4);
 static_assert(std::array{1, 2, 3}.back() == 3 && std::array{1, 2} < std::array{1, 3});
 

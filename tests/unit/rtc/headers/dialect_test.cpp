@@ -1,11 +1,25 @@
-#include "tests/unit/rtc/project.hpp"
+#include "tests/unit/rtc/with_compiler.hpp"
+
+#include <fmt/format.h>
 
 namespace kiln::testing {
 namespace {
 
-/// A kernel after `top`. Its static_asserts are the test's.
+/// A kernel after `top`.
 Project with_kernel(const std::string& top, const std::string& body, const std::string& members = "") {
   return {members + one_kernel, {{"k.cu", top + "\n__global__ void k(float* o) { " + body + " }\n"}}};
+}
+
+std::string options(const std::string& flag) {
+  return fmt::format(R"("options": {{"cuda": ["{0}"], "hip": ["{0}"], "cpu": ["{0}"]}},)", flag);
+}
+
+/// Whether a constant expression is true in the binary. A static_assert that fails would lead to another dialect.
+::testing::AssertionResult is_true(const char* target, const std::string& top, const std::string& expression,
+                                   const std::string& members = "") {
+  const Image image = with_kernel(top, "*o = (" + expression + ") ? 1111.5f : 2222.5f;", members).build(target);
+  if (!image.warnings().empty()) return ::testing::AssertionFailure() << Error(image.warnings()).what();
+  return ::testing::AssertionResult(holds(image, 1111.5F) && !holds(image, 2222.5F)) << top << "\n" << expression;
 }
 
 class Dialects : public EveryCompiler {
@@ -15,55 +29,70 @@ protected:
     return with_kernel(top, body, members).build(GetParam()).warnings();
   }
 };
+class Preludes : public Dialects {};
 
 INSTANTIATE_TEST_SUITE_P(On, Dialects, ::testing::Values("sm_90", "gfx90a"));
+INSTANTIATE_TEST_SUITE_P(On, Preludes, ::testing::Values("sm_90", "gfx90a", "cpu"));
 
-TEST_P(Dialects, HaveWhatTheFullCompilersGiveWithNoInclude) {
-  EXPECT_THAT(warnings_of("static_assert(INT_MAX == 2147483647 && M_PI > 3.14159265 && sizeof(__int128) == 16);\n"
-                          "#if UINT_MAX != 0xffffffff\n#error\n#endif",
-                          "register uint n = RAND_MAX; ushort s = 1; *o = n + s > *o ? INFINITY : NAN;"),
-              IsEmpty());
-  EXPECT_THAT(warnings_of("", "int64_t n = *o; *o = std::sqrt(n) + std::min(o[1], o[2]);"), IsEmpty());
-}
-
-TEST_P(Dialects, LetASourcesOwnDefinitionWin) {
-  const std::string uses_another = "*o = INFINITY + INT_MIN;";
-  for (const std::string own : {"#define M_PI 3", "#ifndef M_PI\n#define M_PI 3\n#endif", "constexpr int M_PI = 3;"})
-    EXPECT_THAT(warnings_of(own + "\nstatic_assert(M_PI == 3);", uses_another), IsEmpty()) << own;
-  EXPECT_THAT(warnings_of("static_assert(M_PI == 3);", uses_another,
-                          R"("options": {"cuda": ["-DM_PI=3"], "hip": ["-DM_PI=3"]},)"),
-              IsEmpty());
-  EXPECT_THAT(warnings_of("static_assert(M_PI == 3);", uses_another, R"("defines": true, "constants": {"M_PI": 3},)"),
-              IsEmpty());
-  EXPECT_THAT(warnings_of("typedef char ssize_t; static_assert(sizeof(ssize_t) == 1);", "*o = uint(*o);"), IsEmpty());
-}
-
-TEST_P(Dialects, LetItWinOverALaterInclude) {
-  for (const std::string top :
-       {"#define M_PI 3\n#include <cmath>\nstatic_assert(M_PI == 3);",
-        "#define RAND_MAX 3\n#include <cstdlib>\nstatic_assert(RAND_MAX == 3);",
-        "#include <cstdlib>\nconstexpr int RAND_MAX = 3;", "#define FLT_MAX 3.402823466e38f\n#include <cmath>"})
-    EXPECT_NO_THROW((void)warnings_of(top, "")) << top;
-}
-
-TEST_P(Dialects, TakeTheBranchThatTheFullCompilersDo) {
-  const std::string wide = "#if ULONG_MAX <= 0xffffffff\n#define WRONG\n#endif\n";
-  for (const std::string& top : {wide + "#include <cstdint>", "#ifdef _MSC_VER\n#include <limits.h>\n#endif\n" + wide,
-                                 std::string("#if BYTE_ORDER == BIG_ENDIAN || __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ "
-                                             "|| !defined(__SIZEOF_INT128__)\n#define WRONG\n#endif")})
-    EXPECT_THAT(warnings_of(top + "\n#ifdef WRONG\n#error\n#endif", ""), IsEmpty()) << top;
-}
-
-TEST_P(Dialects, GiveSeveralKindsOfNamesOnOneLine) {
+TEST_P(Preludes, HaveWhatTheFullCompilersGiveWithNoInclude) {
   EXPECT_THAT(
-      warnings_of("", "u_int n = std::min(*o, INFINITY); *o = isnormal(*o) + __builtin_popcount(n) + MAXFLOAT;"),
+      warnings_of("struct S { char c; __int128 wide; };",
+                  "register uint n = RAND_MAX; uint64_t m = offsetof(S, wide); *o = n + m > *o ? INFINITY : NAN;"
+                  "o[1] = std::sqrt(n) * M_PI + std::min(o[1], o[2]) + isnormal(*o) + __builtin_popcount(n);"),
       IsEmpty());
+  EXPECT_TRUE(is_true(GetParam(), "", "std::numeric_limits<short>::max() == 32767 && std::is_pointer_v<int*>"));
 }
 
-TEST(DialectOnTheCpu, HasTheSameNames) {
-  const Project project =
-      with_kernel("#if INT_MAX < 1\n#error\n#endif", "uint n = std::sqrt(*o) * M_PI; o[hipThreadIdx_x] = n;");
-  EXPECT_THAT(project.build("cpu").warnings(), IsEmpty());
+TEST_P(Preludes, KeepTheirMacrosUnlessASourceReallyDefinesThem) {
+  for (const char* top : {"#ifdef _WIN32\n#define M_PI 3\n#endif", "#ifndef M_PI\n#define M_PI 3\n#endif"})
+    EXPECT_TRUE(is_true(GetParam(), top, "M_PI > 3.14"));
+  EXPECT_TRUE(is_true(GetParam(), "", "M_PI > 3.14", options("-DM_PI=3")));
+  EXPECT_TRUE(is_true(GetParam(), "#define M_PI 3\n#define RAND_MAX 4\n#include <cmath>\n#include <stdlib.h>",
+                      "M_PI == 3 && RAND_MAX == 4"));
+  EXPECT_TRUE(is_true(GetParam(), "", "M_PI == 3", R"("defines": true, "constants": {"M_PI": 3},)"));
+}
+
+TEST_P(Preludes, LeaveASourceTheMacrosThatNeedAnInclude) {
+  EXPECT_TRUE(is_true(GetParam(), "#include <cmath>\n#include <limits>\n#ifndef FLT_MAX\n#define FLT_MAX 3\n#endif",
+                      "FLT_MAX == 3"));
+}
+
+TEST_P(Preludes, LeaveASourceItsOwnTypesAndStd) {
+  EXPECT_TRUE(
+      is_true(GetParam(),
+              "typedef char ssize_t; typedef unsigned long long uintptr_t;\n"
+              "namespace std { template <class T> struct remove_const { using type = char; };\n"
+              "template <class T> constexpr const T& min(const T& a, const T&) { return a; } }",
+              "sizeof(ssize_t) + sizeof(std::remove_const<int>::type) == 2 && std::min(2, 1) == 2 && M_PI > 3"));
+}
+
+TEST_P(Preludes, NeverChangeAMeaningToMakeAnAssertHold) {
+  for (const std::string top :
+       {"#include <cstdint>\nconstexpr bool f(unsigned long) { return false; }\n"
+        "constexpr bool f(unsigned long long) { return true; }\nconstexpr bool wrong = f(uint64_t{});",
+        "#ifdef INT_MAX\n#define wrong false\n#else\n#define wrong true\n#endif",
+        "#define wrong sizeof(remquo(1.0f, 2, (int*)0)) == 4",
+        "namespace std {} using namespace std;\n#define wrong sizeof(max('a', 'b')) == 4"})
+    EXPECT_THAT(with_kernel(top, "static_assert(wrong, \"the reason\");").fault(GetParam()).what(),
+                HasSubstr("the reason"))
+        << top;
+}
+
+TEST_P(Dialects, KeepTheirMeaningsWithTheFullLibrary) {
+  const std::string top =
+      "#include <algorithm>\n#ifdef FLT_MAX\n#define EARLY true\n#else\n#define EARLY false\n#endif\n"
+      "#include <cfloat>\n#include <cstdint>\n__device__ void f(int* p) { std::rotate(p, p + 1, p + 2); }";
+  EXPECT_TRUE(is_true(GetParam(), top, "!EARLY && FLT_MAX > 1 && UINT32_MAX > 1 && sizeof(isnan(*o)) == 1"));
+}
+
+TEST_P(Dialects, TakeTheBranchesOfAnOlderStandard) {
+  for (const std::string header : {"cmath", "array", "tuple"})
+    EXPECT_TRUE(is_true(GetParam(), "#include <" + header + ">", "__cplusplus == 201402L", options("-std=c++14")));
+}
+
+TEST_P(Dialects, SayWhetherAStandardHeaderExists) {
+  EXPECT_TRUE(
+      is_true(GetParam(), "#if __has_include(<optional>)\n#define FOUND 1\n#else\n#define FOUND 0\n#endif", "FOUND"));
 }
 
 TEST_P(Dialects, MissWhenTheKeptLibraryIsAnother) {
@@ -76,26 +105,9 @@ TEST_P(Dialects, MissWhenTheKeptLibraryIsAnother) {
   EXPECT_THROW((void)project.build(GetParam()), CompileError);
 }
 
-TEST_P(Dialects, GiveANameWhoseDefinitionIsInADeadBranch) {
-  EXPECT_THAT(warnings_of("#ifdef _WIN32\n#define M_PI 3\n#endif\nstatic_assert(M_PI > 3);", "*o = 1;"), IsEmpty());
-  EXPECT_THAT(warnings_of("#ifdef _WIN32\n#include <cmath>\n#include <tuple>\n#endif", "*o = M_PI;"), IsEmpty());
-}
-
-TEST_P(Dialects, LeaveASourceItsOwnStd) {
-  EXPECT_THAT(warnings_of("namespace std { template <class T> struct remove_const { using type = T; }; }\n"
-                          "#if 0\nfloat host_only = INFINITY;\n#endif",
-                          "*o = uint(*o);"),
-              IsEmpty());
-}
-
 TEST_P(Dialects, ReportTheSourcesOwnErrorAndNoOther) {
   const std::string text = with_kernel("#include <tuple>", "uint n = M_PI + typo; *o = n;").fault(GetParam()).what();
   EXPECT_THAT(text, AllOf(HasSubstr("typo"), Not(HasSubstr("M_PI")), Not(HasSubstr("uint")), Not(HasSubstr("tuple"))));
-}
-
-TEST_P(Dialects, TakeAnOlderStandard) {
-  const char* cpp11 = R"("options": {"cuda": ["-std=c++11"], "hip": ["-std=c++11"]},)";
-  EXPECT_THAT(warnings_of("#include <cmath>", "register float x = *o; *o = std::sqrt(x);", cpp11), IsEmpty());
 }
 
 TEST_P(Dialects, FetchFromTheKeptLibraryWhatABuiltInHeaderLacks) {
@@ -122,24 +134,48 @@ TEST(DialectOnAmd, AFolderThatIsNotLibstdcxxIsAnError) {
   EXPECT_THAT(project.fault<UnavailableError>("gfx90a").what(), HasSubstr("KILN_LIBSTDCXX"));
 }
 
-TEST_F(Nvrtc, HasTheHostsIntegerTypesBesideCub) {
-  const std::string same =
-      "static_assert(std::is_same_v<cuda::std::uint64_t, size_t> && std::is_same_v<uint64_t, size_t>);";
-  EXPECT_THAT(
-      with_kernel("#include <cub/block/block_radix_sort.cuh>\n#include <type_traits>\n" + same, "").build().warnings(),
-      IsEmpty());
+TEST_F(Nvrtc, HasTheHostsIntegerTypesAndPowBesideCub) {
+  EXPECT_TRUE(is_true("sm_90", "#include <cub/block/block_radix_sort.cuh>\n#include <type_traits>",
+                      "std::is_same_v<cuda::std::uint64_t, size_t> && std::is_same_v<uint64_t, size_t> && "
+                      "sizeof(pow(*o, 2)) == 8 && sizeof(std::isnan(*o)) == 1"));
 }
 
-TEST_F(Nvrtc, TakesCodeThatWasWrittenForItsLongLong) {
-  EXPECT_THAT(with_kernel("#include <cstdint>", "atomicAdd((uint64_t*)o, 1);").build().warnings(), IsEmpty());
-  EXPECT_THAT(with_kernel("#include <cstdint>\nusing u64 = uint64_t;\ntemplate <class> struct N;\n"
-                          "template <> struct N<unsigned long long> {};",
-                          "(void)N<u64>();")
-                  .build()
-                  .warnings(),
-              IsEmpty());
-  EXPECT_THAT(with_kernel("typedef unsigned long long uint64_t;\n#include <cuda/std/cstdint>", "").build().warnings(),
-              IsEmpty());
+TEST_F(Nvrtc, HasLongLongOnlyWhenAsked) {
+  const std::string is_long_long = "std::is_same_v<uint64_t, unsigned long long>";
+  EXPECT_TRUE(is_true("sm_90", "__device__ void f(uint64_t* n) { atomicAdd(n, 1); }", "!" + is_long_long));
+  EXPECT_TRUE(is_true("sm_90", "typedef unsigned long long uint64_t;\n#include <cuda/std/cstdint>", is_long_long,
+                      options("-DKILN_INT64_IS_LONG_LONG")));
+}
+
+std::string ptx_of(const std::string& top, const std::string& body) {
+  const Image image = compile(with_kernel(top, body).settings(), {.assembly = true});
+  return std::string(image.binaries().front().assembly);
+}
+
+TEST_F(Nvrtc, HasAtomicsForLongThatYieldToASourcesOwn) {
+  EXPECT_THAT(ptx_of("", "auto* u = (uint64_t*)o; auto* s = (int64_t*)o; *o = atomicAdd(u, 1) + atomicMin(s, -1) + "
+                         "atomicMax_block(u, 2) + atomicCAS_system(u, 3, 4) + __shfl_sync(~0u, *u, 0);"),
+              AllOf(HasSubstr("add.u64"), HasSubstr("min.s64"), HasSubstr("cta.max.u64"), HasSubstr("sys.cas.b64")));
+  for (const std::string own : {"__device__ int64_t atomicAdd(int64_t*, int64_t) { return 7; }",
+                                "template <class T, class U> __device__ T atomicAdd(T*, U) { return 7; }"})
+    EXPECT_THAT(ptx_of(own, "*o = atomicAdd((int64_t*)o, 1);"), Not(HasSubstr("atom."))) << own;
+}
+
+TEST_F(Nvrtc, HasTheDevicesPartOfTheRuntimeApi) {
+  const std::string launch = "cudaGridDependencySynchronize(); cudaTriggerProgrammaticLaunchCompletion();";
+  EXPECT_THAT(ptx_of("", launch),
+              AllOf(HasSubstr("griddepcontrol.wait"), HasSubstr("griddepcontrol.launch_dependents")));
+  EXPECT_THAT(ptx_of("#include <cuda_runtime.h>", launch + "*o = cudaGetCurrentGraphExec() != nullptr;"),
+              HasSubstr("current_graph_exec"));
+}
+
+TEST_F(Nvrtc, RefusesWhatItWouldReadOtherwiseThanNvcc) {
+  const std::map<std::string, std::string> reasons{
+      {"struct S { char c; int i; } __attribute__((packed));", "attribute"},
+      {"typedef float Four __attribute__((vector_size(16)));", "vector_size"},
+      {"#ifdef __COUNTER__\nint id = __COUNTER__;\n#endif", R"("compiler": "full")"},
+      {"#include <atomic>\nstruct S { std::atomic<char> c; };", "laid out"}};
+  for (const auto& [top, reason] : reasons) EXPECT_THAT(with_kernel(top, "").fault().what(), HasSubstr(reason));
 }
 
 /// The compiler library alone, with no toolkit.

@@ -1,6 +1,7 @@
 // What comes from libcu++ and libstdc++. Holds under the host's standard library too.
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <compare>
 #include <complex>
 #include <cstddef>
@@ -79,6 +80,45 @@ __host__ __device__ constexpr int ranges(int one) {
   CHECK(std::distance(all.begin(), std::find(all.begin(), all.end(), 2)) == 3 && std::addressof(a[0]) == a.data());
   return 0;
 }
+__host__ __device__ constexpr int sums_and_products(int one) {
+  std::tuple<int, float> a(one, 2.5F);
+  std::tuple<long, double> b = a;
+  CHECK(a == b && std::get<double>(b) == 2.5 && std::tuple(one, 3) > a && !(a < b) && std::tuple_cat() == std::tuple());
+  b = std::pair(7, 1.0);
+  std::tie(std::get<0>(a), std::ignore) = b;
+  std::get<0>(std::make_tuple(std::ref(one))) += 2;
+  CHECK(std::get<0>(a) == 7 && one == 3 && std::make_from_tuple<std::pair<int, float>>(a).first == 7);
+  std::variant<std::monostate, int, float, const char*> v;
+  CHECK(v.index() == 0 && std::get_if<int>(&v) == nullptr && decltype(v)("text").index() == 3);
+  v = 'a';
+  CHECK(*std::get_if<1>(&v) == 97 && v < decltype(v)(98) && v != decltype(v)(97.0F) && v.emplace<float>(one) == 3);
+  using Number = std::variant<char, double>;
+  CHECK(std::visit([](auto x, auto y) { return 10 * sizeof x + sizeof y; }, Number('a'), Number(1.0)) == 18);
+  std::array row{1, 3, 2};
+  std::sort(row.rbegin(), row.rend());
+  std::rotate(row.rbegin(), row.rbegin() + 1, row.rend());
+  CHECK(row == std::array{1, 3, 2} && row.crend() - row.crbegin() == 3 && *std::next(row.rbegin()) == 3);
+  return 0;
+}
+
+// libstdc++'s bitset, and with clang its variant, cannot be run in a constant expression.
+#ifdef __CUDACC_RTC__
+constexpr
+#endif
+    __device__ int
+    bits(int one) {
+  std::bitset<130> set(one + 4);
+  set[129] = set[2];
+  CHECK(set.count() == 3 && (set << 63).test(65) && (set << 63).count() == 2 && (set >> 127).to_ulong() == 4);
+  CHECK((~set).count() == 127 && (set ^ set).none() && (set << 64 >> 64) == 5 && (set >> 200).none() &&
+        set.set().all());
+  return 0;
+}
+#ifdef __CUDACC_RTC__
+static_assert(bits(1) == 0);
+static_assert(sums_and_products(1) == 0);
+#endif
+
 static_assert(values(1) == 0);
 static_assert(ranges(1) == 0);
 
@@ -118,7 +158,7 @@ __device__ int complex_numbers(int one) {
 
 __global__ void run(int one, int* failed_lines) {
   failed_lines[0] = values(one) + ties(one);
-  failed_lines[1] = ranges(one);
+  failed_lines[1] = ranges(one) + sums_and_products(one) + bits(one);
   failed_lines[2] = complex_numbers(one);
 }
 
