@@ -10,7 +10,7 @@ namespace kiln::rtc {
 namespace {
 
 using Headers = std::map<std::string_view, std::string_view>;
-using Macros = std::set<std::string, std::less<>>;
+using MacroTexts = std::set<std::string, std::less<>>;
 
 Backend backend_of(const Unit& unit) { return unit.view.settings.target().backend(); }
 
@@ -22,13 +22,13 @@ struct Parts {
         full(headers_of(backend, {"kiln/prelude.hpp", "kiln/full_library.hpp"}, backend == Backend::hip)) {
     for (const auto& [name, text] : standard) add_macros(text, macros);
     if (backend != Backend::cuda) return;
-    Macros further;
+    MacroTexts further;
     for (const auto& [name, text] : headers_of(backend, {"cfloat", "kiln/integer_macros.hpp"}, false))
       add_macros(text, further);
     for (const std::string& name : further) after_full += "#undef " + name + "\n";
   }
 
-  static void add_macros(std::string_view text, Macros& to) {
+  static void add_macros(std::string_view text, MacroTexts& to) {
     const source::Scan scan(text);
     for (const source::Directive& directive : scan.directives())
       if (directive.keyword == "define" && !directive.macro().starts_with("KILN_")) to.emplace(directive.macro());
@@ -41,7 +41,7 @@ struct Parts {
 
   Headers standard;
   Headers full;
-  Macros macros;          ///< Those of `standard`.
+  MacroTexts macros;          ///< Those of `standard`.
   std::string after_full; ///< Undefines the standard macros that libcu++ brings along.
 };
 

@@ -1,4 +1,4 @@
-"""Checks that includes point one way: tools to rtc to src to include, and in no circle of folders."""
+"""Checks that includes point one way, in no circle of folders, and that each room keeps to what it may touch."""
 
 import graphlib
 import itertools
@@ -9,6 +9,21 @@ from pathlib import Path
 
 LAYERS = ("include", "src", "rtc", "tools")
 BACK_ENDS = ("rtc/cuda", "rtc/hip", "rtc/cpu")
+# What a room may not include, as the start of a path. docs/architecture.md gives the reasons.
+LOGS = ("rtc/diagnostics/",)
+PROCESSES = ("rtc/worker/", "rtc/toolchain/compiler", "rtc/toolchain/programs", "src/support/process")
+UNITS = ("rtc/plan/", "rtc/source/", "include/kiln/settings", "src/params/resolved")
+CPP_TEXT = ("src/source/lexer", "src/source/outline", "src/source/scan", "src/support/edits")
+IR = ("rtc/toolchain/llvm_module", "rtc/toolchain/elf")
+VENDORS = tuple(f"{folder}/" for folder in BACK_ENDS)
+FORBIDDEN = {
+    "rtc/plan": (*VENDORS, "rtc/cache/", *LOGS, *PROCESSES),
+    "rtc/source": (*VENDORS, "rtc/cache/", *LOGS, *PROCESSES),
+    "rtc/toolchain": (*VENDORS, *UNITS, *LOGS),
+    "rtc/build": (*VENDORS, *CPP_TEXT, *IR),
+    "rtc/diagnostics": (*VENDORS, "rtc/cache/", *PROCESSES),
+    **dict.fromkeys(BACK_ENDS, (*UNITS, *LOGS, "rtc/worker/")),
+}
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -38,6 +53,8 @@ def faults(root: Path) -> Iterator[str]:
             yield f"{file} includes {header}, which is above it"
         elif len(ends.intersection(BACK_ENDS)) > 1:
             yield f"{file} includes {header}, of another back end"
+        elif header.as_posix().startswith(FORBIDDEN.get(folder_of(file, 2), ())):
+            yield f"{file} includes {header}, which {folder_of(file, 2)} may not touch"
     for depth in (2, 3, 4):
         edges = {(folder_of(file, depth), folder_of(header, depth)): (file, header) for file, header in pairs}
         order: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()

@@ -33,6 +33,21 @@ class Planted(unittest.TestCase):
     def test_another_back_end(self) -> None:
         self.assertIn("back end", faults_in({"rtc/hip/x.cpp": "rtc/cuda/y.hpp", "rtc/cuda/y.hpp": "map"}))
 
+    def test_what_a_room_may_not_touch(self) -> None:
+        for room, header in (
+            ("plan", "rtc/cache/cache.hpp"),
+            ("source", "rtc/diagnostics/log.hpp"),
+            ("source", "src/support/process.hpp"),
+            ("toolchain", "include/kiln/settings.hpp"),
+            ("cuda/ir", "rtc/plan/plan.hpp"),
+            ("build", "src/source/lexer.hpp"),
+            ("build", "rtc/cuda/ir/ptx.hpp"),
+            ("diagnostics", "rtc/worker/worker.hpp"),
+        ):
+            with self.subTest(room=room, header=header):
+                self.assertIn("may not touch", faults_in({f"rtc/{room}/x.cpp": header, header: "map"}))
+                self.assertEqual(faults_in({"rtc/other/x.cpp": header, header: "map"}), "")
+
 
 if __name__ == "__main__":
     unittest.main()

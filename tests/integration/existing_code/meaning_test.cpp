@@ -1,0 +1,93 @@
+// A source builds with the meaning that its author and the site gave it, or not at all.
+
+#include "tests/unit/rtc/with_compiler.hpp"
+
+namespace kiln::testing {
+namespace {
+
+
+
+const std::string with_library = R"("system_include_dirs": ["lib"], )";
+
+TEST_P(AnyCompiler, NoByteEndsAFile) {
+  const std::string comment = "#define GAIN 1.25f\n// \xff\n#undef GAIN\n";
+  const Project project(keys() + with_library + one_kernel,
+                        {{"own.h", comment + "#define GAIN 7.75f\n"},
+                         {"k.cu", "#include \"own.h\"\n/* \xff */ __global__ void k(float* x) {\n"
+                                  "static_assert(sizeof(\"\xff\") == 2 && (unsigned char)\"\xff\"[0] == 255);\n"
+                                  "*x = GAIN; }"},
+                         {"lib/none.h", ""}});
+  EXPECT_TRUE(holds(project.build(target()), 7.75F));
+}
+
+TEST_P(AnyCompiler, AnExternVariableThatNothingDefinesIsAnError) {
+  for (const std::string space : {"__constant__", "__device__"}) {
+    const Project project(keys() + one_kernel,
+                          {{"k.cu", "extern " + space + " int gain;\n__global__ void k(int* x) { *x = gain; }"}});
+    EXPECT_THAT(project.fault(target()).what(), HasSubstr("gain")) << space;
+  }
+}
+
+TEST_P(AnyCompiler, TheHostCanWriteALibrarysVariablesAndThoseThatAMacroDeclares) {
+  const Project project(keys() + with_library + one_kernel,
+                        {{"lib/field.h", "__constant__ float field[4];\n"}, {"k.cu", R"(#include <field.h>
+    #define ON_GPU __device__
+    static ON_GPU int level = 1;
+    __global__ void k(float* x) { *x = field[threadIdx.x] * level; })"}});
+  EXPECT_THAT(pack_bundle(std::array{project.build(target())}),
+              AllOf(HasSubstr(R"("name":"field")"), HasSubstr(R"("name":"level")")));
+}
+
+TEST_P(AnyCompiler, AMacroThatHidesAConstantIsAnError) {
+  const std::string members = R"("constants": {"CUT": 5}, )" + one_kernel;
+  const std::string kernel = "__global__ void k(int* x) { *x = CUT; }";
+  EXPECT_THAT(Project(members, {{"k.cu", "\n#define CUT 5\n" + kernel}}).fault(target()).what(),
+              AllOf(HasSubstr("k.cu:2"), HasSubstr("CUT")));
+  EXPECT_NO_THROW((void)Project(members, {{"k.cu", "#if 0\n#define CUT 5\n#endif\n" + kernel}}).build(target()));
+}
+
+TEST_P(FullCompiler, AKernelThatReachesAHostFunctionIsAnError) {
+  const std::map<std::string, std::string> files{
+      {"lib/shape.h", R"(inline int on_host(int side) { return side * side; }
+         struct Square { int side; int area() const { return on_host(side); } };
+         template <class Shape> __host__ __device__ int area_of(const Shape& shape) { return shape.area(); })"},
+      {"k.cu", "#include <shape.h>\n__global__ void k(int* x) { *x = 7 + area_of(Square{*x}); }"}};
+  const Project project(keys() + with_library + one_kernel, files);
+  EXPECT_THAT(project.fault(target()).what(), AllOf(HasSubstr("shape.h:3"), HasSubstr("__host__")));
+
+  project.write("k.cu", "#include <shape.h>\nint host() { return area_of(Square{2}); }\n"
+                        "__global__ void k(float* x) { *x = 7.75f; }");
+  EXPECT_TRUE(holds(project.build(target()), 7.75F));
+}
+
+TEST(Nvcc, AnEigenExpressionThatItWouldDropIsAnError) {
+  KILN_NEEDS_FULL_COMPILER(Backend::cuda);
+  const Project project(R"("compiler": "full", "system_include_dirs": [")" KILN_EIGEN_FOLDER "\"], " + one_kernel,
+                        {{"k.cu", R"(#include <Eigen/Dense>
+    using Matrix = Eigen::Matrix<float, 5, 5>;
+    __global__ void k(Matrix* a, const Matrix* b) { *a = a->inverse().transpose() + *b; })"}});
+  EXPECT_THAT(project.fault().what(), HasSubstr("__host__"));
+}
+
+TEST_P(AnyCompiler, AnOverrideNeverCopiesAVariableThatCanBeWritten) {
+  const std::string two = R"("kernels": {"a": {"source": "k.cu", "threads": 1}, "b": {"source": "k.cu", "threads": 1}})";
+  const auto split = [&](const std::string& declaration) {
+    const Project project(keys() + two, {{"k.cu", declaration + R"(
+      __global__ void a(const void** p) { *p = &STATE; }
+      __global__ void b(const void** p) { p[1] = &STATE; })"}});
+    Settings settings = project.settings(target());
+    EXPECT_THAT(compile(settings).binaries(), SizeIs(1));
+    settings.apply_text(R"({"set": {"b.math": "strict"}})");
+    return compile(settings).binaries().size();
+  };
+  for (const char* declaration :
+       {"__device__ int STATE;", "struct T { mutable int n; };\n__device__ const T STATE{0};",
+        "__device__ inline int& state() { static int n; return n; }\n#define STATE state()",
+        "template <class T> __device__ T state;\n#define STATE state<int>"})
+    EXPECT_THAT(thrown<Error>([&] { return split(declaration); }).what(), HasSubstr("a copy of its own")) << declaration;
+  EXPECT_EQ(split("__constant__ int STATE;"), 2U);
+  EXPECT_EQ(split("__device__ const int STATE[2] = {1, 2};"), 2U);
+}
+
+} // namespace
+} // namespace kiln::testing
