@@ -96,7 +96,7 @@ Ir FrontEnd::run(Attempt& attempt, std::string_view ending) {
     try {
       Ir ir = run_once(attempt, ending);
       if (!discover(ir.asked, {})) {
-        if (!attempt.strategy.keeps_others && may_run_a_stub(*unit_, ir)) throw Failure("");
+        if (!attempt.strategy.keeps_others && may_lack_a_kernel(*unit_, ir)) throw Failure("");
         ir.provenance.log = with_own_names(*unit_, std::move(ir.provenance.log));
         return ir;
       }

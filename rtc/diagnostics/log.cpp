@@ -61,6 +61,10 @@ std::optional<Heading> heading_in(std::string_view line) {
       std::string message(trim(line.substr(colon + 1)));
       for (const std::string_view noise : {"#error directive: ", "#error "})
         if (message.starts_with(noise)) message.erase(0, noise.size());
+      // Without the source, clang's back end puts the place after the kind.
+      if (const std::size_t end = message.find(": "); at == 0 && end != std::string::npos)
+        if (const Location place = place_in(message.substr(0, end)); place.column != 0)
+          return Heading{place, kind, message.substr(end + 2)};
       return Heading{place_in(before.substr(0, before.size() - 1)), kind, std::move(message)};
     }
   }

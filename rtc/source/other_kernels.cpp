@@ -98,6 +98,10 @@ void leave_out(const Unit& unit, const source::File& file, const Function& funct
   }
 }
 
+bool may_be(std::string_view symbol, std::string_view name) {
+  return symbol == name || has(symbol, std::to_string(name.size()).append(name));
+}
+
 } // namespace
 
 std::vector<Edit> leave_out_others(const Unit& unit, const source::File& file) {
@@ -117,17 +121,21 @@ bool can_leave_out_others(const Unit& unit) {
   return std::ranges::any_of(*unit.closure, [&](const auto* file) { return !leave_out_others(unit, *file).empty(); });
 }
 
-bool may_run_a_stub(const Unit& unit, const Ir& ir) {
+bool may_lack_a_kernel(const Unit& unit, const Ir& ir) {
   if (unit.others.empty()) return false;
   std::vector<std::string_view> symbols = symbols_of(ir.symbols.kernels);
-  if (unit.view.settings.target().backend() == Backend::cpu)
-    for (const ElfFile file(ir.modules.at(0)); const ElfFile::Symbol& symbol : file.symbols)
+  if (unit.view.settings.target().backend() == Backend::cpu) {
+    for (const ElfFile file(ir.modules.at(0)); const ElfFile::Symbol& symbol : file.symbols) {
       if (symbol.name.starts_with("_ZN4kiln3cpu3runI")) symbols.push_back(symbol.name); // A kernel's launcher.
+      // The GPUs' front ends refuse an undefined kernel themselves.
+      const auto is_named = [&](std::size_t index) { return may_be(symbol.name, source::unqualified(unit.kernel(index).entry)); };
+      if (symbol.section == 0 && std::ranges::any_of(unit.kernels, is_named)) return true;
+    }
+  }
   const KernelsByName kernels(unit);
   for (const source::File* file : *unit.closure) {
     for (const Function& function : file->outline().functions) {
-      const std::string mangled = std::to_string(function.name.size()).append(function.name);
-      const auto is_it = [&](std::string_view symbol) { return symbol == function.name || has(symbol, mangled); };
+      const auto is_it = [&](std::string_view symbol) { return may_be(symbol, function.name); };
       // An object of nvcc's does not show its kernels' symbols.
       if (kernels.needs_a_stub(function) && kernels.other_for(function) != nullptr &&
           (symbols.empty() || std::ranges::any_of(symbols, is_it)))

@@ -12,8 +12,8 @@ namespace kiln::rtc {
 
 [[nodiscard]] std::vector<Edit> leave_out_others(const Unit& unit, const source::File& file);
 [[nodiscard]] bool can_leave_out_others(const Unit& unit);
-/// Whether an entry, by some other name, may be a function that got a stub.
-[[nodiscard]] bool may_run_a_stub(const Unit& unit, const Ir& ir);
+/// Whether an entry, by some other name, may be a function that was left out.
+[[nodiscard]] bool may_lack_a_kernel(const Unit& unit, const Ir& ir);
 /// What has to come before the source.
 [[nodiscard]] std::string pragmas_for_others(const Unit& unit);
 

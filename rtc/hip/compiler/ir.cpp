@@ -138,6 +138,9 @@ Ir ir_of(std::string module, const SourceSet& source) {
     const Global* table = exported.find(address_table(kernel));
     if (table == nullptr || table->mentions.size() != 2)
       throw Failure("error: " + kernel.entry + " is not a __global__ function\n");
+    if (const Global* function = exported.find(table->mentions[0]);
+        !source.relocatable && (function == nullptr || !function->is_defined))
+      throw Failure(never_defined(table->mentions[0]));
     ir.symbols.kernels.push_back({std::string(table->mentions[0]), std::string(table->mentions[1])});
   }
   for (const Global& global : exported.globals())

@@ -26,48 +26,19 @@ std::string what_limits(const KernelResult& result) {
   return "the hardware's " + result.limited_by;
 }
 
-/// Whether the binary carries the first bound and the warp size, without which the second says nothing.
-bool check_block_size(const BuiltKernel& kernel, Findings& findings) {
-  const params::Kernel& asked = kernel.asked;
-  const Resources& got = kernel.resources;
-  const Target& target = kernel.settings.target();
-  if (got.warp_size != target.warp_size()) {
-    findings.add(rules::bounds, "warp " + asked.name,
-                 about(kernel, fmt::format("was compiled for warps of {}, but warp_size is {}", got.warp_size,
-                                           target.warp_size())));
-    return false;
-  }
-  if (got.max_threads == asked.block_size()) return true;
-
-  const bool none = got.max_threads == 0;
-  if (none && asked.min_blocks == 0 && asked.waves_per_simd == 0) return true;
-  Finding finding =
-      none ? about(kernel, "never applies its launch bounds, so the compiler does not know of its min_blocks",
-                   {"min_blocks"})
-           : about(kernel,
-                   fmt::format("is bounded to {} threads, but threads is {}", got.max_threads, asked.block_size()),
-                   {"threads"});
-  // A source that is used as it is may have a looser bound of its own: it runs, but perhaps slower.
-  if (asked.defines && got.max_threads > asked.block_size()) finding.level = Level::warning;
-  if (!asked.defines) finding.notes.push_back({.message = "declare it with KILN_BOUNDS(params::" + asked.key + ")"});
-  findings.add(rules::bounds, "threads " + asked.name, std::move(finding));
-  return false;
+void check_warp_size(const BuiltKernel& kernel, Findings& findings) {
+  const int built = kernel.resources.warp_size;
+  if (const int resolved = kernel.settings.target().warp_size(); built != resolved)
+    findings.add(rules::bounds, "warp " + kernel.asked.name,
+                 about(kernel, fmt::format("was compiled for warps of {}, but warp_size is {}", built, resolved)));
 }
 
-void check_second_bound(const BuiltKernel& kernel, Findings& findings) {
-  const bool amd = backend_of(kernel) == Backend::hip;
-  const int asked = amd ? kernel.asked.waves_per_simd : kernel.asked.min_blocks;
-  const int kept = amd ? kernel.resources.waves_per_simd : kernel.resources.min_blocks;
-  if (asked == 0 || kept == asked) return;
-  const std::string name = amd ? "waves_per_simd" : "min_blocks";
-  findings.add(rules::min_blocks, kernel.asked.name,
-               about(kernel,
-                     kept == 0
-                         ? fmt::format("has {} = {}, but its binary lacks that bound: the source does not pass it "
-                                       "on, or the compiler dropped it",
-                                       name, asked)
-                         : fmt::format("has {} = {}, but its binary has {}", name, asked, kept),
-                     {name}));
+/// A build refuses a bound that ptxas ignores, but AMD's back end gives up on the waves only if it cannot reach them.
+void check_waves(const BuiltKernel& kernel, Findings& findings) {
+  if (const int asked = kernel.asked.waves_per_simd; asked != 0 && kernel.resources.waves_per_simd != asked)
+    findings.add(rules::min_blocks, kernel.asked.name,
+                 about(kernel, fmt::format("has waves_per_simd = {}, but the compiler cannot reach that", asked),
+                       {"waves_per_simd"}));
 }
 
 } // namespace
@@ -89,7 +60,7 @@ KernelResult measure(const BuiltKernel& kernel) {
 }
 
 void check_bounds(const BuiltKernel& kernel, Findings& findings) {
-  const bool bounded = check_block_size(kernel, findings);
+  check_warp_size(kernel, findings);
   if (backend_of(kernel) == Backend::cpu) return;
   const KernelResult result = measure(kernel);
   if (result.resident_blocks == 0)
@@ -104,8 +75,8 @@ void check_bounds(const BuiltKernel& kernel, Findings& findings) {
                        fmt::format("has min_blocks = {}, but {} leave room for {}", result.min_blocks,
                                    what_limits(result), result.resident_blocks),
                        {"min_blocks"}));
-  else if (bounded)
-    check_second_bound(kernel, findings);
+  else if (backend_of(kernel) == Backend::hip)
+    check_waves(kernel, findings);
 }
 
 void report_no_figures(const BuiltKernel& kernel, Findings& findings) {

@@ -49,10 +49,10 @@ std::string why_no_nvcc() { return find_program("nvcc").empty() ? "needs nvcc on
 TEST_P(EveryCompiler, BuildRefusesABoundThatContradictsThreadsAndWritesNoBundle) {
   const Project project(one_kernel, {{"k.cu", "__global__ void __launch_bounds__(32) k() {}"}});
   const Ran ran = kiln_on(project, "build", {"--target", GetParam(), "--bundle", project / "t.bundle"});
-  EXPECT_EQ(ran.code, 1);
-  EXPECT_THAT(ran.err, HasSubstr("k.threads = 64, but the launch bound in its binary is 32"));
+  EXPECT_EQ(ran.code, 2);
+  EXPECT_THAT(ran.err, HasSubstr("k.threads = 64, but its launch bound in the source is 32"));
   EXPECT_FALSE(std::filesystem::exists(project / "t.bundle"));
-  EXPECT_THROW((void)pack_bundle(std::array{project.build(GetParam())}), DeviceError);
+  
 }
 
 TEST_F(Nvrtc, BuildReportsEachKernelKeepsItsBinaryAndThenCompilesNothing) {

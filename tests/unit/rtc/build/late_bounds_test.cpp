@@ -62,7 +62,7 @@ TEST_P(LateBounds, ChangeWithoutTheFrontEndAndAreCached) {
   const Image second = compile(tight, {.cache = {.explain_misses = true}, .on_notice = [&](const Diagnostic& notice) {
                                          misses.push_back(notice.message);
                                        }});
-  EXPECT_THAT(misses, ElementsAre(HasSubstr("bounds k")));
+  EXPECT_THAT(misses, ElementsAre(HasSubstr("bounds k"), ::testing::EndsWith(": assemble")));
   const Resources& resources = second.kernel("k").resources;
   EXPECT_FALSE(second.kernel("k").cached);
   EXPECT_EQ(resources.max_threads, 512);

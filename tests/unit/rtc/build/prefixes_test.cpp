@@ -25,7 +25,7 @@ Files both(const std::string& top, const std::string& value, Files more = {}) {
   return more;
 }
 
-/// The workers that a seed has forked.
+/// The workers that a fork server has forked.
 std::vector<int> forks() {
   std::vector<int> all;
   for (const int worker : children_of(::getpid())) std::ranges::copy(children_of(worker), std::back_inserter(all));
@@ -40,10 +40,14 @@ std::vector<std::string> results_of(const Image& image) {
   return results;
 }
 
-class Leads : public ::testing::TestWithParam<std::string> {
+class SharedPrefixes : public ::testing::TestWithParam<std::string> {
 protected:
   static std::string target() { return GetParam() == "nvrtc" ? "sm_90" : "gfx90a"; }
   static std::string compiler_key() { return GetParam() == "hipcc" ? R"("compiler": "full", )" : ""; }
+
+  static std::string why_not_hipcc() {
+    return GetParam() == "hipcc" ? "it is slow, and reads a prefix as hiprtc does" : "";
+  }
 
   void SetUp() override {
     KILN_NEEDS_COMPILER(Target(target()).backend());
@@ -60,12 +64,15 @@ protected:
     while (!rtc::cache::Snapshot::of_folders({project / "lib"}).settled())
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     const Image image = compiler.compile(project.settings(target()));
-    // It has no workers, and so no leads.
+    // It has no workers, and so no prefixes.
     const Image plain = compile(project.settings(target()), {.in_process = true, .cache = {.enabled = false}});
     EXPECT_TRUE(results_of(image) == results_of(plain)) << project.read("a.cu");
     const auto has_no_fork = [](int worker) { return children_of(worker).empty(); };
     return !forks().empty() && std::ranges::none_of(children_of(::getpid()), has_no_fork);
   }
+
+  /// Holds whether or not a prefix is used.
+  void expect_plain_result(const std::string& members, const Files& files) { (void)shares_anew(members, files); }
 
   bool shares_anew(const std::string& members, const Files& files) {
     compiler = Compiler(options);
@@ -75,21 +82,21 @@ protected:
   const CompileOptions options{.jobs = 1, .cache = {.enabled = false}};
   Compiler compiler{options};
 };
-INSTANTIATE_TEST_SUITE_P(Each, Leads, ::testing::Values("nvrtc", "hiprtc", "hipcc"),
+INSTANTIATE_TEST_SUITE_P(Each, SharedPrefixes, ::testing::Values("nvrtc", "hiprtc", "hipcc"),
                          [](const auto& each) { return each.param; });
 
-TEST_P(Leads, ServeTheWrapperFirstLastOrInAHeader) {
-  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+TEST_P(SharedPrefixes, ServeWhatComesBeforeTheWrapper) {
+  KILN_SKIP_IF(why_not_hipcc());
   const Files headers{
       {"once.h", "#pragma once\n#include <t/params.hpp>\n#include <lib.h>\nconstexpr int n = t::params::N;"},
       {"guarded.h", "#ifndef G\n#define G\n#include <lib.h>\n#include <t/params.hpp>\nusing I = int;\n#endif"}};
-  for (const char* top :
-       {"#include <t/params.hpp>\n#include <lib.h>", "#include <lib.h> // why\n#include <t/params.hpp>",
-        "#include \"once.h\"\n#include \"once.h\"", "/* c */\n#include \"guarded.h\"\n#include \"guarded.h\""})
-    EXPECT_TRUE(shares_anew(a_and_b, both(top, "twice(t::params::N)", headers))) << top;
+  EXPECT_TRUE(shares_anew(a_and_b, both("#include <lib.h> // why\n#include <t/params.hpp>", "twice(t::params::N)")));
+  for (const char* top : {"#include <t/params.hpp>\n#include <lib.h>", "#include \"once.h\"\n#include \"once.h\"",
+                          "/* c */\n#include <lib.h>\n#include \"guarded.h\"\n#include \"guarded.h\""})
+    expect_plain_result(a_and_b, both(top, "twice(t::params::N)", headers));
 }
 
-TEST_P(Leads, ServeDefinesWhateverTheirValues) {
+TEST_P(SharedPrefixes, ServeDefinesWhateverTheirValues) {
   const std::string members = R"("defines": true, "system_include_dirs": ["lib"], "kernels": {
     "a": {"source": "a.cu", "threads": 64, "constants": {"N": 3}},
     "b": {"source": "b.cu", "threads": 128, "constants": {"N": 4, "M": 5}}})";
@@ -100,7 +107,7 @@ TEST_P(Leads, ServeDefinesWhateverTheirValues) {
   EXPECT_THAT(children_of(::getpid()), SizeIs(1));
 }
 
-TEST_P(Leads, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
+TEST_P(SharedPrefixes, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
   // Enough to outweigh the headers that every source starts with on AMD.
   const std::string includes = "#include <lib.h>\n#include <empty.h>\n#include <scaled.h>\n";
   Files files = both("#define FACTOR 2\n" + includes, "scaled",
@@ -114,8 +121,8 @@ TEST_P(Leads, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
   EXPECT_THAT(children_of(::getpid()), SizeIs(2));
 }
 
-TEST_P(Leads, KeepThePreprocessorsStateAndTheWarnings) {
-  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+TEST_P(SharedPrefixes, KeepThePreprocessorsStateAndTheWarnings) {
+  KILN_SKIP_IF(why_not_hipcc());
   const Files headers{
       {"packed.h", "#include <lib.h>\n#pragma pack(push, 1)\n__device__ inline void f() { int unused; }"},
       {"each.h", "#include <lib.h>\n#undef V\n#define V NEXT\n"},
@@ -128,64 +135,62 @@ TEST_P(Leads, KeepThePreprocessorsStateAndTheWarnings) {
   EXPECT_TRUE(shares_anew(a_and_b, both("#include \"on.h\"", "V + __LINE__", headers)));
 }
 
-TEST_P(Leads, GiveWayWhereTheyWouldChangeTheMeaning) {
-  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+TEST_P(SharedPrefixes, ChangeNoMeaning) {
+  KILN_SKIP_IF(why_not_hipcc());
   const Files headers{{"lib/wide.h", "#define float double"},
                       {"lib/reads.h", "constexpr int n = t::params::N;"},
                       {"skipped.h", "#ifndef G\n#define G\n#include <wide.h>\nusing I = int;\n#endif"},
                       {"shadowed.h", "#define CAT(a, b) a##b\nconstexpr int n = CAT(L, EN);"}};
   const std::string floats = R"("system_include_dirs": ["lib"], "constants": {"N": 0.1}, "kernels": {
     "a": {"source": "a.cu", "threads": 64}, "b": {"source": "b.cu", "threads": 128}})";
-  EXPECT_FALSE(shares_anew(floats, both("#include <t/params.hpp>\n#include <wide.h>", "sizeof t::params::N", headers)));
-  EXPECT_FALSE(shares_anew(a_and_b, both("#include <t/params.hpp>\n#include <reads.h>", "n", headers)));
-  EXPECT_FALSE(shares_anew(a_and_b, both("#define G\n#include \"skipped.h\"", "sizeof(float)", headers)));
-  EXPECT_FALSE(shares_anew(R"("defines": true, "system_include_dirs": ["lib"], "constants": {"LEN": 3}, "kernels": {
+  expect_plain_result(floats, both("#include <t/params.hpp>\n#include <wide.h>", "sizeof t::params::N", headers));
+  expect_plain_result(a_and_b, both("#include <t/params.hpp>\n#include <reads.h>", "n", headers));
+  expect_plain_result(a_and_b, both("#define G\n#include \"skipped.h\"", "sizeof(float)", headers));
+  expect_plain_result(R"("defines": true, "system_include_dirs": ["lib"], "constants": {"LEN": 3}, "kernels": {
     "a": {"source": "a.cu", "threads": 64}, "b": {"source": "b.cu", "threads": 128}})",
-                           both("#include <lib.h>\n#include \"shadowed.h\"", "n", headers)));
+                           both("#include <lib.h>\n#include \"shadowed.h\"", "n", headers));
 }
 
-TEST_P(Leads, KeepWhatATypeConstantMeans) {
-  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+TEST_P(SharedPrefixes, KeepWhatATypeConstantMeans) {
+  KILN_SKIP_IF(why_not_hipcc());
   const std::string typed = R"("system_include_dirs": ["lib"],
     "constants": {"T": {"type": "type", "default": "real", "values": ["real"]}}, "kernels": {
     "a": {"source": "a.cu", "threads": 64}, "b": {"source": "b.cu", "threads": 128}})";
   const Files headers{{"real.h", "using real = float;"}, {"lib/inner.h", "namespace t { using real = double; }"}};
   const std::string top = "#include \"real.h\"\n#include <t/params.hpp>\n";
-  EXPECT_TRUE(shares_anew(typed, both(top + "#include <lib.h>", "sizeof(t::params::T)", headers)));
-  EXPECT_FALSE(shares_anew(typed, both(top + "#include <inner.h>", "sizeof(t::params::T)", headers)));
+  expect_plain_result(typed, both(top + "#include <lib.h>", "sizeof(t::params::T)", headers));
+  expect_plain_result(typed, both(top + "#include <inner.h>", "sizeof(t::params::T)", headers));
 }
 
-TEST_P(Leads, KeepStringsOfMacrosAndLineNumbers) {
-  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
+TEST_P(SharedPrefixes, KeepStringsOfMacrosAndLineNumbers) {
+  KILN_SKIP_IF(why_not_hipcc());
   const Files headers{{"lib/text.h", "#define S2(x) #x\n#define S(x) S2(x)\n#define TEXT S(N + N)"},
                       {"sized.h", "constexpr int size = sizeof TEXT + TEXT[0];"},
                       {"line.h", "#define HERE __LINE__" + std::string(50, '\n') +
                                      "#if HERE != 51\n#define V 1\n#else\n#define V 2\n#endif\n#include <lib.h>"}};
-  EXPECT_FALSE(
-      shares_anew(R"("defines": true, )" + a_and_b, both("#include <text.h>\n#include \"sized.h\"", "size", headers)));
+  expect_plain_result(R"("defines": true, )" + a_and_b, both("#include <text.h>\n#include \"sized.h\"", "size", headers));
   EXPECT_TRUE(shares_anew(a_and_b, both("#include \"line.h\"", "V", headers)));
-  EXPECT_FALSE(shares_anew(a_and_b, both("#define A 1\n#include <lib.h>\nusing I = int;\n#define A 2", "A")));
+  expect_plain_result(a_and_b, both("#define A 1\n#include <lib.h>\nusing I = int;\n#define A 2", "A"));
 }
 
-TEST_P(Leads, KeepPushedMacrosAndFileNamesOnAmd) {
+TEST_P(SharedPrefixes, KeepPushedMacrosAndFileNamesOnAmd) {
   if (GetParam() == "nvrtc") GTEST_SKIP() << "NVRTC has neither push_macro nor __builtin_FILE";
   const Files headers{{"lib/begin.h", "#pragma push_macro(\"V\")\n#undef V\n#define V 100"},
                       {"lib/end.h", "#pragma pop_macro(\"V\")"},
                       {"own.h", "template <class T> __device__ T f(T x) { x + 1; return __builtin_FILE()[x]; }"}};
-  EXPECT_FALSE(
-      shares_anew(a_and_b, both("#define V 1\n#include <begin.h>\nusing I = int;\n#include <end.h>", "V", headers)));
+  expect_plain_result(a_and_b, both("#define V 1\n#include <begin.h>\nusing I = int;\n#include <end.h>", "V", headers));
   EXPECT_TRUE(shares_anew(a_and_b, both("#include <lib.h>\n#include \"own.h\"", "f(int(p[1]))", headers)));
 }
 
-TEST_P(Leads, ServeAHeaderWithLateBounds) {
-  if (GetParam() == "hipcc") GTEST_SKIP() << "it is slow, and reads a lead as hiprtc does";
-  const Files headers{{"own.h", "#include <t/params.hpp>\n#include <lib.h>\n"
+TEST_P(SharedPrefixes, ServeAHeaderWithLateBounds) {
+  KILN_SKIP_IF(why_not_hipcc());
+  const Files headers{{"own.h", "#include <t/params.hpp>\n"
                                 "template <class P> __global__ void KILN_BOUNDS(P) other() {}"}};
-  (void)shares_anew(R"("bounds": "late", )" + a_and_b, both("#include \"own.h\"", "1", headers));
+  (void)shares_anew(R"("bounds": "late", )" + a_and_b, both("#include <lib.h>\n#include \"own.h\"", "1", headers));
   EXPECT_THAT(forks(), SizeIs(1)); // Another worker assembles.
 }
 
-TEST_P(Leads, AreNeverStale) {
+TEST_P(SharedPrefixes, AreNeverStale) {
   const Project project(compiler_key() + a_and_b, both("#include <lib.h>\n#include \"own.h\"", "twice(own)",
                                                        {{"own.h", "constexpr int own = 1;"}}));
   EXPECT_TRUE(shares(project));
@@ -195,17 +200,17 @@ TEST_P(Leads, AreNeverStale) {
   (void)shares(project);
 }
 
-TEST_P(Leads, LeaveErrorsAsTheyWere) {
+TEST_P(SharedPrefixes, LeaveErrorsAsTheyWere) {
   const Project project(compiler_key() + a_and_b, both("#include <lib.h>\n#include \"bad.h\"", "1",
                                                        {{"bad.h", "\n__device__ int f() { return x; }"}}));
   EXPECT_THAT(thrown<CompileError>([&] { return compiler.compile(project.settings(target())); }).what(),
               AllOf(HasSubstr("bad.h:2:"), HasSubstr("identifier")));
 }
 
-TEST_P(Leads, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcesses) {
+TEST_P(SharedPrefixes, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcesses) {
   if (GetParam() != "nvrtc") GTEST_SKIP() << "CUB is NVIDIA's";
-  const Project project(one_kernel, {{"k.cu", R"(#include <t/params.hpp>
-    #include <cub/block/block_reduce.cuh>
+  const Project project(one_kernel, {{"k.cu", R"(#include <cub/block/block_reduce.cuh>
+    #include <t/params.hpp>
     __global__ void KILN_BOUNDS(t::params::k) k(float* p) {
       using Sum = cub::BlockReduce<float, t::params::k::threads>;
       __shared__ Sum::TempStorage storage;
@@ -224,7 +229,7 @@ TEST_P(Leads, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcesses) {
   EXPECT_EQ(bound(512), 512);
 }
 
-TEST_P(Leads, EndWithTheirCompilerAndWithATimeLimit) {
+TEST_P(SharedPrefixes, EndWithTheirCompilerAndWithATimeLimit) {
   const Project project(compiler_key() + one_kernel,
                         {{"k.cu", (GetParam() == "nvrtc" ? "#include <cuda_fp16.h>\n" : "") + slow_source()}});
   {

@@ -13,35 +13,36 @@ using nlohmann::json;
 /// Puts a library in front of the real NVRTC that counts its compiles, so the count does not come from kiln.
 class CountedRuns : public Nvrtc {
 protected:
-  void SetUp() override {
-    KILN_NEEDS_COMPILER(Backend::cuda);
+  void SetUp() override { KILN_NEEDS_COMPILER(Backend::cuda); }
+
+  /// Workers do not get the environment, so the library has its settings built in.
+  void make_counter(int delay_seconds) {
     const rtc::Toolchain real = rtc::cuda::find_toolchain();
     const fs::path source = scratch_.write("counter.cpp", R"(#include <dlfcn.h>
-      #include <cstdio>
-      #include <cstdlib>
+      #include <stdio.h>
       #include <unistd.h>
       extern "C" int nvrtcCompileProgram(void* program, int count, const char* const* options) {
-        std::FILE* calls = std::fopen(std::getenv("CALLS"), "a");
-        std::fputc('.', calls);
-        std::fclose(calls);
-        sleep(std::atoi(std::getenv("DELAY")));
-        void* real = dlsym(dlopen(std::getenv("REAL"), RTLD_NOW), "nvrtcCompileProgram");
+        FILE* calls = fopen(CALLS, "a");
+        fputc('.', calls);
+        fclose(calls);
+        sleep(DELAY);
+        void* real = dlsym(dlopen(REAL, RTLD_NOW), "nvrtcCompileProgram");
         return reinterpret_cast<decltype(&nvrtcCompileProgram)>(real)(program, count, options);
       })");
     const fs::path folder = fs::path(real.path).parent_path();
-    const Ran built = run({"c++", "-shared", "-fPIC", source, "-o", scratch_ / "counter.so", "-Wl,--no-as-needed",
-                           real.path, "-Wl,-rpath," + folder.string(), "-ldl"});
+    const Ran built = run({"c++", "-shared", "-fPIC", source, "-o", scratch_ / "counter.so",
+                           fmt::format("-DCALLS=\"{}\"", (scratch_ / "calls").string()),
+                           fmt::format("-DREAL=\"{}\"", real.path), fmt::format("-DDELAY={}", delay_seconds),
+                           "-Wl,--no-as-needed", real.path, "-Wl,-rpath," + folder.string(), "-ldl"});
     ASSERT_EQ(built.code, 0) << built.err;
     variables_ = {{"KILN_NVRTC", scratch_ / "counter.so"},
                   {"KILN_NVJITLINK", real.companion},
                   {"KILN_CUDA_INCLUDE", fmt::format("{}", fmt::join(real.header_dirs, ":"))},
-                  {"LD_LIBRARY_PATH", folder},
-                  {"REAL", real.path},
-                  {"CALLS", scratch_ / "calls"},
-                  {"DELAY", "0"}};
+                  {"LD_LIBRARY_PATH", folder}};
   }
 
   Ran build(const Project& project, const std::vector<std::string>& flags = {}) {
+    if (variables_.empty()) make_counter(0);
     scratch_.write("calls", "");
     std::vector<std::string> command{"kiln", "build", project.defaults(), "--target", "sm_90", "--jobs", "1", "--json"};
     command.insert(command.end(), flags.begin(), flags.end());
@@ -115,7 +116,7 @@ TEST_F(CountedRuns, TheWordsOfAnErrorChangeNothing) {
   for (const char* words : {"x", R"(identifier \"uint64_t\" is undefined)", "invalid redeclaration of type name",
                             R"(namespace \"std\" has no member \"tuple\")", "incompatible redefinition of macro"}) {
     const std::string source = fmt::format("__global__ void k() {{ static_assert(false, \"{}\"); }}", words);
-    EXPECT_EQ(build(Project(one_kernel, {{"k.cu", source}})).code, 1);
+    EXPECT_THAT(build(Project(one_kernel, {{"k.cu", source}})).err, HasSubstr("static assertion failed"));
     counts.insert(calls());
   }
   EXPECT_THAT(counts, SizeIs(1));
@@ -134,7 +135,7 @@ TEST_F(CountedRuns, EachFurtherOneIsReportedWithItsReason) {
 }
 
 TEST_F(CountedRuns, OneTimeLimitCoversThemAll) {
-  variables_["DELAY"] = "2";
+  make_counter(2);
   const Ran ran = build(Project(one_kernel, {{"k.cu", "__global__ void k() { missing(); }"}}), {"--time-limit", "3"});
   EXPECT_EQ(ran.code, 1);
   EXPECT_THAT(ran.err, HasSubstr("time limit of 3 s"));

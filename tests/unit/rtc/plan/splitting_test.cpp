@@ -19,7 +19,7 @@ TEST_P(EveryCompiler, RefusesToGiveKernelsThatShareAWrittenVariableACopyEach) {
 }
 
 TEST_P(EveryDevice, WritesEveryCopyOfAVariableThatKernelsOnlyRead) {
-  const Project project(two_modes, {{"k.cu", R"(__constant__ int base; __device__ int step; constexpr int fixed = 1;
+  const Project project(two_modes, {{"k.cu", R"(__constant__ int base, step; constexpr int fixed = 1;
     __global__ void a(int* p) { p[0] = base + step; }
     __global__ void b(int* p) { p[1] = base - step * fixed; })"}});
   const Device on = device();
@@ -49,15 +49,15 @@ TEST_F(Nvrtc, SplitsALargeSourceIntoTheSameCodeUnlessItHoldsState) {
   const Image split = project.build();
   project.write("k.cu", source + "__device__ int shared_by_all;");
   const Image whole = project.build();
-  EXPECT_THAT(split.binaries(), SizeIs(4));
+  EXPECT_THAT(split.binaries(), SizeIs(3));
   EXPECT_THAT(whole.binaries(), SizeIs(1));
   EXPECT_EQ(split.kernels()[15].name, "k15");
   for (const CompiledKernel& kernel : whole.kernels())
     EXPECT_EQ(machine_code(split, kernel.name), machine_code(whole, kernel.name));
 }
 
-TEST_P(EveryCompiler, KernelsThatOnlyReadAVariableMayDiffer) {
-  const Project project(two_modes, {{"k.cu", R"(__device__ float table[64]{1, 4, 9}; static __device__ int step = 2;
+TEST_P(EveryCompiler, KernelsThatShareOnlyConstantsMayDiffer) {
+  const Project project(two_modes, {{"k.cu", R"(__device__ const float table[64]{1, 4, 9}; static __constant__ int step = 2;
     constexpr float fixed[4]{1, 2, 3, 4};
     __device__ __noinline__ void pick(const float* from, float* to) { *to = from[threadIdx.x]; }
     __device__ inline int bin(float x) { const float* at = table; while (*at < x) ++at; return at - table; }
@@ -72,7 +72,7 @@ TEST_P(EveryCompiler, KernelsThatDifferMayNotShareAStaticLocalOrAFunctionsAddres
     __global__ void a(F** f) { *f = twice; slot() = 1; }
     __global__ void b(F** f, int* p) { *p = (*f)(slot()); })"}});
   EXPECT_THAT(project.fault(GetParam()).what(),
-              AllOf(HasSubstr("k.cu:2"), HasSubstr("a writes the variable slot()::kept, and b uses it"),
+              AllOf(HasSubstr("k.cu:2"), HasSubstr("a and b both use the variable slot()::kept"),
                     HasSubstr("a may pass on the address of twice(int)")));
 }
 
@@ -162,7 +162,7 @@ TEST_P(EveryCompiler, AnotherBinarysKernelMayBeStaticAndBoundedByItsOwnConstant)
       "a": {"source": "k.cu", "threads": 32, "constants": {"A": 64}}, "b": {"source": "k.cu", "constants": {"B": 1}}})",
       {{"k.cu", "static __global__ void __launch_bounds__(A) a(void** p) { *p = malloc(A); }\n"
                 "static __global__ void b(void** p) { *p = malloc(B); }"}});
-  EXPECT_EQ(project.build(GetParam()).kernel("a").resources.max_threads, 64);
+  EXPECT_EQ(project.build(GetParam()).kernel("a").resources.max_threads, 32);
 }
 
 TEST_F(Nvrtc, AKernelsValuesCanBeReachedByAPastedName) {
