@@ -55,6 +55,11 @@ function(skip_without_compiler test)
   endif()
 endfunction()
 
+if(KILN_SANITIZE STREQUAL "thread")
+  add_subdirectory(integration/concurrency)
+  return()
+endif()
+
 # The defaults files in params/, beside which lie overrides and schemas.
 file(GLOB shipped_programs CONFIGURE_DEPENDS ${kiln_SOURCE_DIR}/params/*.json)
 list(FILTER shipped_programs EXCLUDE REGEX "[.](schema|site)[.]json$")

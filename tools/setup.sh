@@ -168,7 +168,7 @@ set_up_sanitizers() {
 
 set_up_lint() {
   set_up
-  need_packages git clang-format-19 clang-tidy-19 shellcheck
+  need_packages git clang-format-19 clang-tidy-22 shellcheck
   need_rattler
   [[ -x $python_tools/bin/mypy ]] || "$python_tools/bin/pip" install --quiet ruff==0.17.8 mypy==2.5.0 >&2
 }

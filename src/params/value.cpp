@@ -54,6 +54,7 @@ std::string Value::text() const {
       data_);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): std::visit throws only for a variant with no value.
 bool Value::operator==(const Value& other) const noexcept {
   const auto bytes = [](const auto& data) { return bytes_of(data); };
   if (data_.index() != other.data_.index()) return false;

@@ -16,7 +16,8 @@ if(KILN_WITH_HIP AND KILN_WITH_CPU AND KILN_WITH_SELFTEST AND KILN_WITH_BENCHMAR
 endif()
 option(KILN_BUILD_TESTS "Build the tests, and the benchmarks of kiln itself" ${kiln_tests_by_default})
 option(KILN_BUILD_EXAMPLES "Build the examples" ${kiln_tests_by_default})
-if((KILN_BUILD_TESTS OR KILN_BUILD_EXAMPLES) AND NOT kiln_has_every_part)
+# ThreadSanitizer runs one test program, which needs only the library.
+if((KILN_BUILD_TESTS OR KILN_BUILD_EXAMPLES) AND NOT kiln_has_every_part AND NOT KILN_SANITIZE STREQUAL "thread")
   message(FATAL_ERROR "kiln's tests and examples need every part but CUDA: add -DKILN_BUILD_TESTS=OFF "
                       "-DKILN_BUILD_EXAMPLES=OFF, or switch the parts on")
 endif()
