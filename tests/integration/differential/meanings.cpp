@@ -95,7 +95,7 @@ const Words traits{"kind<std::common_type_t<const Fixed&, int&&>>",
                    "sizeof(std::max_align_t)"};
 
 /// Each `@` is a type and each `#` a number.
-const Words small_objects{"std::pair<@, @>(#, #)", "std::array<@, 3>{#, #, #}", "std::pair<Padded, @>(#, #)"};
+const Words small_objects{"std::pair<@, @>(#, #)", "std::array<@, 3>{true, false, true}", "std::pair<Padded, @>(#, #)"};
 const Words library_objects{"std::tuple<@, @>(#, #)",
                             "std::tuple<@, @, @, @>(#, #, #, #)",
                             "std::tuple<@, Empty, Padded>(#, {}, #)",

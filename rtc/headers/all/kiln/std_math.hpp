@@ -2,8 +2,8 @@
 
 namespace std {
 
-using ::abs, ::fpclassify, ::isfinite, ::isgreater, ::isgreaterequal, ::isinf, ::isless, ::islessequal, ::islessgreater,
-    ::isnan, ::isnormal, ::isunordered, ::signbit;
+using ::abs, ::labs, ::llabs, ::fpclassify, ::isfinite, ::isgreater, ::isgreaterequal, ::isinf, ::isless, ::islessequal,
+    ::islessgreater, ::isnan, ::isnormal, ::isunordered, ::signbit;
 using ::acos, ::acosf, ::acosh, ::acoshf, ::asin, ::asinf, ::asinh, ::asinhf, ::atan, ::atanf, ::atan2, ::atan2f,
     ::atanh, ::atanhf, ::cbrt, ::cbrtf, ::ceil, ::ceilf, ::copysign, ::copysignf, ::cos, ::cosf, ::cosh, ::coshf, ::erf,
     ::erff, ::erfc, ::erfcf, ::exp, ::expf, ::exp2, ::exp2f, ::expm1, ::expm1f, ::fabs, ::fabsf, ::fdim, ::fdimf,
