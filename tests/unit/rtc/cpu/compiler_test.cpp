@@ -23,7 +23,7 @@ rtc::Binary compile_alone(const std::string& source, std::vector<std::string> op
               "\ntemplate <class T> __global__ void probe() {}",
       .kernels = {{"k", "probe<char>", {8, 4, 1}, "k"}}};
   for (const source::BuiltinHeader& header : source::builtin_headers())
-    if (header.group == "cpu") set.headers.push_back({std::string(header.name), std::string(header.text)});
+    if (header.group == "cpu" || header.group == "all") set.headers.push_back({std::string(header.name), std::string(header.text)});
   const auto compiler = rtc::cpu::open_compiler(set.codegen.toolchain);
   return compiler->assemble({set.codegen, compiler->front_end(set), {{.threads = 32}}});
 }
