@@ -32,6 +32,7 @@ constexpr int overload(long long) { return 3; }
 constexpr int overload(unsigned long long) { return 4; }
 template <class T> constexpr int overload(T) { return 5; }
 struct Empty {};
+struct Half { __device__ operator float() const; };
 struct Padded { constexpr Padded(int n) : wide(n), narrow(7) {} int wide; char narrow; };
 )";
 
@@ -80,7 +81,7 @@ const Words calls =
           "isinf(@) isfinite(@) signbit(@) isnormal(@) fpclassify(@) atan2(@,@) copysign(@,@) fdim(@,@) fmax(@,@) "
           "fmin(@,@) fmod(@,@) hypot(@,@) nextafter(@,@) remainder(@,@) pow(@,@) pow(@,@) pow(@,2) pow(2.0f,@) "
           "isgreater(@,@) isunordered(@,@) fma(@,@,@) ldexp(@,3) scalbn(@,3) scalbln(@,3) frexp(@,(int*)0) "
-          "remquo(@,@,(int*)0)");
+          "remquo(@,@,(int*)0) sqrt(some<Half>()) abs(some<Half>()) fmax(some<Half>(),1.0f)");
 const Words limits = words("min() max() lowest() epsilon() denorm_min() infinity() digits digits10 max_digits10 "
                            "is_signed is_modulo is_iec559 traps max_exponent min_exponent10");
 const Words traits{"kind<std::common_type_t<const Fixed&, int&&>>",

@@ -4,12 +4,11 @@
 
 // The C library's functions, and CUDA's float overloads of them. The overloads are templates so that those of
 // <cmath>, which are not, can stand beside them.
-#define KILN_FOR_FLOAT template <class F, class = decltype(kiln::cpu::only_float(static_cast<F*>(nullptr)))>
+#define KILN_OVERLOAD template <class = void>
 #define KILN_MATH(name, parameters, arguments)                                                                         \
   extern "C" KILN_RESULT(float) name##f parameters(float) noexcept;                                                    \
   extern "C" KILN_RESULT(double) name parameters(double) noexcept;                                                     \
-  KILN_FOR_FLOAT KILN_RESULT(F)                                                                                        \
-  name parameters(F) { return name##f arguments; }
+  KILN_OVERLOAD KILN_RESULT(float) name parameters(float) { return name##f arguments; }
 #define KILN_X(T) (T x)
 #define KILN_XY(T) (T x, T y)
 #define KILN_XYZ(T) (T x, T y, T z)
@@ -20,12 +19,6 @@
 #define KILN_X_TO_X(T) (T x, T * y)
 #define KILN_MATH1(name) KILN_MATH(name, KILN_X, (x))
 #define KILN_MATH2(name) KILN_MATH(name, KILN_XY, (x, y))
-
-namespace kiln::cpu {
-void only_float(float*);
-void only_real(float*);
-void only_real(double*);
-} // namespace kiln::cpu
 
 // clang-format off
 #define KILN_RESULT(T) T
@@ -56,9 +49,8 @@ KILN_MATH1(ilogb)
 #undef KILN_RESULT
 
 #define KILN_CLASSIFY(name)                                                                                            \
-  template <class F, class = decltype(kiln::cpu::only_real(static_cast<F*>(nullptr)))> bool name(F x) {                \
-    return __builtin_##name(x);                                                                                        \
-  }
+  KILN_OVERLOAD bool name(float x) { return __builtin_##name(x); }                                                     \
+  KILN_OVERLOAD bool name(double x) { return __builtin_##name(x); }
 KILN_CLASSIFY(isnan) KILN_CLASSIFY(isinf) KILN_CLASSIFY(isfinite) KILN_CLASSIFY(signbit)
 
 // What CUDA adds. Newer C libraries declare some of these, hence the linkage. fmin and fmax are defined because
@@ -92,10 +84,12 @@ inline double sin_pi(double x) { return sin(3.14159265358979324 * (fabs(x) > 0.5
 
 KILN_EXTRAS(float, f)
 KILN_EXTRAS(double, )
-KILN_FOR_FLOAT F rsqrt(F x) { return rsqrtf(x); }
-KILN_FOR_FLOAT F sinpi(F x) { return sinpif(x); }
-KILN_FOR_FLOAT F cospi(F x) { return cospif(x); }
-KILN_FOR_FLOAT void sincos(F x, F* sine, F* cosine) { sincosf(x, sine, cosine); }
+KILN_OVERLOAD float rsqrt(float x) { return rsqrtf(x); }
+KILN_OVERLOAD float rcbrt(float x) { return rcbrtf(x); }
+KILN_OVERLOAD float normcdf(float x) { return normcdff(x); }
+KILN_OVERLOAD float sinpi(float x) { return sinpif(x); }
+KILN_OVERLOAD float cospi(float x) { return cospif(x); }
+KILN_OVERLOAD void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 inline float fdividef(float x, float y) { return x / y; }
 
 extern "C" {
@@ -103,15 +97,10 @@ int abs(int) noexcept;
 long labs(long) noexcept;
 long long llabs(long long) noexcept;
 }
-template <class T>
-  requires(kiln::cpu::same<T, long> || kiln::cpu::same<T, long long> || kiln::cpu::same<T, float> ||
-           kiln::cpu::same<T, double>)
-T abs(T x) {
-  if constexpr (requires { x % x; })
-    return llabs(x);
-  else
-    return fabs(x);
-}
+KILN_OVERLOAD long abs(long x) { return labs(x); }
+KILN_OVERLOAD long long abs(long long x) { return llabs(x); }
+KILN_OVERLOAD float abs(float x) { return fabsf(x); }
+KILN_OVERLOAD double abs(double x) { return fabs(x); }
 
 #define KILN_MIN_MAX(R, A, B)                                                                                          \
   constexpr R min(A a, B b) { return (R)b < (R)a ? (R)b : (R)a; }                                                      \
@@ -128,10 +117,10 @@ inline float min(float a, float b) { return fminf(a, b); }
 inline float max(float a, float b) { return fmaxf(a, b); }
 inline double min(double a, double b) { return fmin(a, b); }
 inline double max(double a, double b) { return fmax(a, b); }
-inline double min(float a, double b) { return fmin(a, b); }
-inline double max(float a, double b) { return fmax(a, b); }
-inline double min(double a, float b) { return fmin(a, b); }
-inline double max(double a, float b) { return fmax(a, b); }
+inline double min(float a, double b) { return fmin(double(a), b); }
+inline double max(float a, double b) { return fmax(double(a), b); }
+inline double min(double a, float b) { return fmin(a, double(b)); }
+inline double max(double a, float b) { return fmax(a, double(b)); }
 constexpr unsigned umin(unsigned a, unsigned b) { return min(a, b); }
 constexpr unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 constexpr long long llmin(long long a, long long b) { return min(a, b); }
@@ -141,12 +130,12 @@ constexpr unsigned long long ullmax(unsigned long long a, unsigned long long b) 
 
 #undef KILN_CLASSIFY
 #undef KILN_EXTRAS
-#undef KILN_FOR_FLOAT
 #undef KILN_INTEGER_MIN_MAX
 #undef KILN_MATH
 #undef KILN_MATH1
 #undef KILN_MATH2
 #undef KILN_MIN_MAX
+#undef KILN_OVERLOAD
 #undef KILN_X
 #undef KILN_XY
 #undef KILN_XYZ
