@@ -89,24 +89,15 @@ std::string raise_standard(std::vector<std::string>& options) {
   return asked == 0 ? "" : fmt::format("#define KILN_CPLUSPLUS {}L\n", asked);
 }
 
-std::string add_nvrtc_options(std::vector<std::string>& options, Dialect dialect) {
-  const auto lacks = [&](std::string_view flag) {
-    return std::ranges::none_of(options, [&](const std::string& option) { return option.ends_with(flag); });
-  };
-  if (lacks("-device-int128")) options.emplace_back("--device-int128");
-  // NVRTC does not say which host it compiles for.
+/// NVRTC does not say which host it compiles for.
 #if defined(__x86_64__)
-  std::string text = "#define __x86_64__ 1\n#define __x86_64 1\n#define __amd64__ 1\n#define __amd64 1\n";
+constexpr std::string_view host_macros =
+    "#define __x86_64__ 1\n#define __x86_64 1\n#define __amd64__ 1\n#define __amd64 1\n";
 #elif defined(__aarch64__)
-  std::string text = "#define __aarch64__ 1\n";
+constexpr std::string_view host_macros = "#define __aarch64__ 1\n";
 #else
-  std::string text;
+constexpr std::string_view host_macros;
 #endif
-  if (dialect != Dialect::full_library || !lacks("-ewp") || !lacks("-extensible-whole-program")) return text;
-  // Only with this macro or -rdc does NVRTC's own header have the device's part of the runtime API.
-  options.emplace_back("-D__CUDACC_EWP__");
-  return text + "#undef __CUDACC_EWP__\n";
-}
 
 } // namespace
 
@@ -128,7 +119,11 @@ Prelude prelude_for(const Unit& unit, Dialect dialect, std::vector<std::string> 
   // The headers that nvcc reads first override a -D.
   for (const auto& [macro, value] : unit.closure->options.macros)
     if (is_implicit_macro(unit, macro)) text += "#undef " + macro + "\n";
-  if (backend_of(unit) == Backend::cuda) text += add_nvrtc_options(options, dialect);
+  if (backend_of(unit) == Backend::cuda) {
+    text += host_macros;
+    if (std::ranges::none_of(options, [](const std::string& option) { return option.ends_with("-device-int128"); }))
+      options.emplace_back("--device-int128");
+  }
   if (backend_of(unit) != Backend::cpu)
     text += raise_standard(options);
   else if (is_full || may_read_c_library(unit))

@@ -38,10 +38,16 @@ KILN_ATOMICS(_system)
 #undef KILN_ATOMICS
 #undef KILN_ATOMIC
 
-// NVRTC's own come with the rest of the device's runtime API, which takes too long for every source.
+// The part of the runtime API that needs no library. NVRTC has its own only with -rdc.
 template <class = void> void cudaGridDependencySynchronize() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
 template <class = void> void cudaTriggerProgrammaticLaunchCompletion() {
   asm volatile("griddepcontrol.launch_dependents;");
+}
+struct CUgraphExec_st;
+template <class = void> CUgraphExec_st* cudaGetCurrentGraphExec() {
+  CUgraphExec_st* __graph;
+  asm("mov.u64 %0, %%current_graph_exec;" : "=l"(__graph));
+  return __graph;
 }
 
 // GNU's, as templates in case a release has them.
