@@ -7,7 +7,8 @@ namespace kiln::rtc {
 namespace {
 
 /// Gathers what `check` finds of each kernel and its symbol.
-template <class Check> void check_kernels(const std::vector<const Unit*>& units, const Symbols& symbols, const Check& check) {
+template <class Check>
+void check_kernels(const std::vector<const Unit*>& units, const Symbols& symbols, const Check& check) {
   std::vector<Diagnostic> faults;
   std::size_t at = 0;
   for (const Unit* unit : units)

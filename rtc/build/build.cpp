@@ -27,10 +27,9 @@ void add_binary(ImageData& image, rtc::BuiltBinary built) {
                     .digest = built.key.digest.hex()};
   for (const rtc::Unit* unit : built.units) {
     // A bundle's target may leave features open.
-    const std::string digest = unit->relocatable
-                                   ? rtc::with_target(unit->key, rtc::target_of(built.key)).digest.hex()
-                               : built.ptx ? built.ptx->first.digest.hex()
-                                           : binary.digest;
+    const std::string digest = unit->relocatable ? rtc::with_target(unit->key, rtc::target_of(built.key)).digest.hex()
+                               : built.ptx       ? built.ptx->first.digest.hex()
+                                                 : binary.digest;
     for (const std::size_t index : unit->kernels) {
       const std::size_t at = binary.kernels.size();
       image.kernels.push_back({unit->kernel(index).name, std::move(built.signatures.at(at)),
@@ -81,7 +80,8 @@ std::exception_ptr as_exception(std::vector<Diagnostic> errors, const Target& ta
 std::vector<std::string> signatures_in(const rtc::Binary& binary) {
   std::vector<std::string> signatures;
   signatures.reserve(binary.symbols.kernels.size());
-  for (const rtc::KernelSymbol& kernel : binary.symbols.kernels) signatures.push_back(rtc::signature_text(kernel.probe_symbol));
+  for (const rtc::KernelSymbol& kernel : binary.symbols.kernels)
+    signatures.push_back(rtc::signature_text(kernel.probe_symbol));
   return signatures;
 }
 
@@ -124,7 +124,8 @@ void Build::take_from_bundles() {
   binaries_ = rtc::take_from_bundles(*plan_, bundles_);
   for (const rtc::BuiltBinary& built : binaries_) {
     stages_.expect(built.key.kernels.size());
-    report(built.ptx ? built.ptx->second.provenance : built.binary.provenance, true, *built.units.front(), built.key.kernels);
+    report(built.ptx ? built.ptx->second.provenance : built.binary.provenance, true, *built.units.front(),
+           built.key.kernels);
   }
   bundled_kernels_ = stages_.progress().total;
 }
@@ -183,9 +184,11 @@ void Build::explain_runs(const std::vector<rtc::CompilerRun>& runs, const std::v
   if (!scheduler_.options().cache.explain_misses || runs.empty()) return;
   std::vector<std::string> steps;
   steps.reserve(runs.size());
-  for (const rtc::CompilerRun& run : runs) steps.push_back(run.step + (run.reason.empty() ? "" : " (" + run.reason + ")"));
-  news_.push_back(
-      {.level = Level::notice, .message = "steps for " + abridge(kernels) + ": " + join(steps, ", "), .kernels = kernels});
+  for (const rtc::CompilerRun& run : runs)
+    steps.push_back(run.step + (run.reason.empty() ? "" : " (" + run.reason + ")"));
+  news_.push_back({.level = Level::notice,
+                   .message = "steps for " + abridge(kernels) + ": " + join(steps, ", "),
+                   .kernels = kernels});
 }
 
 BuildResult Build::make_image() {

@@ -5,8 +5,8 @@
 #include "rtc/build/back_half.hpp"
 #include "rtc/build/one_copy.hpp"
 #include "rtc/diagnostics/explain.hpp"
-#include "rtc/source/writer.hpp"
 #include "rtc/plan/source_checks.hpp"
+#include "rtc/source/writer.hpp"
 
 #include <algorithm>
 
@@ -29,7 +29,8 @@ void Build::prepare_link(Step& step, const rtc::Link& link, const rtc::State& st
   step.kernels = step.key.kernels.size();
   for (const Compile* input : inputs) {
     // The objects' bytes stand for all that went into them.
-    step.key.generated = step.key.generated.then(input->key.generated).then(std::get<rtc::Ir>(*input->product).modules.at(0));
+    step.key.generated =
+        step.key.generated.then(input->key.generated).then(std::get<rtc::Ir>(*input->product).modules.at(0));
     std::ranges::copy(input->runs, std::back_inserter(step.runs));
   }
 
@@ -52,9 +53,7 @@ void Build::prepare_link(Step& step, const rtc::Link& link, const rtc::State& st
 }
 
 void Build::link() {
-  const auto is_compiled = [&](const rtc::Unit* unit) {
-    return compile_of_.at(unit)->product.has_value();
-  };
+  const auto is_compiled = [&](const rtc::Unit* unit) { return compile_of_.at(unit)->product.has_value(); };
   std::vector<const rtc::Unit*> units;
   rtc::State state;
   for (const Compile& step : compiles_) {

@@ -59,7 +59,8 @@ Build::Compile& Build::add_compile(const rtc::Unit& unit, const rtc::Unit& user)
     step.accept = [this, &step](const rtc::Product& product) {
       // The key has only the files that kiln finds by itself.
       const rtc::Provenance& made = rtc::provenance_of(product);
-      if (!made.inputs.library.empty() && made.inputs.library != rtc::library_folders(step.tool->toolchain)) return false;
+      if (!made.inputs.library.empty() && made.inputs.library != rtc::library_folders(step.tool->toolchain))
+        return false;
       const rtc::Unit& extended = *plan_->extend(*step.planned, rtc::discovered_for(*step.planned, made));
       if (extended.key.digest.hex() != made.digest) return false;
       step.unit = &extended;
@@ -114,7 +115,8 @@ rtc::Toolchain Build::find_toolchain(params::CompilerKind kind) const {
     diagnostic.message =
         "no bundle holds " + abridge(diagnostic.kernels) + " with these settings, and there is no compiler";
     for (const rtc::Bundle& bundle : bundles_)
-      diagnostic.notes.push_back(bundle.why_not(first->relocatable ? rtc::link_key(rtc::Link({first}).objects) : first->key));
+      diagnostic.notes.push_back(
+          bundle.why_not(first->relocatable ? rtc::link_key(rtc::Link({first}).objects) : first->key));
     diagnostic.notes.push_back({.message = error.diagnostic().message});
     throw UnavailableError(diagnostic);
   }
@@ -157,7 +159,8 @@ void Build::compile_units() {
   (void)stages_.look_up(missing());
   // An earlier build may have joined them.
   for (auto& [first, shards] : shards_)
-    if (!std::ranges::all_of(shards.steps, &Step::cached) && stages_.look_up({&whole_of(shards)}).empty()) join_shards(shards);
+    if (!std::ranges::all_of(shards.steps, &Step::cached) && stages_.look_up({&whole_of(shards)}).empty())
+      join_shards(shards);
   std::size_t found = bundled_kernels_;
   for (const Compile& step : compiles_)
     found += step.cached || (step.is_dropped && step.shards != nullptr) ? step.kernels : 0;
@@ -199,8 +202,8 @@ void Build::compile(std::vector<Step*> steps) {
     const rtc::Unit& unit = *static_cast<const Compile*>(step)->unit;
     const auto prefixes = prefixes_.find(step->tool);
     const auto prefix = prefixes == prefixes_.end() ? std::nullopt : prefixes->second.chosen_for(unit);
-    Rank& rank = ranks[step] = {prefix && started.insert(*prefix).second, unit.is_full(), !prefix,
-                                prefix.value_or(Digest{})};
+    Rank& rank =
+        ranks[step] = {prefix && started.insert(*prefix).second, unit.is_full(), !prefix, prefix.value_or(Digest{})};
     for (const source::File* file : *unit.closure) rank.bytes += file->text.size();
   }
   std::ranges::sort(steps, std::greater{}, [&](const Step* step) { return ranks[step]; });

@@ -13,7 +13,8 @@ namespace {
 
 std::string with_own_names(const Unit& unit, std::string log) {
   for (const source::File* file : *unit.closure)
-    if (const std::string path = unit.path_of(*file); path != file->path) log = replace_all(std::move(log), path, file->path);
+    if (const std::string path = unit.path_of(*file); path != file->path)
+      log = replace_all(std::move(log), path, file->path);
   return log;
 }
 
@@ -35,7 +36,8 @@ Ir FrontEnd::compile(std::string reason) {
       ir = run(attempts[at], "");
     } catch (Failure& failure) {
       if (failure.kind != Failure::Kind::rejected || !unit_->whole.empty()) throw;
-      if (!nearest || distance_from_success(failure.log) < distance_from_success(nearest->log)) nearest = std::move(failure);
+      if (!nearest || distance_from_success(failure.log) < distance_from_success(nearest->log))
+        nearest = std::move(failure);
       if (at == 0) std::ranges::move(attempts_after(attempts[0]), std::back_inserter(attempts));
       continue;
     }
@@ -117,7 +119,8 @@ Ir FrontEnd::run(Attempt& attempt, std::string_view ending) {
 Ir FrontEnd::run_once(const Attempt& attempt, std::string_view ending) {
   WrittenSource written = write_source(*unit_, attempt.strategy);
   written.source.text += ending;
-  if (const auto end = attempt.may_use_prefix && prefixes_ != nullptr ? prefixes_->end_for(*unit_, written) : std::nullopt) {
+  if (const auto end =
+          attempt.may_use_prefix && prefixes_ != nullptr ? prefixes_->end_for(*unit_, written) : std::nullopt) {
     SourceSet rest = written.source;
     has_used_prefix_ = runner_.precompile(prefixes_->id_of(*end), take_prefix(*unit_, *end, rest));
     if (has_used_prefix_) written.source = std::move(rest);

@@ -5,8 +5,8 @@
 
 namespace kiln::rtc {
 
-/// From a unit to its IR. A valid kernel takes one run. A failure, whatever it says, leads on through a short fixed list
-/// of strategies; only a header that the compiler lacks, or a shared type, repeats a run.
+/// From a unit to its IR. A valid kernel takes one run. A failure, whatever it says, leads on through a short fixed
+/// list of strategies; only a header that the compiler lacks, or a shared type, repeats a run.
 class FrontEnd {
 public:
   /// `unit` comes to hold what the runs discover. `prefixes` may be null.

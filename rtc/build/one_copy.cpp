@@ -43,7 +43,8 @@ std::vector<Diagnostic> refuse_copies(const source::Tree& tree, std::vector<Buil
   std::set<const Unit*> refused;
   for (const auto& [source, built] : by_source) {
     for (const Use& use : built->binary.symbols.uses) {
-      for (auto [same_source, end] = by_source.equal_range(source); use.needs_one_copy && same_source != end; ++same_source) {
+      for (auto [same_source, end] = by_source.equal_range(source); use.needs_one_copy && same_source != end;
+           ++same_source) {
         BuiltBinary& other = *same_source->second;
         if (&other == built) continue;
         if (!conflicts(use, other.binary.symbols)) {

@@ -10,7 +10,7 @@ namespace kiln::rtc {
 namespace {
 
 /// Starting a fork server, and writing and reading its file, cost as much as parsing this many bytes.
-constexpr std::ptrdiff_t server_weight =  200'000;
+constexpr std::ptrdiff_t server_weight = 200'000;
 
 /// The compilers do not look whether the files in a precompiled header have changed.
 Digest stamp_of(const Toolchain& toolchain) {

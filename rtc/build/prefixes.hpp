@@ -9,7 +9,8 @@ namespace kiln::rtc {
 class Prefixes {
 public:
   /// With `for_later`, a heavy prefix is worth it for one unit too, since the next compile finds it parsed.
-  Prefixes(const std::vector<const Unit*>& units, const Toolchain& toolchain, const ForkServers& servers, bool for_later);
+  Prefixes(const std::vector<const Unit*>& units, const Toolchain& toolchain, const ForkServers& servers,
+           bool for_later);
 
   /// Which of the chosen ones the unit has. Nothing if none.
   [[nodiscard]] std::optional<Digest> chosen_for(const Unit& unit) const;

@@ -49,7 +49,9 @@ bool Runner::precompile(const std::string& prefix_id, SourceSet prefix) {
   const auto start = Clock::now();
   bool has_parsed = false;
   worker_.fork_for(prefix_id_ = prefix_id, PrecompileRequest{std::move(prefix)}, give_up_, has_parsed);
-  if (has_parsed) runs_.push_back({"precompile", "its leading includes are parsed once, for all that share them", Clock::now() - start});
+  if (has_parsed)
+    runs_.push_back(
+        {"precompile", "its leading includes are parsed once, for all that share them", Clock::now() - start});
   return worker_.has_fork_for(prefix_id);
 }
 

@@ -39,7 +39,7 @@ std::vector<Step*> Stages::look_up(const std::vector<Step*>& steps) {
               [&](std::size_t at) { find(*steps[at]); });
   std::vector<Step*> missing;
   std::ranges::copy_if(steps, std::back_inserter(missing), [](const Step* step) { return !step->cached; });
-  
+
   return missing;
 }
 

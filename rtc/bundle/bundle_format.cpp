@@ -37,10 +37,7 @@ std::string text_of(const json& value) { return value.dump(-1, ' ', false, json:
 json origin_to_json(const Origin& origin) {
   json fields = json::array();
   for (const auto& [name, value] : origin.fields) fields.push_back(json::array({name, value}));
-  return {{"program", origin.program},
-          {"target", origin.target},
-          {"kernels", origin.kernels},
-          {"ingredients", fields}};
+  return {{"program", origin.program}, {"target", origin.target}, {"kernels", origin.kernels}, {"ingredients", fields}};
 }
 
 json payload_to_json(const Payload& payload) {
@@ -104,9 +101,10 @@ Origin BundleRecord::origin(const std::string& bundle) const {
 Payload BundleRecord::payload(const std::string& bundle) const {
   try {
     const json object = json::parse(output_json);
-    Binary binary{.extension = object.at("extension"),
-                  .code = std::string(code),
-                  .provenance = {.compiler = object.at("compiler"), .log = object.at("log"), .notices = object.at("notices")}};
+    Binary binary{
+        .extension = object.at("extension"),
+        .code = std::string(code),
+        .provenance = {.compiler = object.at("compiler"), .log = object.at("log"), .notices = object.at("notices")}};
     Symbols& symbols = binary.symbols;
     for (const json& item : object.at("kernels")) {
       KernelSymbol kernel{.symbol = item.at("symbol"), .probe_symbol = item.at("probe_symbol")};
@@ -117,21 +115,24 @@ Payload BundleRecord::payload(const std::string& bundle) const {
     }
     for (const json& item : object.at("variables"))
       symbols.variables.push_back({.name = item.at("name"),
-                                  .symbol = item.at("symbol"),
-                                  .bytes = item.at("bytes"),
-                                  .constant = item.at("constant"), .is_inline = item.value("inline", false)});
+                                   .symbol = item.at("symbol"),
+                                   .bytes = item.at("bytes"),
+                                   .constant = item.at("constant"),
+                                   .is_inline = item.value("inline", false)});
     for (const json& item : object.value("fetched", json::array())) {
-      source::Discovered& discovered =
-          binary.provenance.discovered.emplace_back(source::Discovered{.source = item.at("source"), .asked = item.at("asked")});
+      source::Discovered& discovered = binary.provenance.discovered.emplace_back(
+          source::Discovered{.source = item.at("source"), .asked = item.at("asked")});
       for (const json& include : item.at("pieced"))
         discovered.computed.push_back({include.at("file"), include.at("header"), include.at("name")});
     }
     symbols.stateful_sources = object.value("state", std::vector<std::string>());
     for (const json& use : object.value("uses", json::array()))
-      symbols.uses.push_back({use.at("name"), use.at("function"), use.at("written") || (use.at("escapes") && !use.at("const"))});
+      symbols.uses.push_back(
+          {use.at("name"), use.at("function"), use.at("written") || (use.at("escapes") && !use.at("const"))});
     // Release 1.0 did not record them.
     if (!object.contains("uses"))
-      for (const VariableSymbol& variable : symbols.variables) symbols.uses.push_back({.name = variable.name, .needs_one_copy = false});
+      for (const VariableSymbol& variable : symbols.variables)
+        symbols.uses.push_back({.name = variable.name, .needs_one_copy = false});
     return {std::move(binary), object.at("processor")};
   } catch (const json::exception&) {
     throw damaged_bundle(bundle);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtc/toolchain/products.hpp"
 #include "rtc/cache/envelope.hpp"
 #include "rtc/plan/cache_key.hpp"
+#include "rtc/toolchain/products.hpp"
 
 // The bytes of a bundle, as docs/cache.md describes them. Every later release reads them: keys may be added to the
 // two JSON sections, and any other change needs a new format number and a reader for this one.
@@ -19,7 +19,7 @@ struct Origin {
 };
 
 struct Payload {
-  Binary binary{}; ///< Or the PTX for late bounds.
+  Binary binary{};                      ///< Or the PTX for late bounds.
   std::vector<std::string> processor{}; ///< What the host must have; empty for a GPU's code.
 };
 

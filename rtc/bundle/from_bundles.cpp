@@ -1,7 +1,7 @@
 #include "rtc/bundle/from_bundles.hpp"
 
-#include "rtc/plan/links.hpp"
 #include "rtc/plan/key_fields.hpp"
+#include "rtc/plan/links.hpp"
 
 #include <algorithm>
 

@@ -20,8 +20,7 @@ std::string pack_bundle(std::span<const Image> images) {
     const auto processor =
         target.backend() == Backend::cpu ? rtc::cache::processor_features() : std::vector<std::string>();
     const auto add = [&](const rtc::CacheKey& key, const rtc::Binary& binary) {
-      const rtc::cache::Origin origin{data.settings.program().name(), rtc::target_of(key), key.kernels,
-                                      key.fields};
+      const rtc::cache::Origin origin{data.settings.program().name(), rtc::target_of(key), key.kernels, key.fields};
       records.push_back(rtc::cache::encode_record(key.digest, origin, {binary, processor}));
     };
     for (const detail::BinaryData& binary : data.binaries) {

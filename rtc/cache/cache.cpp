@@ -262,7 +262,7 @@ std::unique_ptr<CacheLock> Cache::try_lock(const CacheKey& key, const ToolchainI
 
 void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product) {
   State& state = *state_;
-  if (state.own == nullptr ) return;
+  if (state.own == nullptr) return;
   const Inputs& inputs = provenance_of(product).inputs;
 
   // If an input changed during the compile, there is no telling which version the binary was made from.
@@ -291,7 +291,7 @@ void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const
     return;
   }
   state.tally->add(bytes.size());
-  }
+}
 
 std::optional<std::string> Cache::noted(const Digest& key) const {
   auto known = state_->recall(cache::note_name(key));

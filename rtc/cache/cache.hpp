@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rtc/toolchain/products.hpp"
 #include "rtc/plan/cache_key.hpp"
+#include "rtc/toolchain/products.hpp"
 #include "rtc/toolchain/toolchain.hpp"
 
 #include <kiln/options.hpp>

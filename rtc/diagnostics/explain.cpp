@@ -1,13 +1,13 @@
 #include "rtc/diagnostics/explain.hpp"
 
-#include "rtc/diagnostics/log.hpp"
 #include "rtc/diagnostics/assert_values.hpp"
 #include "rtc/diagnostics/host_code.hpp"
+#include "rtc/diagnostics/log.hpp"
 #include "rtc/diagnostics/refusals.hpp"
 #include "rtc/diagnostics/wording.hpp"
+#include "rtc/plan/source_checks.hpp"
 #include "rtc/source/computed_includes.hpp"
 #include "rtc/source/writer.hpp"
-#include "rtc/plan/source_checks.hpp"
 #include "src/params/launch_settings.hpp"
 #include "src/support/text.hpp"
 

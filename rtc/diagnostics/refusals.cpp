@@ -50,35 +50,45 @@ Diagnostic threads_do_not_fit(const source::Tree& tree, const Unit& unit, const 
   const int most = declared.resources.max_threads;
   Diagnostic fault = about(unit, kernel, "threads");
   fault.where = place_of_bound(tree, unit, kernel);
-  fault.message = fmt::format("{} = {}, but {} {}", fault.key, kernel.block_size(),
-                              declared.fixes_threads ? "the source fixes its block at" : "its launch bound in the source is", most);
+  fault.message =
+      fmt::format("{} = {}, but {} {}", fault.key, kernel.block_size(),
+                  declared.fixes_threads ? "the source fixes its block at" : "its launch bound in the source is", most);
   fault.notes.push_back(
-      {.message = declared.fixes_threads
-                      ? fmt::format("set threads to that block, or change __block_size__ in the source")
-                      : fmt::format("the kernel may rely on that bound, so a setting can only lower it; set threads to "
-                                    "at most {}, or raise the source's bound, or write KILN_BOUNDS({}::params::{}) there",
-                                    most, unit.view.settings.program().name(), kernel.key)});
+      {.message =
+           declared.fixes_threads
+               ? fmt::format("set threads to that block, or change __block_size__ in the source")
+               : fmt::format("the kernel may rely on that bound, so a setting can only lower it; set threads to "
+                             "at most {}, or raise the source's bound, or write KILN_BOUNDS({}::params::{}) there",
+                             most, unit.view.settings.program().name(), kernel.key)});
   return fault;
 }
 
-Diagnostic bound_not_kept(const Unit& unit, const params::Kernel& kernel, std::string_view setting, const Resources& real) {
+Diagnostic bound_not_kept(const Unit& unit, const params::Kernel& kernel, std::string_view setting,
+                          const Resources& real) {
   Diagnostic fault = about(unit, kernel, setting);
   const std::string& target = unit.view.settings.target().name();
   fault.message =
       setting == "max_registers"
-          ? fmt::format("{} = {}, but the compiler cannot keep {} to that on {}: it takes {}; raise the limit", fault.key,
-                        kernel.max_registers, kernel.name, target, real.registers)
-          : fmt::format("{} = {}, but the assembler ignores that on {}; lower it", fault.key, kernel.min_blocks, target);
+          ? fmt::format("{} = {}, but the compiler cannot keep {} to that on {}: it takes {}; raise the limit",
+                        fault.key, kernel.max_registers, kernel.name, target, real.registers)
+          : fmt::format("{} = {}, but the assembler ignores that on {}; lower it", fault.key, kernel.min_blocks,
+                        target);
   return fault;
+}
+
+bool is_about_a_bound(const Diagnostic& fault) {
+  const std::string_view setting = std::string_view(fault.key).substr(fault.key.rfind('.') + 1);
+  return source::is_any(setting, {"threads", "min_blocks", "max_registers"}) &&
+         fault.message.starts_with(fault.key + " = ");
 }
 
 Diagnostic use_copied(const source::Tree& tree, const Unit& unit, const Use& use, const std::vector<std::string>& one,
                       const std::vector<std::string>& other) {
-  const std::string what =
-      use.is_function ? fmt::format("{} may pass on the address of {}, and {} may use a function's address",
-                                    abridge(one), use.name, abridge(other))
-                      : fmt::format("{} and {} both use the variable {}, which can be written", abridge(one),
-                                    abridge(other), use.name);
+  const std::string what = use.is_function
+                               ? fmt::format("{} may pass on the address of {}, and {} may use a function's address",
+                                             abridge(one), use.name, abridge(other))
+                               : fmt::format("{} and {} both use the variable {}, which can be written", abridge(one),
+                                             abridge(other), use.name);
   Diagnostic fault{.where = place_of(tree, unit, use.name),
                    .message =
                        fmt::format("{}; but these kernels of {} differ in math, options, macros, compiler or what "
@@ -98,8 +108,9 @@ Diagnostic inline_variable_copied(const source::Tree& tree, const std::string& n
   const Unit& first = *copies.front()->units.front();
   Diagnostic fault{.where = {tree.shown(first.source().path)}, .key = inline_variable_key};
   for (const BuiltBinary* built : copies) std::ranges::copy(built->key.kernels, std::back_inserter(fault.kernels));
-  fault.message = fmt::format("{} share the inline variable {}, but each of their binaries would have a copy of its own",
-                              abridge(fault.kernels), name);
+  fault.message =
+      fmt::format("{} share the inline variable {}, but each of their binaries would have a copy of its own",
+                  abridge(fault.kernels), name);
   fault.notes.push_back(
       {first.first().declared, R"(name the sources of all these kernels in "link", which makes them one binary)"});
   return fault;
@@ -110,8 +121,9 @@ Diagnostic parameter_in_if(const source::Tree& tree, const Unit& unit, const Sus
   const bool is_warp = suspect.name == "warp_size";
   Diagnostic fault;
   if (suspect.fault == SuspectIf::Fault::takes_as_set)
-    fault = {.message = fmt::format("{0} is false, but this line asks whether it is defined, and it is, as 0; write #if {0}",
-                                    suspect.name),
+    fault = {.message =
+                 fmt::format("{0} is false, but this line asks whether it is defined, and it is, as 0; write #if {0}",
+                             suspect.name),
              .key = constant->key,
              .notes = params::value_notes(unit.view.settings, {constant->key})};
   else if (unit.first().defines && constant != nullptr)

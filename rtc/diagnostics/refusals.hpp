@@ -10,6 +10,8 @@ namespace kiln::rtc {
                                             const KernelSymbol& declared);
 [[nodiscard]] Diagnostic bound_not_kept(const Unit& unit, const params::Kernel& kernel, std::string_view setting,
                                         const Resources& real);
+/// Whether it is one of those two.
+[[nodiscard]] bool is_about_a_bound(const Diagnostic& fault);
 
 /// For the kernels of two binaries.
 [[nodiscard]] Diagnostic use_copied(const source::Tree& tree, const Unit& unit, const Use& use,

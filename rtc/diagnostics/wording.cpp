@@ -16,7 +16,8 @@ std::string link_fault(std::string_view line) {
     return "error: '" + demangle_symbol(name) + "' is defined in more than one of the linked sources\n";
   };
   if (has(line, "error: undefined ") && has(line, " symbol: ")) return never_defined(after(" symbol: "));
-  if (has(line, "undefined reference to `")) return never_defined(split(after("undefined reference to `"), '\'').front());
+  if (has(line, "undefined reference to `"))
+    return never_defined(split(after("undefined reference to `"), '\'').front());
   if (has(line, "duplicate symbol: ")) return twice(after("duplicate symbol: "));
   if (has(line, "Linking globals named '")) return twice(split(after("Linking globals named '"), '\'').front());
   return "";

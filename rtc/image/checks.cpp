@@ -154,10 +154,12 @@ std::vector<Diagnostic> bounds_not_bundled(const Image& image) {
   for (const BinaryData& binary : detail::Access::impl(image).binaries) {
     for (const KernelCheck& check : checks_of(image.settings(), binary)) {
       const params::Kernel& kernel = check.kernel;
-      if (backend != Backend::cuda || kernel.min_blocks == 0 || check.resources.min_blocks == kernel.min_blocks) continue;
-      warnings.push_back(check.about("min_blocks", fmt::format("{}.min_blocks = {}, but an earlier kiln packed its binary "
-                                                               "without that bound; build the bundle again",
-                                                               kernel.key, kernel.min_blocks)));
+      if (backend != Backend::cuda || kernel.min_blocks == 0 || check.resources.min_blocks == kernel.min_blocks)
+        continue;
+      warnings.push_back(
+          check.about("min_blocks", fmt::format("{}.min_blocks = {}, but an earlier kiln packed its binary "
+                                                "without that bound; build the bundle again",
+                                                kernel.key, kernel.min_blocks)));
       warnings.back().level = Level::warning;
     }
   }

@@ -1,7 +1,7 @@
 #include "rtc/image/shared_types.hpp"
 
-#include "rtc/toolchain/elf.hpp"
 #include "rtc/signature/type_name.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>

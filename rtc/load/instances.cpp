@@ -1,11 +1,11 @@
 // Instances of templates that the application asks for. Each is one more binary of its source.
 
-#include "rtc/toolchain/elf.hpp"
-#include "rtc/load/module_data.hpp"
-#include "rtc/build/scheduler.hpp"
 #include "rtc/build/one_copy.hpp"
+#include "rtc/build/scheduler.hpp"
+#include "rtc/load/module_data.hpp"
 #include "rtc/plan/key_fields.hpp"
 #include "rtc/signature/type_name.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"

@@ -1,5 +1,5 @@
-#include "rtc/toolchain/trace.hpp"
 #include "rtc/image/checks.hpp"
+#include "rtc/toolchain/trace.hpp"
 
 #include "rtc/load/module_data.hpp"
 
@@ -44,13 +44,13 @@ detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded)
   rtc::check_image(data, device.info);
   const params::Resolved& resolved = params::resolve(data.settings);
   const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
-  
+
   binaries.reserve(data.binaries.size());
   by_name.reserve(kernels.size());
   for (const BinaryData& binary : data.binaries) {
-    
+
     const std::span own = std::span(kernels).subspan(by_name.size(), binary.kernels.size());
-    binaries.push_back({&binary,  device.driver->load(binary.compiled), own});
+    binaries.push_back({&binary, device.driver->load(binary.compiled), own});
     for (std::size_t at = 0; at < own.size(); ++at) {
       KernelData& kernel = own[at];
       kernel.device = &device;

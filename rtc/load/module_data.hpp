@@ -10,8 +10,6 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-
-
 namespace kiln::detail {
 
 /// A loaded kernel, with all that a launch needs worked out. It lives in its module.

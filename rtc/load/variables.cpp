@@ -95,7 +95,8 @@ private:
     std::vector<Copy> all;
     for (const detail::BinaryOnDevice* place : binaries)
       if (kernel_ == nullptr || place->data->source == source_)
-        for (const rtc::VariableSymbol& variable : place->data->compiled.symbols.variables) all.emplace_back(variable, *place);
+        for (const rtc::VariableSymbol& variable : place->data->compiled.symbols.variables)
+          all.emplace_back(variable, *place);
     return all;
   }
 
@@ -141,13 +142,15 @@ private:
     const Settings& settings = module_.own.image.settings();
     const std::size_t a = one.place->kernels.front().resolved->owner;
     const std::size_t b = other.place->kernels.front().resolved->owner;
-    if (one.place->data->source != other.place->data->source || rtc::may_share_a_binary(params::resolve(settings), a, b))
+    if (one.place->data->source != other.place->data->source ||
+        rtc::may_share_a_binary(params::resolve(settings), a, b))
       return;
     const Settings defaults(settings.program(), settings.target());
     if (rtc::may_share_a_binary(params::resolve(defaults), a, b))
-      refuse(fmt::format("no one address reaches '{}': an override has put {} and {} into separate binaries, each with a "
-                         "copy; set it with Module::write, or give these kernels the same settings",
-                         one.name, one.place->kernels.front().resolved->name, other.place->kernels.front().resolved->name));
+      refuse(fmt::format(
+          "no one address reaches '{}': an override has put {} and {} into separate binaries, each with a "
+          "copy; set it with Module::write, or give these kernels the same settings",
+          one.name, one.place->kernels.front().resolved->name, other.place->kernels.front().resolved->name));
   }
 
   void check_size(std::size_t bytes) const {

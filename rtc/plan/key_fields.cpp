@@ -117,12 +117,11 @@ CacheKey key_of(const Unit& unit, const std::vector<KeyField>& launches, bool as
   key.digest = digest_of(key.fields);
 
   key.label = fmt::format("{} {} {} {}", settings.program().name(), settings.target().name(), unit.source().path,
-                             join(key.kernels, ","));
+                          join(key.kernels, ","));
   // The build's id covers the built-in headers.
   key.generated = Digest::of(build_info::id()).then(unit.wrapper).then(assembly ? "assembly" : "");
   // Without folders nobody asks which headers the toolkit's might find there.
-  key.generated =
-      key.generated.then(unit.has_folders ? "folders" : "").then(unit.shares_source ? "shares source" : "");
+  key.generated = key.generated.then(unit.has_folders ? "folders" : "").then(unit.shares_source ? "shares source" : "");
   key.generated = key.generated.then(unit.keeps_own_bounds ? "own bounds" : "");
   for (const std::string& folder : params::sources_of(settings.program()).system_folders())
     key.generated = key.generated.then(folder);

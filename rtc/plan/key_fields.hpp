@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rtc/toolchain/toolchain.hpp"
 #include "rtc/plan/plan.hpp"
+#include "rtc/toolchain/toolchain.hpp"
 
 namespace kiln::rtc {
 

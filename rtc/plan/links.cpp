@@ -1,8 +1,6 @@
 #include "rtc/plan/links.hpp"
 
-
 #include "src/support/text.hpp"
-
 
 #include <fmt/format.h>
 

@@ -25,8 +25,6 @@ using State = std::map<const source::File*, std::string>;
 [[nodiscard]] std::vector<std::string> stateful_sources(const Link& link, const State& state);
 [[nodiscard]] Diagnostic why_impossible(const source::Tree& tree, const Link& link, const State& state);
 
-
-
 /// `objects` are as in the link, but with what their compiles have discovered. It has no `generated` yet.
 [[nodiscard]] CacheKey link_key(const std::vector<const Unit*>& objects);
 

@@ -1,9 +1,8 @@
 #include "rtc/plan/plan.hpp"
 
-
 #include "rtc/plan/key_fields.hpp"
-#include "rtc/plan/source_checks.hpp"
 #include "rtc/plan/shards.hpp"
+#include "rtc/plan/source_checks.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
@@ -14,8 +13,6 @@ namespace kiln::rtc {
 namespace {
 
 using Group = std::vector<std::size_t>;
-
-
 
 /// Tells kernels with different macros apart. Those with the same constants of their own share the work.
 class MacroKeys {
@@ -49,16 +46,17 @@ std::vector<Group> group_kernels(const params::Resolved& resolved, const Group& 
   std::vector<Group> groups;
   MacroKeys keys(resolved);
   std::map<Digest, std::vector<std::size_t>> by_macros;
-  
+
   for (const std::size_t index : own) {
     const params::Kernel& kernel = resolved.kernels[index];
     if (!kernel.on_backend || kernel.form == params::Form::pattern) continue;
-    const auto takes_it = [&](std::size_t group) { return share_a_binary(resolved.kernels[groups[group].front()], kernel); };
+    const auto takes_it = [&](std::size_t group) {
+      return share_a_binary(resolved.kernels[groups[group].front()], kernel);
+    };
     std::vector<std::size_t>& alike = by_macros[keys.of(kernel)];
     const auto fits = std::ranges::find_if(alike, takes_it);
     const std::size_t group = fits != alike.end() ? *fits : alike.emplace_back(groups.size());
     (group == groups.size() ? groups.emplace_back() : groups[group]).push_back(index);
-    
   }
   return groups;
 }
@@ -123,7 +121,8 @@ const params::Constant* Unit::own_constant(std::string_view name) const {
 
 Plan::Plan(Request request, bool assembly, PlanMemory memory)
     : settings_(std::move(request.settings)), resolved_(params::resolve(settings_)), assembly_(assembly),
-      debug_info_(request.debug_info), keeps_own_bounds_(request.keeps_own_bounds), memory_(std::move(memory)), tree_(settings_.program()) {
+      debug_info_(request.debug_info), keeps_own_bounds_(request.keeps_own_bounds), memory_(std::move(memory)),
+      tree_(settings_.program()) {
 
   const std::vector<bool> wanted = select(request.kernels);
 

@@ -14,8 +14,8 @@ namespace kiln::rtc {
 struct Unit {
   std::shared_ptr<const source::Closure> closure;
   emit::View view;
-  std::vector<std::size_t> kernels{};  ///< Into `Resolved::kernels`.
-  std::vector<std::size_t> others{}; ///< The source's other kernels.
+  std::vector<std::size_t> kernels{}; ///< Into `Resolved::kernels`.
+  std::vector<std::size_t> others{};  ///< The source's other kernels.
   std::size_t like = 0;       ///< The kernel whose math, options and compiler it has: its first, or one that links it.
   std::string source_path{};  ///< As its first kernel names the source; the same in all units of that source.
   bool shares_source = false; ///< The source makes other binaries too.
@@ -24,7 +24,7 @@ struct Unit {
   bool relocatable = false; ///< It makes an object, and the link stage the binary.
   std::vector<const Unit*> links{};
   std::vector<source::ComputedInclude> computed{}; ///< Those that `closure` was made with.
-  bool has_folders = false;                    ///< Whether headers outside the program may find one of its own.
+  bool has_folders = false;                        ///< Whether headers outside the program may find one of its own.
   bool debug_info = false;
   bool keeps_own_bounds = false;
   bool has_real_paths = false; ///< Its binary names the user's files as they lie on disk, for a debugger.
@@ -32,7 +32,6 @@ struct Unit {
   const source::BuiltinClosure* builtins = nullptr;
   std::string wrapper{};
   CacheKey key{};
-  
 
   [[nodiscard]] const params::Kernel& kernel(std::size_t index) const { return view.resolved.kernels[index]; }
   /// For what its kernels have in common.
@@ -101,7 +100,7 @@ private:
   void add_links(Unit& unit);
   /// What a source's shards have in common: the wrapper and the built-in headers.
   void wrap(Unit& unit);
-  
+
   void complete(Unit& unit);
 
   Settings settings_;
@@ -111,7 +110,7 @@ private:
   bool keeps_own_bounds_;
   PlanMemory memory_;
   source::Tree tree_;
-  
+
   source::NameSet kernel_names_; ///< The entries', as a source may spell them.
   std::map<std::string_view, std::size_t> kernel_indices_;
   std::map<const source::File*, std::vector<std::size_t>> named_in_;

@@ -26,7 +26,8 @@ bool is_harmless(std::string_view code, bool has_mutable) {
 bool seems_to_have_tables(const source::File* file) {
   const std::string_view code = file->scan.code();
   for (std::size_t at = code.find('{'); at != code.npos; at = code.find('{', at + 1))
-    if (const std::size_t last = code.substr(0, at).find_last_not_of(" \t\r\n="); last != code.npos && code[last] == ']')
+    if (const std::size_t last = code.substr(0, at).find_last_not_of(" \t\r\n=");
+        last != code.npos && code[last] == ']')
       return true;
   return false;
 }

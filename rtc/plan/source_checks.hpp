@@ -1,14 +1,12 @@
 #pragma once
 
-#include "rtc/toolchain/source_set.hpp"
 #include "rtc/plan/plan.hpp"
+#include "rtc/toolchain/source_set.hpp"
 
 // Faults in a source that its compiler would accept in silence, or report badly.
 namespace kiln::rtc {
 
 [[nodiscard]] ConstantNames constant_names(const std::vector<const Unit*>& units);
-
-
 
 [[nodiscard]] Diagnostic not_set(const params::Constant& constant, const Location& use);
 

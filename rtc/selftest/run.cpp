@@ -1,3 +1,4 @@
+#include "rtc/diagnostics/refusals.hpp"
 #include "rtc/selftest/findings/outcome.hpp"
 #include "rtc/selftest/inputs/targets.hpp"
 #include "rtc/selftest/report/formats.hpp"
@@ -138,7 +139,8 @@ private:
     await(subject);
     try {
       const Outcome outcome = outcome_of(*subject.compilation);
-      add_errors(rules::compile, subject, outcome.errors);
+      for (const Diagnostic& error : outcome.errors)
+        add_errors(rtc::is_about_a_bound(error) ? rules::bounds : rules::compile, subject, {error});
       if (outcome.image && !outcome.image->kernels().empty()) subject.image = outcome.image;
     } catch (const UnavailableError& error) {
       add_errors(rules::unavailable, subject, error.diagnostics());

@@ -1,7 +1,7 @@
 #include "rtc/signature/probe.hpp"
 
-#include "rtc/toolchain/elf.hpp"
 #include "rtc/signature/signature.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>

@@ -1,6 +1,5 @@
 #include "rtc/source/computed_includes.hpp"
 
-
 #include "src/support/text.hpp"
 
 #include <algorithm>

@@ -1,6 +1,5 @@
 #include "rtc/source/conditionals.hpp"
 
-
 #include "src/support/edits.hpp"
 
 #include "src/params/launch_settings.hpp"
@@ -15,8 +14,6 @@ namespace kiln::rtc {
 namespace {
 
 using source::Directive;
-
-
 
 /// Each `defined N` or `defined(N)` in an expression, replaced.
 std::string with_answer(const std::string& expression, std::string_view name, const std::string& answer) {
@@ -123,8 +120,9 @@ std::string check_for(const SuspectIf& suspect, std::size_t index,
   if (suspect.fault == SuspectIf::Fault::takes_as_set)
     text += fmt::format("#if !({}) != !({})\n#error\n#endif\n", expression, with_answer(expression, suspect.name, "0"));
   else
-    text += fmt::format("#ifndef {0}\n#define {0} (1 / 0)\n#if {1}\n#endif\n#undef {0}\n#endif\n", suspect.name,
-                        with_answer(expression, suspect.name, suspect.fault == SuspectIf::Fault::reads ? "0" : "(1 / 0)"));
+    text +=
+        fmt::format("#ifndef {0}\n#define {0} (1 / 0)\n#if {1}\n#endif\n#undef {0}\n#endif\n", suspect.name,
+                    with_answer(expression, suspect.name, suspect.fault == SuspectIf::Fault::reads ? "0" : "(1 / 0)"));
   if (suspect.chain.size() == 1) return text;
   std::string earlier;
   for (const Directive* other : std::span(suspect.chain).first(suspect.chain.size() - 1))

@@ -33,7 +33,8 @@ template <class kiln_type>
 struct kiln_immutable<const kiln_type> : kiln_is_fixed<typename kiln_element<kiln_type>::kiln_result> {};
 )";
 
-/// Whether the `{` that follows this head seems to open statements. A wrong guess makes the probe fail, or miss a const.
+/// Whether the `{` that follows this head seems to open statements. A wrong guess makes the probe fail, or miss a
+/// const.
 bool opens_statements(std::span<const std::string_view> head, bool in_statements) {
   const auto holds = [&](std::initializer_list<std::string_view> words) {
     return std::ranges::find_first_of(head, words) != head.end();
@@ -76,10 +77,10 @@ std::vector<Edit> ConstProbe::edits_for(const source::File& file) {
     if (tokens[at] == "static" && in_statements.back()) {
       for (const std::string_view name : source::constants_declared(tokens, start, at))
         if (at < tokens.size())
-          edits.push_back(replacing(
-              code, tokens[at].substr(1),
-              fmt::format(" static char {0}{1}[1 + kiln_immutable<decltype({1})>::kiln_value]; ++{0}{1}[0];",
-                          local_prefix, name)));
+          edits.push_back(
+              replacing(code, tokens[at].substr(1),
+                        fmt::format(" static char {0}{1}[1 + kiln_immutable<decltype({1})>::kiln_value]; ++{0}{1}[0];",
+                                    local_prefix, name)));
       if (at == tokens.size()) break;
     }
     if (tokens[at] == "{")

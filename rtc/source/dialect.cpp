@@ -41,7 +41,7 @@ struct Parts {
 
   Headers standard;
   Headers full;
-  MacroTexts macros;          ///< Those of `standard`.
+  MacroTexts macros;      ///< Those of `standard`.
   std::string after_full; ///< Undefines the standard macros that libcu++ brings along.
 };
 

@@ -17,8 +17,7 @@ class KernelsByName {
 public:
   explicit KernelsByName(const Unit& unit) : unit_(unit) {
     for (const std::size_t index : unit.kernels) own_.emplace(source::unqualified(unit.kernel(index).entry), index);
-    for (const std::size_t index : unit.others)
-      others_.emplace(source::unqualified(unit.kernel(index).entry), index);
+    for (const std::size_t index : unit.others) others_.emplace(source::unqualified(unit.kernel(index).entry), index);
   }
 
   /// Null if it seems to be no other binary's kernel.
@@ -128,7 +127,9 @@ bool may_lack_a_kernel(const Unit& unit, const Ir& ir) {
     for (const ElfFile file(ir.modules.at(0)); const ElfFile::Symbol& symbol : file.symbols) {
       if (symbol.name.starts_with("_ZN4kiln3cpu3runI")) symbols.push_back(symbol.name); // A kernel's launcher.
       // The GPUs' front ends refuse an undefined kernel themselves.
-      const auto is_named = [&](std::size_t index) { return may_be(symbol.name, source::unqualified(unit.kernel(index).entry)); };
+      const auto is_named = [&](std::size_t index) {
+        return may_be(symbol.name, source::unqualified(unit.kernel(index).entry));
+      };
       if (symbol.section == 0 && std::ranges::any_of(unit.kernels, is_named)) return true;
     }
   }

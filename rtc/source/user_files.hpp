@@ -38,7 +38,8 @@ private:
                                                             const source::Directive& directive) const;
   [[nodiscard]] std::optional<std::string> rewrite_macro(const source::File& file, const source::Directive& directive);
   [[nodiscard]] std::optional<std::string> rewrite(const source::File& file, const source::Directive& directive);
-  [[nodiscard]] std::string error_if_hiding(std::string_view macro, std::string_view value, std::string_view what) const;
+  [[nodiscard]] std::string error_if_hiding(std::string_view macro, std::string_view value,
+                                            std::string_view what) const;
 
   const Unit& unit_;
   const source::Closure& closure_;

@@ -99,7 +99,8 @@ private:
       set_.headers.push_back({std::string(undefines_header), emit::undefine(macros_)});
     }
     const Program& program = unit_.view.settings.program();
-    if (const std::string name = source::program_header_name(program); unit_.is_full() && closure_.outside.contains(name))
+    if (const std::string name = source::program_header_name(program);
+        unit_.is_full() && closure_.outside.contains(name))
       set_.headers.push_back({name, source::program_header(program)});
   }
 
@@ -251,11 +252,12 @@ std::vector<SourceKernel> kernels_for(const Unit& unit) {
   kernels.reserve(unit.kernels.size());
   for (const std::size_t index : unit.kernels) {
     const params::Kernel& kernel = unit.kernel(index);
-    kernels.push_back({.entry = kernel.entry,
-                       .probe = probe_for("kiln_entry_" + kernel.identifier(), unit.key.digest.hex(), shared_count(unit)),
-                       .threads = kernel.threads,
-                       .name = kernel.identifier(),
-                       .takes_any_block = kernel.threads_at_launch});
+    kernels.push_back(
+        {.entry = kernel.entry,
+         .probe = probe_for("kiln_entry_" + kernel.identifier(), unit.key.digest.hex(), shared_count(unit)),
+         .threads = kernel.threads,
+         .name = kernel.identifier(),
+         .takes_any_block = kernel.threads_at_launch});
   }
   return kernels;
 }

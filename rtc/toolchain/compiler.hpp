@@ -20,7 +20,9 @@ public:
   /// Gives the kernels their bounds, and generates the code.
   [[nodiscard]] virtual Binary assemble(const AssembleRequest& request) = 0;
 
-  [[nodiscard]] virtual Inspection inspect(const SourceSet& /*source*/) { throw Failure(name() + " needs no inspection"); }
+  [[nodiscard]] virtual Inspection inspect(const SourceSet& /*source*/) {
+    throw Failure(name() + " needs no inspection");
+  }
   /// Parses the prefix, for the sources that follow in this process and its forks.
   virtual void precompile(const SourceSet& /*source*/) { throw Failure(name() + " has no precompiled headers"); }
 };

@@ -17,7 +17,7 @@ bool ConstantNames::declares_variable(std::string_view name) const {
 bool ConstantNames::declares_constant(std::string_view name) const {
   constexpr std::array libraries{
       "cuda::", "cub::", "thrust::", "std::", "cooperative_groups::", "nv::", "kiln::", "kiln_"};
-  
+
   return !declares_variable(name) &&
          (std::ranges::binary_search(constants, source::unqualified(name)) ||
           std::ranges::any_of(libraries, [&](const char* prefix) { return name.starts_with(prefix); }));

@@ -1,7 +1,7 @@
 #include "rtc/tune/fingerprint.hpp"
 
-#include "rtc/toolchain/elf.hpp"
 #include "rtc/image/image_data.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/params/launch_settings.hpp"
 #include "src/support/access.hpp"
 #include "src/support/digest.hpp"

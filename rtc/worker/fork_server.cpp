@@ -17,7 +17,8 @@ ForkServer::State ForkServer::state() const {
   return state_;
 }
 
-ForkServer::State ForkServer::parse(const Call& call, const std::filesystem::path& worker, const Channel::GiveUp& give_up) {
+ForkServer::State ForkServer::parse(const Call& call, const std::filesystem::path& worker,
+                                    const Channel::GiveUp& give_up) {
   try {
     const bool has_folder = process_.emplace(worker).has_folder();
     const std::optional<Reply> reply = has_folder ? process_->ask(call, give_up) : std::nullopt;
@@ -28,7 +29,8 @@ ForkServer::State ForkServer::parse(const Call& call, const std::filesystem::pat
   return give_up() ? State::unparsed : State::useless;
 }
 
-std::optional<Channel> ForkServer::fork(const Call& call, const std::filesystem::path& worker, const Channel::GiveUp& give_up, bool& has_parsed) {
+std::optional<Channel> ForkServer::fork(const Call& call, const std::filesystem::path& worker,
+                                        const Channel::GiveUp& give_up, bool& has_parsed) {
   constexpr std::chrono::milliseconds timeout(20);
   std::unique_lock lock(mutex_);
   while (!parsed_.wait_for(lock, timeout, [&] { return state_ != State::parsing; }))

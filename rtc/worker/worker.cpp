@@ -1,7 +1,5 @@
 #include "rtc/worker/worker.hpp"
 
-
-
 namespace kiln::rtc {
 
 void Worker::expect(const Toolchain& toolchain, bool for_a_link, const Digest& identity) {

@@ -12,8 +12,6 @@
 // What the rest of kiln needs of a program and its settings, as plain data.
 namespace kiln::params {
 
-
-
 struct LinkedSource {
   std::string path{}; ///< As written, relative to the defaults file.
   Location declared{};

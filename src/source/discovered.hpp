@@ -7,8 +7,8 @@ namespace kiln::source {
 
 /// An `#include` whose name macros piece together, as the compiler expanded it.
 struct ComputedInclude {
-  std::string file{};     ///< The one that has the directive.
-  std::string header{};   ///< With its quotes or angle brackets.
+  std::string file{};      ///< The one that has the directive.
+  std::string header{};    ///< With its quotes or angle brackets.
   std::string flat_name{}; ///< What the compiler then looked for.
   friend bool operator==(const ComputedInclude&, const ComputedInclude&) = default;
 };

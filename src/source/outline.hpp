@@ -36,7 +36,7 @@ struct Outline {
   std::vector<Function> functions;
   std::vector<Variable> variables;
   std::set<std::string_view> constants;
-  
+
   bool instantiates = false; ///< It has an explicit instantiation.
 };
 

@@ -78,7 +78,8 @@ private:
   template <class... T> void get(std::variant<T...>& either) {
     const std::uint64_t index = count();
     std::uint64_t at = 0;
-    if (!((at++ == index && (get(either.template emplace<T>()), true)) || ...)) throw Error("the data is of no known kind");
+    if (!((at++ == index && (get(either.template emplace<T>()), true)) || ...))
+      throw Error("the data is of no known kind");
   }
   template <class T> void get(T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>)

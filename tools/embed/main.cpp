@@ -1,8 +1,8 @@
 // The build step of kiln_add_program: kiln-embed DEFAULTS SHOWN_AS OUT [--target T]... [--config FILE]...
 // [--worker FILE] [--uses FILE]
 
-#include "rtc/bundle/coverage.hpp"
 #include "rtc/build/build.hpp"
+#include "rtc/bundle/coverage.hpp"
 #include "src/params/uses.hpp"
 #include "src/support/access.hpp"
 #include "src/support/publish.hpp"
@@ -104,7 +104,8 @@ std::string bundle_for(const Program& program, const Compiler& compiler, const s
   // The binaries hold code from outside the program too: libraries' headers, archives, the compiler's own.
   for (const Image& image : images)
     for (const detail::BinaryData& binary : detail::Access::impl(image).binaries)
-      for (const auto* paths : {&binary.compiled.provenance.inputs.headers, &binary.compiled.provenance.inputs.absent, &binary.compiled.provenance.inputs.tools})
+      for (const auto* paths : {&binary.compiled.provenance.inputs.headers, &binary.compiled.provenance.inputs.absent,
+                                &binary.compiled.provenance.inputs.tools})
         for (const std::string& path : *paths) read.add(path);
   for (const std::string& folder : params::sources_of(program).system_folders()) {
     read.add(folder);

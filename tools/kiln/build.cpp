@@ -1,11 +1,11 @@
 #include "tools/kiln/flags.hpp"
 #include "tools/kiln/json_output.hpp"
 
+#include "rtc/build/scheduler.hpp"
 #include "rtc/bundle/coverage.hpp"
 #include "rtc/diagnostics/explain.hpp"
 #include "rtc/image/checks.hpp"
 #include "rtc/image/shared_types.hpp"
-#include "rtc/build/scheduler.hpp"
 #include "src/support/access.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
@@ -102,8 +102,8 @@ Json describe_image(const Image& image) {
                        {"stack_bytes", kernel.resources.stack_bytes},
                        {"shared_bytes", kernel.resources.shared_bytes},
                        {"max_threads", kernel.resources.max_threads},
-{"min_blocks", kernel.resources.min_blocks},
-{"waves_per_simd", kernel.resources.waves_per_simd},
+                       {"min_blocks", kernel.resources.min_blocks},
+                       {"waves_per_simd", kernel.resources.waves_per_simd},
                        {"signature", kernel.signature},
                        {"binary", binaries[kernel.binary].name}});
   const Target& target = image.settings().target();
@@ -111,7 +111,7 @@ Json describe_image(const Image& image) {
               {"warp_size", target.warp_size()},
               {"compiler", image.compiler()},
               {"kernels", kernels},
-{"binaries", describe_binaries(image)}};
+              {"binaries", describe_binaries(image)}};
   for (const auto& [type, layout] : shared_layouts(image))
     result["shared_types"].push_back({{"name", type}, {"size", layout.size}, {"alignment", layout.alignment}});
   return result;

@@ -93,7 +93,8 @@ public:
     const bool ok = workspace.run_compiler(arguments, said);
     VerboseLog log(said);
     // The host's own headers are no toolkit's: a program's "time.h" must not stand in for theirs.
-    auto [inputs, asked] = watch.read(log, ok ? std::optional(workspace.read("unit.d")) : std::nullopt, set.system_dirs);
+    auto [inputs, asked] =
+        watch.read(log, ok ? std::optional(workspace.read("unit.d")) : std::nullopt, set.system_dirs);
     if (!ok) throw Failure(log.diagnostics).asking(asked);
     if (clang_) optimise_module(set, workspace, log.diagnostics);
     if (!log.command.empty()) inputs.tools = {log.command.front()};
@@ -128,9 +129,11 @@ public:
     if (request.ir.is_linked) binary.symbols.variables = copies_in(ElfFile(binary.code), binary.symbols.variables);
     // A launcher has its block built in.
     for (std::size_t at = 0; at < request.bounds.size(); ++at)
-      if (request.bounds[at].threads != 0) binary.symbols.kernels.at(at).resources.max_threads = request.bounds[at].threads;
+      if (request.bounds[at].threads != 0)
+        binary.symbols.kernels.at(at).resources.max_threads = request.bounds[at].threads;
     if (links_libraries(request.codegen))
-      std::ranges::copy_if(files_in_rule(workspace.read("link.d")), std::back_inserter(binary.provenance.inputs.headers),
+      std::ranges::copy_if(files_in_rule(workspace.read("link.d")),
+                           std::back_inserter(binary.provenance.inputs.headers),
                            [](const std::string& file) { return std::filesystem::is_regular_file(file); });
     return binary;
   }

@@ -1,6 +1,6 @@
+#include "rtc/cpu/binary.hpp"
 #include "rtc/toolchain/compiler.hpp"
 #include "rtc/toolchain/programs.hpp"
-#include "rtc/cpu/binary.hpp"
 #include "src/support/build_info.hpp"
 
 #include <sys/utsname.h>

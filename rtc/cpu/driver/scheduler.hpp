@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtc/toolchain/driver.hpp"
 #include "rtc/cpu/binary.hpp"
 #include "rtc/cpu/driver/stacks.hpp"
+#include "rtc/toolchain/driver.hpp"
 
 #include <span>
 

@@ -2,7 +2,6 @@
 
 #include "src/support/text.hpp"
 
-
 #include <algorithm>
 #include <filesystem>
 
@@ -29,7 +28,8 @@ SourceSet without_name_clashes(SourceSet source) {
       return std::filesystem::exists(folder / "cuda/std/detail/libcxx/include" / header.name, ignored);
     };
     // The C headers keep their names, because <cuda.h> needs them.
-    if (header.name.ends_with(".h") || std::ranges::none_of(source.codegen.toolchain.header_dirs, has_namesake)) continue;
+    if (header.name.ends_with(".h") || std::ranges::none_of(source.codegen.toolchain.header_dirs, has_namesake))
+      continue;
     const std::string name = std::string(renamed_prefix) + header.name;
     source.text = with_header_renamed(source.text, header.name, name);
     for (SourceFile& file : source.headers) file.text = with_header_renamed(file.text, header.name, name);
@@ -39,8 +39,8 @@ SourceSet without_name_clashes(SourceSet source) {
 }
 
 bool asks_for_headers(const SourceSet& source) {
-  return std::ranges::any_of(source.headers,
-                             [](const SourceFile& file) { return file.text.find("__has_include") != std::string::npos; });
+  return std::ranges::any_of(
+      source.headers, [](const SourceFile& file) { return file.text.find("__has_include") != std::string::npos; });
 }
 
 bool includes_cub(const SourceSet& source) {

@@ -10,8 +10,6 @@ namespace kiln::rtc::cuda {
 [[nodiscard]] SourceSet without_name_clashes(SourceSet source);
 constexpr std::string_view renamed_prefix = "kiln_std_";
 
-
-
 /// Whether it has an `__has_include`, which before 12.4 sees no in-memory header.
 [[nodiscard]] bool asks_for_headers(const SourceSet& source);
 

@@ -1,6 +1,5 @@
 #include "rtc/cuda/compiler/linker.hpp"
 
-
 #include "rtc/cuda/flags.hpp"
 #include "rtc/cuda/ir/paths.hpp"
 
@@ -51,8 +50,8 @@ std::vector<std::string> Linker::files() const {
   return all;
 }
 
-std::string Linker::run(std::vector<std::string> flags, const std::vector<Input>& inputs,
-                                       const std::string& result, std::string& log) const {
+std::string Linker::run(std::vector<std::string> flags, const std::vector<Input>& inputs, const std::string& result,
+                        std::string& log) const {
   flags.push_back(architecture_);
   if (codegen_.assembly) flags.emplace_back("-lineinfo");
   for (std::string& flag : linker_flags(codegen_.math, codegen_.options)) flags.push_back(std::move(flag));

@@ -86,10 +86,9 @@ public:
     if (source.relocatable && std::ranges::any_of(codegen.options, is_for_a_debugger))
       throw Failure("error: nvcc cannot optimise a link of code built with -G; use -lineinfo, or no \"link\"");
     const std::string number = architecture_for(codegen).number();
-    const Arguments output =
-        source.relocatable
-            ? Arguments{"-fatbin", "-rdc=true", "-gencode", fmt::format("arch=compute_{0},code=lto_{0}", number)}
-            : Arguments{"-ptx", "-arch=compute_" + number};
+    const Arguments output = source.relocatable ? Arguments{"-fatbin", "-rdc=true", "-gencode",
+                                                            fmt::format("arch=compute_{0},code=lto_{0}", number)}
+                                                : Arguments{"-ptx", "-arch=compute_" + number};
     const Workspace workspace(codegen.toolchain);
     const InputWatch watch(source);
     std::string said;
@@ -169,7 +168,8 @@ private:
     // nvcc's own -MD would preprocess a second time, for the host.
     Arguments arguments{"-v", "-Xcompiler=-v,-MD,-MF,unit.d,-imacros,macros.h,-fdiagnostics-color=never", "-Iinclude",
                         "--expt-relaxed-constexpr"};
-    if (takes_keep_links_flag(source.codegen, workspace)) arguments.push_back(std::string("-Xcompiler=") + keep_links_flag);
+    if (takes_keep_links_flag(source.codegen, workspace))
+      arguments.push_back(std::string("-Xcompiler=") + keep_links_flag);
     // Neither -isystem nor an option may hide the warning of a call to the host.
     for (const std::string& folder : source.system_dirs) append(arguments, {"-I", folder});
     append(arguments, common_arguments(source.codegen));

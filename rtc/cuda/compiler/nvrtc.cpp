@@ -96,7 +96,8 @@ private:
 
   [[nodiscard]] std::optional<MachineCode> ptxas(const Codegen& codegen, const std::string& ptx) const override {
     // NVRTC's own ptxas would give a debugger the tables of an empty source.
-    const bool prefers_linker = has(ptx, ".debug_info") || std::ranges::any_of(codegen.options, source::asks_for_linking);
+    const bool prefers_linker =
+        has(ptx, ".debug_info") || std::ranges::any_of(codegen.options, source::asks_for_linking);
     if (prefers_linker && !codegen.toolchain.companion.empty()) return std::nullopt;
     return nvrtc_.assemble(codegen, architecture_for(codegen).option, ptx);
   }

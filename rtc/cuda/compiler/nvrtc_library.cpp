@@ -10,7 +10,6 @@
 
 #include <fmt/format.h>
 
-
 #include <algorithm>
 
 namespace kiln::rtc::cuda {
@@ -20,7 +19,8 @@ namespace {
 std::string prefix_opening() { return fmt::format("#include <{}>\n#pragma nv_hdrstop\n", SourceSet::prefix_header); }
 
 bool has_header(const SourceSet& source, std::string_view name) {
-  return std::ranges::any_of(source.headers, [&](const SourceFile& file) { return file.is_builtin && file.name == name; });
+  return std::ranges::any_of(source.headers,
+                             [&](const SourceFile& file) { return file.is_builtin && file.name == name; });
 }
 
 bool has_libraries(const SourceSet& source) { return has_header(source, "thrust/detail/config.h"); }
@@ -129,7 +129,8 @@ void NvrtcLibrary::precompile(SourceSet source, std::vector<std::string> flags) 
     throw Failure(name() + " has no precompiled headers");
   // The file is written at the prefix's end, and nothing after that is needed.
   source.text = prefix_opening() + "#include <kiln_stops_here>\n";
-  flags.insert(flags.end(), {"--create-pch=prefix.pch", "--instantiate-templates-in-pch=false", "--pch-messages=false"});
+  flags.insert(flags.end(),
+               {"--create-pch=prefix.pch", "--instantiate-templates-in-pch=false", "--pch-messages=false"});
   const Compiled compiled = run(source, flags);
   const std::size_t end = compiled.log.find("kiln.cu(3)");
   if (end == std::string::npos ||
@@ -153,13 +154,13 @@ void NvrtcLibrary::check(nvrtcResult result) const {
 
 std::vector<std::string> NvrtcLibrary::options(const SourceSet& source) const {
   // No --no-source-include: the toolkit's headers need their neighbours, and a source set has no quoted includes.
-  std::vector<std::string> flags{"--device-as-default-execution-space",
-                                 "--ptxas-options=-v"};
+  std::vector<std::string> flags{"--device-as-default-execution-space", "--ptxas-options=-v"};
   // A hit in its own cache has no statistics, and asking it starts the driver.
   if (!is_before(12, 9)) flags.emplace_back("--no-cache");
   if (source.codegen.assembly) flags.emplace_back("--generate-line-info");
   for (const std::string& folder : folders_of(source)) flags.push_back("-I" + folder);
-  for (std::string& flag : language_flags(source.codegen.math, source.codegen.options)) flags.push_back(std::move(flag));
+  for (std::string& flag : language_flags(source.codegen.math, source.codegen.options))
+    flags.push_back(std::move(flag));
   return flags;
 }
 

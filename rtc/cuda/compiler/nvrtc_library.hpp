@@ -31,7 +31,7 @@ public:
 
   [[nodiscard]] Compiled run(const SourceSet& source, const std::vector<std::string>& more) const;
   [[nodiscard]] std::string ptx_of(const Compiled& compiled) const;
-  
+
   [[nodiscard]] std::string object_of(const Compiled& compiled) const;
 
   /// What a compile to this PTX would have gone on to. Nothing if this NVRTC cannot be made to. Throws Failure.

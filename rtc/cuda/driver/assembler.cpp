@@ -1,5 +1,5 @@
-#include "rtc/toolchain/driver.hpp"
 #include "rtc/cuda/ir/assemble.hpp"
+#include "rtc/toolchain/driver.hpp"
 
 #include <algorithm>
 

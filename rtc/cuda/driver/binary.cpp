@@ -140,8 +140,9 @@ CUmodule load_module(const Context& context, const DeviceInfo& device, const Bin
       api.cuModuleLoadDataEx(&module, binary.code.c_str(), option_count, options.data(), values.data());
   if (result == CUDA_SUCCESS) return module;
 
-  Diagnostic failure{.message = fmt::format("cannot load code from {} on {} ({}, a driver for {}): {}", binary.provenance.compiler,
-                                            device.name, device.target, device.driver, api.describe(result)),
+  Diagnostic failure{.message = fmt::format("cannot load code from {} on {} ({}, a driver for {}): {}",
+                                            binary.provenance.compiler, device.name, device.target, device.driver,
+                                            api.describe(result)),
                      .log = std::string(trim(log.data()))};
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_INVALID_IMAGE)
     failure.notes.push_back({.message = "if the compiler is the newer of the two, update the driver or name an older "

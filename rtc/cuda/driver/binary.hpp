@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rtc/toolchain/driver.hpp"
 #include "rtc/cuda/driver/context.hpp"
+#include "rtc/toolchain/driver.hpp"
 
 namespace kiln::rtc::cuda {
 

@@ -19,8 +19,8 @@ public:
     Words head{};            ///< Up to its body or its initial value.
     std::string_view body{}; ///< From the `{` or the `=` on; empty if it has neither.
     SymbolGraph::Node node{};
-    std::string_view file{};  ///< The number in its first `.loc`.
-    bool calls_null = false;  ///< That is what nvcc makes of a call to a host function.
+    std::string_view file{}; ///< The number in its first `.loc`.
+    bool calls_null = false; ///< That is what nvcc makes of a call to a host function.
     unsigned grid_marks = 0; ///< A bit for each kind of instruction that a grid's barrier takes.
 
     [[nodiscard]] bool has(std::string_view word) const;

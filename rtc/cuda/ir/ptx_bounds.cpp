@@ -105,7 +105,8 @@ std::string with_bounds(const Ptx& ptx, std::vector<KernelSymbol>& kernels, cons
   }
   std::vector<Edit> edits;
   edits.reserve(functions.size());
-  for (auto& [entry, function] : functions) edits.push_back(replacing(ptx.text(), entry->text, std::move(function.text)));
+  for (auto& [entry, function] : functions)
+    edits.push_back(replacing(ptx.text(), entry->text, std::move(function.text)));
   return apply_edits(ptx.text(), edits);
 }
 

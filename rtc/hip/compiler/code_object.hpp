@@ -1,8 +1,8 @@
 #pragma once
 
 #include "rtc/toolchain/elf.hpp"
-#include "rtc/toolchain/requests.hpp"
 #include "rtc/toolchain/listed_kernel.hpp"
+#include "rtc/toolchain/requests.hpp"
 
 #include <map>
 

@@ -1,7 +1,7 @@
 #include "rtc/hip/compiler/comgr.hpp"
 
-#include "rtc/toolchain/elf.hpp"
 #include "rtc/hip/compiler/log.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/handle.hpp"
 #include "src/support/text.hpp"
 

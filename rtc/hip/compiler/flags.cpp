@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-
-
 namespace kiln::rtc::hip {
 namespace {
 
@@ -27,8 +25,6 @@ std::vector<std::string> math_flags(params::Math math) {
 std::string target_id(std::string_view target) {
   return replace_all(replace_all(std::string(target), ":warp64", ""), ":warp32", "");
 }
-
-
 
 std::vector<std::string> code_flags(std::string_view target) {
   std::vector<std::string> flags;

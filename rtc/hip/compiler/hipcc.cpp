@@ -90,7 +90,8 @@ public:
     for (const SourceFile& header : source.headers) workspace.write("include/" + header.name, header.text);
     workspace.write("unit.hip", source.text + address_tables(source.kernels));
 
-    const auto prefix = source.has_prefix ? std::optional<PrecompiledHeader>(prefix_->path() + "/unit.ll") : std::nullopt;
+    const auto prefix =
+        source.has_prefix ? std::optional<PrecompiledHeader>(prefix_->path() + "/unit.ll") : std::nullopt;
     Arguments arguments = front_end_arguments(source, "include", source.has_prefix);
     if (prefix) append(arguments, prefix->flags());
     const InputWatch watch(source);
@@ -174,7 +175,7 @@ private:
     append(arguments, language_flags(source));
     // With modules, clang 15 takes a precompiled header's host and device overloads for conflicting definitions.
     if (has_prefix) append(arguments, {"-Xclang", "-fno-cxx-modules"});
-    
+
     append(arguments, {"-Wno-unused-command-line-argument", "--cuda-device-only", "--no-gpu-bundle-output", "-S",
                        "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-x", "hip", "unit.hip", "-o", "unit.ll"});
     return arguments;

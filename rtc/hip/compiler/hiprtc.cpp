@@ -31,7 +31,7 @@ Compiled Hiprtc::module_of(const std::string& source, const std::vector<SourceFi
   flags.insert(flags.end(),
                {"-fgpu-rdc", relocatable ? "-fgpu-rdc" : "-fno-gpu-rdc", "-S", "-Wno-unused-command-line-argument",
                 "-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists"});
-  
+
   std::vector<const char*> texts;
   std::vector<const char*> names;
   for (const SourceFile& header : headers) {
@@ -51,8 +51,7 @@ Compiled Hiprtc::module_of(const std::string& source, const std::vector<SourceFi
   Compiled result{.ok = run(program.get(), static_cast<int>(options.size()), options.data()) == 0};
   result.log = fetch("hiprtcGetProgramLogSize", "hiprtcGetProgramLog", program.get());
   std::erase(result.log, '\0');
-  if (result.ok)
-    result.module = fetch("hiprtcGetBitcodeSize", "hiprtcGetBitcode", program.get());
+  if (result.ok) result.module = fetch("hiprtcGetBitcodeSize", "hiprtcGetBitcode", program.get());
   return result;
 }
 

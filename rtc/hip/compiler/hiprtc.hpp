@@ -20,7 +20,8 @@ public:
   /// know.
   [[nodiscard]] Compiled module_of(const std::string& source, const std::vector<SourceFile>& headers,
                                    std::vector<std::string> flags, bool relocatable) const;
-  private:
+
+private:
   template <class... Arguments> void call(const char* function, Arguments... arguments) const;
   [[nodiscard]] std::string fetch(const char* size_function, const char* function, void* program) const;
 

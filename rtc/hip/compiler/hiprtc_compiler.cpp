@@ -19,7 +19,6 @@
 
 #include <map>
 
-
 namespace kiln::rtc::hip {
 namespace {
 

@@ -70,8 +70,9 @@ SourceSet with_host_library(SourceSet source) {
   constexpr std::array replaced{
       "algorithm",        "array",  "bit", "compare", "concepts", "cstddef",  "cstdio",      "cstdlib",
       "initializer_list", "limits", "new", "numbers", "stdio.h",  "stdlib.h", "type_traits", "utility"};
-  std::erase_if(source.headers,
-                  [&](const SourceFile& file) { return file.is_builtin && std::ranges::count(replaced, file.name) != 0; });
+  std::erase_if(source.headers, [&](const SourceFile& file) {
+    return file.is_builtin && std::ranges::count(replaced, file.name) != 0;
+  });
   return source;
 }
 

@@ -66,7 +66,8 @@ std::string with_variables_exported(const LlvmModule& module, const SourceSet& s
         const std::string name = source_name_of_llvm(global.symbol);
         if (global.is_const() && (!may_be_miscalled(module, global) || source.constants.declares_constant(name)))
           return "";
-        return fmt::format(" protected addrspace({}) externally_initialized global", in_constant_memory(global) ? 4 : 1);
+        return fmt::format(" protected addrspace({}) externally_initialized global",
+                           in_constant_memory(global) ? 4 : 1);
       },
       source.name);
 }
@@ -120,11 +121,12 @@ std::string attributes_with(std::string attributes, const Bounds& bounds, std::s
 /// A debugger's description belongs to one function alone, so the copy has none.
 std::string copy_of(const Global& kernel, const std::string& symbol, const std::string& group) {
   static const std::regex not_shared(R"(,? !(dbg|llvm\.loop) ![0-9]+| comdat(\([^)]*\))?)");
-  const std::string text = apply_edits(
-      kernel.text, {replacing(kernel.text, kernel.symbol, symbol), replacing(kernel.text, kernel.attribute_group, group)});
+  const std::string text = apply_edits(kernel.text, {replacing(kernel.text, kernel.symbol, symbol),
+                                                     replacing(kernel.text, kernel.attribute_group, group)});
   std::string copy;
   for (const std::string_view line : split(text, '\n'))
-    if (!has(line, "@llvm.dbg.") && !has(line, "#dbg_")) copy += std::regex_replace(std::string(line), not_shared, "") + '\n';
+    if (!has(line, "@llvm.dbg.") && !has(line, "#dbg_"))
+      copy += std::regex_replace(std::string(line), not_shared, "") + '\n';
   return copy;
 }
 
@@ -177,7 +179,8 @@ std::vector<std::string> with_bounds(const AssembleRequest& request, std::vector
       const Bounds& bounds = request.bounds.at(at);
       if (function == nullptr || !function->is_defined || !function->has(" amdgpu_kernel ") || bounds.threads == 0)
         continue;
-      const std::string own = attributes_with(std::string(module.attributes(*function)), bounds, request.codegen.target);
+      const std::string own =
+          attributes_with(std::string(module.attributes(*function)), bounds, request.codegen.target);
       const auto [known, is_new] = symbols[function].try_emplace(own, declared[at].symbol);
       if (is_new) {
         // Other kernels share its group, so it gets one of its own. None has the text's length for its number yet.
@@ -216,7 +219,8 @@ void read_grid_syncs(const std::vector<std::string>& modules,
     for (const LlvmModule module(texts.back()); const Global& global : module.globals())
       if (global.is_defined || global.symbol == opaque) graph[global.symbol] = node_of(global);
   }
-  for (KernelSymbol& kernel : kernels) kernel.syncs_grid = std::ranges::count(graph.reachable({kernel.symbol}), opaque) != 0;
+  for (KernelSymbol& kernel : kernels)
+    kernel.syncs_grid = std::ranges::count(graph.reachable({kernel.symbol}), opaque) != 0;
 }
 
 } // namespace kiln::rtc::hip

@@ -1,6 +1,5 @@
 #include "rtc/hip/compiler/log.hpp"
 
-
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>

@@ -14,8 +14,8 @@ PrecompiledHeader::PrecompiledHeader(const std::filesystem::path& file)
 
 std::vector<std::string> PrecompiledHeader::flags() const {
   // The header loses what `#pragma push_macro` has saved. The last two make the `pop_macro` fail, in a library too.
-  return {"-Xclang", "-include-pch", "-Xclang", file_, "-ffile-prefix-map=" + folder_ + "=", "-Wsystem-headers",
-          "-Werror=ignored-pragmas"};
+  return {"-Xclang",          "-include-pch",           "-Xclang", file_, "-ffile-prefix-map=" + folder_ + "=",
+          "-Wsystem-headers", "-Werror=ignored-pragmas"};
 }
 
 std::string PrecompiledHeader::plain(std::string log) const { return replace_all(std::move(log), folder_, ""); }

@@ -1,7 +1,7 @@
-#include "rtc/toolchain/compiler.hpp"
-#include "rtc/toolchain/programs.hpp"
 #include "rtc/hip/compiler/host_library.hpp"
 #include "rtc/hip/prefixes.hpp"
+#include "rtc/toolchain/compiler.hpp"
+#include "rtc/toolchain/programs.hpp"
 #include "src/support/library.hpp"
 
 #include <elf.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rtc/toolchain/driver.hpp"
 #include "rtc/hip/driver/context.hpp"
+#include "rtc/toolchain/driver.hpp"
 
 namespace kiln::rtc::hip {
 

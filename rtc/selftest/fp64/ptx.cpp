@@ -1,6 +1,6 @@
-#include "rtc/toolchain/source_set.hpp"
 #include "rtc/cuda/ir/ptx_tokens.hpp"
 #include "rtc/selftest/fp64/listing.hpp"
+#include "rtc/toolchain/source_set.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>

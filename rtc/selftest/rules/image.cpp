@@ -1,10 +1,10 @@
 #include "rtc/selftest/rules/image.hpp"
 
-#include "rtc/toolchain/elf.hpp"
 #include "rtc/image/image_data.hpp"
 #include "rtc/image/launch_needs.hpp"
 #include "rtc/selftest/fp64/attribute.hpp"
 #include "rtc/selftest/rules/resources.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/access.hpp"
 
 #include <algorithm>
@@ -14,7 +14,8 @@ namespace {
 
 Listing listing_of(const detail::BinaryData& binary, Backend backend) {
   if (binary.compiled.assembly.empty()) return {};
-  return backend == Backend::cuda ? scan_ptx(binary.compiled.assembly, binary.name) : scan_amd(binary.compiled.assembly);
+  return backend == Backend::cuda ? scan_ptx(binary.compiled.assembly, binary.name)
+                                  : scan_amd(binary.compiled.assembly);
 }
 
 /// A function on a circle of calls that `symbol` leads to; empty if there is none. `open` has those on the way here

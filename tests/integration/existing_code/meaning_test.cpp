@@ -5,8 +5,6 @@
 namespace kiln::testing {
 namespace {
 
-
-
 const std::string with_library = R"("system_include_dirs": ["lib"], )";
 
 TEST_P(AnyCompiler, NoByteEndsAFile) {
@@ -70,7 +68,8 @@ TEST(Nvcc, AnEigenExpressionThatItWouldDropIsAnError) {
 }
 
 TEST_P(AnyCompiler, AnOverrideNeverCopiesAVariableThatCanBeWritten) {
-  const std::string two = R"("kernels": {"a": {"source": "k.cu", "threads": 1}, "b": {"source": "k.cu", "threads": 1}})";
+  const std::string two =
+      R"("kernels": {"a": {"source": "k.cu", "threads": 1}, "b": {"source": "k.cu", "threads": 1}})";
   const auto split = [&](const std::string& declaration) {
     const Project project(keys() + two, {{"k.cu", declaration + R"(
       __global__ void a(const void** p) { *p = &STATE; }
@@ -80,11 +79,11 @@ TEST_P(AnyCompiler, AnOverrideNeverCopiesAVariableThatCanBeWritten) {
     settings.apply_text(R"({"set": {"b.math": "strict"}})");
     return compile(settings).binaries().size();
   };
-  for (const char* declaration :
-       {"__device__ int STATE;", "struct T { mutable int n; };\n__device__ const T STATE{0};",
-        "__device__ inline int& state() { static int n; return n; }\n#define STATE state()",
-        "template <class T> __device__ T state;\n#define STATE state<int>"})
-    EXPECT_THAT(thrown<Error>([&] { return split(declaration); }).what(), HasSubstr("a copy of its own")) << declaration;
+  for (const char* declaration : {"__device__ int STATE;", "struct T { mutable int n; };\n__device__ const T STATE{0};",
+                                  "__device__ inline int& state() { static int n; return n; }\n#define STATE state()",
+                                  "template <class T> __device__ T state;\n#define STATE state<int>"})
+    EXPECT_THAT(thrown<Error>([&] { return split(declaration); }).what(), HasSubstr("a copy of its own"))
+        << declaration;
   EXPECT_EQ(split("__constant__ int STATE;"), 2U);
   EXPECT_EQ(split("__device__ const int STATE[2] = {1, 2};"), 2U);
 }

@@ -1,5 +1,5 @@
-#include "rtc/image/checks.hpp"
 #include "rtc/diagnostics/refusals.hpp"
+#include "rtc/image/checks.hpp"
 #include "src/json/encoding.hpp"
 #include "src/params/names.hpp"
 #include "src/support/cores.hpp"

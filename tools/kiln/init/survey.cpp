@@ -1,8 +1,8 @@
 #include "tools/kiln/init/survey.hpp"
 
+#include "rtc/build/build.hpp"
 #include "rtc/cuda/ir/ptx_symbols.hpp"
 #include "rtc/hip/compiler/code_object.hpp"
-#include "rtc/build/build.hpp"
 #include "rtc/worker/compilers.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
@@ -80,7 +80,9 @@ Image Survey::compile(const Draft& draft, const Target& target, bool to_list) co
   const std::string text =
       std::string("#pragma once\nnamespace { __attribute__((global)) void ") + marker + "() {} }\n";
   const Settings settings(Program::from_memory(defaults.dump(), {{marker_file, text}}, draft_file), target);
-  return detail::Build(*detail::Access::shared(compiler_)).run({.settings = settings, .keeps_own_bounds = true}).whole();
+  return detail::Build(*detail::Access::shared(compiler_))
+      .run({.settings = settings, .keeps_own_bounds = true})
+      .whole();
 }
 
 bool Survey::can_compile_for(const std::string& name) const try {
@@ -106,9 +108,11 @@ std::vector<DraftKernel> Survey::list(const Draft& draft, const Target& target) 
   source::Tree tree(image.settings().program());
 
   const params::Kernel& first = params::resolve(image.settings()).kernels.front();
-  const auto discovered = std::ranges::find(binary.compiled.provenance.discovered, draft.path, &source::Discovered::source);
-  const source::Closure closure = tree.closure(first.source, {}, first.options,
-                                               discovered == binary.compiled.provenance.discovered.end() ? source::Discovered() : *discovered);
+  const auto discovered =
+      std::ranges::find(binary.compiled.provenance.discovered, draft.path, &source::Discovered::source);
+  const source::Closure closure =
+      tree.closure(first.source, {}, first.options,
+                   discovered == binary.compiled.provenance.discovered.end() ? source::Discovered() : *discovered);
 
   std::vector<DraftKernel> kernels;
   for (const auto& [name, file] : target.backend() == Backend::cuda ? rtc::cuda::kernels_in(binary.compiled.assembly)

@@ -52,7 +52,6 @@ TEST_P(EveryCompiler, BuildRefusesABoundThatContradictsThreadsAndWritesNoBundle)
   EXPECT_EQ(ran.code, 2);
   EXPECT_THAT(ran.err, HasSubstr("k.threads = 64, but its launch bound in the source is 32"));
   EXPECT_FALSE(std::filesystem::exists(project / "t.bundle"));
-  
 }
 
 TEST_F(Nvrtc, BuildReportsEachKernelKeepsItsBinaryAndThenCompilesNothing) {

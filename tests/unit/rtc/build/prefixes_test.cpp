@@ -148,7 +148,7 @@ TEST_P(SharedPrefixes, ChangeNoMeaning) {
   expect_plain_result(a_and_b, both("#define G\n#include \"skipped.h\"", "sizeof(float)", headers));
   expect_plain_result(R"("defines": true, "system_include_dirs": ["lib"], "constants": {"LEN": 3}, "kernels": {
     "a": {"source": "a.cu", "threads": 64}, "b": {"source": "b.cu", "threads": 128}})",
-                           both("#include <lib.h>\n#include \"shadowed.h\"", "n", headers));
+                      both("#include <lib.h>\n#include \"shadowed.h\"", "n", headers));
 }
 
 TEST_P(SharedPrefixes, KeepWhatATypeConstantMeans) {
@@ -168,7 +168,8 @@ TEST_P(SharedPrefixes, KeepStringsOfMacrosAndLineNumbers) {
                       {"sized.h", "constexpr int size = sizeof TEXT + TEXT[0];"},
                       {"line.h", "#define HERE __LINE__" + std::string(50, '\n') +
                                      "#if HERE != 51\n#define V 1\n#else\n#define V 2\n#endif\n#include <lib.h>"}};
-  expect_plain_result(R"("defines": true, )" + a_and_b, both("#include <text.h>\n#include \"sized.h\"", "size", headers));
+  expect_plain_result(R"("defines": true, )" + a_and_b,
+                      both("#include <text.h>\n#include \"sized.h\"", "size", headers));
   EXPECT_TRUE(shares_anew(a_and_b, both("#include \"line.h\"", "V", headers)));
   expect_plain_result(a_and_b, both("#define A 1\n#include <lib.h>\nusing I = int;\n#define A 2", "A"));
 }

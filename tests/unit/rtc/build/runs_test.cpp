@@ -124,7 +124,8 @@ TEST_F(CountedRuns, TheWordsOfAnErrorChangeNothing) {
 
 TEST_F(CountedRuns, EachFurtherOneIsReportedWithItsReason) {
   // nvcc would refuse this too, but bare NVRTC takes it.
-  const Project project(one_kernel, {{"k.cu", "typedef unsigned long long uint64_t;\n__global__ void k(uint64_t*) {}"}});
+  const Project project(one_kernel,
+                        {{"k.cu", "typedef unsigned long long uint64_t;\n__global__ void k(uint64_t*) {}"}});
   const Ran ran = build(project, {"--explain-misses"});
   ASSERT_EQ(ran.code, 0) << ran.err;
   const std::vector<std::string> steps = steps_in(ran);

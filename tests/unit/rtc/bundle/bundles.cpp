@@ -11,8 +11,7 @@ using rtc::Bundle;
 using rtc::cache::encode_bundle;
 
 std::string record_of(const rtc::CacheKey& key, const rtc::cache::Payload& payload = {binary_of("code")}) {
-  return rtc::cache::encode_record(key.digest,
-                                   {"app", key.fields[0].value, key.kernels, key.fields}, payload);
+  return rtc::cache::encode_record(key.digest, {"app", key.fields[0].value, key.kernels, key.fields}, payload);
 }
 
 std::optional<rtc::Binary> found(const Bundle& bundle, rtc::CacheKey key) { return bundle.find(key); }

@@ -18,7 +18,8 @@ TEST_F(Entries, ComeBackWhole) {
                                                    6));
   store(key_of("a"), binary);
   rtc::Cache cache = open();
-  EXPECT_EQ(wire::pack(cache.find(key_of("a"), cache.identify(toolchain, false)).value()), wire::pack(rtc::Product(binary)));
+  EXPECT_EQ(wire::pack(cache.find(key_of("a"), cache.identify(toolchain, false)).value()),
+            wire::pack(rtc::Product(binary)));
   EXPECT_EQ(find(key_of("a", "2")), "miss");
   EXPECT_THAT(notices.texts, IsEmpty());
 }
@@ -29,8 +30,6 @@ TEST_F(Entries, AreKeyedByWhatKilnGenerates) {
   key.generated = Digest::of("another wrapper");
   EXPECT_EQ(find(key), "miss");
 }
-
-
 
 TEST_F(Entries, AreNeitherReadNorWrittenWhenTheCacheIsOff) {
   store("a");

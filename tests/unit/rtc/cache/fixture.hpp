@@ -11,11 +11,10 @@ namespace fs = std::filesystem;
 using rtc::cache::Kind;
 
 inline rtc::CacheKey key_of(const std::string& kernel, const std::string& unroll = "4",
-                             const std::string& target = "sm_90") {
-  rtc::CacheKey key{
-      .label = target + " " + kernel,
-      .kernels = {kernel},
-      .fields = {{"target", target}, {"value unroll", unroll}, {"file k.cu", Digest::of(kernel).hex()}}};
+                            const std::string& target = "sm_90") {
+  rtc::CacheKey key{.label = target + " " + kernel,
+                    .kernels = {kernel},
+                    .fields = {{"target", target}, {"value unroll", unroll}, {"file k.cu", Digest::of(kernel).hex()}}};
   for (const auto& [name, value] : key.fields) key.digest = key.digest.then(name).then(value);
   return key;
 }

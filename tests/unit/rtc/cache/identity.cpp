@@ -139,8 +139,7 @@ protected:
 TEST_F(WhyMissed, IsSaidOnlyOnRequest) {
   open().explain_miss(key_of("a"), {});
   EXPECT_THAT(notices.texts, IsEmpty());
-  EXPECT_EQ(why(key_of("a")),
-            "notice: cache miss for a: it was never compiled for this target, or has been evicted");
+  EXPECT_EQ(why(key_of("a")), "notice: cache miss for a: it was never compiled for this target, or has been evicted");
 }
 
 TEST_F(WhyMissed, NamesWhatDiffersFromTheNearestEntry) {

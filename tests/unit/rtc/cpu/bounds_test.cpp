@@ -3,7 +3,7 @@
 namespace kiln::testing {
 namespace {
 
-TEST_P(CpuKernels, ReportTheBoundsThatTheirSourceGives) {
+TEST_P(CpuKernels, MayNotHaveMoreThreadsThanTheirSourceAllows) {
   std::optional<ScopedVariable> compiler;
   if (GetParam().clang) compiler.emplace("KILN_CXX", find_clang().c_str());
   const Scratch scratch;
@@ -22,12 +22,15 @@ TEST_P(CpuKernels, ReportTheBoundsThatTheirSourceGives) {
     "loose": {"source": "k.cu", "entry": "loose<int, 128>", "threads": 96},
     "exact": {"source": "k.cu", "entry": "loose<int, 32>", "threads": 64},
     "hidden": {"source": "k.cu", "threads": 64}}})");
-  const Image image = compile(Settings(Program::from_file(file), device().target()));
-  std::vector<int> bounds;
-  for (const CompiledKernel& kernel : image.kernels()) bounds.push_back(kernel.resources.max_threads);
-  EXPECT_THAT(bounds, ElementsAre(32, 96, 64, 256, 64, 64));
-  EXPECT_THAT(thrown<DeviceError>([&] { return device().load(image); }).what(),
-              HasSubstr("tight.threads = 64, but the launch bound in its binary is 32"));
+  Settings settings(Program::from_file(file), device().target());
+  settings.set("borrowed.threads", 128).set("unbounded.threads", 1024).set("exact.threads", 32);
+  std::vector<std::string> faults;
+  const InputError error = thrown<InputError>([&] { return compile(settings); });
+  for (const Diagnostic& fault : error.diagnostics()) faults.push_back(fault.message);
+  EXPECT_THAT(faults, ::testing::UnorderedElementsAre(
+                          "tight.threads = 64, but its launch bound in the source is 32",
+                          "borrowed.threads = 128, but its launch bound in the source is 96"));
+  EXPECT_EQ(compile(settings.set("tight.threads", 16).set("borrowed.threads", 64)).kernel("loose").resources.max_threads, 96);
 }
 
 } // namespace

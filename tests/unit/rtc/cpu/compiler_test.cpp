@@ -1,9 +1,9 @@
 #include "tests/unit/rtc/cpu/fixture.hpp"
 
+#include "rtc/cpu/binary.hpp"
 #include "rtc/toolchain/compiler.hpp"
 #include "rtc/toolchain/driver.hpp"
 #include "rtc/toolchain/elf.hpp"
-#include "rtc/cpu/binary.hpp"
 #include "src/source/builtin.hpp"
 
 #include <cstring>
@@ -23,7 +23,8 @@ rtc::Binary compile_alone(const std::string& source, std::vector<std::string> op
               "\ntemplate <class T> __global__ void probe() {}",
       .kernels = {{"k", "probe<char>", {8, 4, 1}, "k"}}};
   for (const source::BuiltinHeader& header : source::builtin_headers())
-    if (header.group == "cpu" || header.group == "all") set.headers.push_back({std::string(header.name), std::string(header.text)});
+    if (header.group == "cpu" || header.group == "all")
+      set.headers.push_back({std::string(header.name), std::string(header.text)});
   const auto compiler = rtc::cpu::open_compiler(set.codegen.toolchain);
   return compiler->assemble({set.codegen, compiler->front_end(set), {{.threads = 32}}});
 }
@@ -58,7 +59,8 @@ TEST(CpuCompiler, OutputIsReproducibleAndListsVariablesAndSystemHeaders) {
   variables.reserve(binary.symbols.variables.size());
   for (const rtc::VariableSymbol& v : binary.symbols.variables) variables.emplace_back(v.name, v.bytes, v.constant);
   EXPECT_THAT(variables, ::testing::UnorderedElementsAre(std::tuple("table", 12, true), std::tuple("total", 8, false)));
-  EXPECT_THAT(binary.provenance.inputs.headers, AllOf(Contains(EndsWith("/stdint.h")), Not(Contains(HasSubstr("prelude")))));
+  EXPECT_THAT(binary.provenance.inputs.headers,
+              AllOf(Contains(EndsWith("/stdint.h")), Not(Contains(HasSubstr("prelude")))));
   ASSERT_THAT(binary.symbols.kernels, SizeIs(1));
   EXPECT_EQ(binary.symbols.kernels[0].probe_symbol, "_Z5probeIcEvv");
   EXPECT_NE(binary.code.find("_Z5probeIcEvv"), std::string::npos);

@@ -1,5 +1,5 @@
-#include "rtc/toolchain/elf.hpp"
 #include "rtc/image/image_data.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/emit/wrapper.hpp"
 #include "src/source/tree.hpp"
 #include "src/support/access.hpp"
@@ -100,9 +100,8 @@ TEST_F(Nvrtc, RefusesAMacroThatHidesAConstant) {
   EXPECT_THAT(Project(constants + one_kernel, {{"k.cu", alias + kernel}}).build().warnings(), IsEmpty());
   EXPECT_THAT(Project(constants + one_kernel, {{"k.cu", alias + "#define N 8\n" + kernel}}).fault().what(),
               AllOf(HasSubstr("k.cu:3"), HasSubstr("hides the constant N"), HasSubstr("defines")));
-  EXPECT_THAT(
-      Project(constants + R"("options": {"cuda": ["-DN=8"]},)" + one_kernel, {{"k.cu", kernel}}).fault().what(),
-      HasSubstr("hides the constant N"));
+  EXPECT_THAT(Project(constants + R"("options": {"cuda": ["-DN=8"]},)" + one_kernel, {{"k.cu", kernel}}).fault().what(),
+              HasSubstr("hides the constant N"));
 }
 
 TEST_F(Nvrtc, SaysWhyAKernelCannotHaveTheProgramsName) {

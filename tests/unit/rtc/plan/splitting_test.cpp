@@ -57,7 +57,8 @@ TEST_F(Nvrtc, SplitsALargeSourceIntoTheSameCodeUnlessItHoldsState) {
 }
 
 TEST_P(EveryCompiler, KernelsThatShareOnlyConstantsMayDiffer) {
-  const Project project(two_modes, {{"k.cu", R"(__device__ const float table[64]{1, 4, 9}; static __constant__ int step = 2;
+  const Project project(two_modes,
+                        {{"k.cu", R"(__device__ const float table[64]{1, 4, 9}; static __constant__ int step = 2;
     constexpr float fixed[4]{1, 2, 3, 4};
     __device__ __noinline__ void pick(const float* from, float* to) { *to = from[threadIdx.x]; }
     __device__ inline int bin(float x) { const float* at = table; while (*at < x) ++at; return at - table; }

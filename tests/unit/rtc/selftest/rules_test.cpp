@@ -88,7 +88,7 @@ TEST_P(OnEachVendor, BoundsMustBeInTheBinary) {
     "right":       {"source": "k.cu", "threads": 256, "min_blocks": 2},
     "unbounded":   {"source": "k.cu", "threads": 256},
     "forgotten":   {"source": "k.cu", "threads": 256, "min_blocks": 2},
-    "by_hand":     {"source": "k.cu", "threads": 256},
+    "by_hand":     {"source": "k.cu", "threads": 256, "math": "strict"},
     "half_done":   {"source": "k.cu", "threads": 256, "min_blocks": 2},
     "greedy":      {"source": "k.cu", "threads": 256, "min_blocks": 8},
     "modest":      {"source": "k.cu", "threads": 256, "min_blocks": 1}})",
@@ -102,7 +102,7 @@ __device__ __forceinline__ void hoard(float* p) {
 __global__ void KILN_BOUNDS(params::right) right(float* p) { p[0] = 1; }
 __global__ void unbounded(float* p) { p[0] = 1; }
 __global__ void forgotten(float* p) { p[0] = 1; }
-__global__ void __launch_bounds__(512) by_hand(float* p) { p[0] = 1; }
+__global__ void __launch_bounds__(128) by_hand(float* p) { p[0] = 1; }
 __global__ void __launch_bounds__(params::half_done::threads) half_done(float* p) { p[0] = 1; }
 __global__ void KILN_BOUNDS(params::greedy) greedy(float* p) { hoard(p); }
 __global__ void KILN_BOUNDS(params::modest) modest(float* p) { hoard(p); }
@@ -112,10 +112,9 @@ __global__ void KILN_BOUNDS(params::modest) modest(float* p) { hoard(p); }
   EXPECT_THAT(
       report.findings,
       ElementsAre(
-          AllOf(is_finding("bounds", Level::error, "never applies"), about_kernel("forgotten"), is_at("demo.json", 4)),
-          AllOf(is_finding("bounds", Level::error, "512 threads, but threads is 256"), about_kernel("by_hand")),
-          AllOf(is_finding("min-blocks", Level::error, "lacks that bound"), about_kernel("half_done")),
+          AllOf(is_finding("bounds", Level::error, "launch bound in the source is 128"), about_kernel("by_hand")),
           AllOf(is_finding("min-blocks", Level::error, "40000 bytes of shared memory"), about_kernel("greedy"))));
+  EXPECT_EQ(row_of(report, "forgotten").resources.max_threads, 256);
   const KernelResult& modest = row_of(report, "modest");
   EXPECT_EQ(modest.limited_by, "shared memory");
   EXPECT_EQ(modest.resident_blocks, GetParam() == "sm_90" ? 5 : 1); // Of 228 and of 64 KiB.

@@ -70,7 +70,7 @@ TEST_P(GpuCompiler, TwoEntriesForOneFunctionEachGetTheirOwn) {
 }
 
 TEST_P(GpuCompiler, ATemplateThatTheSourceInstantiatesGetsThem) {
-  
+
   EXPECT_THAT(bounds_of({"t<int>", "k"},
                         "template <class T> __global__ void t() {}\ntemplate __global__ void t<int>();\n"
                         "namespace n { __global__ void k() {} }\nusing n::k;",

@@ -49,7 +49,8 @@ TEST_F(Nvrtc, AMacroThatIsFalseMayNotPassForDefined) {
     EXPECT_THAT(project.fault<InputError>().what(), AllOf(HasSubstr("k.h:1"), HasSubstr("write #if OFF"))) << test;
   }
   for (const std::string test :
-       {"#ifdef ON", "#ifndef OFF\n#define OFF 1", "#ifndef OFF\n#error", "#if defined(OFF) && OFF", "#define threads 64\n#if threads > 32", "#if defined(UNSET) && UNSET > 2"}) {
+       {"#ifdef ON", "#ifndef OFF\n#define OFF 1", "#ifndef OFF\n#error", "#if defined(OFF) && OFF",
+        "#define threads 64\n#if threads > 32", "#if defined(UNSET) && UNSET > 2"}) {
     project.write("k.h", test + "\n#endif\n");
     EXPECT_THAT(project.build().kernels(), SizeIs(1)) << test;
   }

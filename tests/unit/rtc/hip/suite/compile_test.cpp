@@ -129,7 +129,9 @@ TEST_F(Hiprtc, AnUnknownTargetIsAnErrorThatNamesTheLibraryAndItsTargets) {
   const rtc::Toolchain toolchain = rtc::hip::find_toolchain();
   const auto compiler = rtc::hip::open_compiler(toolchain);
   const auto reason = [&](const char* target) {
-    return thrown<UnavailableError>([&] { return compiler->front_end({.codegen = {.target = target}}); }).diagnostic().message;
+    return thrown<UnavailableError>([&] { return compiler->front_end({.codegen = {.target = target}}); })
+        .diagnostic()
+        .message;
   };
   EXPECT_THAT(reason("gfx9ff"), AllOf(HasSubstr(toolchain.path), HasSubstr("gfx9ff"), HasSubstr("gfx90a, ")));
   EXPECT_THAT(reason(""), HasSubstr("its targets are"));
