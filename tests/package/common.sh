@@ -28,10 +28,10 @@ skip_without() {
 
 # Prints the path of a clang that can build kiln, if there is one. It may have been installed after kiln was configured.
 find_clang() {
-  local name version
+  local name release
   for name in clang++-19 clang++; do
-    version=$("$name" -dumpversion 2>/dev/null) || continue
-    if ((${version%%.*} >= 19)); then
+    release=$("$name" -dumpversion 2>/dev/null) || continue
+    if ((${release%%.*} >= 19)); then
       command -v "$name"
       return
     fi
