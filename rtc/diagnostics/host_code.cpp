@@ -94,8 +94,10 @@ std::vector<Note> what_to_set(const source::Tree& tree, const Unit& unit, const 
       has_any(message, {"launch", "__global__", "expression", "ConfigureCall", "CallConfiguration"}) &&
       std::ranges::any_of(*unit.closure, [](const auto* file) { return has_any(file->scan.code(), {"<<<"}); });
   // A library's own text, and not a use of it by the source.
-  const bool in_library = error.where.file.starts_with('/') && error.notes.empty() &&
-                          std::ranges::count(unit.closure->files, error.where.file, &source::File::path) == 0;
+  const auto is_outside = [&](const Location& place) {
+    return place.file.starts_with('/') && std::ranges::count(unit.closure->files, place.file, &source::File::path) == 0;
+  };
+  const bool in_library = is_outside(error.where) && std::ranges::all_of(error.notes, is_outside, &Note::where);
   const bool is_host =
       !unit.is_full() && (launches || (backend != Backend::cpu &&
                                        (in_library || is_about_host_code(message) ||

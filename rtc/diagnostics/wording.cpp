@@ -28,7 +28,8 @@ std::string_view advice_on_amd(std::string_view line) {
   if (has(line, "' file not found") &&
       has_any(line, {"'cub/", "'thrust/", "'cuda/", "'nv/", "'mma.h", "'cooperative_groups/", "'curand"}))
     return R"(: it is one of NVIDIA's, which HIP lacks; give the kernel "backends": ["cuda"] in the defaults file)";
-  if ((has(line, "constraint '") && has(line, "' in asm")) || has(line, "error: invalid instruction"))
+  if ((has(line, "constraint '") && has(line, "' in asm")) ||
+      has_any(line, {"error: invalid instruction", "error: cannot compile inline asm"}))
     return R"(; if this is PTX, give the kernel "backends": ["cuda"] in the defaults file)";
   return "";
 }

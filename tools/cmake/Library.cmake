@@ -20,7 +20,8 @@ add_custom_command(OUTPUT ${generated}/build_id.cpp
 
 add_library(kiln_objects OBJECT ${generated}/build_config.cpp ${generated}/builtin_headers.cpp
             ${generated}/build_id.cpp)
-kiln_sources(kiln_objects src/params src/support rtc/toolchain rtc/cache rtc/plan rtc/source rtc/bundle rtc/build rtc/load)
+kiln_sources(kiln_objects src/params src/support rtc/toolchain rtc/cache rtc/plan rtc/source rtc/bundle rtc/build
+             rtc/load)
 # Small folders go together, since most of their time is in the headers that they all read.
 kiln_sources(kiln_objects AS_ONE src/emit src/expr src/json src/report src/source src/target)
 kiln_sources(kiln_objects AS_ONE rtc/diagnostics rtc/image rtc/signature rtc/worker)

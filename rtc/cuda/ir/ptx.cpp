@@ -47,9 +47,10 @@ public:
       if (word == ";") {
         end_statement();
         if (is_value) break;
-      } else if (word == ":") { // After a label, no register's value is known.
+      } else if (word == ":") {
+        // Where branches meet, no register's value is known.
+        if (!statement_.empty() && statement_.back().starts_with("$L__BB")) zeros_.clear();
         statement_.clear();
-        zeros_.clear();
       } else if (word == "{" || word == "}") {
         if (!is_value) depth += word == "{" ? 1 : -1;
       } else {

@@ -50,12 +50,15 @@ bool has_a_name_outside(const Global& global) {
          !has(source_name_of_llvm(global.symbol), ".");
 }
 
+bool is_listed_as_used(const LlvmModule& module, const Global& global) {
+  const Global* used = module.find("llvm.compiler.used");
+  return used != nullptr && std::ranges::count(used->mentions, global.symbol) != 0;
+}
+
 /// hiprtc 7 calls every `static __constant__` const. The prelude has a sample, and lists them all as used.
 bool may_be_miscalled(const LlvmModule& module, const Global& global) {
   const Global* sample = module.find("__kiln_sample_constant");
-  const Global* used = module.find("llvm.compiler.used");
-  return sample != nullptr && used != nullptr && sample->head.ends_with(" constant") &&
-         std::ranges::count(used->mentions, global.symbol) != 0;
+  return sample != nullptr && sample->head.ends_with(" constant") && is_listed_as_used(module, global);
 }
 
 /// So that the host can reach the `static` variables, which the optimiser would replace with their initial values.
@@ -76,7 +79,17 @@ SymbolGraph::Node node_of(const Global& global) {
   return {.calls = global.calls, .mentions = global.mentions, .calls_indirectly = global.calls_indirectly};
 }
 
-std::vector<Use> uses_in(const LlvmModule& module, const std::vector<KernelSymbol>& kernels) {
+/// clang also puts a const variable with a mutable member in constant memory, and a `static __constant__` looks the
+/// same. In doubt it counts as writable.
+bool is_writable(const LlvmModule& module, const Global& global, const ConstantNames& names) {
+  if (!is_in_memory(global) || global.is_const()) return false;
+  return !in_constant_memory(global) ||
+         (global.is_defined && !global.has("externally_initialized") && !is_listed_as_used(module, global) &&
+          !names.declares_variable(source_name_of_llvm(global.symbol)));
+}
+
+std::vector<Use> uses_in(const LlvmModule& module, const std::vector<KernelSymbol>& kernels,
+                         const ConstantNames& names) {
   SymbolGraph graph;
   SymbolGraph::Names roots = symbols_of(kernels);
   for (const Global& global : module.globals()) {
@@ -84,8 +97,7 @@ std::vector<Use> uses_in(const LlvmModule& module, const std::vector<KernelSymbo
     SymbolGraph::Node& node = graph[global.symbol] = node_of(global);
     if (!is_the_sources(global) || global.has(" amdgpu_kernel ")) continue;
     if (global.is_function) node.kind = SymbolGraph::Kind::function;
-    if (is_in_memory(global) && !in_constant_memory(global) && !global.is_const())
-      node.kind = SymbolGraph::Kind::writable;
+    if (is_writable(module, global, names)) node.kind = SymbolGraph::Kind::writable;
     if (kernels.empty()) roots.push_back(global.symbol);
   }
   return graph.uses(roots, source_name_of_llvm);
@@ -134,7 +146,8 @@ std::string copy_of(const Global& kernel, const std::string& symbol, const std::
 
 Ir ir_of(std::string module, const SourceSet& source) {
   module = with_plain_debug_names(std::move(module));
-  Ir ir{.modules = {with_variables_exported(LlvmModule(module), source)}};
+  const LlvmModule original(module);
+  Ir ir{.modules = {with_variables_exported(original, source)}};
   const LlvmModule exported(ir.modules[0]);
   for (const SourceKernel& kernel : source.kernels) {
     const Global* table = exported.find(address_table(kernel));
@@ -151,7 +164,7 @@ Ir ir_of(std::string module, const SourceSet& source) {
                                       .symbol = std::string(global.symbol),
                                       .constant = in_constant_memory(global),
                                       .is_inline = global.has(" linkonce") || global.has(" weak")});
-  if (source.reports_uses) ir.symbols.uses = uses_in(exported, ir.symbols.kernels);
+  if (source.reports_uses) ir.symbols.uses = uses_in(original, ir.symbols.kernels, source.constants);
   read_bounds(ir);
   return ir;
 }

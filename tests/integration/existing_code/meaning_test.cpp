@@ -12,9 +12,12 @@ TEST_P(AnyCompiler, NoByteEndsAFile) {
   const Project project(keys() + with_library + one_kernel,
                         {{"own.h", comment + "#define GAIN 7.75f\n"},
                          {"k.cu", "#include \"own.h\"\n/* \xff */ __global__ void k(float* x) {\n"
-                                  "static_assert(sizeof(\"\xff\") == 2 && (unsigned char)\"\xff\"[0] == 255);\n"
+
                                   "*x = GAIN; }"},
-                         {"lib/none.h", ""}});
+                         {"lib/lib.h", comment + "#define OTHER 7.75f\n"}});
+  EXPECT_TRUE(holds(project.build(target()), 7.75F));
+  project.write(
+      "k.cu", "#include <lib.h>\n#ifdef GAIN\n#define OTHER GAIN\n#endif\n__global__ void k(float* x) { *x = OTHER; }");
   EXPECT_TRUE(holds(project.build(target()), 7.75F));
 }
 
@@ -41,7 +44,11 @@ TEST_P(AnyCompiler, AMacroThatHidesAConstantIsAnError) {
   const std::string kernel = "__global__ void k(int* x) { *x = CUT; }";
   EXPECT_THAT(Project(members, {{"k.cu", "\n#define CUT 5\n" + kernel}}).fault(target()).what(),
               AllOf(HasSubstr("k.cu:2"), HasSubstr("CUT")));
-  EXPECT_NO_THROW((void)Project(members, {{"k.cu", "#if 0\n#define CUT 5\n#endif\n" + kernel}}).build(target()));
+  EXPECT_NO_THROW(
+      (void)Project(
+          members,
+          {{"k.cu", "#if 0\n#define CUT 5\n#endif\n#include <t/params.hpp>\nusing t::params::CUT;\n" + kernel}})
+          .build(target()));
 }
 
 TEST_P(FullCompiler, AKernelThatReachesAHostFunctionIsAnError) {

@@ -27,10 +27,11 @@ TEST_P(CpuKernels, MayNotHaveMoreThreadsThanTheirSourceAllows) {
   std::vector<std::string> faults;
   const InputError error = thrown<InputError>([&] { return compile(settings); });
   for (const Diagnostic& fault : error.diagnostics()) faults.push_back(fault.message);
-  EXPECT_THAT(faults, ::testing::UnorderedElementsAre(
-                          "tight.threads = 64, but its launch bound in the source is 32",
-                          "borrowed.threads = 128, but its launch bound in the source is 96"));
-  EXPECT_EQ(compile(settings.set("tight.threads", 16).set("borrowed.threads", 64)).kernel("loose").resources.max_threads, 96);
+  EXPECT_THAT(faults,
+              ::testing::UnorderedElementsAre("tight.threads = 64, but its launch bound in the source is 32",
+                                              "borrowed.threads = 128, but its launch bound in the source is 96"));
+  EXPECT_EQ(
+      compile(settings.set("tight.threads", 16).set("borrowed.threads", 64)).kernel("loose").resources.max_threads, 96);
 }
 
 } // namespace

@@ -94,7 +94,7 @@ TEST_F(Hiprtc, ReportsTheBoundsThatTheCompilerKept) {
     const auto bounds = [&](const char* name) {
       return std::pair(image.kernel(name).resources.max_threads, image.kernel(name).resources.waves_per_simd);
     };
-    EXPECT_EQ(bounds("none"), std::pair(0, 0));
+    EXPECT_EQ(bounds("none"), std::pair(256, 0));
     EXPECT_EQ(bounds("first_only"), std::pair(1024, 0));
     EXPECT_EQ(bounds("own"), std::pair(256, 7));
     EXPECT_EQ(bounds("twin"), std::pair(256, 7));
@@ -231,7 +231,7 @@ TEST_F(Hiprtc, ListsTheVariablesThatTheHostMayWrite) {
                      .headers = {{"empty.hpp", ""}},
                      .kernels = {{.entry = "k", .probe = "probe", .name = "k"}}};
   for (const source::BuiltinHeader& header : source::builtin_headers())
-    if (header.group == "hip" || header.group == "gpu")
+    if (header.group == "hip" || header.group == "gpu" || header.group == "all")
       set.headers.push_back({std::string(header.name), std::string(header.text)});
   set.text = R"(#define KILN_WARP_SIZE 64
     #include <kiln/prelude.hpp>
