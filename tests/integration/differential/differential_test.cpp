@@ -76,11 +76,17 @@ void compare(const Sample& sample, const char* target, const std::optional<Devic
     EXPECT_THAT(project.fault(target).what(), HasSubstr("a copy of its own"));
     return;
   }
+  try {
+    (void)project.build(target);
+  } catch (const CompileError& error) {
+    EXPECT_TRUE(sample.differ && sample.could_share) << error.what();
+    EXPECT_THAT(error.what(), HasSubstr("a copy of its own"));
+    return;
+  }
   const Image image = project.build(target);
   EXPECT_TRUE(!is_shared || image.kernel("writer").binary == image.kernel("reader").binary);
   const auto bound = [&](const char* name) { return image.kernel(name).resources.max_threads; };
-  const bool has_bounds = sample.is_bounded || Target(target).backend() == Backend::cpu;
-  EXPECT_EQ(std::pair(bound("writer"), bound("reader")), has_bounds ? std::pair(32, 64) : std::pair(0, 0));
+  EXPECT_EQ(std::pair(bound("writer"), bound("reader")), std::pair(32, 64));
   if (device) {
     EXPECT_EQ(results_on(*device, image), *plain);
   }

@@ -15,6 +15,7 @@ struct State {
   std::string top;
   std::string write;
   std::string read;
+  bool could_share = false; ///< It carries no value, but by its symbols it could.
 };
 
 const std::vector<State> states{
@@ -39,12 +40,12 @@ const std::vector<State> states{
     {"#define DECLARE(x) __device__ int to##x\nDECLARE(tal);", "total = 42;", "total"},
     {"using F = int(int); __device__ int twice(int x) { return 2 * x; }", "*(F**)(o + 3) = twice;",
      "o[3] ? (*(F**)(o + 3))(21) : 0"},
-    {"__device__ int table[4]{1, 4, 9, 16};", "for (int x : table) o[2] += x;", "table[o[1] + 1]"},
+    {"__device__ int table[4]{1, 4, 9, 16};", "for (int x : table) o[2] += x;", "table[o[1] + 1]", true},
     {"static __device__ int table[4]{1, 4, 9, 16}; __device__ __noinline__ int at(const int* t, int i) { return t[i]; "
      "}",
-     "o[2] = at(table, o[1]);", "at(table, 2)"},
+     "o[2] = at(table, o[1]);", "at(table, 2)", true},
     {"constexpr int cells(int n) { return n; } namespace { inline __device__ int table[cells(2)]{1234, 1}; }",
-     "o[2] = table[o[1]];", "table[o[1]]"},
+     "o[2] = table[o[1]];", "table[o[1]]", true},
     {"__constant__ int base = 5; struct S { int total; };", "S s; s.total = base; o[2] = s.total;", "base"},
     {"__device__ int total = 3;", "{ int total = 1; total++; o[2] = total; }", "total"},
     {"__device__ int total = 3;", "\n#if 0\ntotal = 42;\n#endif\n", "total"},
@@ -57,7 +58,7 @@ const std::vector<State> states{
     {"struct B { __device__ virtual int f(int x) const { return x; } }; struct C : B { __device__ int f(int x) const "
      "override "
      "{ return 2 * x; } }; __device__ int go(long long i) { B b; C c; return (i ? &b : &c)->f(4); }",
-     "o[2] = go(o[1]);", "go(o[1])"},
+     "o[2] = go(o[1]);", "go(o[1])", true},
     {"struct B { __device__ virtual int f() const { return 42; } };",
      "B b; for (int i = 0; i < 8 + o[1]; ++i) ((char*)(o + 3))[i] = ((char*)&b)[i];", "o[3] ? ((B*)(o + 3))->f() : 0"},
     {"__device__ const int* row(int i) { static const int t[2][2]{{1, 2}, {3, 4}}; return t[i]; }",
@@ -131,7 +132,8 @@ Sample sample_for(std::uint64_t seed) {
   if (random() % 25 == 0) inside += " undeclared();";
 
   const std::string mode = pick(std::vector<std::string>{"same", "math", "macros", "macros", "many"});
-  Sample sample{.differ = mode == "math" || mode == "macros", .is_bounded = mode == "macros" || random() % 2 == 0};
+  Sample sample{.differ = mode == "math" || mode == "macros", .could_share = state.could_share};
+  const bool defines = mode == "macros" || random() % 2 == 0;
   if (mode == "macros") {
     sample.macros = "#define ONLY_WRITER 3\n#define ONLY_READER 5\n";
     inside += " o[2] += ONLY_WRITER;";
@@ -157,7 +159,7 @@ Sample sample_for(std::uint64_t seed) {
                       : mode == "math" ? R"("threads": 64, "math": "fast")"
                                        : R"("threads": 64)");
 
-  sample.members = fmt::format(R"("defines": {}, "kernels": {{{}}})", sample.is_bounded, kernels);
+  sample.members = fmt::format(R"("defines": {}, "kernels": {{{}}})", defines, kernels);
   sample.files = {{"k.cu", source}};
   for (const char name : {'a', 'b', 'c'})
     sample.files[fmt::format("{}.h", name)] = fmt::format("constexpr int from_{} = {};\n", name, random() % 9);

@@ -7,7 +7,7 @@
 namespace kiln::testing {
 
 /// A source made of pieces that have misled a reader of C++ text. Its kernels `writer` and `reader` take a
-/// `long long*` to `slots` numbers, and the reader sets the first.
+/// `long long*` to `slots` numbers, and the reader sets the first. The writer has 32 threads, and the reader 64.
 struct Sample {
   static constexpr int slots = 4;
 
@@ -15,9 +15,9 @@ struct Sample {
   std::string members{};                      ///< Of its defaults file.
   std::string writer{};                       ///< The entries.
   std::string reader{};
-  std::string macros{};    ///< All kernels' constants, as directives.
-  bool differ = false;     ///< The two have different settings.
-  bool is_bounded = false; ///< kiln is to bound them, the writer to 32 threads and the reader to 64.
+  std::string macros{};     ///< All kernels' constants, as directives.
+  bool differ = false;      ///< The two have different settings.
+  bool could_share = false; ///< Both reach something that can be written, though neither writes it.
 };
 
 /// The same on every machine.

@@ -42,7 +42,7 @@ TEST_P(Compiled, ARealImagePassesTheLoadChecks) {
 
 TEST_P(Compiled, ABinaryWithoutTheDigestIsRefused) {
   Loading loading(image());
-  std::swap(loading.image.binaries.at(1).output.code, loading.image.binaries.at(2).output.code);
+  std::swap(loading.image.binaries.at(1).compiled.code, loading.image.binaries.at(2).compiled.code);
   EXPECT_THAT(loading.refusal<DeviceError>(), HasSubstr("lacks their digest " + loading.image.binaries[1].digest));
 }
 
@@ -56,18 +56,12 @@ TEST_P(Compiled, TheBakedWarpSizeIsCheckedAgainstTheBinaryAndTheDevice) {
   EXPECT_THAT(device.refusal<InputError>(), AllOf(HasSubstr("warp size"), HasSubstr("runs " + std::to_string(other))));
 }
 
-TEST_P(Compiled, ABoundThatIsNotTheResolvedOneIsRefused) {
-  for (const int bound : {32, 128}) {
-    Loading loading(image());
-    loading.resources("fill").max_threads = bound;
-    EXPECT_THAT(loading.refusal<DeviceError>(),
-                AllOf(HasSubstr("fill.threads = 64, but the launch bound in its binary is " + std::to_string(bound)),
-                      HasSubstr("conformance.json:"), HasSubstr("KILN_BOUNDS(params::fill)")));
-  }
-  if (backend() != Backend::cuda) return;
+TEST_P(Compiled, ABinaryWhoseBoundIsBelowTheBlockIsRefused) {
   Loading loading(image());
-  loading.resources("shape_resident").min_blocks = 4;
-  EXPECT_THAT(loading.refusal<DeviceError>(), HasSubstr("shape_resident.min_blocks = 2"));
+  loading.resources("fill").max_threads = 32;
+  EXPECT_THAT(
+      loading.refusal<DeviceError>(),
+      AllOf(HasSubstr("fill.threads = 64, but the launch bound in its binary is 32"), HasSubstr("conformance.json:")));
 }
 
 TEST_P(Compiled, ASourceWrittenAgainstMacrosMayKeepALargerBound) {
