@@ -72,11 +72,11 @@ protected:
   }
 
   /// Holds whether or not a prefix is used.
-  void expect_plain_result(const std::string& members, const Files& files) { (void)shares_anew(members, files); }
+  void expect_plain_result(const std::string& keys, const Files& sources) { (void)shares_anew(keys, sources); }
 
-  bool shares_anew(const std::string& members, const Files& files) {
+  bool shares_anew(const std::string& keys, const Files& sources) {
     compiler = Compiler(options);
-    return shares(Project(compiler_key() + members, files));
+    return shares(Project(compiler_key() + keys, sources));
   }
 
   const CompileOptions options{.jobs = 1, .cache = {.enabled = false}};
@@ -97,25 +97,25 @@ TEST_P(SharedPrefixes, ServeWhatComesBeforeTheWrapper) {
 }
 
 TEST_P(SharedPrefixes, ServeDefinesWhateverTheirValues) {
-  const std::string members = R"("defines": true, "system_include_dirs": ["lib"], "kernels": {
+  const std::string keys = R"("defines": true, "system_include_dirs": ["lib"], "kernels": {
     "a": {"source": "a.cu", "threads": 64, "constants": {"N": 3}},
     "b": {"source": "b.cu", "threads": 128, "constants": {"N": 4, "M": 5}}})";
   const Files headers{
       {"free.h", "#pragma once\n#include <cstdint>\nstruct Hit { float x; };"},
       {"sized.h", "#pragma once\n#include <lib.h>\n#if N == 3\n#define V 30\n#else\n#define V 40\n#endif"}};
-  EXPECT_TRUE(shares_anew(members, both("#include \"free.h\"\n#include \"sized.h\"", "twice(N + V)", headers)));
+  EXPECT_TRUE(shares_anew(keys, both("#include \"free.h\"\n#include \"sized.h\"", "twice(N + V)", headers)));
   EXPECT_THAT(children_of(::getpid()), SizeIs(1));
 }
 
 TEST_P(SharedPrefixes, ServeEachGroupOfSourcesAndKeepTheirMacrosApart) {
   // Enough to outweigh the headers that every source starts with on AMD.
   const std::string includes = "#include <lib.h>\n#include <empty.h>\n#include <scaled.h>\n";
-  Files files = both("#define FACTOR 2\n" + includes, "scaled",
-                     {{"lib/scaled.h", "constexpr int scaled = FACTOR;"}, {"lib/empty.h", ""}});
-  files["b.cu"] =
+  Files sources = both("#define FACTOR 2\n" + includes, "scaled",
+                       {{"lib/scaled.h", "constexpr int scaled = FACTOR;"}, {"lib/empty.h", ""}});
+  sources["b.cu"] =
       "#ifndef FACTOR\n#define FACTOR 7\n#endif\n" + includes + "__global__ void b(int* p) { *p = scaled; }";
   compiler = Compiler({.jobs = 2, .cache = {.enabled = false}});
-  const Project project(compiler_key() + a_and_b, files);
+  const Project project(compiler_key() + a_and_b, sources);
   EXPECT_TRUE(results_of(compiler.compile(project.settings(target()))) ==
               results_of(compile(project.settings(target()), {.in_process = true})));
   EXPECT_THAT(children_of(::getpid()), SizeIs(2));
