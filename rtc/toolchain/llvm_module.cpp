@@ -70,7 +70,8 @@ LlvmModule::LlvmModule(std::string_view text) : text_(text) {
       in_body = line != "}";
     } else if ((line.starts_with('@') && has(line, " = ")) || line.starts_with("define ") ||
                line.starts_with("declare ")) {
-      by_symbol_.emplace(globals_.emplace_back(global_in(line)).symbol, globals_.size() - 1);
+      globals_.push_back(global_in(line));
+      by_symbol_.emplace(globals_.back().symbol, globals_.size() - 1);
       in_body = line.starts_with("define ");
     } else if (const std::size_t open = line.starts_with(group) ? line.find('{') : no_offset; open != no_offset) {
       groups_[split(line.substr(group.size()), ' ').front()] = line.substr(open + 1, line.rfind('}') - open - 1);

@@ -78,6 +78,7 @@ Project sixteen_kernels(const std::string& last) {
 TEST_F(CountedRuns, AValidKernelTakesOneOfTheFrontEndAndNoneWhenCached) {
   const Project project(R"("constants": {"gain": 2}, )" + one_kernel, {{"k.cu", R"(#include <algorithm>
     #include <cfloat>
+    #include <t/params.hpp>
     #include <cstdint>
     #define INT_MAX 7
     #if 0
@@ -88,7 +89,7 @@ TEST_F(CountedRuns, AValidKernelTakesOneOfTheFrontEndAndNoneWhenCached) {
     #if defined(UNHEARD_OF) || LEVEL > 1
       *x = 0;
     #endif
-      atomicAdd(n, std::min<size_t>(INT_MAX, gain));
+      atomicAdd(n, std::min<size_t>(INT_MAX, t::params::gain));
       *x = twice(pow(*x, 2)) * M_PI + FLT_EPSILON;
     })"}});
   const Ran cold = build(project, {"--set", "k.min_blocks=2"});
