@@ -36,7 +36,8 @@ Ir FrontEnd::compile(std::string reason) {
       ir = run(attempts[at], "");
     } catch (Failure& failure) {
       if (failure.kind != Failure::Kind::rejected || !unit_->whole.empty()) throw;
-      if (!nearest || distance_from_success(failure.log) < distance_from_success(nearest->log))
+      const bool is_plain = at != 0 || !has_used_prefix_; // The next run has the same errors, at the source's lines.
+      if (is_plain && (!nearest || distance_from_success(failure.log) < distance_from_success(nearest->log)))
         nearest = std::move(failure);
       if (at == 0) std::ranges::move(attempts_after(attempts[0]), std::back_inserter(attempts));
       continue;
@@ -125,7 +126,10 @@ Ir FrontEnd::run_once(const Attempt& attempt, std::string_view ending) {
     has_used_prefix_ = runner_.precompile(prefixes_->id_of(*end), take_prefix(*unit_, *end, rest));
     if (has_used_prefix_) written.source = std::move(rest);
   }
-  return runner_.front_end(std::move(written.source), attempt.reason);
+  Ir ir = runner_.front_end(std::move(written.source), attempt.reason);
+  // Only a run without the prefix can give that warning its line.
+  if (has(ir.provenance.log, prefix_place)) throw Failure("");
+  return ir;
 }
 
 } // namespace kiln::rtc

@@ -8,8 +8,34 @@
 
 namespace kiln::rtc {
 
+namespace {
+
+/// Libraries declare some that nothing uses. The optimiser leaves no trace of one that is const.
+bool may_use_an_extern(const Unit& unit, const Ir& ir) {
+  const std::string_view ptx = ir.modules.at(0);
+  return std::ranges::any_of(ir.defined_externs, [&](const std::string& name) {
+    return unit.closure->names(source::unqualified(name)) ||
+           std::ranges::any_of(ir.symbols.variables, [&](const VariableSymbol& variable) {
+             return variable.name == name && ptx.find(variable.symbol) != ptx.rfind(variable.symbol);
+           });
+  });
+}
+
+void refuse_undefined_externs(const Unit& unit, const Strategy& strategy, Runner& runner) {
+  SourceSet source = write_source(unit, strategy).source;
+  source.relocatable = true;
+  std::string errors;
+  for (const std::string& symbol :
+       runner.inspect(std::move(source), "to see whether a kernel uses an extern variable").extern_variables)
+    errors += never_defined(symbol);
+  if (!errors.empty()) throw Failure(errors);
+}
+
+} // namespace
+
 void inspect_if_needed(const Unit& unit, Strategy strategy, Runner& runner, Ir& ir) {
   if (unit.view.settings.target().backend() != Backend::cuda) return;
+  if (!unit.relocatable && may_use_an_extern(unit, ir)) refuse_undefined_externs(unit, strategy, runner);
   std::optional<Inspection> plain;
   const auto inspect = [&](const char* reason) -> const Inspection& {
     strategy.probe = nullptr;

@@ -177,7 +177,8 @@ std::string host_call_errors(std::string_view log, const std::vector<std::string
     const auto warning = std::ranges::find_if(warnings, [&](const Diagnostic& each) {
       const std::size_t at = each.message.find(from);
       return at != std::string::npos &&
-             last_name(std::string_view(each.message).substr(at + from.size())) == last_name(caller);
+             last_name(split(std::string_view(each.message).substr(at + from.size()), '"').front()) ==
+                 last_name(caller);
     });
     const std::string place =
         warning == warnings.end() ? "" : fmt::format("{}({}): ", warning->where.file, warning->where.line);

@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::string_view local_prefix = "kiln_is_const_";
 
-// A constant expression cannot copy an object that has a mutable member. One that has no constant sample counts as
-// having such a member.
+// A constant expression cannot copy an object that has a mutable member. The sample is a default value or else
+// zeros, and a type that has neither counts as having such a member.
 constexpr std::string_view definitions = R"(
 template <class kiln_type> struct kiln_sample { static constexpr kiln_type kiln_value = kiln_type(); };
 template <class kiln_type, class = void> struct kiln_copies { static constexpr bool kiln_value = false; };
@@ -22,7 +22,18 @@ template <class kiln_type>
 struct kiln_copies<kiln_type, typename kiln_void<(void(kiln_type(kiln_sample<kiln_type>::kiln_value)), true)>::kiln_result> {
   static constexpr bool kiln_value = true;
 };
-template <class kiln_type, class = void> struct kiln_is_fixed { static constexpr bool kiln_value = false; };
+template <class kiln_type> struct kiln_bytes { char kiln_zeros[sizeof(kiln_type)]; };
+template <class kiln_type> struct kiln_cast { static constexpr kiln_type kiln_value = __builtin_bit_cast(kiln_type, kiln_bytes<kiln_type>{}); };
+template <class kiln_type, class = void> struct kiln_cast_copies { static constexpr bool kiln_value = false; };
+template <class kiln_type>
+struct kiln_cast_copies<kiln_type, typename kiln_void<(void(kiln_type(kiln_cast<kiln_type>::kiln_value)), true)>::kiln_result> {
+  static constexpr bool kiln_value = true;
+};
+template <class kiln_type, bool = __is_trivially_copyable(kiln_type), class = void> struct kiln_casts { static constexpr bool kiln_value = false; };
+template <class kiln_type>
+struct kiln_casts<kiln_type, true, typename kiln_void<(void(__builtin_bit_cast(kiln_type, kiln_bytes<kiln_type>{})), true)>::kiln_result>
+    : kiln_cast_copies<kiln_type> {};
+template <class kiln_type, class = void> struct kiln_is_fixed : kiln_casts<kiln_type> {};
 template <class kiln_type>
 struct kiln_is_fixed<kiln_type, typename kiln_void<(void(kiln_type()), true)>::kiln_result> : kiln_copies<kiln_type> {};
 template <class kiln_type> struct kiln_element { typedef kiln_type kiln_result; };
@@ -53,7 +64,9 @@ ConstProbe::ConstProbe(const std::vector<Use>& uses, const ConstantNames& names)
 bool ConstProbe::is_static_local(const Use& use) { return !use.is_function && has(use.name, ")::"); }
 
 bool ConstProbe::may_be_const(const Use& use, const ConstantNames& names) {
-  return is_static_local(use) || (!use.is_function && !names.declares_variable(use.name));
+  if (use.is_function) return false;
+  return is_static_local(use) || !names.declares_variable(use.name) ||
+         std::ranges::binary_search(names.constants, source::unqualified(use.name));
 }
 
 std::string_view ConstProbe::opening() { return definitions; }

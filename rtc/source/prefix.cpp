@@ -36,6 +36,20 @@ std::string guarded(const SourceFile& file) {
   return edits.empty() ? file.text : fmt::format("#ifndef {}\n{}#endif\n", macro, apply_edits(file.text, edits));
 }
 
+/// So that sources can share it, a prefix has neither their names nor their line numbers, unless a test could read one.
+std::string without_places(std::string_view opening) {
+  const source::Scan scan(opening);
+  const bool evaluates = std::ranges::any_of(scan.directives(), [](const Directive& directive) {
+    return directive.keyword == "if" || directive.keyword == "elif";
+  });
+  std::vector<Edit> edits;
+  for (const Directive& directive : scan.directives())
+    if (directive.keyword == "line" && !has(directive.rest, "\"<kiln>"))
+      edits.push_back({directive.begin, directive.end,
+                       fmt::format("#line {} \"{}\"", evaluates ? leading_number(directive.rest) : 1, prefix_place)});
+  return apply_edits(opening, edits);
+}
+
 /// Follows the includes of a source set.
 class Reach {
 public:
@@ -117,8 +131,10 @@ std::vector<PrefixEnd> prefix_ends(const Unit& unit, const WrittenSource& writte
   std::vector<PrefixEnd> ends;
   Reach reach(unit, written.source);
   for (const std::size_t cut : written.cuts) {
-    const std::size_t before = reach.end.weight + cut - reach.end.cut;
-    reach.add(opening.substr(reach.end.cut, cut - reach.end.cut));
+    const std::string text = without_places(opening.substr(reach.end.cut, cut - reach.end.cut));
+    const std::size_t before = reach.end.weight + text.size();
+    reach.add(text);
+    reach.end.text += text;
     reach.end.cut = cut;
     if (reach.hides_once && is_clang(unit)) break;
     if (reach.end.weight != before) ends.push_back(reach.end); // It has read a new header.
@@ -137,7 +153,7 @@ SourceSet take_prefix(const Unit& unit, const PrefixEnd& end, SourceSet& source)
     prefix.headers.push_back(file);
   }
   std::string& opening = std::ranges::find(source.headers, opening_header, &SourceFile::name)->text;
-  prefix.headers.push_back({std::string(SourceSet::prefix_header), opening.substr(0, end.cut)});
+  prefix.headers.push_back({std::string(SourceSet::prefix_header), end.text});
   opening.erase(0, end.cut);
   source.headers.push_back(prefix.headers.back());
   source.has_prefix = true;

@@ -14,12 +14,16 @@ namespace kiln::rtc {
 /// Those before the source's first code: each on its own, or a whole conditional.
 [[nodiscard]] std::vector<std::span<const source::Directive>> leading_directives(const Unit& unit);
 
+/// What a compiler calls the lines of a source that are in its prefix.
+inline constexpr std::string_view prefix_place = "<kiln>/prefix";
+
 /// A place where a prefix may end.
 struct PrefixEnd {
   Digest id{};               ///< Of all in the source set that decides it.
   std::size_t weight = 0;    ///< What parsing up to there costs, in bytes of source.
   bool holds_values = false; ///< It reads the wrapper or the constants' macros.
   std::size_t cut = 0;
+  std::string text{};
   std::set<std::string> headers{}; ///< All of the source set's that it may read.
 };
 

@@ -33,6 +33,16 @@ std::string resuming_at(const Unit& unit, const File& file, std::size_t offset) 
   return fmt::format("#line {} {}\n", file.scan.line_at(offset) + shift, replace_all(name, "\\?", "?"));
 }
 
+/// Under NVRTC these functions are macros of the prelude. A source is not to see that, so a second macro says whether
+/// it has one of its own.
+bool is_renamed_function(const Unit& unit, std::string_view name) {
+  return unit.is_nvrtc() && source::is_any(name, {"pow", "isfinite", "isinf", "isnan", "signbit"});
+}
+
+std::string own_macro(const Unit& unit, std::string_view name) {
+  return (is_renamed_function(unit, name) ? "kiln_own_" : "") + std::string(name);
+}
+
 } // namespace
 
 std::string name_for(const File* file) {
@@ -122,8 +132,16 @@ std::string UserFiles::rewrite_include(const File& file, const Directive& direct
 
 /// For a directive that asks whether headers exist.
 std::optional<std::string> UserFiles::rewrite_question(const File& file, const Directive& directive) const {
-  if (directive.headers.empty() && directive.header_macros.empty()) return std::nullopt;
   std::string text = directive.rest;
+  if (directive.headers.empty() && directive.header_macros.empty()) {
+    if (!directive.tests()) return std::nullopt;
+    for (const std::string_view word : source::tokenize(directive.rest))
+      if (is_renamed_function(unit_, word))
+        text.replace(static_cast<std::size_t>(word.data() - directive.rest.data()) + text.size() -
+                         directive.rest.size(),
+                     word.size(), own_macro(unit_, word));
+    return text == directive.rest ? std::nullopt : std::optional("#" + directive.keyword + " " + text);
+  }
   for (const auto& [offset, length] : directive.header_macros) {
     const std::size_t moved = offset + text.size() - directive.rest.size();
     text.replace(moved, length, alias_of(directive.rest.substr(offset, length), &file));
@@ -158,9 +176,13 @@ std::optional<std::string> UserFiles::rewrite_macro(const File& file, const Dire
   if (closure_.include_macros.contains(macro))
     return include_of(fmt::format("#{} {}\n{}", directive.keyword, directive.rest, define_aliases(macro, value)));
   std::optional<std::string> text = rewrite_question(file, directive);
+  const bool is_renamed = is_renamed_function(unit_, macro);
+  if (is_renamed && !defines)
+    return include_of(fmt::format("#ifdef {1}\n#undef {0}\n#undef {1}\n#endif\n", macro, own_macro(unit_, macro)));
   if (!defines || !is_implicit_macro(unit_, macro)) return text;
-  return include_of(fmt::format("#undef {}\n{}{}\n", macro, resuming_at(unit_, file, directive.begin),
-                                text.value_or("#define " + directive.rest)));
+  return include_of(fmt::format("#undef {}\n{}{}{}\n", macro,
+                                is_renamed ? "#define " + own_macro(unit_, macro) + "\n" : "",
+                                resuming_at(unit_, file, directive.begin), text.value_or("#define " + directive.rest)));
 }
 
 std::optional<std::string> UserFiles::rewrite(const File& file, const Directive& directive) {
@@ -168,6 +190,14 @@ std::optional<std::string> UserFiles::rewrite(const File& file, const Directive&
   if (directive.keyword == "embed") return "#error kiln does not follow #embed; put the data into a header";
   if (directive.keyword == "import") return "#error kiln does not follow #import; use #include and #pragma once";
   if (directive.tests()) return rewrite_question(file, directive);
+  // NVRTC ignores these two, which is right only while there is no such macro.
+  if (const auto parts = split(directive.rest, '"');
+      directive.keyword == "pragma" && unit_.is_nvrtc() && parts.size() == 3 &&
+      (parts[0].starts_with("push_macro") || parts[0].starts_with("pop_macro")))
+    return include_of(
+        fmt::format("#ifdef {}\n{}#error NVRTC has no push_macro and pop_macro, so {} would keep the wrong "
+                    "value; set \"compiler\": \"full\"\n#endif\n",
+                    own_macro(unit_, parts[1]), resuming_at(unit_, file, directive.begin), parts[1]));
   if (directive.keyword == "define" || directive.keyword == "undef") return rewrite_macro(file, directive);
   return std::nullopt;
 }
@@ -183,9 +213,24 @@ std::vector<Edit> UserFiles::edits_for(const File& file) {
   const auto text_of = [&](const Directive& test) {
     return rewrite_question(file, test).value_or("#" + test.keyword + " " + test.rest);
   };
-  for (std::size_t index = 0; index < suspects_.size(); ++index)
-    if (const std::size_t at = suspects_[index].chain.front()->begin; suspects_[index].file == &file)
+  std::set<std::size_t> checked;
+  for (std::size_t index = 0; index < suspects_.size(); ++index) {
+    if (const std::size_t at = suspects_[index].chain.front()->begin; suspects_[index].file == &file) {
       edits.push_back({at, at, check_for(suspects_[index], index, text_of) + resuming_at(unit_, file, at)});
+      checked.insert(at);
+    }
+  }
+  // In a dead branch the added lines count, and their #line does not. So each branch around them gets one too.
+  int depth = 0;
+  int shifted = 0;
+  for (const Directive& directive : file.scan.directives()) {
+    if (checked.contains(directive.begin)) shifted = depth;
+    const bool ends_branch = directive.keyword.starts_with("el") || directive.keyword == "endif";
+    if (const std::size_t next = directive.end + 1; ends_branch && depth <= shifted && next < file.text.size())
+      edits.push_back({next, next, resuming_at(unit_, file, next)});
+    depth += static_cast<int>(directive.opens_conditional()) - static_cast<int>(directive.keyword == "endif");
+    shifted = std::min(shifted, depth);
+  }
   return edits;
 }
 

@@ -73,7 +73,8 @@ struct Ir {
   std::vector<std::string> hints{}; ///< From a front end to its linker and assembler.
   std::string asked{};              ///< As `Discovered::asked`.
   bool is_linked = false;
-  bool may_call_host = false; ///< nvcc has met a call of a host function, which a kernel may or may not reach.
+  bool may_call_host = false; ///< nvcc has warned of a call to the host, or the code looks as if it had dropped one.
+  std::vector<std::string> defined_externs{}; ///< NVIDIA's front ends define an `extern` variable themselves, as zero.
 };
 
 struct Binary {
@@ -104,7 +105,9 @@ void fields(auto& io, Use& u) { io(u.name, u.is_function, u.needs_one_copy); }
 void fields(auto& io, Symbols& s) { io(s.kernels, s.variables, s.uses, s.stateful_sources); }
 void fields(auto& io, Inputs& i) { io(i.headers, i.tools, i.absent, i.library); }
 void fields(auto& io, Provenance& p) { io(p.compiler, p.log, p.notices, p.inputs, p.discovered, p.digest); }
-void fields(auto& io, Ir& i) { io(i.modules, i.symbols, i.provenance, i.hints, i.asked, i.is_linked, i.may_call_host); }
+void fields(auto& io, Ir& i) {
+  io(i.modules, i.symbols, i.provenance, i.hints, i.asked, i.is_linked, i.may_call_host, i.defined_externs);
+}
 void fields(auto& io, Binary& b) { io(b.extension, b.code, b.assembly, b.symbols, b.provenance); }
 
 } // namespace kiln::rtc

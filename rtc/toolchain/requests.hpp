@@ -35,8 +35,9 @@ struct InspectRequest {
 
 struct Inspection {
   std::vector<Use> uses{};
-  std::vector<std::string> host_callers{}; ///< The functions that kernels reach and that call a host function.
-  std::vector<std::string> names{};        ///< Of all its kernels, and as `name[BYTES]` of all its variables.
+  std::vector<std::string> host_callers{};     ///< The functions that kernels reach and that call a host function.
+  std::vector<std::string> extern_variables{}; ///< The symbols of those that kernels reach, if it is relocatable.
+  std::vector<std::string> names{};            ///< Of all its kernels, and as `name[BYTES]` of all its variables.
 };
 
 struct LinkRequest {
@@ -81,7 +82,7 @@ void fields(auto& io, Bounds& b) { io(b.threads, b.min_blocks, b.waves_per_simd,
 void fields(auto& io, NameRequest& r) { io(r.codegen); }
 void fields(auto& io, PrecompileRequest& r) { io(r.source); }
 void fields(auto& io, InspectRequest& r) { io(r.source); }
-void fields(auto& io, Inspection& i) { io(i.uses, i.host_callers, i.names); }
+void fields(auto& io, Inspection& i) { io(i.uses, i.host_callers, i.extern_variables, i.names); }
 void fields(auto& io, LinkRequest& r) { io(r.codegen, r.objects, r.kernels, r.constants); }
 void fields(auto& io, AssembleRequest& r) { io(r.codegen, r.ir, r.bounds); }
 void fields(auto& io, Failure& f) { io(f.kind, f.log, f.asked); }

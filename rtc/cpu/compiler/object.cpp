@@ -73,8 +73,9 @@ bool is_branch(std::string_view code, const Elf64_Rela& entry) {
 
 /// The launchers, and what the standard library defines for itself.
 bool is_runtimes(std::string_view symbol) {
-  return std::ranges::any_of(std::array{"kiln_", "_ZN4kiln3cpu", "_ZZN4kiln3cpu", "_ZG", "_ZT", "_ZSt", "_ZNSt", "DW."},
-                             [&](const char* prefix) { return symbol.starts_with(prefix); });
+  return std::ranges::any_of(
+      std::array{"kiln_launcher_", "kiln_cpu_", "_ZN4kiln3cpu", "_ZZN4kiln3cpu", "_ZG", "_ZT", "_ZSt", "_ZNSt", "DW."},
+      [&](const char* prefix) { return symbol.starts_with(prefix); });
 }
 
 } // namespace

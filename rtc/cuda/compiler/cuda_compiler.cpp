@@ -2,10 +2,34 @@
 
 #include "rtc/cuda/compiler/linker.hpp"
 #include "rtc/cuda/ir/ptx_symbols.hpp"
+#include "src/support/text.hpp"
 
 #include <algorithm>
 
 namespace kiln::rtc::cuda {
+
+namespace {
+
+bool is_quiet(const std::string& option) { return option == "-w" || option == "--disable-warnings"; }
+
+} // namespace
+
+bool hides_warnings(const std::string& option) {
+  return is_quiet(option) || option.ends_with("no-display-error-number") || option == "-no-err-no";
+}
+
+std::string log_for(const Codegen& codegen, std::string_view log) {
+  return std::ranges::any_of(codegen.options, is_quiet) ? "" : without_statistics(log);
+}
+
+std::vector<std::string> defined_externs_in(std::string_view log) {
+  constexpr std::string_view before = "#20044-D: extern declaration of the entity ";
+  std::vector<std::string> names;
+  for (const std::string_view line : split(log, '\n'))
+    if (const std::size_t at = line.find(before); at != line.npos)
+      names.emplace_back(line.substr(0, line.rfind(" is treated")).substr(at + before.size()));
+  return names;
+}
 
 Ir CudaCompiler::link(const LinkRequest& request) {
   const Linker linker(request.codegen, architecture_for(request.codegen));

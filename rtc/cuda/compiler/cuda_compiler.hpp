@@ -6,8 +6,12 @@
 
 namespace kiln::rtc::cuda {
 
-/// An undefined `extern __constant__` would become a variable of its own, with only a warning.
-inline constexpr const char* refuse_extern_flag = "--diag-error=20044";
+/// Those that hide a warning or its number. A front end runs without them, since two warnings call for an inspection.
+[[nodiscard]] bool hides_warnings(const std::string& option);
+/// The log as the options ask for it.
+[[nodiscard]] std::string log_for(const Codegen& codegen, std::string_view log);
+/// As `Ir::defined_externs`.
+[[nodiscard]] std::vector<std::string> defined_externs_in(std::string_view log);
 
 /// The back half that NVRTC and nvcc share. They differ in their front ends, and in how they reach ptxas.
 class CudaCompiler : public BackendCompiler {

@@ -42,7 +42,6 @@ std::vector<std::string> tools_in(std::string_view said, const VerboseLog& log) 
 /// nvcc's number for a call of a host function from a `__host__ __device__` one. It then drops the code around it.
 constexpr std::string_view host_call = "20011";
 
-bool hides_warnings(const std::string& option) { return option == "-w" || option == "--disable-warnings"; }
 bool is_for_a_debugger(const std::string& option) { return option == "-G" || option == "--device-debug"; }
 
 /// As long for every source.
@@ -107,11 +106,13 @@ public:
       std::vector<KernelSymbol> kernels = take_tables(ptx, source.kernels);
       ir = ir_of(ptx, std::move(kernels), source.constants, source.reports_uses);
     }
-    const bool is_quiet = std::ranges::any_of(codegen.options, hides_warnings);
-    ir.provenance = {
-        .compiler = name_, .log = is_quiet ? "" : without_statistics(log.diagnostics), .inputs = std::move(inputs)};
+
+    ir.provenance = {.compiler = name_, .log = log_for(codegen, log.diagnostics), .inputs = std::move(inputs)};
     ir.asked = std::move(asked);
-    ir.may_call_host = has(log.diagnostics, fmt::format("#{}-D", host_call));
+    // There is no warning for a call through a constexpr function.
+    ir.may_call_host = has(log.diagnostics, fmt::format("#{}-D", host_call)) ||
+                       (!source.relocatable && ignores_a_parameter(ir.modules[0], ir.symbols.kernels));
+    ir.defined_externs = defined_externs_in(log.diagnostics);
     return ir;
   }
 
@@ -174,7 +175,7 @@ private:
     for (const std::string& folder : source.system_dirs) append(arguments, {"-I", folder});
     append(arguments, common_arguments(source.codegen));
     std::erase_if(arguments, hides_warnings);
-    append(arguments, {fmt::format("--diag-warn={}", host_call), refuse_extern_flag});
+    arguments.push_back(fmt::format("--diag-warn={},20044", host_call));
     append(arguments, output);
     append(arguments, {file_of(source.name), "-o", "unit.out"});
     return workspace.run_compiler(arguments, said);

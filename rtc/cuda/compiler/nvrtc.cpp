@@ -55,7 +55,8 @@ public:
       if (ptx.empty()) throw Failure("error: with these options NVRTC makes no code that can be loaded");
       ir = ir_of(ptx, compiled.kernels, source.constants, source.reports_uses);
     }
-    ir.provenance = {.compiler = name(), .log = without_statistics(compiled.log)};
+    ir.provenance = {.compiler = name(), .log = log_for(given.codegen, compiled.log)};
+    ir.defined_externs = defined_externs_in(compiled.log);
     if (source.has_full_library) ir.provenance.inputs = inputs_in(given, NvrtcLibrary::folders_of(given));
     ir.asked = std::move(asked);
     return ir;
@@ -76,13 +77,14 @@ private:
 
   [[nodiscard]] SourceSet adapted(const SourceSet& given) {
     SourceSet source = without_name_clashes(without_empty_wrappers(nvrtc_.with_own_headers(given)));
+    std::erase_if(source.codegen.options, hides_warnings);
     if (source.relocatable) std::erase_if(source.codegen.options, source::asks_for_linking);
     return source;
   }
 
   [[nodiscard]] Flags flags_for(const SourceSet& source, Flags more) const {
     more.insert(more.end(),
-                {"--gpu-architecture=compute_" + architecture_for(source.codegen).number(), refuse_extern_flag});
+                {"--gpu-architecture=compute_" + architecture_for(source.codegen).number(), "--diag-warn=20044"});
     return more;
   }
 

@@ -12,7 +12,8 @@ namespace {
 
 /// String literals, initial values, virtual tables and the math library's tables.
 bool is_compilers_own(std::string_view symbol) {
-  constexpr std::array starts{"$", "_$", "_ZT", "__unnamed_", "__cudart_", "__const_$", "__T", "__nv_cvt", "kiln_"};
+  constexpr std::array starts{"$",         "_$",  "_ZT",      "__unnamed_",     "__cudart_",
+                              "__const_$", "__T", "__nv_cvt", "kiln_addresses_"};
   return std::ranges::any_of(starts, [&](const char* start) { return symbol.starts_with(start); });
 }
 
@@ -37,6 +38,8 @@ bool is_kept_from_host(const Ptx& ptx, const Ptx::Declaration& variable, const C
 SymbolGraph graph_of(const Ptx& ptx, const ConstantNames& constants) {
   return ptx.graph([&](const Ptx::Declaration& variable) {
     const std::string name = source_name(variable.name);
+    // cuRAND only reads its tables, which it does not declare const.
+    if (name.starts_with("precalc_xorwow_") || name.starts_with("mrg32k3aM")) return true;
     // What initialises a local variable is named after its function, and has no name of its own.
     return is_compilers_own(variable.name) || constants.is_wrappers(name) || name.ends_with(')');
   });
@@ -123,9 +126,20 @@ Inspection inspection_of(std::string_view ptx, const std::vector<KernelSymbol>& 
   for (const Ptx::Declaration& each : module.declarations())
     if (kernels.empty() && each.is_variable() && module.find(each.name)->has(".extern")) graph[each.name] = {};
   found.uses = graph.uses(roots, source_name);
-  for (const std::string_view symbol : graph.reachable(roots))
-    if (module.find(symbol)->calls_null) found.host_callers.push_back(source_name(symbol));
+  for (const std::string_view symbol : graph.reachable(roots)) {
+    const Ptx::Declaration& each = *module.find(symbol);
+    if (each.calls_null) found.host_callers.push_back(source_name(symbol));
+    if (each.is_variable() && each.has(".extern")) found.extern_variables.emplace_back(symbol);
+  }
   return found;
+}
+
+bool ignores_a_parameter(std::string_view ptx, const std::vector<KernelSymbol>& kernels) {
+  const Ptx module(ptx);
+  return std::ranges::any_of(kernels, [&](const KernelSymbol& kernel) {
+    const Ptx::Declaration& entry = *module.find(kernel.symbol);
+    return std::ranges::any_of(entry.head, [&](auto word) { return has(word, "_param_") && !has(entry.body, word); });
+  });
 }
 
 std::vector<ListedKernel> kernels_in(std::string_view ptx) {

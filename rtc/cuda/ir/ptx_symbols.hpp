@@ -19,6 +19,9 @@ namespace kiln::rtc::cuda {
 [[nodiscard]] Inspection inspection_of(std::string_view ptx, const std::vector<KernelSymbol>& kernels,
                                        const ConstantNames& constants);
 
+/// Whether one of the kernels never reads one of its parameters.
+[[nodiscard]] bool ignores_a_parameter(std::string_view ptx, const std::vector<KernelSymbol>& kernels);
+
 [[nodiscard]] std::vector<ListedKernel> kernels_in(std::string_view ptx);
 
 } // namespace kiln::rtc::cuda

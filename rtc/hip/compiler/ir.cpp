@@ -38,11 +38,12 @@ bool is_in_memory(const Global& global) {
 
 /// Not the device library's, the compiler's or kiln's. It may be a static local.
 bool is_the_sources(const Global& global) {
-  const std::string_view symbol = global.symbol;
-  const std::string name = source_name_of_llvm(symbol);
-  return !symbol.empty() && !is_digit(symbol.front()) && !symbol.starts_with("_ZG") && !symbol.starts_with("_ZT") &&
-         !symbol.starts_with("llvm.") && !symbol.starts_with('.') && !name.starts_with("__") &&
-         !name.starts_with("kiln_");
+  constexpr std::array others{"_ZG",     "_ZT",    "llvm.",  ".",     "__hip", "__oc",
+                              "__const", "__kiln", "__llvm", "__cxa", "__dso", "kiln_addresses_"};
+  const std::string name = source_name_of_llvm(global.symbol);
+  return !global.symbol.empty() && !is_digit(global.symbol.front()) &&
+         std::ranges::none_of(
+             others, [&](const char* start) { return global.symbol.starts_with(start) || name.starts_with(start); });
 }
 
 bool has_a_name_outside(const Global& global) {

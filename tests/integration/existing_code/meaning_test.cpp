@@ -1,5 +1,7 @@
 // A source builds with the meaning that its author and the site gave it, or not at all.
 
+#include "src/support/system.hpp"
+
 #include "tests/unit/rtc/with_compiler.hpp"
 
 namespace kiln::testing {
@@ -22,11 +24,13 @@ TEST_P(AnyCompiler, NoByteEndsAFile) {
 }
 
 TEST_P(AnyCompiler, AnExternVariableThatNothingDefinesIsAnError) {
-  for (const std::string space : {"__constant__", "__device__"}) {
-    const Project project(keys() + one_kernel,
-                          {{"k.cu", "extern " + space + " int gain;\n__global__ void k(int* x) { *x = gain; }"}});
-    EXPECT_THAT(project.fault(target()).what(), HasSubstr("gain")) << space;
+  const Project project(keys() + one_kernel, {});
+  for (const std::string space : {"__constant__", "__device__", "__constant__ const"}) {
+    project.write("k.cu", "extern " + space + " int gain;\n__global__ void k(int* x) { *x = gain; }");
+    EXPECT_THAT(project.fault(target()).what(), HasSubstr("'gain' is used but never defined")) << space;
   }
+  project.write("k.cu", "extern __constant__ int unused;\n__global__ void k(float* x) { *x = 7.75f; }");
+  EXPECT_TRUE(holds(project.build(target()), 7.75F));
 }
 
 TEST_P(AnyCompiler, TheHostCanWriteALibrarysVariablesAndThoseThatAMacroDeclares) {
@@ -65,13 +69,60 @@ TEST_P(FullCompiler, AKernelThatReachesAHostFunctionIsAnError) {
   EXPECT_TRUE(holds(project.build(target()), 7.75F));
 }
 
+TEST(Nvcc, AHostFunctionBehindAConstexprOneIsAnErrorThoughNothingWarns) {
+  KILN_NEEDS_FULL_COMPILER(Backend::cuda);
+  const Project project(R"("compiler": "full", )" + one_kernel, {{"k.cu", R"(#include <numeric>
+    struct Add { float operator()(float a, float b) const { return a + b; } };
+    __global__ void k(float* x) { *x = std::accumulate(x + 1, x + 5, 0.f, Add{}); })"}});
+  EXPECT_THAT(project.fault().what(), HasSubstr("a function that only the host has"));
+}
+
+TEST(Curand, KernelsThatUseItsTablesMayDiffer) {
+  KILN_NEEDS_COMPILER(Backend::cuda);
+  const std::optional<std::string> libraries = environment("KILN_TEST_LIBRARIES");
+  if (!libraries) GTEST_SKIP() << "needs KILN_TEST_LIBRARIES, which tools/dev test sets";
+  const Project project(R"("system_include_dirs": [")" + *libraries +
+                            R"("], "kernels": {"a": {"source": "k.cu"}, "b": {"source": "k.cu", "math": "fast"}})",
+                        {{"k.cu", R"(#include <curand_kernel.h>
+    __global__ void a(curandState* s) { curand_init(1, threadIdx.x, 0, s); }
+    __global__ void b(curandState* s) { curand_init(2, threadIdx.x, 0, s); })"}});
+
+  EXPECT_THAT(project.build().binaries(), SizeIs(2));
+}
+
+TEST_P(AnyCompiler, TheFunctionsOfMathAreNoMacros) {
+  const Project project(keys() + one_kernel, {{"k.cu", R"(#if defined(isnan) || defined pow
+    #error a macro
+    #endif
+    #ifndef isfinite
+    #define isfinite(x) 7.75f
+    #endif
+    #ifndef isfinite
+    #error no macro
+    #endif
+    __global__ void k(float* x) { *x = isfinite(*x); })"}});
+  EXPECT_TRUE(holds(project.build(target()), 7.75F));
+}
+
+TEST_P(AnyCompiler, APushedMacroComesBackOrIsRefused) {
+  const std::string swap = "#pragma push_macro(\"GAIN\")\n#undef GAIN\n#pragma pop_macro(\"GAIN\")\n";
+  const std::string kernel = "#ifndef GAIN\n#define GAIN 1.25f\n#endif\n__global__ void k(float* x) { *x = GAIN; }";
+  const Project project(keys() + one_kernel, {{"k.cu", swap + kernel}});
+  EXPECT_TRUE(holds(project.build(target()), 1.25F));
+  project.write("k.cu", "#define GAIN 7.75f\n" + swap + kernel);
+  if (GetParam() == "sm_90 rtc")
+    EXPECT_THAT(project.fault().what(), AllOf(HasSubstr("k.cu:2"), HasSubstr("NVRTC has no push_macro")));
+  else
+    EXPECT_TRUE(holds(project.build(target()), 7.75F));
+}
+
 TEST(Nvcc, AnEigenExpressionThatItWouldDropIsAnError) {
   KILN_NEEDS_FULL_COMPILER(Backend::cuda);
   const Project project(R"("compiler": "full", "system_include_dirs": [")" KILN_EIGEN_FOLDER "\"], " + one_kernel,
                         {{"k.cu", R"(#include <Eigen/Dense>
     using Matrix = Eigen::Matrix<float, 5, 5>;
     __global__ void k(Matrix* a, const Matrix* b) { *a = a->inverse().transpose() + *b; })"}});
-  EXPECT_THAT(project.fault().what(), HasSubstr("__host__"));
+  EXPECT_THAT(project.fault().what(), HasSubstr("a function that only the host has"));
 }
 
 TEST_P(AnyCompiler, AnOverrideNeverCopiesAVariableThatCanBeWritten) {
@@ -86,13 +137,17 @@ TEST_P(AnyCompiler, AnOverrideNeverCopiesAVariableThatCanBeWritten) {
     settings.apply_text(R"({"set": {"b.math": "strict"}})");
     return compile(settings).binaries().size();
   };
-  for (const char* declaration : {"__device__ int STATE;", "struct T { mutable int n; };\n__device__ const T STATE{0};",
-                                  "__device__ inline int& state() { static int n; return n; }\n#define STATE state()",
-                                  "template <class T> __device__ T state;\n#define STATE state<int>"})
+  for (const char* declaration :
+       {"__device__ int kiln_hits;\n#define STATE kiln_hits", "__device__ int __count;\n#define STATE __count",
+        "struct T { mutable int n; };\n__device__ const T STATE{0};",
+        "__device__ inline int& state() { static int n; return n; }\n#define STATE state()",
+        "template <class T> __device__ T state;\n#define STATE state<int>"})
     EXPECT_THAT(thrown<Error>([&] { return split(declaration); }).what(), HasSubstr("a copy of its own"))
         << declaration;
   EXPECT_EQ(split("__constant__ int STATE;"), 2U);
-  EXPECT_EQ(split("__device__ const int STATE[2] = {1, 2};"), 2U);
+  EXPECT_EQ(split("struct V { constexpr V(int n) : x(n) {} int x; };\nnamespace p { __device__ int STATE; }\n"
+                  "__device__ const V STATE[2] = {1, 2};"),
+            2U);
 }
 
 } // namespace

@@ -150,7 +150,8 @@ TEST_F(CpuKey, HoldsTheSystemHeadersThatTheCompilerRead) {
   EXPECT_THAT(compiled_in(build("cpu")), IsEmpty());
   overwrite(header, Project::step_header(6));
   EXPECT_EQ(answer_of(build("cpu")), Project::answer(0, 1, 6));
-  EXPECT_THAT(notices.texts, ElementsAre(HasSubstr("a system header that it includes differs")));
+  EXPECT_THAT(notices.texts,
+              ElementsAre(HasSubstr("a system header that it includes differs"), HasSubstr("steps for")));
 
   project.files.write("include/step.h", "#if __has_include(<newer.h>)\n" + Project::step_header(8) + "#else\n" +
                                             Project::step_header(7) + "#endif\n");

@@ -96,6 +96,14 @@ TEST_P(SharedPrefixes, ServeWhatComesBeforeTheWrapper) {
     expect_plain_result(a_and_b, both(top, "twice(t::params::N)", headers));
 }
 
+TEST_P(SharedPrefixes, ServeSourcesThatHaveThemOnOtherLines) {
+  KILN_SKIP_IF(why_not_hipcc());
+  Files sources = both("#include <lib.h>", "twice(__LINE__)");
+  sources["b.cu"].insert(0, "// A longer opening.\n\n");
+  EXPECT_TRUE(shares_anew(a_and_b, sources));
+  EXPECT_THAT(children_of(::getpid()), SizeIs(1));
+}
+
 TEST_P(SharedPrefixes, ServeDefinesWhateverTheirValues) {
   const std::string keys = R"("defines": true, "system_include_dirs": ["lib"], "kernels": {
     "a": {"source": "a.cu", "threads": 64, "constants": {"N": 3}},

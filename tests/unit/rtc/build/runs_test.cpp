@@ -78,8 +78,8 @@ Project sixteen_kernels(const std::string& last) {
 TEST_F(CountedRuns, AValidKernelTakesOneOfTheFrontEndAndNoneWhenCached) {
   const Project project(R"("constants": {"gain": 2}, )" + one_kernel, {{"k.cu", R"(#include <algorithm>
     #include <cfloat>
-    #include <t/params.hpp>
     #include <cstdint>
+    #include <t/params.hpp>
     #define INT_MAX 7
     #if 0
     #define M_PI 3

@@ -51,7 +51,7 @@ TEST_P(GpuCompiler, OneThatALibrarysMacroGivesIsLowered) {
       ElementsAre(32, 64));
 }
 
-TEST(HiprtcBackEnd, WarnsAtTheUsersLineAndHeedsOptions) {
+TEST(HiprtcBackEnd, WarnsAtTheUsersLine) {
   KILN_NEEDS_COMPILER(Backend::hip);
   const std::string loop = "__global__ void k(int* p) {\n#pragma unroll\nwhile (*p) p += *p; *p = 1; }";
   const Project project(one_kernel, {{"k.cu", loop}});
@@ -59,9 +59,6 @@ TEST(HiprtcBackEnd, WarnsAtTheUsersLineAndHeedsOptions) {
   ASSERT_THAT(warnings, SizeIs(1));
   EXPECT_THAT(warnings[0].text(),
               AllOf(HasSubstr("not unrolled"), ::testing::ContainsRegex("k.cu:[0-9]+:[0-9]+: warning")));
-  EXPECT_THAT(
-      Project(R"("options": {"hip": ["-Wno-pass-failed"]},)" + one_kernel, {{"k.cu", loop}}).build("gfx90a").warnings(),
-      IsEmpty());
 }
 
 TEST_P(GpuCompiler, TwoEntriesForOneFunctionEachGetTheirOwn) {

@@ -40,6 +40,20 @@ TEST_P(EveryCompiler, OnlyATestThatThePreprocessorEvaluatesCounts) {
               AllOf(HasSubstr("k.h:14"), HasSubstr("cannot see 'DEPTH'")));
 }
 
+TEST_P(EveryCompiler, LinesKeepTheirNumbersAroundADeadTestOfAParameter) {
+  const Project project(depth, {{"k.cu", around_header}, {"k.h", R"(#if 0
+    #if 1
+    #if DEPTH
+    #endif
+    #endif
+    #elif 0
+    #else
+    static_assert(__LINE__ == 8);
+    #endif
+    static_assert(__LINE__ == 10);)"}});
+  EXPECT_THAT(project.build(GetParam()).kernels(), SizeIs(1));
+}
+
 TEST_F(Nvrtc, AMacroThatIsFalseMayNotPassForDefined) {
   const Project project(R"("defines": true, "constants": {"OFF": false, "ON": true, "UNSET": {"type": "int"}},)" +
                             one_kernel,

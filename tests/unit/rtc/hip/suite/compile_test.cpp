@@ -242,7 +242,8 @@ TEST_F(Hiprtc, ListsTheVariablesThatTheHostMayWrite) {
     __constant__ const int table[2] = {3, 4};
     __global__ void k(int i) { static int calls; a::count += fixed[i] + table[i] + a::gain + calls++; }
     __global__ void probe() {})";
-  const rtc::Symbols symbols = rtc::hip::open_compiler(set.codegen.toolchain)->front_end(set).symbols;
+  const auto compiler = rtc::hip::open_compiler(set.codegen.toolchain);
+  const rtc::Symbols symbols = compiler->assemble({set.codegen, compiler->front_end(set), {{}}}).symbols;
   std::vector<std::tuple<std::string, int, bool>> variables;
   variables.reserve(symbols.variables.size());
   for (const auto& variable : symbols.variables)
