@@ -111,7 +111,8 @@ TEST_P(SharedPrefixes, ServeDefinesWhateverTheirValues) {
   const Files headers{
       {"free.h", "#pragma once\n#include <cstdint>\nstruct Hit { float x; };"},
       {"sized.h", "#pragma once\n#include <lib.h>\n#if N == 3\n#define V 30\n#else\n#define V 40\n#endif"}};
-  EXPECT_TRUE(shares_anew(keys, both("#include \"free.h\"\n#include \"sized.h\"", "twice(N + V)", headers)));
+  EXPECT_TRUE(
+      shares_anew(keys, both("#include <lib.h>\n#include \"free.h\"\n#include \"sized.h\"", "twice(N + V)", headers)));
   EXPECT_THAT(children_of(::getpid()), SizeIs(1));
 }
 
@@ -136,7 +137,7 @@ TEST_P(SharedPrefixes, KeepThePreprocessorsStateAndTheWarnings) {
       {"each.h", "#include <lib.h>\n#undef V\n#define V NEXT\n"},
       {"on.h", "#ifndef FAST\n#define FAST\n#include <fast.h>\nusing I = int;\n#endif"},
       {"lib/fast.h", "#ifdef FAST\n#define V 1\n#else\n#define V 2\n#endif"}};
-  EXPECT_TRUE(shares_anew(a_and_b, both("#include \"packed.h\"\nstruct S { char c; int i; };", "sizeof(S)", headers)));
+  expect_plain_result(a_and_b, both("#include \"packed.h\"\nstruct S { char c; int i; };", "sizeof(S)", headers));
   EXPECT_TRUE(shares_anew(a_and_b, both("#pragma nv_diag_suppress 177\n#include <lib.h>", "1; int unused", headers)));
   EXPECT_TRUE(shares_anew(
       a_and_b, both("#include \"each.h\"\nconstexpr int NEXT = 1;\n#undef V\n#include \"each.h\"", "V", headers)));
