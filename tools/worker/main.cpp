@@ -101,14 +101,12 @@ void fork_workers(const Parent& parent, rtc::LoadedCompilers& compilers) {
 
 } // namespace
 
-int main(int argc, char** argv) try {
+// NOLINTNEXTLINE(bugprone-exception-escape): std::terminate prints the cause before the parent sees the channel close.
+int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.size() < 2 || arguments[0] != "--serve") {
     std::cerr << "This is the compile worker of " << rtc::worker_greeting() << ". The library starts it.\n";
     return 2;
   }
   serve(arguments[1], arguments.size() > 2 ? arguments[2] : "");
-} catch (const std::exception& error) {
-  std::cerr << "kiln-worker: " << error.what() << '\n';
-  return 1;
 }

@@ -18,13 +18,15 @@ void assembly(std::string_view bytes) {
   const std::vector<rtc::Bounds> bounds{{.threads = 32, .min_blocks = 2}, {.threads = 64, .max_registers = 32}};
   accepts<rtc::Failure>([&] { (void)rtc::cuda::inspection_of(bytes, {}, {}); });
   accepts<rtc::Failure>([&] {
-    (void)rtc::cuda::assemble({.ir = rtc::cuda::ir_of(bytes, kernels, {}, true), .bounds = bounds},
-                              [&](const std::string&, bool) { return rtc::cuda::MachineCode{"", std::string(bytes)}; });
+    (void)rtc::cuda::assemble(
+        {.codegen = {.target = "sm_90"}, .ir = rtc::cuda::ir_of(bytes, kernels, {}, true), .bounds = bounds},
+        [&](const std::string&, bool) { return rtc::cuda::MachineCode{"", std::string(bytes)}; });
   });
   accepts<rtc::Failure>([&] {
     std::vector<rtc::KernelSymbol> bounded = kernels;
     (void)rtc::hip::ir_of(std::string(bytes), {.reports_uses = true});
-    (void)rtc::hip::with_bounds({.ir = {.modules = {std::string(bytes)}}, .bounds = bounds}, bounded);
+    (void)rtc::hip::with_bounds({.ir = {.modules = {std::string(bytes)}, .symbols = {kernels}}, .bounds = bounds},
+                                bounded);
   });
   (void)rtc::parse_log(bytes);
   (void)rtc::hip::without_temporary_folders(rtc::hip::readable_log(bytes));
