@@ -40,7 +40,7 @@ public:
 
   /// Checks each binary against the image's settings and this device. Each module has its own variables.
   [[nodiscard]] Module load(const Image& image) const;
-  /// `load(compile(settings, options))`
+  /// Gives what `load(compile(settings, options))` does. On NVIDIA the driver works while kiln checks the sources.
   [[nodiscard]] Module compile_and_load(const Settings& settings, const CompileOptions& options = {}) const;
 
   [[nodiscard]] Stream stream() const;

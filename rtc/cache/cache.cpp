@@ -70,6 +70,9 @@ using cache::Snapshot;
 using cache::StoredFile;
 
 struct Cache::State {
+  std::mutex binaries_mutex;
+  std::set<std::string> binaries;
+
   /// Each kind is reported once.
   enum class Trouble { folder, size, damage };
 
@@ -185,7 +188,13 @@ struct Cache::State {
     const Inputs& inputs = provenance_of(product).inputs;
     if (files_now(inputs, observed) != entry->files || !none_exists(inputs.absent, observed)) return std::nullopt;
     mark_used(folder, *file);
+    remember(name, product);
     return product;
+  }
+
+  void remember(const std::string& name, const Product& product) {
+    const std::lock_guard lock(binaries_mutex);
+    if (std::holds_alternative<Binary>(product)) binaries.insert(name);
   }
 
   std::string why_missed(const CacheKey& key, const ToolchainIdentity& toolchain) const {
@@ -291,6 +300,22 @@ void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const
     return;
   }
   state.tally->add(bytes.size());
+  state.remember(name, product);
+}
+
+std::vector<std::string> Cache::binaries_used() const {
+  const std::lock_guard lock(state_->binaries_mutex);
+  return {state_->binaries.begin(), state_->binaries.end()};
+}
+
+std::optional<Binary> Cache::peek(const std::string& entry) const {
+  for (const Folder& folder : state_->searched) {
+    const std::optional<StoredFile> file = folder.read(entry);
+    if (const std::optional<Entry> whole = file ? Entry::decode(file->bytes, entry) : std::nullopt)
+      if (auto product = wire::unpack<Product>(whole->output); std::holds_alternative<Binary>(product))
+        return std::get<Binary>(std::move(product));
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> Cache::noted(const Digest& key) const {

@@ -42,6 +42,10 @@ public:
   /// Never waits. Null while another's lock is alive; a dead or stopped holder loses it in bounded time.
   [[nodiscard]] std::unique_ptr<CacheLock> try_lock(const CacheKey& key, const ToolchainIdentity& toolchain);
   void store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product);
+  /// The names of the entries with binaries that it has found or stored, sorted.
+  [[nodiscard]] std::vector<std::string> binaries_used() const;
+  /// What one of those holds, whether or not it is still current.
+  [[nodiscard]] std::optional<Binary> peek(const std::string& entry) const;
   /// What `note` last stored under this key, in this build of kiln.
   [[nodiscard]] std::optional<std::string> noted(const Digest& key) const;
   void note(const Digest& key, const std::string& text);

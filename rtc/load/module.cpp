@@ -1,14 +1,12 @@
+#include "rtc/build/build.hpp"
 #include "rtc/image/checks.hpp"
-#include "rtc/toolchain/trace.hpp"
-
 #include "rtc/load/module_data.hpp"
-
+#include "rtc/load/speculative_load.hpp"
 #include "rtc/signature/signature.hpp"
+#include "rtc/toolchain/trace.hpp"
 #include "src/params/names.hpp"
 #include "src/support/access.hpp"
 #include "src/target/limits.hpp"
-
-#include <kiln/compile.hpp>
 
 #include <fmt/format.h>
 
@@ -37,20 +35,20 @@ void work_out_launch(KernelData& kernel, std::size_t index) {
 
 } // namespace
 
-detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded)
+detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::SpeculativeLoad* early)
     : image(std::move(loaded)), kernels(image.kernels().size()) {
   const ImageData& data = Access::impl(image);
   const rtc::TraceRange range("load", data.settings.program().name());
   rtc::check_image(data, device.info);
   const params::Resolved& resolved = params::resolve(data.settings);
   const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
-
+  if (early != nullptr) early->finish();
   binaries.reserve(data.binaries.size());
   by_name.reserve(kernels.size());
   for (const BinaryData& binary : data.binaries) {
-
+    std::unique_ptr<rtc::LoadedBinary> ready = early == nullptr ? nullptr : early->take(binary.compiled);
     const std::span own = std::span(kernels).subspan(by_name.size(), binary.kernels.size());
-    binaries.push_back({&binary, device.driver->load(binary.compiled), own});
+    binaries.push_back({&binary, ready ? std::move(ready) : device.driver->load(binary.compiled), own});
     for (std::size_t at = 0; at < own.size(); ++at) {
       KernelData& kernel = own[at];
       kernel.device = &device;
@@ -67,8 +65,8 @@ detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded)
   }
 }
 
-ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image)
-    : device(std::move(on)), own(*device, image),
+ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::SpeculativeLoad* early)
+    : device(std::move(on)), own(*device, image, early),
       has_patterns(std::ranges::count(params::resolve(image.settings()).kernels, params::Form::pattern,
                                       &params::Kernel::form) != 0) {}
 
@@ -112,7 +110,13 @@ Module Device::load(const Image& image) const {
 }
 
 Module Device::compile_and_load(const Settings& settings, const CompileOptions& options) const {
-  return load(kiln::compile(settings, options));
+  detail::Scheduler scheduler(options);
+  std::optional<rtc::SpeculativeLoad> early;
+  // A code object for AMD or the CPU may have constructors.
+  if (target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target()))
+    early.emplace(scheduler.cache(), *impl_->driver, settings);
+  const Image image = detail::Build(scheduler).run({settings}).whole();
+  return Access::make<Module>(std::make_shared<const ModuleData>(impl_, image, early ? &*early : nullptr));
 }
 
 const Image& Module::image() const noexcept { return impl_->own.image; }

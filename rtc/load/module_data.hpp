@@ -10,6 +10,10 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+namespace kiln::rtc {
+class SpeculativeLoad;
+}
+
 namespace kiln::detail {
 
 /// A loaded kernel, with all that a launch needs worked out. It lives in its module.
@@ -39,7 +43,7 @@ struct BinaryOnDevice {
 /// In the order that lets each member use the ones above it as it is destroyed.
 struct LoadedImage {
   /// Checks it first.
-  LoadedImage(const DeviceData& device, Image loaded);
+  LoadedImage(const DeviceData& device, Image loaded, rtc::SpeculativeLoad* early = nullptr);
 
   Image image;
   std::vector<BinaryOnDevice> binaries;
@@ -55,7 +59,7 @@ struct Write {
 };
 
 struct ModuleData {
-  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image);
+  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::SpeculativeLoad* early = nullptr);
 
   /// Of the image, or an instance that has been made. Throws InputError, saying why there is none.
   [[nodiscard]] const KernelData& kernel(std::string_view name) const;

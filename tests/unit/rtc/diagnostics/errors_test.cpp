@@ -55,8 +55,8 @@ TEST_F(Nvrtc, NamesAForgottenInclude) {
   const Project project(one_kernel, {{"k.cu", "__global__ void KILN_BOUNDS(t::params::k) k() {}"}});
   EXPECT_THAT(project.fault().what(), HasSubstr("this source has no #include <t/params.hpp>"));
   project.write("k.cu", "__global__ void k(half*) {}");
-  const ScopedVariable no_library("KILN_CUDA_INCLUDE", ":"); // libcu++ would declare it.
-  EXPECT_THAT(project.fault().what(), AllOf(HasSubstr("#include <cuda_fp16.h>"), Not(HasSubstr("params.hpp"))));
+  KILN_NEEDS_COMPILER(Backend::cpu); // libcu++ would declare it for NVRTC.
+  EXPECT_THAT(project.fault("cpu").what(), AllOf(HasSubstr("#include <cuda_fp16.h>"), Not(HasSubstr("params.hpp"))));
 }
 
 TEST_F(Nvrtc, LeadsWithTheUsersLineForAFaultInsideALibrary) {
