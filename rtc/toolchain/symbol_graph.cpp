@@ -13,8 +13,8 @@ SymbolGraph::Names SymbolGraph::reachable(const Names& roots) const {
       if (nodes_.contains(symbol) && seen.insert(symbol).second) found.push_back(symbol);
   };
   add(roots);
-  for (std::size_t next = 0; next < found.size(); ++next) {
-    const Node& node = nodes_.at(found[next]);
+  for (std::size_t next = 0; next < found.size();) {
+    const Node& node = nodes_.at(found[next++]);
     add(node.calls);
     add(node.mentions);
   }

@@ -25,7 +25,8 @@ Binary assemble_with_driver(const AssembleRequest& request) {
   const std::shared_ptr<Driver> driver = gpu ? open_device(gpu->index) : nullptr;
   Binary binary = assemble(request, [&](const std::string& ptx, bool) {
     MachineCode made;
-    if (driver && (made.cubin = driver->assemble(ptx, made.log)).empty()) throw Failure(without_statistics(made.log));
+    if (driver) made.cubin = driver->assemble(ptx, made.log);
+    if (driver && made.cubin.empty()) throw Failure(without_statistics(made.log));
     return made;
   });
   if (!driver) {

@@ -66,7 +66,7 @@ Binary assemble(const AssembleRequest& request, const Assembler& assembler) {
       with_bounds(module, binary.symbols.kernels, request.bounds, most_registers(request.codegen.options));
   MachineCode made = assembler(ptx, !undefined_in(module).empty());
   binary.extension = made.cubin.empty() ? ".ptx" : ".cubin";
-  binary.code = made.cubin.empty() ? ptx : std::move(made.cubin);
+  binary.code = made.cubin.empty() ? ptx : made.cubin;
   for (KernelSymbol& kernel : binary.symbols.kernels) {
     read_statistics(made.log, kernel);
     check_shared_memory(Target(request.codegen.target), kernel);

@@ -113,7 +113,7 @@ Declaration take_declaration(PtxTokens& tokens) {
   for (bool in_pragma = false; !tokens.peek().empty();) {
     if (const std::string_view next = tokens.peek(); next == "{" || next == "=") {
       last = BodyReader(found).read(tokens);
-      found.body = {next.data(), last.data() + last.size()};
+      found.body = {next.begin(), last.end()};
       break;
     }
     last = tokens.take();
@@ -121,7 +121,7 @@ Declaration take_declaration(PtxTokens& tokens) {
     in_pragma = in_pragma || (last == ".pragma" && !found.head.empty());
     found.head.push_back(last);
   }
-  found.text = {first.data(), last.data() + last.size()};
+  found.text = {first.begin(), last.end()};
   found.name = name_in(found.head);
   return found;
 }
@@ -141,7 +141,7 @@ std::pair<std::string_view, std::vector<int>> Declaration::directive(std::string
   std::vector<int> numbers;
   for (; last + 1 != head.end() && (is_digit(last[1][0]) || last[1] == ","); ++last)
     if (last[1] != ",") numbers.push_back(leading_number(last[1]));
-  return {{first->data(), last->data() + last->size()}, numbers};
+  return {{first->begin(), last->end()}, numbers};
 }
 
 Ptx::Ptx(std::string_view text) : text_(text) {

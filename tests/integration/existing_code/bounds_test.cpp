@@ -68,6 +68,7 @@ TEST_P(OwnGpuBounds, TheTighterOfMinBlocksAndMaxRegistersHolds) {
 
 TEST(FixedBlock, IsKeptAndAnotherIsRefused) {
   KILN_NEEDS_COMPILER(Backend::cuda);
+  if (find_compiler(Backend::cuda).name.starts_with("NVRTC 12.")) GTEST_SKIP() << "__block_size__ needs CUDA 13";
   const Project project(R"("kernels": {"k": {"source": "k.cu", "threads": [64, 2]}})",
                         {{"k.cu", "__global__ void __block_size__((64, 2, 1)) k() {}"}});
   Settings settings = project.settings();

@@ -79,6 +79,8 @@ TEST(Nvcc, AHostFunctionBehindAConstexprOneIsAnErrorThoughNothingWarns) {
 
 TEST(Curand, KernelsThatUseItsTablesMayDiffer) {
   KILN_NEEDS_COMPILER(Backend::cuda);
+  if (find_compiler(Backend::cuda).name.starts_with("NVRTC 12."))
+    GTEST_SKIP() << "the tests have only CUDA 13's cuRAND";
   const std::optional<std::string> libraries = environment("KILN_TEST_LIBRARIES");
   if (!libraries) GTEST_SKIP() << "needs KILN_TEST_LIBRARIES, which tools/dev test sets";
   const Project project(R"("system_include_dirs": [")" + *libraries +
