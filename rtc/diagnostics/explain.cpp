@@ -162,7 +162,7 @@ void hint_at_includes(const Unit& unit, std::string_view log, Diagnostic& error)
     error.notes.push_back({.message = "the program's \"name\" makes " + program +
                                       " a namespace, so no global function "
                                       "can have that name; rename either, or put the function in a namespace"});
-  if (has(log, "half\" is undefined") || has(log, "half' was not declared"))
+  if (has_any(log, {"half\" is undefined", "half' was not declared", "unknown type name 'half'"}))
     error.notes.push_back({.message = "#include <cuda_fp16.h> declares half on every back end"});
 }
 
