@@ -143,7 +143,7 @@ need_hipcc() {
 
 set_up() {
   need_packages g++ cmake make ninja-build nlohmann-json3-dev libfmt-dev libcli11-dev libxxhash-dev \
-    libutfcpp-dev libboost-context-dev libeigen3-dev zlib1g-dev libgtest-dev libgmock-dev
+    libutfcpp-dev libboost-context-dev libeigen3-dev zlib1g-dev libzstd-dev liblz4-dev libgtest-dev libgmock-dev
   need_cuda
   need_hip
   if [[ -n $cuda_root ]]; then PATH=$cuda_root/bin:$PATH; fi

@@ -104,6 +104,8 @@ BuildResult Build::run(rtc::Request request) try {
 BuildResult Build::run_stages(rtc::Request request) {
   const rtc::TraceRange range("compile", request.settings.program().name());
   for (const Diagnostic& notice : request.settings.notices()) scheduler_.notify(notice);
+  if (params::sources_of(request.settings.program()).application)
+    return build_application(request, scheduler_, stages_);
   request.debug_info = scheduler_.options().debug_info;
   rtc::Cache& cache = scheduler_.cache();
   plan_.emplace(std::move(request), scheduler_.options().assembly,

@@ -107,6 +107,11 @@ private:
   std::vector<Diagnostic> news_; ///< For the notice handler.
 };
 
+/// The back half alone, for the modules of a compiled application.
+[[nodiscard]] BuildResult build_application(const rtc::Request& request, Scheduler& scheduler, Stages& stages);
+/// What would assemble the IR of a CUDA toolkit, or any bitcode. Throws UnavailableError.
+[[nodiscard]] rtc::Toolchain find_assembler(Backend backend, int toolkit, const std::optional<DeviceInfo>& gpu);
+
 /// One for each kernel.
 [[nodiscard]] std::vector<std::string> signatures_in(const rtc::Binary& binary);
 

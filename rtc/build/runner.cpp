@@ -71,6 +71,8 @@ Binary Runner::assemble(AssembleRequest request) {
   return run<Binary>(std::move(request), {"assemble"}, worker_.has_fork_for(prefix_id_));
 }
 
+Binary Runner::rebuild(RebuildRequest request) { return run<Binary>(std::move(request), {"assemble"}, false); }
+
 Binary Runner::assemble_with_driver(AssembleRequest request, std::string reason) {
   complete(request.codegen);
   runs_.push_back({"assemble", std::move(reason)});

@@ -32,6 +32,7 @@ public:
   [[nodiscard]] Binary assemble(AssembleRequest request);
   /// In this process, and with no time limit.
   [[nodiscard]] Binary assemble_with_driver(AssembleRequest request, std::string reason);
+  [[nodiscard]] Binary rebuild(RebuildRequest request);
 
 private:
   using Clock = std::chrono::steady_clock;

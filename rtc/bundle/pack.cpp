@@ -25,6 +25,7 @@ std::string pack_bundle(std::span<const Image> images) {
       records.push_back(rtc::cache::encode_record(key.digest, origin, {binary, processor}));
     };
     for (const detail::BinaryData& binary : data.binaries) {
+      if (binary.is_as_built) continue;
       // Whoever opens the bundle may have what it takes to assemble late bounds.
       if (!binary.ptx || binary.compiled.extension != ".ptx") add(binary.key, binary.compiled);
       if (binary.ptx) add(binary.ptx->first, rtc::cache::stored_form(binary.ptx->second));

@@ -25,6 +25,8 @@ struct BinaryData {
   std::optional<std::pair<rtc::CacheKey, rtc::Ir>> ptx{};
   std::vector<rtc::CompilerRun> runs{}; ///< That its build made for it.
   std::vector<AwaitedVariable> awaited{};
+  std::optional<std::size_t> module{}; ///< Of an application, if that is where it comes from.
+  bool is_as_built = false;            ///< No override touches that module.
 };
 
 struct ImageData {

@@ -5,6 +5,8 @@
 #include "src/source/builtin.hpp"
 #include "src/source/tree.hpp"
 
+#include <kiln/runtime.hpp>
+
 #include <deque>
 #include <functional>
 
@@ -60,6 +62,8 @@ struct Request {
   std::vector<std::string> kernels{}; ///< Empty: all that can be built.
   bool debug_info = false;
   bool keeps_own_bounds = false; ///< To learn the sources' bounds, and not to run them.
+  /// For a running application: one of the node's GPUs of this target. Each of `kernels` then gets its copy.
+  std::optional<DeviceInfo> gpu{};
 };
 
 /// Remembers how large sources are split, which takes longer to work out than a warm start does.

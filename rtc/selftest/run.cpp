@@ -58,7 +58,7 @@ public:
       if (subject.image) images.emplace_back(subject.result.name, *subject.image);
     check_shared_types(compiler_, images, sources_.defaults(), findings_);
     for (Subject& subject : subjects_) {
-      if (subject.image && options_.probe) probe_if_possible(subject);
+      if (subject.image && options_.probe && !is_application_) probe_if_possible(subject);
       if (subject.image && options_.sweep)
         subject.result.sweep = sweep(compiler_, *subject.image, subject.result.name, options_, findings_);
       std::erase_if(subject.result.kernels, [&](const KernelResult& row) { return has_instances(row.name); });
@@ -87,8 +87,10 @@ private:
     try {
       Settings settings(program_, target);
       if (options_.configure) options_.configure(settings);
+      if (is_application_) settings.check();
       subject.settings = std::move(settings);
     } catch (const InputError& error) {
+      if (is_application_) throw; // As the application would stop.
       if (!first_refusal_) first_refusal_ = error;
       add_errors(rules::settings, subject, error.diagnostics());
     }
@@ -176,8 +178,9 @@ private:
     std::erase_if(untested, [&](const std::string& name) { return has_instances(name); });
     const bool has_patterns =
         std::ranges::count(params::resolve(*any).kernels, params::Form::pattern, &params::Kernel::form) != 0;
-    const std::string lack =
-        has_patterns ? R"( source for these targets or no "instances")" : " source for these targets";
+    const std::string lack = is_application_ ? " code for these targets"
+                             : has_patterns  ? R"( source for these targets or no "instances")"
+                                             : " source for these targets";
     if (nothing || !untested.empty())
       findings_.add(rules::coverage, "kernels",
                     {.level = nothing ? Level::error : Level::notice,
@@ -205,6 +208,7 @@ private:
 
   const Program& program_;
   const Options& options_;
+  const bool is_application_ = params::sources_of(program_).application != nullptr;
   Compiler compiler_;
   ProgramSources sources_;
   std::set<std::string> names_;

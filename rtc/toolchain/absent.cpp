@@ -10,6 +10,8 @@ namespace kiln::rtc {
       "this build of kiln has no CUDA back end: build it again with KILN_WITH_CUDA and the toolkit's headers");
 }
 Toolchain cuda::find_toolchain() { refuse_cuda(); }
+Toolchain cuda::find_assembler(int, int) { refuse_cuda(); }
+Binary cuda::rebuild_with_driver(const RebuildRequest&, int) { refuse_cuda(); }
 std::unique_ptr<BackendCompiler> cuda::open_compiler(const Toolchain&) { refuse_cuda(); }
 Toolchain cuda::find_full_toolchain() { refuse_cuda(); }
 std::unique_ptr<BackendCompiler> cuda::open_full_compiler(const Toolchain&) { refuse_cuda(); }

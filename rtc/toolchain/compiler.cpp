@@ -2,12 +2,28 @@
 
 #include "rtc/toolchain/elf.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
+#include <map>
 
 namespace kiln::rtc {
 
 std::string never_defined(std::string_view symbol) {
   return "error: '" + demangle_symbol(symbol) + "' is used but never defined\n";
+}
+
+void RebuildRequest::check_symbols(std::string_view elf) const {
+  std::map<std::string_view, std::uint64_t> sizes;
+  for (const ElfFile file(elf); const ElfFile::Symbol& symbol : file.symbols)
+    if (symbol.section != SHN_UNDEF) sizes[symbol.name] = symbol.size;
+  const auto require = [&](const std::string& symbol, std::uint64_t bytes) {
+    if (const auto found = sizes.find(symbol); found == sizes.end() || (bytes != 0 && found->second != bytes))
+      throw Failure("error: the module's IR gives code without " + demangle_symbol(symbol) + " as it was built\n");
+  };
+  for (const KernelSymbol& kernel : code.symbols.kernels) require(kernel.symbol, 0);
+  for (const VariableSymbol& variable : code.symbols.variables) require(variable.symbol, variable.bytes);
+  for (const SiteBounds& site : bounds) require(site.copy(), 0);
 }
 
 Ir BackendCompiler::link(const LinkRequest& request) {

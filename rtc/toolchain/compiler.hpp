@@ -20,6 +20,9 @@ public:
   /// Gives the kernels their bounds, and generates the code.
   [[nodiscard]] virtual Binary assemble(const AssembleRequest& request) = 0;
 
+  [[nodiscard]] virtual Binary rebuild(const RebuildRequest& /*request*/) {
+    throw Failure(name() + " does not rebuild an application's modules");
+  }
   [[nodiscard]] virtual Inspection inspect(const SourceSet& /*source*/) {
     throw Failure(name() + " needs no inspection");
   }
@@ -31,6 +34,8 @@ public:
 // application, and loads and runs nothing. Both throw UnavailableError.
 namespace cuda {
 [[nodiscard]] Toolchain find_toolchain();
+/// The NVRTC of that major version if there is one, else any but one after `newest`.
+[[nodiscard]] Toolchain find_assembler(int wanted, int newest);
 [[nodiscard]] std::unique_ptr<BackendCompiler> open_compiler(const Toolchain& toolchain);
 [[nodiscard]] Toolchain find_full_toolchain();
 [[nodiscard]] std::unique_ptr<BackendCompiler> open_full_compiler(const Toolchain& toolchain);

@@ -68,8 +68,10 @@ public:
   /// The most blocks in a grid, for blocks of `threads`.
   [[nodiscard]] virtual std::array<std::int64_t, 3> max_grid(const std::array<int, 3>& threads) const = 0;
   [[nodiscard]] virtual std::unique_ptr<LoadedBinary> load(const Binary& binary) = 0;
-  /// NVIDIA's alone: machine code for PTX, or nothing and an error in `log`.
-  [[nodiscard]] virtual std::string assemble(const std::string& /*ptx*/, std::string& /*log*/) { return ""; }
+  /// NVIDIA's alone: machine code for PTX or fatbins, or nothing and an error in `log`.
+  [[nodiscard]] virtual std::string assemble(const std::vector<std::string>& /*inputs*/, std::string& /*log*/) {
+    return "";
+  }
 
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
@@ -108,6 +110,8 @@ namespace cuda {
 [[nodiscard]] std::string driver_for(const Target& target);
 /// With no such GPU the binary is PTX with the bounds, for a driver to finish on loading.
 [[nodiscard]] Binary assemble_with_driver(const AssembleRequest& request);
+/// On GPU number `index`. Throws Failure.
+[[nodiscard]] Binary rebuild_with_driver(const RebuildRequest& request, int index);
 } // namespace cuda
 namespace hip {
 [[nodiscard]] std::vector<DeviceInfo> devices();

@@ -1,5 +1,8 @@
 #include "rtc/toolchain/elf.hpp"
 
+#include "src/support/system.hpp"
+#include "src/support/text.hpp"
+
 #include <kiln/error.hpp>
 
 #include <cxxabi.h>
@@ -11,46 +14,69 @@
 namespace kiln::rtc {
 namespace {
 
-std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) throw Error("the binary is cut short or damaged");
-  return bytes.substr(offset, size);
-}
-
-template <class T> T record_at(std::string_view bytes, std::uint64_t offset) {
-  T record{};
-  slice(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
-  return record;
-}
-
 std::string_view name_at(std::string_view table, std::size_t offset) {
   const std::string_view rest = table.substr(std::min(offset, table.size()));
   return rest.substr(0, rest.find('\0'));
 }
 
+/// The texts of the dynamic section's entries with this tag.
+std::vector<std::string> dynamic_texts(const std::string& path, Elf64_Sxword tag) try {
+  const MappedFile file(path);
+  const ElfFile elf(file.bytes(), false);
+  const ElfFile::Section* entries = elf.section(".dynamic");
+  const ElfFile::Section* names = elf.section(".dynstr");
+  std::vector<std::string> texts;
+  for (std::size_t at = 0; entries != nullptr && names != nullptr && at < entries->bytes.size();
+       at += sizeof(Elf64_Dyn))
+    if (const auto entry = record_at<Elf64_Dyn>(entries->bytes, at); entry.d_tag == tag)
+      texts.emplace_back(name_at(names->bytes, entry.d_un.d_val));
+  return texts;
+} catch (const UnavailableError&) {
+  throw;
+} catch (const Error&) {
+  return {};
+}
+
 } // namespace
 
-ElfFile::ElfFile(std::string_view bytes) {
+std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset) throw Error("the binary is cut short or damaged");
+  return bytes.substr(offset, size);
+}
+
+std::vector<std::string> needed_libraries(const std::string& file) { return dynamic_texts(file, DT_NEEDED); }
+
+std::string run_path(const std::string& file) {
+  return join(dynamic_texts(file, DT_RUNPATH), ":") + ":" + join(dynamic_texts(file, DT_RPATH), ":");
+}
+
+ElfFile::ElfFile(std::string_view bytes, bool with_symbols) {
   const auto header = record_at<Elf64_Ehdr>(bytes, 0);
-  if (!bytes.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shstrndx >= header.e_shnum)
-    throw Error("the binary is not a 64-bit ELF file");
+  if (!bytes.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shoff == 0 ||
+      header.e_shentsize != sizeof(Elf64_Shdr))
+    throw Error("the binary is not a 64-bit ELF file with a table of sections");
   const auto header_of = [&](std::size_t index) {
     return record_at<Elf64_Shdr>(bytes, header.e_shoff + (index * header.e_shentsize));
   };
   const auto content = [&](const Elf64_Shdr& s) {
     return s.sh_type == SHT_NOBITS ? std::string_view() : slice(bytes, s.sh_offset, s.sh_size);
   };
-  const std::string_view section_names = content(header_of(header.e_shstrndx));
+  const std::string_view section_names =
+      content(header_of(header.e_shstrndx == SHN_XINDEX ? header_of(0).sh_link : header.e_shstrndx));
+  // The first section has the numbers that are too large for the file's header.
+  const std::uint64_t count = header.e_shnum == 0 ? header_of(0).sh_size : header.e_shnum;
   Elf64_Shdr table{};
-  for (std::size_t i = 0; i < header.e_shnum; ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     const Elf64_Shdr s = header_of(i);
     sections.push_back({name_at(section_names, s.sh_name), content(s), s.sh_size, s.sh_type, s.sh_flags, s.sh_addr});
     if (s.sh_type == SHT_SYMTAB || (s.sh_type == SHT_DYNSYM && table.sh_type != SHT_SYMTAB)) table = s;
   }
   const std::string_view names = content(header_of(table.sh_link));
-  for (std::size_t at = 0; at + sizeof(Elf64_Sym) <= table.sh_size; at += sizeof(Elf64_Sym)) {
+  for (std::size_t at = 0; with_symbols && at + sizeof(Elf64_Sym) <= table.sh_size; at += sizeof(Elf64_Sym)) {
     const auto s = record_at<Elf64_Sym>(content(table), at);
     const unsigned info = s.st_info;
-    symbols.push_back({name_at(names, s.st_name), s.st_value, s.st_size, info & 15U, info >> 4U, s.st_shndx});
+    symbols.push_back(
+        {name_at(names, s.st_name), s.st_value, s.st_size, info & 15U, info >> 4U, s.st_shndx, s.st_other});
   }
 }
 

@@ -24,15 +24,29 @@ struct ElfFile {
     unsigned type; ///< STT_*
     unsigned binding;
     std::size_t section; ///< May be past `sections`, for the special ones.
+    unsigned other;      ///< Its visibility, and a vendor's flags.
   };
 
   /// Throws Error if the bytes are not such a file.
-  explicit ElfFile(std::string_view bytes);
+  explicit ElfFile(std::string_view bytes, bool with_symbols = true);
   [[nodiscard]] const Section* section(std::string_view name) const;
 
   std::vector<Section> sections;
   std::vector<Symbol> symbols; ///< In table order; the dynamic ones if there are no others.
 };
+
+/// The libraries that a file is linked to; none if it is no ELF file. It reads only a few records.
+[[nodiscard]] std::vector<std::string> needed_libraries(const std::string& file);
+/// The folders that it names for them, joined by colons.
+[[nodiscard]] std::string run_path(const std::string& file);
+
+/// Throw Error unless the bytes are there.
+[[nodiscard]] std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size);
+template <class T> [[nodiscard]] T record_at(std::string_view bytes, std::uint64_t offset) {
+  T record{};
+  slice(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
+  return record;
+}
 
 /// A symbol or a `typeid` name as C++. Anything else comes back as it is.
 [[nodiscard]] std::string demangle_symbol(std::string_view symbol);

@@ -54,6 +54,42 @@ struct AssembleRequest {
   std::vector<Bounds> bounds{}; ///< For each of its kernels.
 };
 
+/// One source of an application's module, as its compiler left it.
+struct ModuleUnit {
+  std::string ir{};                   ///< PTX or bitcode; empty if the build kept none.
+  std::vector<std::string> options{}; ///< That its code was generated with.
+  std::string object{};               ///< Its machine code: a fatbin for NVIDIA's linker, or AMD's whole code object.
+};
+
+/// What runs of an application's module on one target.
+struct ModuleCode {
+  std::vector<ModuleUnit> units{};
+  bool is_linked = false;
+  Symbols symbols{}; ///< As built.
+};
+
+/// 0 leaves a bound as it was built, and `none` removes it.
+struct SiteBounds {
+  static constexpr int none = -1;
+
+  std::string symbol{};
+  Bounds bounds{};
+
+  /// Of the copy that stays as it was built. Bundles hold it.
+  [[nodiscard]] std::string copy() const { return symbol + "$built"; }
+};
+
+/// For an application's module with other bounds. With none, for the figures and the assembly of what was built.
+struct RebuildRequest {
+  Codegen codegen{};
+  ModuleCode code{};
+  std::vector<SiteBounds> bounds{};
+  bool with_figures = false; ///< Only assembling tells a kernel's spills, so no unit is linked as it was built.
+
+  /// Throws Failure unless the new code has all that the application registers, and the copies.
+  void check_symbols(std::string_view elf) const;
+};
+
 /// Thrown where a request gives no product.
 struct Failure : std::exception {
   enum class Kind {
@@ -86,6 +122,10 @@ void fields(auto& io, InspectRequest& r) { io(r.source); }
 void fields(auto& io, Inspection& i) { io(i.uses, i.host_callers, i.extern_variables, i.names); }
 void fields(auto& io, LinkRequest& r) { io(r.codegen, r.objects, r.options, r.kernels, r.constants); }
 void fields(auto& io, AssembleRequest& r) { io(r.codegen, r.ir, r.bounds); }
+void fields(auto& io, ModuleUnit& u) { io(u.ir, u.options, u.object); }
+void fields(auto& io, ModuleCode& c) { io(c.units, c.is_linked, c.symbols); }
+void fields(auto& io, SiteBounds& s) { io(s.symbol, s.bounds); }
+void fields(auto& io, RebuildRequest& r) { io(r.codegen, r.code, r.bounds, r.with_figures); }
 void fields(auto& io, Failure& f) { io(f.kind, f.log, f.asked); }
 
 } // namespace kiln::rtc

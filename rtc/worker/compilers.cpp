@@ -36,6 +36,7 @@ struct Dispatch {
   Reply operator()(const InspectRequest& request) const { return compiler.inspect(request.source); }
   Reply operator()(const LinkRequest& request) const { return compiler.link(request); }
   Reply operator()(const AssembleRequest& request) const { return compiler.assemble(request); }
+  Reply operator()(const RebuildRequest& request) const { return compiler.rebuild(request); }
   Reply operator()(const PrecompileRequest& request) const {
     compiler.precompile(request.source);
     return std::string();

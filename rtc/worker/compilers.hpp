@@ -10,7 +10,8 @@ namespace kiln::rtc {
 [[nodiscard]] Toolchain find_toolchain(Backend backend, params::CompilerKind kind);
 
 /// One call of a `BackendCompiler`, and what it gives. A text is the compiler's name.
-using Call = std::variant<NameRequest, PrecompileRequest, SourceSet, InspectRequest, LinkRequest, AssembleRequest>;
+using Call = std::variant<NameRequest, PrecompileRequest, SourceSet, InspectRequest, LinkRequest, AssembleRequest,
+                          RebuildRequest>;
 using Reply = std::variant<Failure, std::string, Ir, Inspection, Binary>;
 
 [[nodiscard]] Codegen& codegen_of(Call& call);

@@ -73,9 +73,7 @@ void check_values(const Evaluation& evaluation) {
   const std::vector<Slot>& slots = evaluation.program().slots;
   for (SlotId slot = 0; slot < slots.size(); ++slot) {
     if (evaluation.is_known(slot) || evaluation.needs_device(slot)) continue;
-    const int kernel = slots[slot].kernel;
-    const bool is_needed =
-        slots[slot].role < Role::math && evaluation.program().kernels[kernel].is_on(evaluation.target().backend());
+    const bool is_needed = slots[slot].role < Role::math && evaluation.is_on(slots[slot].kernel);
     if (is_needed || evaluation.has_failed(slot)) throw InputError(evaluation.why_unknown(slot));
   }
   for (SlotId slot = 0; slot < slots.size(); ++slot)
@@ -195,9 +193,9 @@ std::optional<Excess> find_excess(const Evaluation& evaluation, const KernelEntr
 /// Kernels that pass one limit share an error: they often take their bound from one constant.
 void check_hardware(const Evaluation& evaluation, std::vector<Diagnostic>& errors) {
   std::map<std::string, std::size_t> reported;
-  for (const KernelEntry& kernel : evaluation.program().kernels) {
-    const std::optional<Excess> excess =
-        kernel.is_on(evaluation.target().backend()) ? find_excess(evaluation, kernel) : std::nullopt;
+  for (std::size_t at = 0; at < evaluation.program().kernels.size(); ++at) {
+    const KernelEntry& kernel = evaluation.program().kernels[at];
+    const std::optional<Excess> excess = evaluation.is_on(at) ? find_excess(evaluation, kernel) : std::nullopt;
     if (!excess) continue;
     if (const auto earlier = reported.find(excess->limit); earlier != reported.end()) {
       errors[earlier->second].kernels.push_back(kernel.name);
@@ -215,12 +213,38 @@ void check_hardware(const Evaluation& evaluation, std::vector<Diagnostic>& error
           {.message = "this limit also stops " + abridge({kernels.begin() + 1, kernels.end()})});
 }
 
+/// Why a kernel of an application cannot have this value of a bound; empty if it can.
+std::string against_the_build(const BuiltKernel& built, Role role, std::int64_t value) {
+  const std::string threads = std::to_string(built.threads);
+  if (role == Role::threads && built.fixes_threads) return "its source fixes the block at " + threads + " threads";
+  if (role == Role::threads && built.threads != 0 && value > built.threads)
+    return "its source has a launch bound of " + threads +
+           ", which the compiler may have relied on; a bound can only be lowered";
+  return built.obstacle;
+}
+
+void check_application(const Evaluation& evaluation, std::vector<Diagnostic>& errors) {
+  const ProgramData& program = evaluation.program();
+  for (std::size_t at = 0; at < program.kernels.size() && errors.size() < most_errors; ++at) {
+    for (const Role role : {Role::threads, Role::min_blocks, Role::waves_per_simd, Role::max_registers}) {
+      const SlotId slot = program.kernels[at].slot(role);
+      if (!evaluation.differs_from_built(slot)) continue;
+      const std::string reason = against_the_build(*evaluation.built(at), role, evaluation.number(slot));
+      if (reason.empty()) continue;
+      errors.push_back(objection(evaluation, slot, reason, {}));
+      errors.back().notes.push_back({program.kernels[at].declared, "the kernel is " + program.kernels[at].entry});
+      break;
+    }
+  }
+}
+
 } // namespace
 
 void check_all(const Evaluation& evaluation) {
   check_values(evaluation);
   std::vector<Diagnostic> errors;
-  check_hardware(evaluation, errors);
+  if (evaluation.program().sources.application) check_application(evaluation, errors);
+  if (errors.empty()) check_hardware(evaluation, errors);
   check_threads_at_launch(evaluation, errors);
   check_asserts(evaluation, errors);
   if (!errors.empty()) throw InputError(std::move(errors));

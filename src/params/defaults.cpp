@@ -74,7 +74,15 @@ public:
     if (const json::Node* set = root_.find("set"))
       refuse(document_.at_key(*set), "set",
              R"("set" belongs in an override file; give a defaults file here, and the overrides with --config)");
-    document_.allow_only(root_, keys::defaults, "a defaults file");
+    const Application* application = program_.sources.application.get();
+    if (const json::Node* named = root_.find("application"); named != nullptr && application == nullptr)
+      refuse(document_.at_key(*named), "application",
+             "this file adds to a compiled application, so it is for KILN_CONFIG and for kiln explain, build and "
+             "selftest");
+    if (application != nullptr)
+      document_.allow_only(root_, keys::application, "the defaults of a compiled application");
+    else
+      document_.allow_only(root_, keys::defaults, "a defaults file");
     read_name();
     program_.sources.include_dirs = folders_in("include_dirs");
     program_.sources.system_include_dirs = folders_in("system_include_dirs");
@@ -88,13 +96,16 @@ public:
 
     declarer_.declare_program(root_);
     const json::Node* kernels = root_.find("kernels");
-    if (kernels != nullptr) read_kernels(*kernels);
+    if (application != nullptr)
+      read_built_kernels(*application, kernels);
+    else if (kernels != nullptr)
+      read_kernels(*kernels);
     refuse_clashes(program_);
     program_.defaults.sections.push_back(declarer_.finish());
 
     read_asserts(root_, no_kernel);
     for (std::size_t kernel = 0; kernel < program_.kernels.size(); ++kernel)
-      read_asserts(kernels->children[kernel], static_cast<int>(kernel));
+      read_asserts(*entries_[kernel], static_cast<int>(kernel));
     if (const json::Node* targets = root_.find("targets"))
       read_targets(program_, document_, *targets, program_.defaults, Authority::defaults);
     note_fixed_extents(program_);
@@ -217,12 +228,37 @@ private:
     document_.limit(kernels, entries.size(), most_kernels, "kernels");
     program_.kernels.reserve(entries.size());
     program_.slots.reserve(program_.slots.size() + entries.size() * role_table.size());
-    for (const json::Node& entry : entries) {
-      program_.kernel_index.emplace(entry.key, program_.kernels.size());
-      program_.kernels.push_back(kernel_in(entry));
-      declarer_.declare_kernel(entry);
-      note_optional_settings(entry, program_.kernels.back());
+    for (const json::Node& entry : entries) add_kernel(kernel_in(entry), entry);
+  }
+
+  /// The application has the kernels, and the file may add to each.
+  void read_built_kernels(const Application& application, const json::Node* kernels) {
+    static const json::Node no_entry{.kind = json::Kind::object};
+    std::map<std::string_view, const json::Node*> entries;
+    if (kernels != nullptr)
+      for (const json::Node& entry : document_.members(*kernels)) entries[entry.key] = &entry;
+    for (const auto& [key, name] : application.kernels) {
+      const auto own = entries.extract(key);
+      if (own) document_.allow_only(*own.mapped(), keys::built_kernel, key + ", which is compiled");
+      const Location declared = own ? document_.at_key(*own.mapped()) : Location{application.file};
+      add_kernel({.name = key, .entry = name, .declared = declared}, own ? *own.mapped() : no_entry);
+      program_.given.insert(program_.kernels.back().slot(Role::max_registers));
     }
+    if (program_.selftest_targets.empty()) program_.selftest_targets = application.targets;
+    if (entries.empty()) return;
+    std::vector<std::string> known(application.kernels.size());
+    std::ranges::transform(application.kernels, known.begin(), &Application::Kernel::key);
+    const json::Node& stray = *entries.begin()->second;
+    refuse(document_.at_key(stray), stray.key,
+           application.file + " has no kernel " + quote(stray.key) + suggestion(stray.key, known));
+  }
+
+  void add_kernel(KernelEntry kernel, const json::Node& entry) {
+    program_.kernel_index.emplace(kernel.name, program_.kernels.size());
+    program_.kernels.push_back(std::move(kernel));
+    entries_.push_back(&entry);
+    declarer_.declare_kernel(entry);
+    note_optional_settings(entry, program_.kernels.back());
   }
 
   void note_optional_settings(const json::Node& entry, const KernelEntry& kernel) {
@@ -274,8 +310,7 @@ private:
 
   [[nodiscard]] KernelEntry kernel_in(const json::Node& node) {
     KernelEntry kernel{.name = node.key, .entry = node.key, .declared = document_.at_key(node), .defines = defines_};
-    const std::string fault =
-        is_kernel_member(node.key) ? "kiln has a setting of that name" : identifier_fault(node.key);
+    const std::string fault = kernel_name_fault(node.key);
     if (!fault.empty()) refuse(kernel.declared, node.key, quote(node.key) + " cannot name a kernel: " + fault);
     document_.allow_only(node, keys::kernel, node.key);
     if (const json::Node* doc = node.find("doc")) (void)document_.string(*doc);
@@ -329,6 +364,7 @@ private:
   const json::Node& root_;
   ProgramData& program_;
   Declarer declarer_;
+  std::vector<const json::Node*> entries_; ///< Each kernel's.
   bool defines_ = false;
   CompilerKind compiler_ = CompilerKind::rtc;
   bool late_bounds_ = false;
@@ -336,6 +372,10 @@ private:
 };
 
 } // namespace
+
+std::string kernel_name_fault(std::string_view name) {
+  return is_kernel_member(name) ? "kiln has a setting of that name" : identifier_fault(name);
+}
 
 std::shared_ptr<const ProgramData> read_defaults(std::string_view bytes, Sources sources, std::string_view uses) {
   const Document document(bytes, sources.defaults.string());

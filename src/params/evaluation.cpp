@@ -10,10 +10,20 @@ namespace {
 
 constexpr int default_threads = 256;
 
+/// 0 where the kernel has no such bound, or the binary does not record it.
+int bound_in(const BuiltKernel& built, Role role) {
+  if (role == Role::threads || role == Role::threads_x) return built.threads;
+  if (role == Role::min_blocks) return built.min_blocks;
+  return role == Role::max_registers ? built.max_registers : 0;
+}
+
 } // namespace
 
 Evaluation::Evaluation(const ProgramData& program, const Choices& choices, const Target& target, int sm_count)
     : program_(program), choices_(choices), target_(target), sm_count_(sm_count), cells_(program.slots.size()) {
+  if (const auto& application = program.sources.application)
+    for (std::size_t kernel = 0; kernel < program.kernels.size(); ++kernel)
+      built_.push_back(application->built(kernel, target));
   choices.in_order([&](SlotId slot) {
     try {
       cells_[slot] = compute(slot);
@@ -22,6 +32,24 @@ Evaluation::Evaluation(const ProgramData& program, const Choices& choices, const
       faults_.emplace(slot, fault.what());
     }
   });
+}
+
+bool Evaluation::is_on(std::size_t kernel) const {
+  return built_.empty() ? program_.kernels[kernel].is_on(target_.backend()) : built_[kernel].has_value();
+}
+
+const BuiltKernel* Evaluation::built(std::size_t kernel) const {
+  return kernel < built_.size() && built_[kernel] ? &*built_[kernel] : nullptr;
+}
+
+bool Evaluation::differs_from_built(SlotId slot) const {
+  const auto [declaration, kernel, role] = program_.slots[slot];
+  const BuiltKernel* own = built(kernel);
+  if (own == nullptr || choices_[slot].assignment == nullptr) return false;
+  const bool is_amds = target_.backend() == Backend::hip;
+  if (role == Role::waves_per_simd) return is_amds;
+  // A code object does not record these, so even a 0 may change something.
+  return (is_amds && role != Role::threads) || number(slot) != bound_in(*own, role);
 }
 
 Evaluation::Cell Evaluation::compute(SlotId slot) const {
@@ -70,6 +98,12 @@ Evaluation::Cell Evaluation::without_term(SlotId slot) const {
         throw expr::Fault("the product of the extents overflows an int");
     }
     return {.number = product};
+  }
+  if (!built_.empty() && is_bound(about.role)) {
+    if (!is_on(about.kernel)) return {.state = State::unset, .cause = slot};
+    const int bound = bound_in(*built(about.kernel), about.role);
+    if (bound != 0 || !is_extent(about.role)) return {.number = bound};
+    return {.number = about.role == Role::threads_x ? limits_of(target_).threads_per_block : 1};
   }
   if (is_extent(about.role)) return {.number = about.role == Role::threads_x ? default_threads : 1};
   if (const LaunchSetting* setting = info_of(about.role).setting) return {.number = setting->unset.value_or(0)};

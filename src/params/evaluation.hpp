@@ -16,6 +16,13 @@ public:
   [[nodiscard]] const Choices& choices() const { return choices_; }
   [[nodiscard]] const Target& target() const { return target_; }
 
+  /// Whether a kernel runs on the target.
+  [[nodiscard]] bool is_on(std::size_t kernel) const;
+  /// Null unless the program is an application with code of this kernel for the target.
+  [[nodiscard]] const BuiltKernel* built(std::size_t kernel) const;
+  /// Whether a layer gives a bound of such a kernel another value than it was built with.
+  [[nodiscard]] bool differs_from_built(SlotId slot) const;
+
   [[nodiscard]] bool is_known(SlotId slot) const { return cells_[slot].state == State::known; }
   [[nodiscard]] bool needs_device(SlotId slot) const { return cells_[slot].state == State::needs_device; }
   /// Whether the slot's own arithmetic failed.
@@ -59,6 +66,7 @@ private:
   const Choices& choices_;
   const Target& target_;
   int sm_count_;
+  std::vector<std::optional<BuiltKernel>> built_; ///< Empty unless the program is an application.
   std::vector<Cell> cells_;
   std::map<SlotId, std::string> faults_;
 };

@@ -22,6 +22,11 @@ inline constexpr auto defaults =
 inline constexpr auto kernel =
     with_launch_settings({"doc", "source", "entry", "backends", "constants", "asserts", "math", "budget", "options",
                           "defines", "compiler", "bounds", "link", "threads_at_launch", "instances"});
+// Those of a file that adds to a compiled application.
+inline constexpr auto application =
+    list({"$schema", "format", "name", "doc", "application", "kernels", "asserts", "budget", "selftest", "targets"});
+inline constexpr auto built_kernel =
+    list({"doc", "threads", "min_blocks", "waves_per_simd", "max_registers", "asserts", "budget"});
 inline constexpr auto parameter =
     list({"type", "default", "min", "max", "step", "values", "min_length", "tune", "fixed", "doc"});
 inline constexpr auto linked = list({"source", "options"});

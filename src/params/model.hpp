@@ -71,6 +71,11 @@ constexpr bool is_shape(Role role) {
   return role < Role::math && info_of(role).setting->is_shape() && !is_extent(role);
 }
 constexpr bool is_optional(Role role) { return info_of(role).setting != nullptr && info_of(role).setting->is_optional; }
+/// What a compiler is told of a launch, and so all that can change in a compiled application.
+constexpr bool is_bound(Role role) {
+  return role <= Role::threads_z || role == Role::min_blocks || role == Role::waves_per_simd ||
+         role == Role::max_registers;
+}
 constexpr bool is_budget(Role role) { return role >= Role::budget_registers && role <= Role::budget_fp64; }
 
 /// A value as it was given: a literal of its parameter's type, an expression, or a list of terms.

@@ -42,7 +42,7 @@ Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
                 .source = entry.source,
                 .declared = entry.declared,
                 .source_declared = entry.source_declared,
-                .on_backend = entry.is_on(backend),
+                .on_backend = evaluation.is_on(index),
                 .threads_at_launch = entry.threads_at_launch,
                 .launch_must_give_threads = entry.launch_must_give_threads,
                 .math = math == "fast"     ? Math::fast
@@ -60,6 +60,7 @@ Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
   for (const LaunchSetting& setting : launch_settings) {
     const SlotId slot = entry.slot(role_of(setting));
     if (!setting.is_resolved() || !evaluation.is_given(slot)) continue;
+    if (evaluation.differs_from_built(slot)) kernel.changed.push_back(setting.name);
     if (setting.is_optional) kernel.given.push_back(setting.name);
     const auto at = [&](SlotId offset) { return static_cast<int>(evaluation.number(slot + offset)); };
     if (setting.is_shape())
@@ -67,6 +68,7 @@ Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
     else
       kernel.*setting.number = at(0);
   }
+  if (const BuiltKernel* built = evaluation.built(index)) kernel.built = *built;
   if (backend == Backend::cpu) kernel.max_registers = 0;
   if (const std::optional<int> fp64 = limit(Role::budget_fp64)) kernel.budget.fp64 = *fp64 != 0;
   for (SlotId slot = entry.slot(Role::warp_size); slot < entry.end; ++slot)
@@ -171,7 +173,7 @@ Resolved make_resolved(const Evaluation& evaluation) {
       for (const Instance& instance : *instances) add_instance(resolved, at, instance, Form::listed);
   for (const AssertEntry& entry : program.asserts)
     if (std::optional<Assert> baked = baked_assert(evaluation, entry)) resolved.asserts.push_back(std::move(*baked));
-  resolved.changes = changes_in(evaluation);
+  if (!program.sources.application) resolved.changes = changes_in(evaluation);
   note_same_threads(evaluation, resolved);
   return resolved;
 }

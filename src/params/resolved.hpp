@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/params/application.hpp"
 #include "src/params/modes.hpp"
 
 #include <kiln/settings.hpp>
@@ -77,9 +78,12 @@ struct Kernel {
   std::vector<std::string> options{}; ///< The program's and then its own, for the target's back end.
   std::vector<Constant> constants{};
   Budget budget{};
+  std::optional<BuiltKernel> built{}; ///< In an application that has code of it for the target.
+  /// Those of its bounds that a file sets to something else than the application was built with.
+  std::vector<std::string_view> changed{};
 
   [[nodiscard]] int block_size() const { return threads[0] * threads[1] * threads[2]; }
-  [[nodiscard]] bool is_built() const { return !source.empty() && on_backend && form != Form::pattern; }
+  [[nodiscard]] bool is_built() const { return built || (!source.empty() && on_backend && form != Form::pattern); }
   [[nodiscard]] bool hides_threads() const { return late_bounds || threads_at_launch; }
   /// For C++ and for a file's name.
   [[nodiscard]] std::string identifier() const;
@@ -168,8 +172,9 @@ struct Sources {
   bool embedded = false; ///< If so, `files` are all that there is.
   std::span<const detail::EmbeddedFile> files{};
   std::string_view bundle{};
-  std::string text{};                             ///< Of the defaults file, as UTF-8.
-  std::map<std::string, std::string> in_memory{}; ///< By absolute, normal path. They hide those on disk.
+  std::string text{};                               ///< Of the defaults file, as UTF-8.
+  std::map<std::string, std::string> in_memory{};   ///< By absolute, normal path. They hide those on disk.
+  std::shared_ptr<const Application> application{}; ///< If so, it has the kernels, in the program's order.
 
   /// `system_include_dirs`, absolute.
   [[nodiscard]] std::vector<std::string> system_folders() const;

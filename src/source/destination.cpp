@@ -93,6 +93,7 @@ void check_report_file(const std::filesystem::path& file, const std::vector<std:
 std::vector<std::filesystem::path> files_of(const Program& program) {
   const params::Sources& sources = params::sources_of(program);
   if (sources.embedded) return {};
+  if (sources.application) return {sources.application->file, sources.defaults};
   source::Tree tree(program);
   for (const params::SourceUse& use : params::source_uses(program)) try {
       (void)tree.closure(use.source, use.declared, use.options);

@@ -23,6 +23,7 @@ namespace input {
 inline constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
 inline constexpr InputLimit source{"source", 128 * mebibyte, 0};
 inline constexpr InputLimit ptx{"PTX", 1024 * mebibyte, 8};
+inline constexpr InputLimit device_code{"device code of one module", 1024 * mebibyte, 8};
 inline constexpr InputLimit bundle{"bundle", 2048 * mebibyte, 2};
 inline constexpr InputLimit baseline{"baseline", 256 * mebibyte, 4};
 inline constexpr InputLimit journal{"journal file", 64 * mebibyte, 4};

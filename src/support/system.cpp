@@ -72,6 +72,22 @@ Descriptor memory_file(const char* name) {
   return file;
 }
 
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  const Descriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
+  struct stat status{};
+  const bool is_open = file && ::fstat(file.get(), &status) == 0;
+  if (is_open && status.st_size == 0) return;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  const void* start = is_open ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
+  if (start == MAP_FAILED)
+    throw InputError(Diagnostic{.where = {path}, .message = "cannot read the file: " + errno_text(errno)});
+  bytes_ = {static_cast<const char*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
 bool is_safe_in_quotes(std::string_view path) { return path.find_first_of("$`\"\\\n") == std::string_view::npos; }
 
 std::optional<std::filesystem::path> chosen_temporary_folder() {

@@ -51,6 +51,21 @@ private:
 /// A file with no path. Throws UnavailableError.
 [[nodiscard]] Descriptor memory_file(const char* name);
 
+/// A regular file's bytes, read only where they are touched.
+class MappedFile {
+public:
+  /// Throws InputError.
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
+
+private:
+  std::string_view bytes_;
+};
+
 /// nvcc and hipcc hand paths to a shell, at best between double quotes. This tells whether one stays text there.
 [[nodiscard]] bool is_safe_in_quotes(std::string_view path);
 /// TMPDIR; nothing if it is not set, or if its real path is not safe in quotes.

@@ -56,6 +56,9 @@ using detail::DeviceLimits;
 /// HIP's second launch bound for `blocks` resident blocks.
 [[nodiscard]] int waves_per_simd(const Target& target, int threads, int blocks);
 
+/// A kernel's bound. Without one, the largest block that has room for its registers.
+[[nodiscard]] int largest_block(Backend backend, const Resources& resources);
+
 struct Occupancy {
   int blocks = 0;                ///< Resident on one multiprocessor.
   double fraction = 0;           ///< Of its warps.

@@ -49,6 +49,14 @@ int waves_per_simd(const Target& target, int threads, int blocks) {
   return static_cast<int>(std::min(unlimited, units_for(waves, limits_of(target).simds)));
 }
 
+int largest_block(Backend backend, const Resources& resources) {
+  constexpr int largest = 1024;
+  constexpr int registers_of_a_lane = 512; // In each of a multiprocessor's four parts, given out in eights.
+  if (resources.max_threads != 0) return resources.max_threads;
+  if (backend != Backend::cuda || resources.registers == 0) return largest;
+  return std::min(largest, registers_of_a_lane / ((resources.registers + 7) / 8 * 8) * 4 * 32);
+}
+
 Occupancy occupancy(const Target& target, int threads, const Resources& resources, int dynamic_shared) {
   const Limits& limits = limits_of(target);
   if (threads < 1 || threads > limits.threads_per_block) return {.limited_by = "threads"};

@@ -5,6 +5,11 @@ install(TARGETS kiln kiln_worker EXPORT kiln
   RUNTIME COMPONENT kiln_runtime
   LIBRARY COMPONENT kiln_runtime NAMELINK_COMPONENT kiln_development
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(KILN_WITH_ATTACH)
+  install(TARGETS kiln_attach_core kiln_attach EXPORT kiln
+    LIBRARY COMPONENT kiln_runtime NAMELINK_COMPONENT kiln_development
+    ARCHIVE COMPONENT kiln_development)
+endif()
 
 # Whoever passes those on has to pass on the licences of what is compiled in.
 set(kiln_documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/kiln)
@@ -60,4 +65,11 @@ block()
              OUTPUT_VARIABLE up_to_prefix)
   configure_file(tools/cmake/kiln.pc.in ${generated}/kiln.pc @ONLY)
   install(FILES ${generated}/kiln.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  if(KILN_WITH_ATTACH)
+    list(JOIN kiln_attach_flags " -Xlinker " attach_flags)
+    configure_file(tools/cmake/kiln-attach.pc.in ${generated}/kiln-attach.pc @ONLY)
+    install(FILES ${generated}/kiln-attach.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+    install(FILES tools/cmake/KilnEmbedIr.cmake DESTINATION ${package})
+    install(TARGETS kiln_preload DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  endif()
 endblock()

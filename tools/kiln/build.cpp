@@ -1,4 +1,4 @@
-#include "tools/kiln/flags.hpp"
+#include "tools/kiln/application.hpp"
 #include "tools/kiln/json_output.hpp"
 
 #include "rtc/build/scheduler.hpp"
@@ -143,13 +143,17 @@ void write_binaries(const std::filesystem::path& out, const std::vector<Image>& 
       check_replaceable(out / image.settings().target().name() / binary.name, Output::binary);
   for (const Image& image : images)
     for (const Binary& binary : image.binaries())
-      write_file(out / image.settings().target().name() / binary.name, binary.code);
+      if (!binary.code.empty()) write_file(out / image.settings().target().name() / binary.name, binary.code);
 }
 
 int build(const BuildFlags& flags) {
-  const Program program = flags.read_program();
+  const auto [program, settings_for, application] = open_subject(flags);
   std::vector<Settings> all;
-  for (const Target& target : flags.all_targets()) all.push_back(flags.settings(program, target));
+  if (application != nullptr && flags.targets.empty())
+    for (const Target& target : application->targets)
+      all.push_back(settings_for(target.with_device_name(flags.device_name)));
+  else
+    std::ranges::transform(flags.all_targets(), std::back_inserter(all), settings_for);
   for (const Settings& settings : all) settings.check();
   if (!flags.bundle.empty()) check_replaceable(flags.bundle, Output::bundle, flags.input_files(&program));
   const std::vector<Image> images = build_all(flags, all);

@@ -3,6 +3,7 @@
 #include "src/params/uses.hpp"
 #include "src/source/destination.hpp"
 #include "src/support/text.hpp"
+#include "tools/kiln/application.hpp"
 
 #include <kiln/runtime.hpp>
 
@@ -52,7 +53,12 @@ void Flags::declare_uses(const Command& command) {
   command.option("--uses", &uses, "Lines of -I, -isystem and -D to add, as kiln_add_program writes for USES", "FILE");
 }
 
-Program Flags::read_program() const { return params::read_program(program, uses); }
+Program Flags::read_program() const {
+  if (is_compiled(program))
+    throw InputError(Diagnostic{.where = {program},
+                                .message = "this command needs a defaults file with sources, and no compiled file"});
+  return params::read_program(program, uses);
+}
 
 std::vector<std::filesystem::path> Flags::input_files(const Program* defaults) const {
   std::vector<std::filesystem::path> files{program, uses};
@@ -63,13 +69,13 @@ std::vector<std::filesystem::path> Flags::input_files(const Program* defaults) c
 }
 
 void Flags::declare_with_program(const Command& command) {
-  command.required("program", &program, "The defaults file", "P.json");
+  command.required("program", &program, "The defaults file, or a compiled application", "P.json|APP");
   declare_uses(command);
   declare(command);
 }
 
-void Flags::declare_without_compiler(const Command& command) {
-  command.required("program", &program, "The defaults file", "P.json");
+void Flags::declare_without_compiler(const Command& command, const std::string& what) {
+  command.required("program", &program, what, "P.json");
   declare_uses(command);
   declare_values(command);
   // A script may pass the same flags to every command.

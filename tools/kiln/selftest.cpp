@@ -2,7 +2,7 @@
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
-#include "tools/kiln/flags.hpp"
+#include "tools/kiln/application.hpp"
 
 #include <kiln/selftest.hpp>
 
@@ -88,7 +88,7 @@ selftest::Report selftest_ptx(const SelftestFlags& flags) {
   return selftest::check_ptx({flags.inputs.begin(), flags.inputs.end()}, flags.options);
 }
 
-selftest::Report selftest_program(const SelftestFlags& flags, const Program& program) {
+selftest::Report selftest_program(const SelftestFlags& flags, const Subject& subject) {
   const Flags& common = flags.common;
   if (common.targets.empty() && !common.device_name.empty()) throw InputError("--device-name needs a --target to name");
   const StepLine line;
@@ -97,8 +97,8 @@ selftest::Report selftest_program(const SelftestFlags& flags, const Program& pro
   // The overrides are read once, since one of them may be a pipe.
   std::optional<Settings> layers;
   options.configure = [&](Settings& settings) {
-    if (!layers) layers = common.settings(program, settings.target());
-    settings = layers->for_target(settings.target());
+    if (!layers || subject.application != nullptr) layers = subject.settings(settings.target());
+    settings = subject.application != nullptr ? *layers : layers->for_target(settings.target());
   };
   options.probe = !flags.no_probe;
   options.compile = common.compile_options();
@@ -109,15 +109,15 @@ selftest::Report selftest_program(const SelftestFlags& flags, const Program& pro
   options.on_step = [&](const selftest::Step& step) {
     line.show(fmt::format("{} {}: {} of {}", step.stage, step.target, step.done, step.total));
   };
-  return selftest::run(program, options);
+  return selftest::run(subject.program, options);
 }
 
-std::vector<ReportFile> report_files(const SelftestFlags& flags, const std::optional<Program>& program) {
+std::vector<ReportFile> report_files(const SelftestFlags& flags, const std::optional<Subject>& subject) {
   std::vector<ReportFile> files;
   for (const std::string& argument : flags.outputs) {
     const ReportFile file = report_file(argument, flags.printed_format());
     if (!file.path.has_filename()) throw InputError("--out takes a file, not '" + argument + "'");
-    std::vector<std::filesystem::path> kept = flags.common.input_files(program ? &*program : nullptr);
+    std::vector<std::filesystem::path> kept = flags.common.input_files(subject ? &subject->program : nullptr);
     kept.insert(kept.end(), flags.inputs.begin(), flags.inputs.end());
     if (file.format != Format::json) kept.emplace_back(flags.baseline); // A new baseline may replace the old one.
     for (const ReportFile& other : files)
@@ -136,12 +136,13 @@ int run_selftest(SelftestFlags& flags) {
   flags.options.baseline = flags.baseline;
   const bool ptx = std::ranges::all_of(flags.inputs, [](const std::string& input) { return input.ends_with(".ptx"); });
   if (!ptx && flags.inputs.size() > 1)
-    throw InputError("give one defaults file or any number of .ptx files, not " + join(flags.inputs, ", "));
+    throw InputError("give one defaults file, one application or any number of .ptx files, not " +
+                     join(flags.inputs, ", "));
   flags.common.program = flags.inputs.front();
-  const std::optional<Program> program = ptx ? std::nullopt : std::optional(flags.common.read_program());
-  const std::vector<ReportFile> files = report_files(flags, program);
+  const std::optional<Subject> subject = ptx ? std::nullopt : std::optional(open_subject(flags.common));
+  const std::vector<ReportFile> files = report_files(flags, subject);
 
-  const selftest::Report report = program ? selftest_program(flags, *program) : selftest_ptx(flags);
+  const selftest::Report report = subject ? selftest_program(flags, *subject) : selftest_ptx(flags);
   std::cout << render(report, printed);
   // Whoever sends a document to a file still has to learn why the command ended with 3.
   for (const selftest::Finding& finding : report.findings)
@@ -157,7 +158,9 @@ void define_selftest(const Command& command) {
   names.reserve(report_formats.size());
   for (const ReportFormat& known : report_formats) names.emplace_back(known.name);
 
-  command.required("input", &flags->inputs, "A defaults file, or PTX files for the FP64 check alone", "P.json|F.ptx");
+  command.required("input", &flags->inputs,
+                   "A defaults file, a compiled application, or PTX files for the FP64 check alone",
+                   "P.json|APP|F.ptx");
   flags->common.declare(command);
   flags->common.declare_uses(command);
   command.choice("--format", flags->format, names, "What to print (default: text)");

@@ -3,6 +3,7 @@
 #include "rtc/worker/channel.hpp"
 #include "rtc/worker/compilers.hpp"
 #include "src/support/wire.hpp"
+#include "tools/worker/attach.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -104,6 +105,9 @@ void fork_workers(const Parent& parent, rtc::LoadedCompilers& compilers) {
 // NOLINTNEXTLINE(bugprone-exception-escape): std::terminate prints the cause before the parent sees the channel close.
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
+#if KILN_HAS_ATTACH
+  if (arguments.size() > 4 && arguments[0] == "--attach") answer_an_application(arguments);
+#endif
   if (arguments.size() < 2 || arguments[0] != "--serve") {
     std::cerr << "This is the compile worker of " << rtc::worker_greeting() << ". The library starts it.\n";
     return 2;

@@ -2,6 +2,7 @@
 
 #include "rtc/cuda/compiler/linker.hpp"
 #include "rtc/cuda/ir/ptx_symbols.hpp"
+#include "rtc/cuda/ir/rebuild.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -54,6 +55,19 @@ Binary CudaCompiler::assemble(const AssembleRequest& request) {
     return made ? std::move(*made) : linker().assemble(ptx, needs_runtime);
   });
   std::ranges::copy(architecture.notices, std::back_inserter(binary.provenance.notices));
+  return binary;
+}
+
+Binary CudaCompiler::rebuild(const RebuildRequest& request) {
+  const Architecture architecture = architecture_for(request.codegen);
+  if (architecture.ptx) throw UnavailableError(name() + " is older than " + request.codegen.target);
+  Binary binary = cuda::rebuild(request, [&](const std::vector<ModuleUnit>& units) {
+    Codegen codegen = request.codegen;
+    codegen.options = {"-Xptxas=" + join(units.at(0).options, " ")};
+    std::optional<MachineCode> made = request.code.is_linked ? std::nullopt : ptxas(codegen, units[0].ir);
+    return made ? std::move(*made) : Linker(request.codegen, architecture, name()).relink(as_fatbins(units));
+  });
+  binary.provenance.compiler = name();
   return binary;
 }
 

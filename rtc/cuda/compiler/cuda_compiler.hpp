@@ -18,6 +18,7 @@ class CudaCompiler : public BackendCompiler {
 public:
   [[nodiscard]] Ir link(const LinkRequest& request) final;
   [[nodiscard]] Binary assemble(const AssembleRequest& request) final;
+  [[nodiscard]] Binary rebuild(const RebuildRequest& request) final;
 
 protected:
   /// Throws UnavailableError.

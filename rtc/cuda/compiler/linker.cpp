@@ -139,4 +139,13 @@ MachineCode Linker::assemble(const std::string& ptx, bool needs_runtime) const {
   return made;
 }
 
+MachineCode Linker::relink(const std::vector<std::string>& fatbins) const {
+  std::vector<Input> inputs;
+  inputs.reserve(fatbins.size());
+  for (const std::string& fatbin : fatbins) inputs.push_back({input_fatbin, fatbin});
+  MachineCode made{.tools = files()};
+  made.cubin = run({"-Xptxas=-v", "-verbose"}, inputs, "Cubin", made.log);
+  return made;
+}
+
 } // namespace kiln::rtc::cuda

@@ -19,6 +19,8 @@ public:
   [[nodiscard]] std::string link(const LinkRequest& request, std::string& log) const;
   /// A kernel that launches kernels `needs_runtime`.
   [[nodiscard]] MachineCode assemble(const std::string& ptx, bool needs_runtime) const;
+  /// An application's module, from a fatbin for each of its units.
+  [[nodiscard]] MachineCode relink(const std::vector<std::string>& fatbins) const;
 
   /// The files that it reads.
   [[nodiscard]] std::vector<std::string> files() const;

@@ -108,11 +108,11 @@ Toolchain find_full_toolchain() {
   return toolchain;
 }
 
-Toolchain find_toolchain() {
+static Toolchain find_nvrtc(std::vector<std::string> names) {
   const fs::path library = find_library(
       {.what = "NVRTC",
        .variable = "KILN_NVRTC",
-       .names = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"},
+       .names = std::move(names),
        .prefixes = {environment("CUDA_HOME").value_or(""), environment("CUDA_PATH").value_or(""),
                     build_info::cuda_root(), environment("CONDA_PREFIX").value_or(""), "/usr/local/cuda"}});
   Toolchain toolchain{.backend = Backend::cuda, .path = library, .files = builtins_of(library)};
@@ -122,6 +122,20 @@ Toolchain find_toolchain() {
   // NVIDIA's wheels of CUDA 12 have a folder each.
   toolchain.companion = linker_in({library.parent_path(), library.parent_path() / "../../nvjitlink/lib"},
                                   {is_12 ? "libnvJitLink.so.12" : "libnvJitLink.so.13"});
+  return toolchain;
+}
+
+Toolchain find_toolchain() { return find_nvrtc({"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}); }
+
+Toolchain find_assembler(int wanted, int newest) {
+  Toolchain toolchain;
+  try {
+    toolchain = find_nvrtc({"libnvrtc.so." + std::to_string(wanted)});
+  } catch (const UnavailableError&) {
+    toolchain = find_toolchain();
+  }
+  if (leading_number(toolchain.path.substr(toolchain.path.rfind(".so.") + 4)) > newest)
+    throw UnavailableError(toolchain.path + " is newer than the driver");
   return toolchain;
 }
 

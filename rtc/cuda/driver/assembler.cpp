@@ -1,4 +1,4 @@
-#include "rtc/cuda/ir/assemble.hpp"
+#include "rtc/cuda/ir/rebuild.hpp"
 #include "rtc/toolchain/driver.hpp"
 
 #include <algorithm>
@@ -25,7 +25,7 @@ Binary assemble_with_driver(const AssembleRequest& request) {
   const std::shared_ptr<Driver> driver = gpu ? open_device(gpu->index) : nullptr;
   Binary binary = assemble(request, [&](const std::string& ptx, bool) {
     MachineCode made;
-    if (driver) made.cubin = driver->assemble(ptx, made.log);
+    if (driver) made.cubin = driver->assemble({ptx}, made.log);
     if (driver && made.cubin.empty()) throw Failure(without_statistics(made.log));
     return made;
   });
@@ -43,6 +43,18 @@ Binary assemble_with_driver(const AssembleRequest& request) {
     kernel.resources.stack_bytes = real.stack_bytes;
     kernel.resources.shared_bytes = real.shared_bytes;
   }
+  return binary;
+}
+
+Binary rebuild_with_driver(const RebuildRequest& request, int index) {
+  const std::shared_ptr<Driver> driver = open_device(index);
+  Binary binary = rebuild(request, [&](const std::vector<ModuleUnit>& units) {
+    MachineCode made;
+    made.cubin = driver->assemble(as_fatbins(units), made.log);
+    if (made.cubin.empty()) throw Failure(without_statistics(made.log));
+    return made;
+  });
+  binary.provenance.compiler = "the driver of " + driver->info().driver;
   return binary;
 }
 

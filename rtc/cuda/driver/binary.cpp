@@ -1,5 +1,7 @@
 #include "rtc/cuda/driver/binary.hpp"
 
+#include "rtc/cuda/ir/fatbin.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -220,7 +222,7 @@ std::unique_ptr<LoadedBinary> load_binary(const Context& context, Unloader& unlo
   return std::make_unique<CudaBinary>(context, unloader, device, binary);
 }
 
-std::string link_ptx(const Context& context, const std::string& ptx, std::string& log) {
+std::string link_ptx(const Context& context, const std::vector<std::string>& inputs, std::string& log) {
   constexpr std::size_t log_bytes = 1U << 16U;
   const DriverApi& api = context.api();
   const ContextScope scope = context.enter();
@@ -233,10 +235,15 @@ std::string link_ptx(const Context& context, const std::string& ptx, std::string
   CUlinkState raw = nullptr;
   api.check(api.cuLinkCreate(options.size(), options.data(), values.data(), &raw), "start the driver's assembler");
   const Handle<CUlinkState> state(raw, [&api](CUlinkState old) { api.cuLinkDestroy(old); });
-  std::string text = ptx; // It asks for bytes that it may write.
   void* cubin = nullptr;
   std::size_t size = 0;
-  CUresult result = api.cuLinkAddData(raw, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, "kiln", 0, nullptr, nullptr);
+  CUresult result = CUDA_SUCCESS;
+  for (std::string input : inputs) { // It asks for bytes that it may write.
+    const bool is_fatbin = record_at<std::uint32_t>(input, 0) == FatbinHeader().magic;
+    if (result == CUDA_SUCCESS)
+      result = api.cuLinkAddData(raw, is_fatbin ? CU_JIT_INPUT_FATBINARY : CU_JIT_INPUT_PTX, input.data(),
+                                 input.size() + (is_fatbin ? 0 : 1), "kiln", 0, nullptr, nullptr);
+  }
   if (result == CUDA_SUCCESS) result = api.cuLinkComplete(raw, &cubin, &size);
   log = fmt::format("{}\n{}\n", report.c_str(), errors.c_str());
   if (result == CUDA_SUCCESS) return {static_cast<const char*>(cubin), size};

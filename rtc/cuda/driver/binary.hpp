@@ -10,6 +10,6 @@ namespace kiln::rtc::cuda {
                                                         const DeviceInfo& device, const Binary& binary);
 
 /// As `Driver::assemble`.
-[[nodiscard]] std::string link_ptx(const Context& context, const std::string& ptx, std::string& log);
+[[nodiscard]] std::string link_ptx(const Context& context, const std::vector<std::string>& inputs, std::string& log);
 
 } // namespace kiln::rtc::cuda

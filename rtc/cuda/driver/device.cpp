@@ -70,8 +70,8 @@ public:
     return load_binary(context_, unloader_, info_, binary);
   }
 
-  [[nodiscard]] std::string assemble(const std::string& ptx, std::string& log) override {
-    return link_ptx(context_, ptx, log);
+  [[nodiscard]] std::string assemble(const std::vector<std::string>& inputs, std::string& log) override {
+    return link_ptx(context_, inputs, log);
   }
 
   [[nodiscard]] void* allocate(std::size_t bytes) override {

@@ -11,12 +11,6 @@
 namespace kiln::rtc::cuda {
 namespace {
 
-/// The product of a directive's numbers; 0 if it is absent.
-int value_of(const Ptx::Declaration& entry, std::string_view directive) {
-  const std::vector<int> numbers = entry.directive(directive).second;
-  return numbers.empty() ? 0 : static_cast<int>(std::accumulate(numbers.begin(), numbers.end(), 1U, std::multiplies()));
-}
-
 /// 0 in each if the directive is absent.
 std::array<int, 3> shape_in(const Ptx::Declaration& entry, std::string_view directive) {
   std::vector<int> numbers = entry.directive(directive).second;
@@ -28,7 +22,7 @@ std::array<int, 3> shape_in(const Ptx::Declaration& entry, std::string_view dire
 int room_for_registers(int threads, int min_blocks) {
   constexpr int in_a_multiprocessor = 65536;
   constexpr int granule = 8;
-  const int warps_of_four = ((threads + 31) / 32 * std::max(min_blocks, 1) + 3) / 4;
+  const int warps_of_four = ((std::max(threads, 1) + 31) / 32 * std::max(min_blocks, 1) + 3) / 4;
   return in_a_multiprocessor / (warps_of_four * 4 * 32) / granule * granule;
 }
 
@@ -36,13 +30,15 @@ int room_for_registers(int threads, int min_blocks) {
 std::string directives_for(const Ptx::Declaration& entry, KernelSymbol& own, const Bounds& bounds,
                            int option_registers) {
   Resources& resources = own.resources;
-  int registers = bounds.max_registers != 0 ? bounds.max_registers : value_of(entry, ".maxnreg");
+  int registers = bounds.max_registers != 0 ? bounds.max_registers : bound_in(entry, ".maxnreg");
   // As under nvcc, the option is for kernels with no bounds of their own. Under kiln's, ptxas would ignore it.
   if (registers == 0 && resources.max_threads == 0) registers = option_registers;
-  if (!own.fixes_threads) resources.max_threads = bounds.threads;
-  if (bounds.min_blocks != 0) resources.min_blocks = bounds.min_blocks;
+  if (!own.fixes_threads && bounds.threads != 0) resources.max_threads = bounds.threads;
+  if (bounds.min_blocks != 0) resources.min_blocks = std::max(bounds.min_blocks, 0);
 
-  std::string text = own.fixes_threads ? "" : fmt::format(".maxntid {}, 1, 1\n", resources.max_threads);
+  std::string text;
+  if (!own.fixes_threads && resources.max_threads != 0)
+    text = fmt::format(".maxntid {}, 1, 1\n", resources.max_threads);
   if (resources.min_blocks != 0) text += fmt::format(".minnctapersm {}\n", resources.min_blocks);
   // Under .maxnreg ptxas ignores what the other two leave room for. Without it, it may ignore setmaxnreg.
   if (registers != 0 && registers <= room_for_registers(resources.max_threads, resources.min_blocks))
@@ -72,18 +68,32 @@ std::string renamed(const std::string& kernel, std::string_view symbol, const st
   return apply_edits(kernel, edits);
 }
 
+/// The text with the copies' names where it means the kernels.
+std::string naming_copies(std::string_view text, const std::map<std::string_view, const SiteBounds*>& sites) {
+  std::vector<Edit> edits;
+  for (PtxTokens tokens(text); !tokens.peek().empty();)
+    if (const std::string_view word = tokens.take(); sites.contains(word))
+      edits.push_back(replacing(text, word, sites.at(word)->copy()));
+  return apply_edits(text, edits);
+}
+
 } // namespace
+
+int bound_in(const Ptx::Declaration& entry, std::string_view directive) {
+  const std::vector<int> numbers = entry.directive(directive).second;
+  return numbers.empty() ? 0 : static_cast<int>(std::accumulate(numbers.begin(), numbers.end(), 1U, std::multiplies()));
+}
 
 void read_bounds(const Ptx::Declaration& entry, KernelSymbol& kernel) {
   kernel.fixes_threads = entry.has(".reqntid");
-  kernel.resources = {.max_threads = value_of(entry, kernel.fixes_threads ? ".reqntid" : ".maxntid"),
-                      .min_blocks = value_of(entry, ".minnctapersm"),
+  kernel.resources = {.max_threads = bound_in(entry, kernel.fixes_threads ? ".reqntid" : ".maxntid"),
+                      .min_blocks = bound_in(entry, ".minnctapersm"),
                       .warp_size = 32};
   kernel.block = shape_in(entry, ".reqntid");
   kernel.cluster = shape_in(entry, ".reqnctapercluster");
   kernel.counts_clusters = entry.has(".blocksareclusters");
   kernel.needs_cluster = entry.has(".explicitcluster");
-  kernel.max_cluster = value_of(entry, ".maxclusterrank");
+  kernel.max_cluster = bound_in(entry, ".maxclusterrank");
 }
 
 std::string with_bounds(const Ptx& ptx, std::vector<KernelSymbol>& kernels, const std::vector<Bounds>& bounds,
@@ -116,6 +126,31 @@ std::string with_bounds(const Ptx& ptx, std::vector<KernelSymbol>& kernels, cons
   edits.reserve(functions.size());
   for (auto& [entry, function] : functions)
     edits.push_back(replacing(ptx.text(), entry->text, std::move(function.text)));
+  return apply_edits(ptx.text(), edits);
+}
+
+std::string with_site_bounds(const Ptx& ptx, const std::vector<SiteBounds>& bounds, int option_registers) {
+  std::map<std::string_view, const SiteBounds*> sites;
+  for (const SiteBounds& site : bounds) sites[site.symbol] = &site;
+  const auto is_site = [&](std::string_view name) { return sites.contains(name); };
+  std::vector<Edit> edits;
+  for (const Ptx::Declaration& each : ptx.declarations()) {
+    if (each.name.empty() || (!is_site(each.name) && std::ranges::none_of(each.node.mentions, is_site))) continue;
+    // A launch by the device need not fit the site's bounds.
+    const std::string head(each.text.substr(0, each.text.size() - each.body.size()));
+    std::string text = head + naming_copies(each.body, sites);
+    if (is_site(each.name)) {
+      const Ptx alone(text);
+      const Ptx::Declaration& entry = alone.declarations().front();
+      KernelSymbol own;
+      read_bounds(entry, own);
+      const Bounds& site = sites[each.name]->bounds;
+      const bool stays = entry.body.empty() || site == Bounds();
+      text = renamed(text, each.name, SiteBounds().copy()) + '\n' +
+             (stays ? text : with_directives(entry, directives_for(entry, own, site, option_registers)));
+    }
+    edits.push_back(replacing(ptx.text(), each.text, std::move(text)));
+  }
   return apply_edits(ptx.text(), edits);
 }
 

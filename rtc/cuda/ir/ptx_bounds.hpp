@@ -5,6 +5,9 @@
 
 namespace kiln::rtc::cuda {
 
+/// The product of the numbers of a directive such as `.maxntid`; 0 if it is absent.
+[[nodiscard]] int bound_in(const Ptx::Declaration& entry, std::string_view directive);
+
 /// Sets what a kernel's directives say: its bounds and its cluster.
 void read_bounds(const Ptx::Declaration& entry, KernelSymbol& kernel);
 
@@ -12,5 +15,8 @@ void read_bounds(const Ptx::Declaration& entry, KernelSymbol& kernel);
 /// the device launches too, gets a copy under another symbol. `option_registers` is `-maxrregcount`, or 0.
 [[nodiscard]] std::string with_bounds(const Ptx& ptx, std::vector<KernelSymbol>& kernels,
                                       const std::vector<Bounds>& bounds, int option_registers);
+
+/// An application's module, in which each of these kernels has the site's bounds and a copy as it was built.
+[[nodiscard]] std::string with_site_bounds(const Ptx& ptx, const std::vector<SiteBounds>& bounds, int option_registers);
 
 } // namespace kiln::rtc::cuda

@@ -27,6 +27,16 @@ std::string_view between(std::string_view text, std::string_view start, std::str
   return text.substr(0, text.find(stop));
 }
 
+/// What follows each `start` up to the next, by the quoted name that it begins with.
+std::map<std::string_view, std::string_view> reports_in(std::string_view log, std::string_view start) {
+  std::map<std::string_view, std::string_view> reports;
+  for (std::size_t at = log.find(start); at != log.npos; at = log.find(start, at + 1)) {
+    const std::string_view report = between(log.substr(at), start, start);
+    reports.emplace(report.substr(0, report.find('\'')), report);
+  }
+  return reports;
+}
+
 /// The bytes that each function in a part of ptxas's report spills.
 std::map<std::string_view, int> spills_in(std::string_view report) {
   std::map<std::string_view, int> spills;
@@ -56,11 +66,7 @@ bool may_call(const Ptx& ptx, std::string_view kernel, std::string_view function
 class Cubin {
 public:
   explicit Cubin(std::string_view bytes) {
-    try {
-      if (!bytes.empty()) read(ElfFile(bytes));
-    } catch (const Error&) {
-      return; // It has more sections than a plain ELF header counts, so the reports have to do.
-    }
+    if (!bytes.empty()) read(ElfFile(bytes));
   }
 
   /// With what the system reserves, if that is part of the section.
@@ -128,18 +134,22 @@ void read_statistics(const MachineCode& made, const Ptx& ptx, const Target& targ
   const std::map<std::string_view, int> all_spills = spills_in(log);
   const Limits limits = limits_of(target);
   const int reserved = limits.blocks_per_cluster > 1 ? limits.shared_reserved_per_block : 0; // In the cubin from sm_90.
+  auto reports = reports_in(log, "Compiling entry function '");
+  auto linker_reports = reports_in(log, "Function properties for '");
+  std::set<std::string_view> without_min_blocks;
+  for (const std::string_view line : split(log, '\n'))
+    if (has(line, "minnctapersm"))
+      for (const std::string_view word : split(line, ' ')) without_min_blocks.insert(word);
   for (KernelSymbol& kernel : kernels) {
     const std::string& symbol = kernel.symbol;
     Resources& resources = kernel.resources;
-    const std::string_view report =
-        between(log, "Compiling entry function '" + symbol + "'", "Compiling entry function");
+    const std::string_view report = reports[symbol];
     resources.registers = leading_number(between(report, ": Used ", " registers"));
     resources.stack_bytes =
         std::max(number_before(report, " bytes stack frame"), number_before(report, " bytes cumulative"));
     // The linker's figure has the reserved bytes on some targets and not on others.
     resources.shared_bytes = std::max(number_before(report, " bytes smem"), cubin.shared_bytes(symbol) - reserved);
-    if (const auto linked = between(between(log, "Function properties for '" + symbol + "':", "lmem"), "\n", "\n");
-        !linked.empty()) {
+    if (const auto linked = between(linker_reports[symbol], "\n", "\n"); !linked.empty()) {
       resources.registers = number_before(linked, " registers");
       resources.stack_bytes = number_before(linked, " stack");
     }
@@ -150,8 +160,7 @@ void read_statistics(const MachineCode& made, const Ptx& ptx, const Target& targ
       for (const std::string_view function : cubin.run_by(symbol, ptx))
         if (const auto found = all_spills.find(function); found != all_spills.end() && cubin.stands_alone(function))
           resources.spill_bytes += found->second;
-    for (const std::string_view line : split(log, '\n'))
-      if (has(line, "minnctapersm") && has(line, " " + symbol + " ")) resources.min_blocks = 0;
+    if (without_min_blocks.contains(symbol)) resources.min_blocks = 0;
   }
 }
 

@@ -106,6 +106,32 @@ public:
     write_file(prefix_file, compiled.module);
   }
 
+  [[nodiscard]] Binary rebuild(const RebuildRequest& request) override {
+    require_target(request.codegen.target);
+    require_temporary_folder();
+    AssembleRequest plain{request.codegen, {.symbols = request.code.symbols, .is_linked = request.code.is_linked}};
+    plain.codegen.options = request.code.units.at(0).options;
+    std::string log;
+    for (const ModuleUnit& unit : request.code.units) {
+      if (unit.ir.empty()) continue;
+      const std::optional<std::string> text =
+          comgr_.generate({unit.ir}, target_id(request.codegen.target),
+                          {"-Xclang", "-disable-llvm-passes", "-Xclang", "-emit-llvm"}, log);
+      if (!text)
+        throw UnavailableError(name() +
+                               " cannot read the application's bitcode; use that of the ROCm that built it:\n" +
+                               readable_log(log));
+      plain.ir.modules.push_back(with_site_bounds(*text, request.bounds, request.codegen.target));
+    }
+    read_bounds(plain.ir);
+    Binary binary{.extension = ".hsaco", .symbols = plain.ir.symbols, .provenance = {.compiler = name()}};
+    binary.code = request.bounds.empty() ? request.code.units[0].object : generate(plain, plain.ir.modules, log);
+    request.check_symbols(binary.code);
+    read_symbols(binary, log);
+    if (request.codegen.assembly) binary.assembly = disassemble(request.codegen, binary.code);
+    return binary;
+  }
+
 private:
   [[nodiscard]] SourceSet adapted(const SourceSet& given) const {
     require_target(given.codegen.target);

@@ -120,14 +120,15 @@ Resources bounds_in(std::string_view attributes) {
 }
 
 std::string attributes_with(std::string attributes, const Bounds& bounds, std::string_view target) {
-  const auto set = [&](std::string_view key, const std::string& value) {
-    attributes = replace_all(attributes, attribute(key, value_in(attributes, key)), "") + attribute(key, value) + ' ';
+  const auto set = [&](std::string_view key, int bound, const std::string& value) {
+    if (bound != 0) attributes = replace_all(attributes, attribute(key, value_in(attributes, key)), "");
+    if (bound > 0) attributes += attribute(key, value) + ' ';
   };
   // Where accumulation registers share the file, LLVM doubles the number.
   const bool shares_file = target.starts_with("gfx90a") || target.starts_with("gfx94") || target.starts_with("gfx95");
-  set(threads_key, fmt::format("1,{}", bounds.threads));
-  if (bounds.waves_per_simd != 0) set(waves_key, std::to_string(bounds.waves_per_simd));
-  if (bounds.max_registers != 0) set(registers_key, std::to_string(bounds.max_registers / (shares_file ? 2 : 1)));
+  set(threads_key, bounds.threads, fmt::format("1,{}", bounds.threads));
+  set(waves_key, bounds.waves_per_simd, std::to_string(bounds.waves_per_simd));
+  set(registers_key, bounds.max_registers, std::to_string(bounds.max_registers / (shares_file ? 2 : 1)));
   return attributes;
 }
 
@@ -241,6 +242,24 @@ std::vector<std::string> with_bounds(const AssembleRequest& request, std::vector
                                   attribute(threads_key, "1,1024")));
   }
   return modules;
+}
+
+std::string with_site_bounds(const std::string& text, const std::vector<SiteBounds>& bounds, std::string_view target) {
+  const LlvmModule module(text);
+  std::vector<Edit> edits;
+  std::string added;
+  for (const SiteBounds& site : bounds) {
+    const Global* function = module.find(site.symbol);
+    if (function == nullptr || !function->is_defined) continue;
+    const std::string group = std::to_string(text.size() + edits.size());
+    edits.push_back(replacing(text, function->attribute_group, group));
+    std::string copy = copy_of(*function, site.copy(), std::string(function->attribute_group));
+    // Without its comdat, an instance that several sources have would be defined twice.
+    if (!has(function->head, "weak") && !has(function->head, "linkonce")) copy.insert(copy.find(' '), " weak");
+    added += copy + fmt::format("attributes #{} = {{{}}}\n", group,
+                                attributes_with(std::string(module.attributes(*function)), site.bounds, target));
+  }
+  return apply_edits(text, edits) + added;
 }
 
 void read_grid_syncs(const std::vector<std::string>& modules,

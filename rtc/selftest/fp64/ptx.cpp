@@ -94,6 +94,7 @@ private:
       return;
     }
     const std::string_view word = take();
+    if (word == ".version") name_files(); // Each unit of a link numbers its own.
     if (word == ".target") listing_.target = take();
     if (word == ".section") skip_past("{", "}");
     if (word == "=") note_addresses(take_statement()); // A table of virtual functions, say.
@@ -202,7 +203,9 @@ private:
 
   /// The `.file` table comes last, so until now a frame holds its file's number.
   void name_files() {
-    for (Listing::Frame& frame : listing_.frames) frame.where.file = files_[frame.where.file];
+    for (; named_ < listing_.frames.size(); ++named_)
+      listing_.frames[named_].where.file = files_[listing_.frames[named_].where.file];
+    files_.clear();
   }
 
   rtc::cuda::PtxTokens tokens_;
@@ -210,6 +213,7 @@ private:
   Listing listing_;
   Words operands_;
   std::size_t frame_ = 0;
+  std::size_t named_ = 0; ///< The frames so far that have their file's name.
   std::map<Position, std::size_t> frames_;
   std::map<std::string, std::string> files_;
   std::set<std::string_view> addressed_;

@@ -7,7 +7,8 @@
 namespace kiln::selftest {
 
 ProgramSources::ProgramSources(const Program& program)
-    : tree_(program), defaults_(params::sources_of(program).defaults, params::sources_of(program).text) {}
+    : tree_(program), defaults_(params::sources_of(program).defaults, params::sources_of(program).text),
+      user_files_(params::sources_of(program).application ? UserFiles::Others::on_disk : UserFiles::Others::foreign) {}
 
 void ProgramSources::reach(const params::Kernel& kernel, const std::string& source,
                            const std::vector<std::string>& options) {

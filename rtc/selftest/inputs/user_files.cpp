@@ -13,8 +13,8 @@ namespace {
 
 bool is_toolkit_file(const std::filesystem::path& path) {
   // By name first, because the PTX may come from a machine whose toolkit is not here.
-  constexpr std::array marks{"/usr/include/", "/usr/lib/",      "/usr/local/cuda", "/opt/cuda/",
-                             "/include/crt/", "/include/cccl/", "-linux/include/"};
+  constexpr std::array marks{"/usr/include/", "/usr/lib/",     "/usr/local/cuda", "/opt/cuda/",
+                             "/opt/rocm",     "/include/crt/", "/include/cccl/",  "-linux/include/"};
   if (std::ranges::any_of(marks, [&](const char* mark) { return path.native().find(mark) != std::string::npos; }))
     return true;
   std::error_code ignored;

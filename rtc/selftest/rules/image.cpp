@@ -46,7 +46,10 @@ int check_fp64(const BuiltKernel& kernel, const Listing& listing, const std::str
     findings.add(rules::coverage, "assembly",
                  {.level = level,
                   .where = asked.declared,
-                  .message = "the compiler gave no assembly to search for double precision",
+                  .message = asked.built && !asked.built->obstacle.empty()
+                                 ? "there is no code to search for double precision, nor a count of spills: " +
+                                       asked.built->obstacle
+                                 : "the compiler gave no assembly to search for double precision",
                   .targets = {kernel.target},
                   .kernels = {asked.name}});
   const Fp64Use use = attribution.of(symbol);

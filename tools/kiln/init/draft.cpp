@@ -1,6 +1,8 @@
 #include "tools/kiln/init/draft.hpp"
 
+#include "src/params/kernel_key.hpp"
 #include "src/support/text.hpp"
+#include "src/target/limits.hpp"
 
 #include <kiln/settings.hpp>
 
@@ -17,15 +19,6 @@ bool is_valid(Json program, const Target& target) {
   } catch (const InputError&) {
     return false;
   }
-}
-
-std::string without_namespaces(std::string name) {
-  for (std::size_t at = name.find("::"); at != std::string::npos; at = name.find("::")) {
-    std::size_t begin = at;
-    while (begin > 0 && continues_identifier(name[begin - 1])) --begin;
-    name.erase(begin, at + 2 - begin);
-  }
-  return name;
 }
 
 void add_all(Words& words, const Words& more, const std::string& prefix = "") {
@@ -112,16 +105,6 @@ std::set<Backend> backends_of(const Draft& draft, const DraftKernel& kernel) {
   return backends;
 }
 
-/// The source's bound. Without one, the largest block that has room for the registers which the compiler then takes:
-/// so it need not take fewer, and every launch that was legal stays so.
-int most_threads(Backend backend, const Resources& own) {
-  constexpr int largest_block = 1024;
-  constexpr int registers_of_a_lane = 512; // In each of a multiprocessor's four parts, given out in eights.
-  if (own.max_threads != 0) return own.max_threads;
-  if (backend != Backend::cuda || own.registers == 0) return largest_block;
-  return std::min(largest_block, registers_of_a_lane / ((own.registers + 7) / 8 * 8) * 4 * 32);
-}
-
 Json fixed_shape(const std::array<int, 3>& extents) { return {{"default", extents}, {"fixed", true}}; }
 
 /// The first target's bound goes into the entry, and another vendor's into `by_vendor` if it differs.
@@ -132,7 +115,7 @@ void add_threads(const DraftKernel& kernel, const std::vector<Target>& targets, 
   }
   for (const Target& target : targets) {
     if (!kernel.launches.contains(target.backend())) continue;
-    const int threads = most_threads(target.backend(), kernel.launches.at(target.backend()).resources);
+    const int threads = largest_block(target.backend(), kernel.launches.at(target.backend()).resources);
     if (!entry.contains("threads")) entry["threads"] = threads;
     if (entry["threads"] != threads)
       by_vendor[std::string(name_of(target.backend()))][kernel.key + ".threads"] = threads;
@@ -163,7 +146,7 @@ void add_further(const DraftKernel& kernel, const Json& entry, Json& by_target) 
     const Backend backend = Target(name).backend();
     const Resources& first = kernel.launches.at(backend).resources;
     if (own.max_threads != first.max_threads && kernel.fixed_block() == nullptr)
-      by_target[name][kernel.key + ".threads"] = most_threads(backend, own);
+      by_target[name][kernel.key + ".threads"] = largest_block(backend, own);
     if (own.min_blocks != first.min_blocks && entry.contains("min_blocks"))
       by_target[name][kernel.key + ".min_blocks"] = std::max(own.min_blocks, 1);
   }
@@ -211,23 +194,14 @@ const std::array<int, 3>* DraftKernel::fixed_block() const {
   return nullptr;
 }
 
-std::string identifier_from(std::string_view text) {
-  std::string name;
-  for (const char c : text)
-    if (continues_identifier(c) || (!name.empty() && !name.ends_with('_'))) name += continues_identifier(c) ? c : '_';
-  return text.ends_with('_') ? name : name.substr(0, name.find_last_not_of('_') + 1);
-}
-
 void name_kernels(std::vector<Draft>& drafts) {
-  constexpr std::size_t longest = 80;
   std::set<std::string> taken;
   std::map<std::string, int> numbers;
   for (const Draft& draft : drafts)
     for (const auto& [name, value] : draft.macros) taken.insert(name);
   for (Draft& draft : drafts) {
     for (DraftKernel& kernel : draft.kernels) {
-      std::string stem = identifier_from(without_namespaces(kernel.entry).substr(0, longest));
-      if (!is_valid({{"kernels", {{stem, Json::object()}}}}, Target("cpu"))) stem = "kernel_" + stem;
+      const std::string stem = params::key_for(kernel.entry);
       kernel.key = stem;
       while (!taken.insert(kernel.key).second) kernel.key = stem + "_" + std::to_string(++numbers[stem] + 1);
     }

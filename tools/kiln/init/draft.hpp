@@ -59,7 +59,4 @@ void name_kernels(std::vector<Draft>& drafts);
 [[nodiscard]] Json defaults_of(const std::string& name, const std::vector<Draft>& drafts,
                                const std::vector<Target>& targets, const std::set<std::string>& of_program = {});
 
-/// `text` with all but letters and digits as single underscores.
-[[nodiscard]] std::string identifier_from(std::string_view text);
-
 } // namespace kiln::cli::init

@@ -2,12 +2,13 @@
 #include "rtc/image/checks.hpp"
 #include "rtc/toolchain/ignored.hpp"
 #include "src/json/encoding.hpp"
+#include "src/params/kernel_key.hpp"
 #include "src/params/names.hpp"
 #include "src/support/cores.hpp"
 #include "src/support/input.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
-#include "tools/kiln/flags.hpp"
+#include "tools/kiln/application.hpp"
 #include "tools/kiln/init/compile_commands.hpp"
 #include "tools/kiln/init/libraries.hpp"
 #include "tools/kiln/init/survey.hpp"
@@ -73,7 +74,7 @@ std::string program_name(const InitFlags& flags, const std::vector<Source>& sour
   // The plain name would be a namespace, and is often that of a function.
   const std::filesystem::path named =
       sources.size() == 1 ? std::filesystem::path(sources.front().path) : std::filesystem::current_path();
-  const std::string name = identifier_from(named.stem().string()) + "_kernels";
+  const std::string name = params::identifier_from(named.stem().string()) + "_kernels";
   return params::identifier_fault(name).empty() ? name : "my_kernels";
 }
 
@@ -332,7 +333,16 @@ void advise(const std::vector<Draft>& drafts) {
                    R"(, so "threads" is only a bound, and each launch gives its block by with_threads())");
 }
 
+int init_application(InitFlags flags) {
+  if (flags.files.size() > 1 || !flags.compile_commands.empty() || !flags.compiler_flags.empty())
+    throw InputError("a compiled application goes alone, with no other file and no compiler's flags");
+  flags.program = flags.files.front();
+  print_defaults(flags, flags.name.empty() ? "" : program_name(flags, {}));
+  return 0;
+}
+
 int init(const InitFlags& flags) {
+  if (std::ranges::any_of(flags.files, is_compiled)) return init_application(flags);
   const CompileOptions options = flags.compile_options();
   const std::vector<Source> sources = sources_of(flags);
   const std::string name = program_name(flags, sources);
@@ -362,7 +372,8 @@ int init(const InitFlags& flags) {
 void define_init(const Command& command) {
   const auto flags = std::make_shared<InitFlags>();
   command.option("files", &flags->files,
-                 "CUDA or HIP sources. After -- come the flags that nvcc or hipcc gets for them", "FILE");
+                 "CUDA or HIP sources, or a compiled application. After -- come the flags that nvcc or hipcc gets",
+                 "FILE");
   command.after_dashes(flags->compiler_flags);
   command.option("--compile-commands", &flags->compile_commands,
                  "Take each file's flags from a build, and with no files its sources too", "FILE");
@@ -373,7 +384,8 @@ void define_init(const Command& command) {
   command.action([flags] { return init(*flags); });
 }
 
-const Registration init_command(10, "init", "Print a defaults file for sources as they are", define_init);
+const Registration init_command(10, "init", "Print a defaults file for sources as they are, or for an application",
+                                define_init);
 
 } // namespace
 } // namespace kiln::cli::init

@@ -1,0 +1,45 @@
+#include "rtc/application/compression.hpp"
+
+#include "src/support/input.hpp"
+
+#include <kiln/error.hpp>
+
+#include <lz4.h>
+#include <zstd.h>
+
+namespace kiln::rtc::application {
+namespace {
+
+[[noreturn]] void refuse_damaged() { throw Error("its compressed code is damaged"); }
+
+/// No byte that is stored gives more than `best_ratio`, so a header alone cannot make it allocate much.
+std::string room_for(std::string_view bytes, std::uint64_t size, std::uint64_t best_ratio) {
+  if (size / best_ratio > bytes.size()) refuse_damaged();
+  if (size > 4 * input::mebibyte && size > input::device_code.most()) input::device_code.refuse("");
+  return std::string(size, '\0');
+}
+
+} // namespace
+
+std::string from_zstd(std::string_view bytes, std::uint64_t size) {
+  std::string plain = room_for(bytes, size, ZSTD_BLOCKSIZE_MAX / 4);
+  if (ZSTD_decompress(plain.data(), plain.size(), bytes.data(), bytes.size()) != size) refuse_damaged();
+  return plain;
+}
+
+std::string from_lz4(std::string_view bytes, std::uint64_t size) {
+  std::string plain = room_for(bytes, size, 256);
+  const auto stored = static_cast<int>(bytes.size());
+  if (stored < 0 ||
+      LZ4_decompress_safe(bytes.data(), plain.data(), stored, static_cast<int>(size)) != static_cast<int>(size))
+    refuse_damaged();
+  return plain;
+}
+
+std::size_t zstd_length(std::string_view bytes) {
+  const std::size_t length = ZSTD_findFrameCompressedSize(bytes.data(), bytes.size());
+  if (ZSTD_isError(length) != 0) refuse_damaged();
+  return length;
+}
+
+} // namespace kiln::rtc::application

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "rtc/application/application.hpp"
+#include "src/params/document.hpp"
+#include "src/support/digest.hpp"
+
+namespace kiln::rtc::application {
+
+/// The files that give an application its values: overrides, and at most one defaults file, which names the
+/// application.
+class Configuration {
+public:
+  /// Reads each once, since it may be a pipe. Throws InputError.
+  explicit Configuration(const std::vector<std::filesystem::path>& files);
+
+  /// Adds one, whose bytes have been read.
+  void add(const std::filesystem::path& file, std::string_view bytes);
+
+  /// What the defaults file names; empty if there is none.
+  [[nodiscard]] std::filesystem::path application() const;
+  /// Of the files' names and content.
+  [[nodiscard]] const Digest& digest() const { return digest_; }
+  /// Each word in their keys and strings. No other kernel can matter to them.
+  [[nodiscard]] std::set<std::string> words() const;
+  /// The kernels that they give values, and the first place that does.
+  [[nodiscard]] std::map<std::string, Location> kernels() const;
+
+  // Both throw InputError.
+  [[nodiscard]] Program program(std::shared_ptr<const Files> files) const;
+  [[nodiscard]] Settings settings(const Program& program, const Target& target) const;
+
+private:
+  struct File {
+    std::filesystem::path path;
+    params::Document document;
+  };
+
+  std::optional<File> defaults_;
+  std::vector<File> overrides_;
+  Digest digest_;
+};
+
+} // namespace kiln::rtc::application

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "rtc/plan/application.hpp"
+
+// The modules that a compiler has embedded in a file. Whatever reads one throws Error for a form that it does not know.
+namespace kiln::rtc::application {
+
+/// What an application registers with its runtime: the device code of one source, or of one device link.
+struct Module {
+  Backend backend = Backend::cuda;
+  std::uint64_t address = 0; ///< From where its file is loaded.
+  std::string_view bytes{};
+  std::vector<std::string_view> units{}; ///< The fatbins that its link may have been made of.
+  bool shares_units = false;             ///< Its file has several links.
+};
+
+struct ListedSymbol {
+  std::string symbol{};
+  std::string name{};    ///< In C++.
+  bool is_local = false; ///< Another module's kernel of this name is another kernel.
+};
+
+struct Contents {
+  std::vector<ListedSymbol> kernels{};
+  std::vector<std::string> targets{};
+};
+
+/// New code for a module on one target.
+struct NewCode {
+  const BuiltModule* built = nullptr;
+  std::string_view code{};
+};
+
+/// One vendor's container.
+struct Format {
+  std::string_view section;
+  /// The length of the module that the bytes start with.
+  std::size_t (*length)(std::string_view bytes);
+  Contents (*contents)(const Module& module);
+  std::optional<BuiltModule> (*read)(const Module& module, const Target& target);
+  std::string (*pack)(const std::vector<NewCode>& codes);
+  std::string_view remedy; ///< For a module of an unknown form.
+};
+
+extern const Format fatbin_format;
+extern const Format offload_bundle_format;
+
+[[nodiscard]] inline const Format& format_of(Backend backend) {
+  return backend == Backend::cuda ? fatbin_format : offload_bundle_format;
+}
+
+} // namespace kiln::rtc::application

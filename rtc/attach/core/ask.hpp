@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rtc/attach/core/core.hpp"
+#include "rtc/attach/reply.hpp"
+
+namespace kiln::rtc::attach {
+
+/// Has `kiln-worker` apply the configuration to these files. So the application's own process runs no compiler, starts
+/// no thread and opens no driver. `library` is the runtime's, if it is HIP's.
+[[nodiscard]] Reply ask_worker(Vendor vendor, const std::string& library, const std::vector<std::string>& files);
+
+} // namespace kiln::rtc::attach

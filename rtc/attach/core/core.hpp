@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// libkiln-attach: what the hooks of all of a process's files share. The hooks are linked into applications in any
+// language, so they and this header use nothing of the C++ library.
+namespace kiln::rtc::attach {
+
+struct Dim {
+  unsigned x, y, z;
+
+  [[nodiscard]] std::uint64_t count() const { return std::uint64_t{x} * y * z; }
+};
+
+enum class Vendor { cuda, hip };
+
+/// The real functions of one copy of a runtime. Each file that is linked with static cudart has its own.
+struct Runtime {
+  Vendor vendor;
+  void** (*register_module)(const void* wrapper);
+  void (*register_kernel)(void** module, const void* host, const char* name, const char* same_name, int threads, void*,
+                          void*, void*, void*, int*);
+  void (*unregister_module)(void** module);
+  int (*count_devices)(int* count);
+  int (*current_device)(int* device);
+  int (*device_attribute)(int* value, int attribute, int device);
+  int (*kernel_attributes)(void* attributes, const void* kernel);
+  int (*resident_blocks)(int* blocks, const void* kernel, int threads, std::size_t shared_bytes);
+};
+
+/// A kernel with the site's bounds, and its copy.
+struct Pair;
+
+#pragma GCC visibility push(default)
+
+// In place of the runtime's own.
+void** register_module(const Runtime& runtime, const void* wrapper) noexcept;
+void register_kernel(const Runtime& runtime, void** module, const void* host, const char* name) noexcept;
+void unregister_module(const Runtime& runtime, void** module) noexcept;
+
+/// Null unless an override touches the kernel that has this address on the host, or this handle. It takes no lock.
+[[nodiscard]] Pair* find_pair(const Runtime& runtime, const void* kernel) noexcept;
+/// CUDA 13 launches a kernel by a handle.
+void add_handles(const Runtime& runtime, Pair& pair, const void* site, const void* copy) noexcept;
+[[nodiscard]] const void* copy_in(const Pair& pair) noexcept;
+
+/// Whether a launch of so many threads a block gets the site's bounds.
+[[nodiscard]] bool fits(const Runtime& runtime, const Pair& pair, std::uint64_t threads) noexcept;
+/// What to launch in place of `kernel`. `together` is the number of blocks of a cooperative launch, and else 0.
+[[nodiscard]] const void* choose(const Runtime& runtime, const void* kernel, Dim block, std::uint64_t together = 0,
+                                 std::size_t shared_bytes = 0) noexcept;
+/// For launches that no hook will see.
+[[nodiscard]] const void* choose_blindly(const Runtime& runtime, const void* kernel) noexcept;
+/// The application's own kernel for a copy; any other itself.
+[[nodiscard]] const void* site_of(const Runtime& runtime, const void* kernel) noexcept;
+
+[[noreturn]] void stop(int exit_code, const char* message) noexcept;
+/// Whether a hook has seen any module.
+[[nodiscard]] bool has_modules() noexcept;
+
+#pragma GCC visibility pop
+
+} // namespace kiln::rtc::attach

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "src/support/digest.hpp"
+
+#include <vector>
+
+// What `kiln-worker --attach` tells an application that is about to register its modules.
+namespace kiln::rtc::attach {
+
+/// A kernel that has the site's bounds under its own symbol, and a copy as it was built.
+struct Override {
+  std::string symbol{};
+  std::string copy{};
+  int fits = 0;             ///< The largest block that it takes on all of the node's GPUs.
+  int may_fit = 0;          ///< On any of them.
+  bool is_narrower = false; ///< The copy takes larger ones.
+  std::string warning{};    ///< "site.json:2:9: warning: mix.threads = 128"
+};
+
+struct Replacement {
+  std::uint64_t file = 0;    ///< Among those that were asked about.
+  std::uint64_t address = 0; ///< Of the original, from where its file is loaded.
+  std::uint64_t bytes = 0;
+  Digest digest{};
+  std::string module{};
+  std::vector<Override> overrides{};
+};
+
+/// A kernel that the configuration names.
+struct Named {
+  std::string key{};
+  std::string unknown{}; ///< What to say if no module turns out to have it. Empty if one of these has.
+};
+
+struct Reply {
+  int exit_code = 0;      ///< If it is not 0, the application has to stop.
+  std::string messages{}; ///< For standard error.
+  std::string no_gpu{};   ///< Why none was found; empty if one was.
+  std::vector<Replacement> replacements{};
+  std::vector<Named> named{};
+};
+
+void fields(auto& io, Override& o) { io(o.symbol, o.copy, o.fits, o.may_fit, o.is_narrower, o.warning); }
+void fields(auto& io, Replacement& r) {
+  io(r.file, r.address, r.bytes, r.digest.high, r.digest.low, r.module, r.overrides);
+}
+void fields(auto& io, Named& n) { io(n.key, n.unknown); }
+void fields(auto& io, Reply& r) { io(r.exit_code, r.messages, r.no_gpu, r.replacements, r.named); }
+
+} // namespace kiln::rtc::attach

@@ -1,0 +1,122 @@
+#include "rtc/attach/worker/answer.hpp"
+
+#include "rtc/application/configuration.hpp"
+#include "rtc/application/host_file.hpp"
+#include "rtc/attach/worker/gpus.hpp"
+#include "rtc/attach/worker/replacements.hpp"
+#include "rtc/build/build.hpp"
+#include "rtc/cache/snapshot.hpp"
+#include "src/json/encoding.hpp"
+#include "src/support/places.hpp"
+#include "src/support/text.hpp"
+#include "src/support/wire.hpp"
+
+#include <algorithm>
+
+namespace kiln::rtc::attach {
+namespace {
+
+using application::Configuration;
+using application::Files;
+
+/// What to say of each kernel that the configuration names, if no module has it.
+std::vector<Named> look_for_names(const Configuration& configuration, const Files& files) {
+  std::vector<std::string> keys(files.kernels.size());
+  std::ranges::transform(files.kernels, keys.begin(), &Files::Kernel::key);
+  std::vector<Named> named;
+  for (const auto& [key, where] : configuration.kernels()) {
+    named.push_back({key});
+    if (std::ranges::binary_search(keys, key)) continue;
+    Diagnostic unknown{.where = where, .key = key, .notes = files.unread()};
+    if (!unknown.notes.empty()) {
+      unknown.message = "no module that kiln can read has a kernel " + quote(key) + suggestion(key, keys);
+      throw InputError(unknown);
+    }
+    unknown.level = Level::warning;
+    unknown.message =
+        "no attached module had a kernel " + quote(key) + ", so its values were not used" + suggestion(key, keys);
+    named.back().unknown = unknown.text() + '\n';
+  }
+  return named;
+}
+
+Reply work_out(const Question& question, const Configuration& configuration, const std::vector<DeviceInfo>& gpus,
+               detail::Scheduler& scheduler) {
+  std::vector<std::filesystem::path> paths;
+  std::vector<std::size_t> positions;
+  for (std::size_t at = 0; at < question.files.size(); ++at) {
+    const std::filesystem::path& file = question.files[at];
+    if (at != 0 && !application::is_attached(file) && !(question.is_preloaded && application::has_shared_runtime(file)))
+      continue;
+    paths.push_back(file);
+    positions.push_back(at);
+  }
+  const auto files = std::make_shared<Files>(paths);
+  Reply reply{.named = look_for_names(configuration, *files)};
+  std::set<std::string> expected;
+  for (const Named& each : reply.named) expected.insert(each.key);
+  files->restrict_to(configuration.words(), expected);
+  const Program program = configuration.program(files);
+
+  std::vector<Settings> all;
+  for (const DeviceInfo& gpu : gpus)
+    all.push_back(configuration.settings(program, Target(gpu.target).with_device_name(gpu.name)));
+  for (const Diagnostic& notice : all.front().notices()) reply.messages += notice.text() + '\n';
+  reply.replacements = replacements_for(*files, all, gpus, scheduler);
+  for (Replacement& replacement : reply.replacements) replacement.file = positions.at(replacement.file);
+  return reply;
+}
+
+/// The files, other than the application's and the configuration, that could change a reply.
+std::vector<std::string> tools_for(Backend backend, const DeviceInfo& gpu) {
+  std::vector<std::string> files;
+  for (const int toolkit : {12, 13}) try {
+      const Toolchain toolchain = detail::find_assembler(backend, toolkit, gpu);
+      files.insert(files.end(), toolchain.files.begin(), toolchain.files.end());
+      files.push_back(toolchain.companion);
+    } catch (const UnavailableError&) {
+      files.emplace_back();
+    }
+  return files;
+}
+
+/// A warm start reads no module: the cache has the whole reply, for as long as no file behind it changes.
+Reply remembered_reply(const Question& question, std::string& notices) {
+  CompileOptions options{.on_notice = [&](const Diagnostic& notice) { notices += notice.text() + '\n'; }};
+  Cache cache(options.cache, nullptr);
+  const DeviceList gpus = gpus_of_the_node(question.backend, cache);
+  if (gpus.devices.empty()) return {.no_gpu = gpus.reason};
+
+  const Configuration configuration(paths_in_variable("KILN_CONFIG"));
+  options.bundles = paths_in_variable("KILN_BUNDLE");
+  std::vector<std::string> files = tools_for(question.backend, gpus.devices.front());
+  files.insert(files.end(), question.files.begin(), question.files.end());
+  files.insert(files.end(), options.bundles.begin(), options.bundles.end());
+  const auto snapshot = cache::Snapshot::of_files(files);
+  Digest key = snapshot.stamp().then(configuration.digest()).then(question.is_preloaded ? "preloaded" : "linked");
+  for (const DeviceInfo& gpu : gpus.devices) key = key.then(gpu.name).then(gpu.target).then(gpu.driver);
+  if (const std::optional<std::string> known = cache.noted(key)) return wire::unpack<Reply>(*known);
+
+  detail::Scheduler scheduler(options);
+  Reply reply = work_out(question, configuration, gpus.devices, scheduler);
+  if (snapshot.settled()) cache.note(key, wire::pack(reply));
+  return reply;
+}
+
+} // namespace
+
+Reply answer(const Question& question) {
+  std::string notices;
+  Reply reply;
+  try {
+    reply = remembered_reply(question, notices);
+  } catch (const Error& error) {
+    reply = {.exit_code = exit_code(error), .messages = error.what() + std::string("\n")};
+  } catch (const std::exception& error) {
+    reply = {.exit_code = 1, .messages = std::string("error: ") + error.what() + '\n'};
+  }
+  reply.messages.insert(0, notices);
+  return reply;
+}
+
+} // namespace kiln::rtc::attach

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "rtc/attach/reply.hpp"
+
+#include <kiln/target.hpp>
+
+#include <filesystem>
+
+namespace kiln::rtc::attach {
+
+struct Question {
+  Backend backend = Backend::cuda;
+  bool is_preloaded = false;
+  /// The one that is registering a module, and then all others that the process has loaded since it last asked.
+  std::vector<std::filesystem::path> files{};
+};
+
+/// Applies `KILN_CONFIG` to the files, for the GPUs of this node. Any fault is in the reply.
+[[nodiscard]] Reply answer(const Question& question);
+
+} // namespace kiln::rtc::attach

@@ -1,0 +1,41 @@
+# Makes whatever links kiln::attach keep the PTX or the bitcode of its machine code, which kiln assembles again.
+
+function(_kiln_embed_ir attach)
+  set(asked "$<TARGET_PROPERTY:CUDA_ARCHITECTURES>")
+  set(options "$<$<COMPILE_LANG_AND_ID:CUDA,Clang>:--cuda-include-ptx=all>")
+  macro(_kiln_embed_ptx name number)
+    list(APPEND options "$<$<AND:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,$<IN_LIST:${name},${asked}>>:--generate-code=arch=compute_${number},code=compute_${number}>")
+  endmacro()
+  # A plain number has its PTX already. A generator expression cannot take a name apart, so each is listed.
+  foreach(number IN ITEMS 50 52 53 60 61 62 70 72 75 80 86 87 88 89 90 90a)
+    _kiln_embed_ptx(${number}-real ${number})
+  endforeach()
+  foreach(number IN ITEMS 100 101 103 110 120 121)
+    foreach(variant IN ITEMS "" a f)
+      _kiln_embed_ptx(${number}${variant}-real ${number}${variant})
+    endforeach()
+  endforeach()
+  foreach(name IN ITEMS native all all-major)
+    string(TOUPPER ${name} variable)
+    string(REPLACE - _ variable ${variable})
+    foreach(number IN LISTS CMAKE_CUDA_ARCHITECTURES_${variable})
+      if(number MATCHES "^([0-9]+[af]?)-real$")
+        _kiln_embed_ptx(${name} ${CMAKE_MATCH_1})
+      endif()
+    endforeach()
+  endforeach()
+
+  set(is_hip "$<COMPILE_LANG_AND_ID:HIP,Clang>")
+  # Many projects compile HIP as C++.
+  if(CMAKE_CXX_COMPILER MATCHES "hipcc|amdclang" OR TARGET hip::device)
+    set(is_hip "$<OR:${is_hip},$<COMPILE_LANG_AND_ID:CXX,Clang>>")
+  endif()
+  set_property(TARGET ${attach} PROPERTY INTERFACE_COMPILE_OPTIONS ${options} "$<${is_hip}:SHELL:-Xclang -fembed-bitcode=all>")
+endfunction()
+
+# At the end of the folder, since a project may enable its languages after it has found kiln.
+if(TARGET kiln_attach)
+  cmake_language(DEFER DIRECTORY ${CMAKE_SOURCE_DIR} CALL _kiln_embed_ir kiln_attach)
+else()
+  cmake_language(DEFER CALL _kiln_embed_ir kiln::attach)
+endif()

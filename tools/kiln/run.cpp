@@ -1,0 +1,86 @@
+#include "rtc/application/host_file.hpp"
+#include "rtc/toolchain/programs.hpp"
+#include "src/support/library.hpp"
+#include "src/support/system.hpp"
+#include "src/support/text.hpp"
+#include "tools/kiln/application.hpp"
+
+#include <unistd.h>
+
+namespace kiln::cli {
+namespace {
+
+struct RunFlags {
+  std::vector<std::string> configs{};
+  std::vector<std::string> bundles{};
+  std::string cache{};
+  std::vector<std::string> command{};
+};
+
+/// Absolute, since a script may change its folder before it starts the application.
+void export_paths(const char* variable, const std::vector<std::string>& files) {
+  std::vector<std::string> paths;
+  for (const std::string& file : files) {
+    if (has(paths.emplace_back(std::filesystem::absolute(file)), ":"))
+      throw InputError(paths.back() + " has a colon, which would divide it in " + variable);
+    if (::access(file.c_str(), R_OK) != 0)
+      throw InputError(Diagnostic{.where = {file}, .message = "cannot read the file: " + errno_text(errno)});
+  }
+  if (!paths.empty()) ::setenv(variable, join(paths, ":").c_str(), 1);
+}
+
+void preload_hooks() {
+  const std::filesystem::path folder = executable_path().parent_path();
+  const auto library = library_in({folder / KILN_PROGRAMS_TO_LIBRARY, folder / "../lib"}, {"libkiln-preload.so"});
+  if (!library) throw UnavailableError("libkiln-preload.so is not installed with " + executable_path().string());
+  if (has_any(library->native(), {" ", ":"}))
+    throw UnavailableError("the loader cannot preload " + library->string() +
+                           ", whose path has a space or a colon; link with kiln::attach");
+  const std::optional<std::string> others = environment("LD_PRELOAD");
+  ::setenv("LD_PRELOAD", ((others ? *others + ":" : "") + library->string()).c_str(), 1);
+}
+
+void require_a_way_in(const std::filesystem::path& program) {
+  namespace application = rtc::application;
+  if (application::has_shared_runtime(program) || application::with_attached_libraries(program).size() > 1 ||
+      application::modules_in(MappedFile(program).bytes()).modules.empty())
+    return;
+  throw InputError(Diagnostic{
+      .where = {program},
+      .message = "its CUDA runtime is static, so kiln run cannot reach its kernels",
+      .notes = {
+          {.message = "link it with kiln::attach or `pkg-config --libs kiln-attach`, or with nvcc's -cudart shared"}}});
+}
+
+int run_application(RunFlags& flags) {
+  if (flags.command.empty())
+    throw InputError("name the application after --, as in: kiln run --config site.json -- ./app");
+  const std::string& name = flags.command.front();
+  const std::filesystem::path program = has(name, "/") ? std::filesystem::path(name) : rtc::in_path(name);
+  export_paths("KILN_CONFIG", flags.configs);
+  export_paths("KILN_BUNDLE", flags.bundles);
+  if (!flags.cache.empty()) ::setenv("KILN_CACHE_DIR", std::filesystem::absolute(flags.cache).c_str(), 1);
+  if (environment("KILN_CONFIG") && !rtc::application::is_attached(program)) {
+    if (is_compiled(program)) require_a_way_in(program);
+    preload_hooks();
+  }
+  std::vector<char*> arguments(flags.command.size() + 1);
+  std::ranges::transform(flags.command, arguments.begin(), [](std::string& word) { return word.data(); });
+  ::execvp(arguments[0], arguments.data());
+  throw InputError("cannot start " + name + ": " + errno_text(errno));
+}
+
+void define_run(const Command& command) {
+  const auto flags = std::make_shared<RunFlags>();
+  command.option("--config", &flags->configs,
+                 "An override file; later ones win. The application and its arguments follow --", "FILE");
+  command.option("--from-bundle", &flags->bundles, "Take modules from this bundle where it has them", "FILE");
+  command.option("--cache", &flags->cache, "The cache folder", "DIR");
+  command.after_dashes(flags->command);
+  command.action([flags] { return run_application(*flags); });
+}
+
+const Registration run_command(55, "run", "Run an application with a site's launch bounds", define_run);
+
+} // namespace
+} // namespace kiln::cli

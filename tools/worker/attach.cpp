@@ -1,0 +1,27 @@
+#include "tools/worker/attach.hpp"
+
+#include "rtc/attach/worker/answer.hpp"
+#include "src/support/build_info.hpp"
+#include "src/support/system.hpp"
+#include "src/support/wire.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+void answer_an_application(const std::vector<std::string>& arguments) {
+  using namespace kiln;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  // What a driver prints must not get into the reply.
+  const int reply = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::dup2(open_file("/dev/null", O_WRONLY).get(), STDOUT_FILENO);
+  if (!arguments[3].empty()) ::setenv("KILN_HIP_RUNTIME", arguments[3].c_str(), 0);
+
+  const rtc::attach::Question question{arguments[1] == "hip" ? Backend::hip : Backend::cuda,
+                                       arguments[2] == "preloaded",
+                                       {arguments.begin() + 4, arguments.end()}};
+  ::_exit(write_all(reply, wire::pack(build_info::id(), rtc::attach::answer(question))) ? 0 : 1);
+}
