@@ -137,6 +137,16 @@ need_hip() {
   hip_root=$downloads/hip
 }
 
+# Exports the path of an nvcc of the older toolkit, for applications to attach to.
+need_nvcc_12() {
+  local nvcc=$downloads/nvcc-12/bin/nvcc
+  if [[ ! -x $nvcc ]]; then
+    say "installing nvcc 12.6 from conda-forge"
+    install_from_conda_forge "$downloads/nvcc-12" cuda-nvcc-impl=12.6 >&2 || true
+  fi
+  if [[ -x $nvcc ]]; then export KILN_TEST_NVCC_12=$nvcc; else do_without "nvcc 12.6 could not be installed"; fi
+}
+
 need_hipcc() {
   [[ -n ${KILN_HIPCC:-} || -x ${ROCM_PATH:-/opt/rocm}/bin/hipcc ]] || command -v hipcc >/dev/null || need_packages hipcc
 }
@@ -152,8 +162,9 @@ set_up() {
 
 set_up_tests() {
   set_up
-  need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 git pkgconf dpkg-dev file lintian
+  need_packages locales openmpi-bin python3 python3-jsonschema libxml2-utils clang-19 lld-19 git pkgconf dpkg-dev file lintian
   need_hipcc
+  need_nvcc_12
   need_nvrtc_12 KILN_TEST_OLDEST_NVRTC 12.0
   need_nvrtc_12 KILN_TEST_LAST_NVRTC_12 12.9
   need_newest_nvrtc
@@ -162,7 +173,7 @@ set_up_tests() {
 
 set_up_sanitizers() {
   set_up_tests
-  need_packages libclang-rt-19-dev lld-19
+  need_packages libclang-rt-19-dev
   need_nvrtc_12 KILN_NVRTC 12.6
 }
 

@@ -42,15 +42,18 @@ std::vector<KeyedKernel> keyed_kernels(const std::map<std::size_t, std::vector<L
   std::map<std::string_view, std::size_t> shared;
   for (const auto& [module, symbols] : by_module) {
     for (const auto& [symbol, name, is_local] : symbols) {
-      const std::size_t at = is_local ? kernels.size() : shared.try_emplace(symbol, kernels.size()).first->second;
+      // A template in a header is often static, and its instances are still the same code.
+      const bool is_own = has_any(symbol, {"_GLOBAL__N_", "_INTERNAL_"}) || (is_local && !has(name, "<"));
+      const std::size_t at = is_own ? kernels.size() : shared.try_emplace(name, kernels.size()).first->second;
       if (at == kernels.size())
         kernels.push_back({params::key_for(name.starts_with("_Z") ? names_in_symbol(name) : name),
                            name.starts_with("void ") ? name.substr(name.find(' ') + 1) : name});
       kernels[at].places.push_back({module, symbol});
     }
   }
-  std::ranges::sort(kernels, {}, [](const KeyedKernel& kernel) {
-    return std::tie(kernel.key, kernel.name, kernel.places.front().module, kernel.places.front().symbol);
+  // The order of the link settles a tie, since a private symbol has a hash of its folder.
+  std::stable_sort(kernels.begin(), kernels.end(), [](const KeyedKernel& a, const KeyedKernel& b) {
+    return std::tie(a.key, a.name) < std::tie(b.key, b.name);
   });
   // A kernel that is really called `mix_2` keeps that key.
   std::set<std::string> taken;

@@ -17,7 +17,7 @@ struct Module {
 struct ListedSymbol {
   std::string symbol{};
   std::string name{};    ///< In C++.
-  bool is_local = false; ///< Another module's kernel of this name is another kernel.
+  bool is_local = false; ///< It is static, or in an unnamed namespace.
 };
 
 struct Contents {

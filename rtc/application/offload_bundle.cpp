@@ -88,13 +88,16 @@ Contents bundle_contents(const Module& module) {
   std::string plain;
   for (const BundleEntry& entry : device_entries(module, plain)) {
     if (!entry.code.starts_with(ELFMAG)) continue;
-    const std::map<std::string, Resources> kernels = hip::kernel_resources(ElfFile(entry.code, false));
+    ElfFile file(entry.code);
+    const std::map<std::string, Resources> kernels = hip::kernel_resources(file);
     if (const std::optional<Target> target = entry.target(); target && !kernels.empty())
       contents.targets.push_back(with_wave_size(*target, kernels).name());
     if (!contents.kernels.empty()) continue;
-    for (const auto& [symbol, resources] : kernels)
-      contents.kernels.push_back({symbol, source_name_of_llvm(symbol),
-                                  symbol.starts_with("_ZL") || has_any(symbol, {"_GLOBAL__N_", ".intern."})});
+    std::ranges::sort(file.symbols, {}, &ElfFile::Symbol::value);
+    for (const ElfFile::Symbol& each : file.symbols)
+      if (const std::string symbol(each.name); kernels.contains(symbol))
+        contents.kernels.push_back(
+            {symbol, source_name_of_llvm(symbol), symbol.starts_with("_ZL") || has(symbol, ".intern.")});
   }
   return contents;
 }

@@ -7,13 +7,13 @@ source "$(dirname "$0")/common.sh"
 
 clang=$(find_clang) # It takes two thirds of the time of g++.
 CXX=${clang:-$CXX} "$CMAKE" -S "$SOURCE" -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None -DKILN_WERROR=ON \
-  "-DCUDAToolkit_ROOT=$CUDA_ROOT_OF_BUILD" -DKILN_WITH_{HIP,CPU,SELFTEST,TUNER,COMMAND}=OFF \
+  "-DCUDAToolkit_ROOT=$CUDA_ROOT_OF_BUILD" -DKILN_WITH_{HIP,CPU,SELFTEST,TUNER,ATTACH,COMMAND}=OFF \
   -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,CLI11,Eigen3,GTest,ZLIB}=ON --no-warn-unused-cli
 "$CMAKE" --build build --parallel "$(nproc)"
 
 # These lie in the compiler's own folders, so only its record shows whether it read them.
 grep -rq --include='*.o.d' /fmt/ build || fail "the build has no record of what it read"
-if grep -rhoE --include='*.o.d' '[^ ]*(/boost/|/CLI/|/Eigen/|/zlib[.]h|/rtc/(tune|selftest|hip)/)[^ ]*' build; then
+if grep -rhoE --include='*.o.d' '[^ ]*(/boost/|/CLI/|/Eigen/|/(zlib|zstd|lz4)[.]h|/rtc/(tune|selftest|hip)/)[^ ]*' build; then
   fail "it compiled these"
 fi
 

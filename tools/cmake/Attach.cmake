@@ -6,6 +6,7 @@ add_library(kiln_application STATIC)
 kiln_sources(kiln_application AS_ONE rtc/application rtc/attach/worker)
 target_include_directories(kiln_application SYSTEM PRIVATE ${KILN_ZSTD_INCLUDE_DIR} ${KILN_LZ4_INCLUDE_DIR})
 target_link_libraries(kiln_application PUBLIC kiln_internal ${KILN_ZSTD} ${KILN_LZ4})
+set_target_properties(kiln_application PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_precompile_headers(kiln_application PRIVATE tools/cmake/precompiled.hpp)
 
 add_library(kiln_attach_core SHARED ${generated}/build_config.cpp ${generated}/build_id.cpp src/support/digest.cpp

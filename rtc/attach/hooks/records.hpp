@@ -2,8 +2,7 @@
 
 #include "rtc/attach/core/core.hpp"
 
-// The runtimes' structs, so that one build of the hooks serves every toolkit. tests/integration/attach compares them
-// with the vendors' headers.
+// The runtimes' structs, so that one build of the hooks serves every toolkit.
 namespace kiln::rtc::attach {
 
 /// cudaLaunchConfig_t and hipLaunchConfig_t.

@@ -1,6 +1,7 @@
 #include "rtc/cuda/compiler/cuda_compiler.hpp"
 
 #include "rtc/cuda/compiler/linker.hpp"
+#include "rtc/cuda/ir/fatbin.hpp"
 #include "rtc/cuda/ir/ptx_symbols.hpp"
 #include "rtc/cuda/ir/rebuild.hpp"
 #include "src/support/text.hpp"
@@ -61,11 +62,26 @@ Binary CudaCompiler::assemble(const AssembleRequest& request) {
 Binary CudaCompiler::rebuild(const RebuildRequest& request) {
   const Architecture architecture = architecture_for(request.codegen);
   if (architecture.ptx) throw UnavailableError(name() + " is older than " + request.codegen.target);
-  Binary binary = cuda::rebuild(request, [&](const std::vector<ModuleUnit>& units) {
+  Binary binary = cuda::rebuild(request, [&](std::vector<ModuleUnit> units) {
     Codegen codegen = request.codegen;
-    codegen.options = {"-Xptxas=" + join(units.at(0).options, " ")};
-    std::optional<MachineCode> made = request.code.is_linked ? std::nullopt : ptxas(codegen, units[0].ir);
-    return made ? std::move(*made) : Linker(request.codegen, architecture, name()).relink(as_fatbins(units));
+    std::string log;
+    for (ModuleUnit& unit : units) {
+      if (unit.ir.empty()) continue;
+      Codegen own = request.codegen;
+      own.options = {"-Xptxas=" + join(unit.options, " ")};
+      std::optional<MachineCode> made = ptxas(own, unit.ir);
+      if (made && !request.code.is_linked) return std::move(*made);
+      if (made) unit = {.object = fatbin_of({cubin_image(made->cubin, own.target)})};
+      if (made) log += made->log + '\n';
+      // nvJitLink takes one set of options for all that is left to it.
+      if (!made && !codegen.options.empty() && codegen.options != own.options)
+        throw Failure(
+            "error: the module's sources have different options for ptxas, and only nvJitLink can assemble them");
+      if (!made) codegen = own;
+    }
+    MachineCode linked = Linker(codegen, architecture, name()).relink(as_fatbins(units));
+    linked.log.insert(0, log);
+    return linked;
   });
   binary.provenance.compiler = name();
   return binary;

@@ -144,7 +144,9 @@ MachineCode Linker::relink(const std::vector<std::string>& fatbins) const {
   inputs.reserve(fatbins.size());
   for (const std::string& fatbin : fatbins) inputs.push_back({input_fatbin, fatbin});
   MachineCode made{.tools = files()};
-  made.cubin = run({"-Xptxas=-v", "-verbose"}, inputs, "Cubin", made.log);
+  std::vector<std::string> flags = linker_flags(codegen_.math, codegen_.options);
+  flags.insert(flags.end(), {"-Xptxas=-v", "-verbose"});
+  made.cubin = run(flags, inputs, "Cubin", made.log);
   return made;
 }
 

@@ -8,7 +8,7 @@ namespace kiln::rtc::cuda {
 [[nodiscard]] Binary rebuild(const RebuildRequest& request,
                              const std::function<MachineCode(const std::vector<ModuleUnit>&)>& assembler);
 
-/// Each unit as a fatbin, in which its options reach a linker.
+/// Each unit as a fatbin, for a linker.
 [[nodiscard]] std::vector<std::string> as_fatbins(const std::vector<ModuleUnit>& units);
 
 } // namespace kiln::rtc::cuda

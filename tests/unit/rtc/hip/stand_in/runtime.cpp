@@ -27,7 +27,7 @@ struct ihipModule_t {
   [[nodiscard]] std::size_t size_of(const std::string& name) const {
     const auto& header = *static_cast<const Elf64_Ehdr*>(image);
     const std::size_t bytes = header.e_shoff + (std::size_t{header.e_shnum} * header.e_shentsize);
-    for (const auto& symbol : kiln::rtc::ElfFile({static_cast<const char*>(image), bytes}).symbols)
+    for (const auto& symbol : kiln::rtc::ElfFile(std::string_view(static_cast<const char*>(image), bytes)).symbols)
       if (symbol.name == name && symbol.binding != STB_LOCAL) return symbol.size;
     return 0;
   }

@@ -1,0 +1,7 @@
+#include "api.cuh"
+
+__global__ void __launch_bounds__(BOUND) KERNEL(int* out) {
+  if (out != nullptr) *out = 1;
+}
+
+extern "C" void launch(int threads) { KERNEL<<<1, threads>>>(nullptr); }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "tests/support/support.hpp"
+
+namespace kiln::testing {
+
+using Words = std::vector<std::string>;
+using Variables = std::map<std::string, std::string>;
+
+[[nodiscard]] inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+/// Why there is no "nvcc13", "nvcc12" or "hipcc"; empty if there is.
+[[nodiscard]] std::string why_no(const std::string& compiler);
+
+/// Runs one of those on files of apps/, and gives the path of `output`. The same command runs once in a process.
+[[nodiscard]] std::string compiled(const std::string& compiler, const std::string& output, const Words& arguments);
+
+/// What `pkg-config --libs kiln-attach` would give for the build's folder.
+[[nodiscard]] Words attach_flags();
+/// A program or library of one source for the stand-in runtime, linked by g++ with `more`.
+[[nodiscard]] std::string recorded(const std::string& compiler, const std::string& output, const Words& arguments,
+                                   const Words& more = attach_flags());
+/// The environment of a node with these NVIDIA GPUs, as in "90:H100,80:A100"; for "hipcc", with AMD's stand-in.
+[[nodiscard]] Variables node_with(const std::string& compiler, const std::string& gpus = "90:H100");
+
+[[nodiscard]] std::size_t times_in(std::string_view text, std::string_view part);
+
+} // namespace kiln::testing

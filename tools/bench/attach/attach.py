@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""What attaching costs an application, against the same program without kiln. It needs nvcc and an NVIDIA GPU.
+
+kiln does all of its work before main, so start-up is the time of a run that ends there. The time of the first launch,
+in which the driver loads the module, is shown beside it.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+BIN = Path(__file__).resolve().parent
+LIB = BIN.parent / "lib"
+WRAPS = "@attach_flags@"
+ATTACH = [f"-L{LIB}", "-lkiln-hooks", "-lkiln-attach", *(f"-Xlinker={flag}" for flag in [f"-rpath={LIB}", *WRAPS.split()])]
+MODULES = 200
+KERNELS_IN_EACH = 10
+STARTS = 200
+RUNS = 7
+
+MAIN = r"""
+#include <sys/resource.h>
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <vector>
+
+__global__ void mix(float* x, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) x[i] = sinf(x[i]) * cosf(x[i]) + expf(x[i]);
+}
+
+template <class Work> double seconds(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+long own_peak() {
+  long peak = 0;
+  char line[200];
+  for (FILE* status = std::fopen("/proc/self/status", "r"); std::fgets(line, sizeof line, status);)
+    std::sscanf(line, "VmHWM: %ld", &peak);
+  return peak;
+}
+
+int main(int argc, char** argv) {
+  if (argc == 1) return 0;
+  rusage worker{};
+  getrusage(RUSAGE_CHILDREN, &worker);
+  const double megabytes = (own_peak() + worker.ru_maxrss) / 1024.0;
+  cudaFree(nullptr);
+  const double first = seconds([] { mix<<<1, 128>>>(nullptr, 0), cudaDeviceSynchronize(); });
+  std::vector<double> batches(400);
+  for (double& batch : batches) {
+    batch = seconds([] { for (int i = 0; i < 500; ++i) mix<<<1, 128>>>(nullptr, 0); }) / 500;
+    cudaDeviceSynchronize();
+  }
+  std::sort(batches.begin(), batches.end());
+  cudaFuncAttributes attributes{};
+  cudaFuncGetAttributes(&attributes, mix);
+  std::printf("%g %g %g %d\n", batches[batches.size() / 2], first, megabytes, attributes.maxThreadsPerBlock);
+  return cudaGetLastError();
+}
+"""
+
+
+def timed(command: list[str], variables: dict[str, str]) -> float:
+    environment = os.environ | variables
+    start = time.perf_counter()
+    subprocess.run(command, env=environment, check=True)
+    return time.perf_counter() - start
+
+
+def compile_source(name: str, text: str, target: str) -> float:
+    Path(f"{name}.cu").write_text(text)
+    return timed(["nvcc", "-O3", f"-arch={target}", "-c", f"{name}.cu"], {})
+
+
+def module(number: int) -> str:
+    return "".join(
+        f"__global__ void k{number}_{i}(float* x) {{ x[threadIdx.x] = sinf(x[{i}]) + {number}; }}\n"
+        for i in range(KERNELS_IN_EACH)
+    )
+
+
+def compare(title: str, objects: list[str], target: str, most_ms: float) -> bool:
+    """Prints one program's rows, and says whether they meet their goals."""
+    for program, flags in (("bare", []), ("attached", ATTACH)):
+        subprocess.run(["nvcc", f"-arch={target}", *objects, *flags, "-o", program], check=True)
+    cases: list[tuple[str, dict[str, str]]] = [("./bare", {}), ("./attached", {}), ("./attached", {"KILN_CONFIG": "site.json"})]
+    starts = [[timed([program], variables) for program, variables in cases] for _ in range(STARTS)]
+    added = [1000 * statistics.median(row[at] - row[0] for row in starts) for at in (1, 2)]
+
+    def figures(program: str, variables: dict[str, str]) -> list[float]:
+        output = subprocess.run([program, "launch"], env=os.environ | variables, check=True, capture_output=True).stdout
+        return [float(word) for word in output.split()]
+
+    runs = [[figures(*case) for case in cases] for _ in range(RUNS)]
+    launch, first, megabytes, bound = ([min(run[at][which] for run in runs) for at in range(3)] for which in range(4))
+    if bound != [1024, 1024, 128]:
+        sys.exit(f"the override did not reach the kernel: its bounds are {bound}")
+    print(f"{title}: a bare launch takes {launch[0] * 1e6:.2f} us")
+    for at, case in ((1, "no override"), (2, "one override, warm")):
+        print(
+            f"  {case:<20} launch {launch[at] / launch[0]:.3f} times, start-up {added[at - 1]:+.2f} ms, "
+            f"first launch {1000 * (first[at] - first[0]):+.2f} ms, with the worker {megabytes[at] - megabytes[0]:+.1f} MB"
+        )
+    return max(launch) <= 1.02 * launch[0] and added[0] <= 2 and added[1] <= most_ms and megabytes[2] <= megabytes[0] + 20
+
+
+def main() -> int:
+    listed = json.loads(subprocess.run([BIN / "kiln", "devices", "--json"], check=True, capture_output=True).stdout)
+    gpus = [device for backend in listed["backends"] if backend["backend"] == "cuda" for device in backend["devices"]]
+    if not gpus or not shutil.which("nvcc"):
+        print("skipped: needs nvcc and an NVIDIA GPU")
+        return 0
+    target = gpus[0]["target"]
+    print(gpus[0]["name"])
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ["KILN_CACHE_DIR"] = f"{folder}/cache"
+        Path("site.json").write_text('{"set": {"mix.threads": 128}}')
+        nvcc = statistics.median(compile_source("main", MAIN, target) for _ in range(3))
+        is_met = compare("one kernel", ["main.o"], target, 6)
+        cold = statistics.median(
+            timed(["./attached"], {"KILN_CONFIG": "site.json", "KILN_CACHE_DIR": f"{folder}/cold{run}"}) for run in range(RUNS)
+        )
+        print(f"  {'an empty cache':<20} {1000 * cold:.0f} ms, which is {cold / nvcc:.2f} of nvcc's {nvcc:.2f} s")
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda number: compile_source(f"m{number}", module(number), target), range(MODULES)))
+        objects = ["main.o", *(f"m{number}.o" for number in range(MODULES))]
+        is_met &= compare(f"{MODULES * KERNELS_IN_EACH} kernels in {MODULES} modules", objects, target, 10)
+    print(f"the goals are {'met' if is_met and cold <= nvcc / 5 else 'missed'}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
