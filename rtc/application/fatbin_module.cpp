@@ -196,7 +196,12 @@ private:
 std::string pack_fatbin(const std::vector<NewCode>& codes) {
   std::vector<std::string> images;
   images.reserve(codes.size());
-  for (const auto& [built, code] : codes) images.push_back(cuda::cubin_image(code, built->target, built->label));
+  for (const auto& [built, code] : codes) {
+    // A driver assembles for its own GPU, which may be newer than the code that it replaces.
+    const std::string real = "sm_" + std::to_string(cuda::real_architecture(code));
+    images.push_back(Target(built->target).architecture() == real ? cuda::cubin_image(code, built->target, built->label)
+                                                                  : cuda::cubin_image(code, real));
+  }
   return cuda::fatbin_of(images);
 }
 

@@ -136,7 +136,7 @@ private:
       tool.toolchain = find_assembler(target_.backend(), built.toolkit, request_.gpu);
     } catch (const UnavailableError&) {
       if (!has_a_driver()) throw;
-      tool.toolchain = {.backend = Backend::cuda, .traits = request_.gpu->driver};
+      tool.toolchain = {.backend = Backend::cuda, .traits = request_.gpu->driver + " for " + request_.gpu->target};
     }
     tool.identity = scheduler_.cache().identify(tool.toolchain, false);
     return tool;

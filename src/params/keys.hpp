@@ -17,8 +17,9 @@ template <std::size_t N> constexpr auto with_launch_settings(const std::string_v
 }
 
 inline constexpr auto defaults =
-    list({"$schema", "format", "name", "doc", "include_dirs", "system_include_dirs", "constants", "kernels", "asserts",
-          "math", "budget", "options", "defines", "compiler", "bounds", "link", "shared_types", "selftest", "targets"});
+    list({"$schema",   "format",  "name",    "doc",          "application", "include_dirs", "system_include_dirs",
+          "constants", "kernels", "asserts", "math",         "budget",      "options",      "defines",
+          "compiler",  "bounds",  "link",    "shared_types", "selftest",    "targets"});
 inline constexpr auto kernel =
     with_launch_settings({"doc", "source", "entry", "backends", "constants", "asserts", "math", "budget", "options",
                           "defines", "compiler", "bounds", "link", "threads_at_launch", "instances"});

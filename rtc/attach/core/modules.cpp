@@ -118,7 +118,7 @@ void ask_about_new_files(State& state, Vendor vendor, const void* address) {
                             reply.no_gpu + '\n');
   for (const auto& [key, message] : reply.named)
     if (std::string& known = state.unknown.try_emplace(key, message).first->second;
-        message.empty() || (!known.empty() && message.size() > known.size())) // The longer one suggests a name.
+        message.empty() || (!known.empty() && message.ends_with("?\n"))) // That one suggests a name.
       known = message;
   for (Replacement& each : reply.replacements) {
     const LoadedFile& file = files.at(each.file);

@@ -35,6 +35,9 @@ std::vector<Named> look_for_names(const Configuration& configuration, const File
     unknown.level = Level::warning;
     unknown.message =
         "no attached module had a kernel " + quote(key) + ", so its values were not used" + suggestion(key, keys);
+    if (!unknown.message.ends_with('?'))
+      unknown.notes = {
+          {.message = "`kiln explain` lists the keys; each shared library with kernels has to be attached too"}};
     named.back().unknown = unknown.text() + '\n';
   }
   return named;
@@ -110,6 +113,10 @@ Reply answer(const Question& question) {
   Reply reply;
   try {
     reply = remembered_reply(question, notices);
+    for (const char* variable : {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"})
+      if (question.backend == Backend::cuda && !reply.replacements.empty() && environment(variable) == "1")
+        throw InputError(std::string(variable) +
+                         " makes the driver refuse the machine code that KILN_CONFIG gives; unset one of them");
   } catch (const Error& error) {
     reply = {.exit_code = exit_code(error), .messages = error.what() + std::string("\n")};
   } catch (const std::exception& error) {

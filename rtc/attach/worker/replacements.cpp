@@ -61,8 +61,10 @@ std::vector<application::NewCode> codes_of(const std::vector<Version>& versions)
   std::vector<application::NewCode> codes;
   std::map<std::string_view, const Version*> by_target;
   for (const Version& version : versions) {
-    const auto [first, is_new] = by_target.try_emplace(version.built->target, &version);
-    if (is_new) codes.push_back({version.built, version.binary->compiled.code});
+    const auto first = by_target.try_emplace(version.built->target, &version).first;
+    if (const std::string_view code = version.binary->compiled.code;
+        std::ranges::count(codes, code, &application::NewCode::code) == 0)
+      codes.push_back({version.built, code});
     if (first->second->binary->digest != version.binary->digest)
       throw InputError(fmt::format("this node's {} and {} both run the {} code of {}, so they cannot have different "
                                    "bounds; give them the same, or give each process a KILN_CONFIG without selectors",

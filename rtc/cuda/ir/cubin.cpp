@@ -9,6 +9,9 @@
 namespace kiln::rtc::cuda {
 namespace {
 
+/// That of CUDA 13, and of Blackwell in CUDA 12.
+constexpr int newer_abi = 8;
+
 /// The sections `.nv.info` and `.nv.info.KERNEL` are lists of these.
 struct Attribute {
   enum Kind : std::uint8_t { most_threads = 0x05, exact_threads = 0x10, stack = 0x12, registers = 0x2f };
@@ -69,11 +72,15 @@ std::map<std::string, KernelSymbol> kernels_in_cubin(const ElfFile& cubin, const
   return kernels;
 }
 
+int real_architecture(std::string_view cubin) {
+  const auto header = record_at<Elf64_Ehdr>(cubin, 0);
+  return static_cast<int>((header.e_flags >> (header.e_ident[EI_ABIVERSION] < newer_abi ? 0U : 8U)) & 0xffU);
+}
+
 int virtual_architecture(std::string_view cubin) {
-  constexpr int first_with_a_note = 8;
   constexpr std::size_t in_the_note = 26;
   const auto header = record_at<Elf64_Ehdr>(cubin, 0);
-  if (header.e_ident[EI_ABIVERSION] < first_with_a_note) return static_cast<int>((header.e_flags >> 16U) & 0xffU);
+  if (header.e_ident[EI_ABIVERSION] < newer_abi) return static_cast<int>((header.e_flags >> 16U) & 0xffU);
   const ElfFile file(cubin, false);
   for (const char* name : {".note.nv.cuinfo", ".note.nv.cuver"})
     if (const ElfFile::Section* note = file.section(name)) return record_at<std::uint16_t>(note->bytes, in_the_note);

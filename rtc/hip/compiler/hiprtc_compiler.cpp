@@ -121,7 +121,7 @@ public:
         throw UnavailableError(name() +
                                " cannot read the application's bitcode; use that of the ROCm that built it:\n" +
                                readable_log(log));
-      plain.ir.modules.push_back(with_site_bounds(*text, request.bounds, request.codegen.target));
+      plain.ir.modules.push_back(with_site_bounds(*text, request));
     }
     read_bounds(plain.ir);
     Binary binary{.extension = ".hsaco", .symbols = plain.ir.symbols, .provenance = {.compiler = name()}};

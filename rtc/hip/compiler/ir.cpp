@@ -244,11 +244,11 @@ std::vector<std::string> with_bounds(const AssembleRequest& request, std::vector
   return modules;
 }
 
-std::string with_site_bounds(const std::string& text, const std::vector<SiteBounds>& bounds, std::string_view target) {
+std::string with_site_bounds(const std::string& text, const RebuildRequest& request) {
   const LlvmModule module(text);
   std::vector<Edit> edits;
   std::string added;
-  for (const SiteBounds& site : bounds) {
+  for (const SiteBounds& site : request.bounds) {
     const Global* function = module.find(site.symbol);
     if (function == nullptr || !function->is_defined) continue;
     const std::string group = std::to_string(text.size() + edits.size());
@@ -257,8 +257,19 @@ std::string with_site_bounds(const std::string& text, const std::vector<SiteBoun
     // Without its comdat, an instance that several sources have would be defined twice.
     if (!has(function->head, "weak") && !has(function->head, "linkonce")) copy.insert(copy.find(' '), " weak");
     added += copy + fmt::format("attributes #{} = {{{}}}\n", group,
-                                attributes_with(std::string(module.attributes(*function)), site.bounds, target));
+                                attributes_with(std::string(module.attributes(*function)), site.bounds,
+                                                request.codegen.target));
   }
+  // clang embeds a module without this list, which keeps the variables that only the host uses.
+  std::vector<std::string> used;
+  for (const VariableSymbol& variable : request.code.symbols.variables)
+    if (const Global* own = module.find(variable.symbol); own != nullptr && is_in_memory(*own))
+      used.push_back(fmt::format(R"(ptr addrspacecast (ptr addrspace({}) @"{}" to ptr))",
+                                 in_constant_memory(*own) ? 4 : 1, own->symbol));
+  if (!used.empty() && module.find("llvm.compiler.used") == nullptr)
+    added +=
+        fmt::format("@llvm.compiler.used = appending addrspace(1) global [{} x ptr] [{}], section \"llvm.metadata\"\n",
+                    used.size(), join(used, ", "));
   return apply_edits(text, edits) + added;
 }
 

@@ -25,8 +25,7 @@ void note_variables(const std::vector<std::string>& modules, Symbols& symbols);
 [[nodiscard]] std::vector<std::string> with_bounds(const AssembleRequest& request, std::vector<KernelSymbol>& kernels);
 
 /// A module of an application, in which each of these kernels has the site's bounds and a copy as it was built.
-[[nodiscard]] std::string with_site_bounds(const std::string& text, const std::vector<SiteBounds>& bounds,
-                                           std::string_view target);
+[[nodiscard]] std::string with_site_bounds(const std::string& text, const RebuildRequest& request);
 
 /// Which kernels wait for the whole grid. `optimised` runs the optimiser on a module, and gives its text.
 void read_grid_syncs(const std::vector<std::string>& modules,

@@ -5,10 +5,19 @@
 #include <cstdint>
 
 const std::map<std::string_view, kiln::fuzz::Harness>& kiln::fuzz::harnesses() {
-  static const std::map<std::string_view, Harness> all{
-      {"defaults", defaults_file}, {"overrides", override_file}, {"expression", expression}, {"o2", o2_table},
-      {"matrix", matrix_market},   {"source", kernel_source},    {"edit", json_edit},        {"assembly", assembly},
-      {"elf", elf_file},           {"type", type_name},          {"stored", stored_bytes},   {"records", stored_json}};
+  static const std::map<std::string_view, Harness> all{{"defaults", defaults_file},
+                                                       {"overrides", override_file},
+                                                       {"expression", expression},
+                                                       {"o2", o2_table},
+                                                       {"matrix", matrix_market},
+                                                       {"source", kernel_source},
+                                                       {"edit", json_edit},
+                                                       {"assembly", assembly},
+                                                       {"elf", elf_file},
+                                                       {"type", type_name},
+                                                       {"stored", stored_bytes},
+                                                       {"records", stored_json},
+                                                       {"application", application_module}};
   return all;
 }
 

@@ -42,6 +42,7 @@ void json_edit(std::string_view bytes);
 // What compilers write.
 void assembly(std::string_view bytes);
 void elf_file(std::string_view bytes);
+void application_module(std::string_view bytes);
 void type_name(std::string_view bytes);
 
 // What kiln and other tuners store.

@@ -24,5 +24,15 @@ TEST(Fuzz, AMatrixSurvivesEveryCutAndChangedByte) {
   }
 }
 
+TEST(Fuzz, AModuleSurvivesAChangeToAnyByteOfItsHeaders) {
+  constexpr std::size_t headers = 300;
+  for (const auto& seed : std::filesystem::directory_iterator(source_path("tests/fuzz/seeds/application"))) {
+    const std::string bytes = read_file(seed.path()).value();
+    for (std::size_t at = 0; at < std::min(headers, bytes.size()); ++at)
+      for (const char c : {'\0', '\x7f', '\xff'})
+        EXPECT_NO_THROW(fuzz::application_module(std::string(bytes).replace(at, 1, 1, c))) << seed.path() << at;
+  }
+}
+
 } // namespace
 } // namespace kiln::testing

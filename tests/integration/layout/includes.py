@@ -21,6 +21,8 @@ FORBIDDEN = {
     "rtc/source": (*VENDORS, "rtc/cache/", *LOGS, *PROCESSES),
     "rtc/toolchain": (*VENDORS, *UNITS, *LOGS),
     "rtc/build": (*VENDORS, *CPP_TEXT, *IR),
+    "rtc/application": ("rtc/build/", "rtc/cache/", *PROCESSES),
+    "rtc/attach": (*VENDORS, *PROCESSES),
     "rtc/diagnostics": (*VENDORS, "rtc/cache/", *PROCESSES),
     **dict.fromkeys(BACK_ENDS, (*UNITS, *LOGS, "rtc/worker/")),
 }

@@ -1,6 +1,7 @@
 // Kernels of every kind of name, and of a few kinds of code.
 #include "api.cuh"
 
+__device__ int only_the_host_reads = 1;
 __global__ void __launch_bounds__(256, 2) mix(float* values, int count) { values[threadIdx.x] *= count; }
 __global__ void mix(int* values) { values[threadIdx.x] = 1; }
 extern "C" __global__ void plain(float* values) { values[threadIdx.x] *= 0.1; }

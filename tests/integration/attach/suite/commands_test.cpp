@@ -81,7 +81,7 @@ TEST_F(Applications, TheSelfTestFindsDoublePrecisionByLine) {
   const json report = printed_by({"selftest", names(), "--json"});
   ASSERT_THAT(report["findings"], SizeIs(1));
   EXPECT_EQ(report["findings"][0]["rule"], "fp64");
-  EXPECT_THAT(run({"kiln", "selftest", names()}).out, HasSubstr("apps/names.cu:6: warning: "));
+  EXPECT_THAT(run({"kiln", "selftest", names()}).out, HasSubstr("apps/names.cu:7: warning: "));
   EXPECT_EQ(report["targets"][0]["kernels"].size(), all_keys.size());
 }
 

@@ -54,6 +54,7 @@ TEST_F(Attached, ABadOverrideStopsItBeforeMain) {
     EXPECT_EQ(ran.out, "");
     EXPECT_THAT(ran.err, HasSubstr(message));
   }
+  EXPECT_THAT(start(lowered, {}, "90:H100", {{"CUDA_FORCE_PTX_JIT", "1"}}).err, HasSubstr("unset one of them"));
   EXPECT_THAT(start("{}", {}, "90:H100", {{"KILN_CONFIG", "lost.json"}}).err,
               HasSubstr("lost.json: error: cannot read"));
 }
