@@ -2,6 +2,7 @@
 
 #include "rtc/application/host_file.hpp"
 #include "rtc/image/checks.hpp"
+#include "src/support/text.hpp"
 #include "src/target/selector.hpp"
 
 #include <algorithm>
@@ -43,6 +44,7 @@ void Files::add_file(const std::filesystem::path& path, std::map<std::string, Ke
   if (!embedded.unread.empty()) unread_.push_back({{path}, embedded.unread.front()});
   for (KeyedKernel& kernel : keyed_kernels(symbols)) {
     KeyedKernel& known = by_key.try_emplace(kernel.key, KeyedKernel{kernel.key, kernel.name}).first->second;
+    if (!has(known.name, kernel.name)) known.name += " and " + kernel.name;
     std::ranges::move(kernel.places, std::back_inserter(known.places));
   }
 }
@@ -94,6 +96,9 @@ std::optional<params::BuiltKernel> Files::built(std::size_t kernel, const Target
     if (own == nullptr || !own->kernels.contains(symbol)) continue;
     const params::BuiltKernel& here = own->kernels.at(symbol);
     if (!all) all = here;
+    if (std::tie(here.threads, here.min_blocks, here.max_registers) !=
+        std::tie(all->threads, all->min_blocks, all->max_registers))
+      all->is_uniform = false;
     // No module may get a bound above its own.
     if (here.threads != 0 && (all->threads == 0 || here.threads < all->threads)) all->threads = here.threads;
     all->fixes_threads = all->fixes_threads || here.fixes_threads;

@@ -34,10 +34,6 @@ void add_kernels(const params::Document& document, const json::Node* section,
 
 } // namespace
 
-Configuration::Configuration(const std::vector<std::filesystem::path>& files) {
-  for (const std::filesystem::path& file : files) add(file, read_text_file(file, "override file"));
-}
-
 void Configuration::add(const std::filesystem::path& file, std::string_view bytes) {
   digest_ = digest_.then(file.string()).then(bytes);
   File added{file, {bytes, file}};

@@ -10,10 +10,7 @@ namespace kiln::rtc::application {
 /// application.
 class Configuration {
 public:
-  /// Reads each once, since it may be a pipe. Throws InputError.
-  explicit Configuration(const std::vector<std::filesystem::path>& files);
-
-  /// Adds one, whose bytes have been read.
+  /// Takes the bytes of one that has been read, since it may be a pipe. Throws InputError.
   void add(const std::filesystem::path& file, std::string_view bytes);
 
   /// What the defaults file names; empty if there is none.

@@ -82,6 +82,8 @@ Embedded modules_in(std::string_view file) {
   if (units.empty()) return found;
   if (record_at<Elf64_Ehdr>(file, 0).e_type == ET_REL) {
     std::ranges::copy(units, std::back_inserter(found.modules));
+    found.unread.emplace_back(
+        "its device code has yet to be linked, so figures leave out what it calls in other objects");
     return found;
   }
   const std::set<std::uint64_t> links = linked_fatbins(elf);
@@ -97,22 +99,31 @@ bool is_attached(const fs::path& file) { return needs_any(file, {"libkiln-attach
 
 bool has_shared_runtime(const fs::path& file) { return needs_any(file, {"libcudart.so", "libamdhip64.so"}); }
 
-std::vector<fs::path> with_attached_libraries(const fs::path& file) {
+Libraries libraries_of(const fs::path& file) {
+  Libraries found;
   std::vector<fs::path> reached{file};
   std::set<std::string> names;
-  std::string folders = environment("LD_LIBRARY_PATH").value_or("");
+  std::string paths = environment("LD_LIBRARY_PATH").value_or("");
+  const std::vector<fs::path> system = system_library_folders();
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const fs::path user = reached[next];
     const std::string origin = fs::weakly_canonical(user).parent_path();
-    folders += ":" + replace_all(replace_all(run_path(user), "${ORIGIN}", origin), "$ORIGIN", origin);
+    paths += ":" + replace_all(replace_all(run_path(user), "${ORIGIN}", origin), "$ORIGIN", origin);
+    std::vector<fs::path> folders;
+    for (const std::string_view folder : split(paths, ':'))
+      if (!folder.empty()) folders.emplace_back(folder);
+    folders.insert(folders.end(), system.begin(), system.end());
     for (const std::string& name : needed_libraries(user)) {
-      if (!names.insert(name).second) continue;
-      const std::vector<std::string_view> places = split(folders, ':');
-      if (const auto library = library_in({places.begin(), places.end()}, {name})) reached.push_back(*library);
+      // A machine for CI need not have these.
+      if (!names.insert(name).second || has_any(name, {"libcuda.", "libcudart.", "libamdhip64.", "libkiln"})) continue;
+      const std::optional<fs::path> library = library_in(folders, {name});
+      if (!library)
+        found.missing.push_back(name);
+      else if (is_attached(reached.emplace_back(*library)))
+        found.attached.push_back(*library);
     }
   }
-  std::erase_if(reached, [&](const fs::path& each) { return each != file && !is_attached(each); });
-  return reached;
+  return found;
 }
 
 } // namespace kiln::rtc::application

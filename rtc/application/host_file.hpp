@@ -22,7 +22,13 @@ struct Embedded {
 [[nodiscard]] bool is_attached(const std::filesystem::path& file);
 /// Whether it calls a shared runtime, as `kiln run` needs.
 [[nodiscard]] bool has_shared_runtime(const std::filesystem::path& file);
-/// The file, and the attached libraries that it leads to through its run path and `LD_LIBRARY_PATH`.
-[[nodiscard]] std::vector<std::filesystem::path> with_attached_libraries(const std::filesystem::path& file);
+
+struct Libraries {
+  std::vector<std::filesystem::path> attached{};
+  std::vector<std::string> missing{};
+};
+
+/// Those that a file needs, as the loader would find them here.
+[[nodiscard]] Libraries libraries_of(const std::filesystem::path& file);
 
 } // namespace kiln::rtc::application

@@ -30,6 +30,13 @@ struct Replacement {
 struct Named {
   std::string key{};
   std::string unknown{}; ///< What to say if no module turns out to have it. Empty if one of these has.
+  bool suggests = false; ///< That names a kernel with a similar key.
+};
+
+/// A file that `KILN_CONFIG` lists.
+struct ConfigFile {
+  std::string path{};
+  std::string bytes{};
 };
 
 struct Reply {
@@ -38,13 +45,18 @@ struct Reply {
   std::string no_gpu{};   ///< Why none was found; empty if one was.
   std::vector<Replacement> replacements{};
   std::vector<Named> named{};
+  std::vector<std::uint64_t> read{}; ///< The files that it answers for.
+  std::vector<ConfigFile> configuration{};
 };
 
 void fields(auto& io, Override& o) { io(o.symbol, o.copy, o.fits, o.may_fit, o.is_narrower, o.warning); }
 void fields(auto& io, Replacement& r) {
   io(r.file, r.address, r.bytes, r.digest.high, r.digest.low, r.module, r.overrides);
 }
-void fields(auto& io, Named& n) { io(n.key, n.unknown); }
-void fields(auto& io, Reply& r) { io(r.exit_code, r.messages, r.no_gpu, r.replacements, r.named); }
+void fields(auto& io, Named& n) { io(n.key, n.unknown, n.suggests); }
+void fields(auto& io, ConfigFile& f) { io(f.path, f.bytes); }
+void fields(auto& io, Reply& r) {
+  io(r.exit_code, r.messages, r.no_gpu, r.replacements, r.named, r.read, r.configuration);
+}
 
 } // namespace kiln::rtc::attach

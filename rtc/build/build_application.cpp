@@ -24,12 +24,14 @@ bool is_changed(const params::Kernel& kernel, std::string_view bound) {
   return std::ranges::count(kernel.changed, bound) != 0;
 }
 
-rtc::Bounds site_bounds(const params::Kernel& kernel, const Target& target) {
+rtc::Bounds site_bounds(const params::Kernel& kernel, const params::BuiltKernel& own, const Target& target) {
   const auto or_none = [](int bound) { return bound == 0 ? rtc::SiteBounds::none : bound; };
   const bool sets_blocks = is_changed(kernel, "min_blocks");
   rtc::Bounds bounds;
   // ptxas heeds the second bound only beside the first.
-  if (is_changed(kernel, "threads") || (sets_blocks && kernel.min_blocks != 0)) bounds.threads = kernel.block_size();
+  if (sets_blocks && kernel.min_blocks != 0)
+    bounds.threads = own.threads != 0 ? own.threads : limits_of(target).threads_per_block;
+  if (is_changed(kernel, "threads")) bounds.threads = kernel.block_size();
   if (is_changed(kernel, "max_registers")) bounds.max_registers = or_none(kernel.max_registers);
   if (target.backend() == Backend::hip) {
     if (sets_blocks || is_changed(kernel, "waves_per_simd")) bounds.waves_per_simd = or_none(kernel.waves_per_simd);
@@ -81,7 +83,8 @@ private:
         Module& module = modules_[index];
         module.built = built;
         module.own[symbol] = kernel.owner;
-        if (!kernel.changed.empty() || request_.gpu) module.bounds.push_back({symbol, site_bounds(kernel, target_)});
+        if (!kernel.changed.empty() || request_.gpu)
+          module.bounds.push_back({symbol, site_bounds(kernel, built->kernels.at(symbol), target_)});
         if (request_.gpu && !kernel.built->obstacle.empty())
           throw InputError(fmt::format("{} has other bounds on another of this node's GPUs, but {}", kernel.name,
                                        kernel.built->obstacle));
@@ -147,18 +150,24 @@ private:
         {.target = module.built->target}, module.built->code, module.bounds, !request_.gpu};
     const bool has_compiler = !module.tool->toolchain.path.empty();
     std::optional<rtc::Binary> binary;
+    std::exception_ptr refusal;
     // A node may have a compiler that cannot run, lacks the target, or is older than the PTX.
     try {
       if (has_compiler) binary = runner.rebuild(request);
     } catch (const rtc::Failure& failure) {
       if (!has_a_driver() || failure.kind != rtc::Failure::Kind::rejected) throw;
+      refusal = std::current_exception();
     } catch (const UnavailableError&) {
       if (!has_a_driver()) throw;
     }
     if (!binary) {
       module.is_by_its_tool = !has_compiler;
       module.runs.push_back({"assemble", "by the driver, since no compiler here can"});
-      binary = rtc::cuda::rebuild_with_driver(request, request_.gpu->index);
+      try {
+        binary = rtc::cuda::rebuild_with_driver(request, request_.gpu->index);
+      } catch (...) {
+        std::rethrow_exception(refusal ? refusal : std::current_exception());
+      }
     }
     check_bounds_reached(module, *binary);
     return std::move(*binary);

@@ -13,6 +13,7 @@ struct BuiltKernel {
   bool fixes_threads = false;
   int min_blocks = 0;
   int max_registers = 0;
+  bool is_uniform = true; ///< All its modules have these bounds. Otherwise `threads` is the lowest.
   std::string obstacle{}; ///< Why it cannot be given other bounds, and the remedy. Empty if it can.
 };
 

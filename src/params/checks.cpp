@@ -232,7 +232,8 @@ void check_application(const Evaluation& evaluation, std::vector<Diagnostic>& er
       const std::string reason = against_the_build(*evaluation.built(at), role, evaluation.number(slot));
       if (reason.empty()) continue;
       errors.push_back(objection(evaluation, slot, reason, {}));
-      errors.back().notes.push_back({program.kernels[at].declared, "the kernel is " + program.kernels[at].entry});
+      errors.back().notes.push_back({program.kernels[at].declared, "the kernel is " + program.kernels[at].entry +
+                                                                       ", on " + evaluation.target().name()});
       break;
     }
   }

@@ -49,7 +49,7 @@ bool Evaluation::differs_from_built(SlotId slot) const {
   const bool is_amds = target_.backend() == Backend::hip;
   if (role == Role::waves_per_simd) return is_amds;
   // A code object does not record these, so even a 0 may change something.
-  return (is_amds && role != Role::threads) || number(slot) != bound_in(*own, role);
+  return (is_amds && role != Role::threads) || !own->is_uniform || number(slot) != bound_in(*own, role);
 }
 
 Evaluation::Cell Evaluation::compute(SlotId slot) const {

@@ -71,6 +71,8 @@ std::optional<fs::path> library_in(const std::vector<fs::path>& folders, const s
   return std::nullopt;
 }
 
+std::vector<fs::path> system_library_folders() { return system_folders(); }
+
 fs::path find_library(const LibrarySearch& search) {
   if (const auto named = environment(search.variable)) {
     const bool is_path = named->find('/') != std::string::npos;

@@ -44,6 +44,9 @@ struct LibrarySearch {
 [[nodiscard]] std::optional<std::filesystem::path> library_in(const std::vector<std::filesystem::path>& folders,
                                                               const std::vector<std::string>& names);
 
+/// Those in which the loader looks last.
+[[nodiscard]] std::vector<std::filesystem::path> system_library_folders();
+
 /// The file of the running executable, and of the module that holds kiln's code.
 [[nodiscard]] std::filesystem::path executable_path();
 [[nodiscard]] std::filesystem::path own_module_path();

@@ -46,6 +46,11 @@ done
 "$NVCC" -shared second.o "${link[@]}" -o libsecond.so
 "$CXX" -L. -lsecond "-Wl,-rpath,$scratch" -o app
 expect_hooks ./app
+# A file whose only call of the runtime is a wrapped one.
+echo 'int main() { return cudaLaunchKernel((void*)0, 1, 1, 0, 0, 0) == cudaSuccess; }' >caller.cpp
+"$NVCC" -include cuda_runtime.h -c caller.cpp
+"$CXX" caller.o "${link[@]}" "${cudart[@]}" -o app
+./app
 hipcc --offload-arch=gfx90a "$apps/second.cu" "${link[@]}" -o app
 expect_hooks ./app
 

@@ -37,7 +37,8 @@ target_link_libraries(kiln_attach PRIVATE kiln_attach_core)
 file(STRINGS rtc/attach/hooks/hooks.cpp kiln_attach_flags REGEX "^KILN_[A-Z_]+[(](cuda|hip), ")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS rtc/attach/hooks/hooks.cpp)
 list(TRANSFORM kiln_attach_flags REPLACE "^[^,]*, ([A-Za-z0-9_]+).*" "--wrap=\\1")
-list(PREPEND kiln_attach_flags --undefined=kiln_attach_hooks)
+# A file may make only wrapped calls, and the hooks' weak references would take nothing from a static runtime.
+list(PREPEND kiln_attach_flags --undefined=kiln_attach_hooks --undefined=cudaGetLastError)
 list(TRANSFORM kiln_attach_flags REPLACE ".+" "$<HOST_LINK:LINKER:\\0>" OUTPUT_VARIABLE kiln_attach_options)
 set_target_properties(kiln_attach PROPERTIES OUTPUT_NAME kiln-hooks EXPORT_NAME attach POSITION_INDEPENDENT_CODE ON
                       ARCHIVE_OUTPUT_DIRECTORY ${kiln_output}/lib INTERFACE_LINK_OPTIONS "${kiln_attach_options}")

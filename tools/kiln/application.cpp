@@ -12,16 +12,30 @@
 namespace kiln::cli {
 namespace {
 
+constexpr std::string_view elf = "\177ELF";
+constexpr std::string_view archive = "!<ar";
+
 #if KILN_HAS_ATTACH
 using rtc::application::Configuration;
 using rtc::application::Files;
 
 std::shared_ptr<const Files> read_application(const std::filesystem::path& path) {
-  auto files = std::make_shared<const Files>(rtc::application::with_attached_libraries(path));
+  if (read_start(path, archive.size()) == archive)
+    throw InputError(Diagnostic{
+        .where = {path}, .message = "kiln reads no static library; name its objects, or the file that it goes into"});
+  auto [paths, missing] = rtc::application::libraries_of(path);
+  if (!missing.empty())
+    print({.level = Level::warning,
+           .where = {path},
+           .message =
+               "kiln cannot find " + abridge(missing) + ", and leaves out any kernels there; set LD_LIBRARY_PATH"});
+  paths.insert(paths.begin(), path);
+  auto files = std::make_shared<const Files>(paths);
   if (files->kernels.empty())
     throw InputError(Diagnostic{.where = {path},
-                                .message = files->unread().empty() ? "this file has no CUDA or HIP kernel"
-                                                                   : "kiln can read no kernel of this file",
+                                .message = files->unread().empty()
+                                               ? "this file has no CUDA or HIP kernel that it registers with a runtime"
+                                               : "kiln can read no kernel of this file",
                                 .notes = files->unread()});
   for (const auto& [where, message] : files->unread())
     print({.level = Level::warning, .where = where, .message = message});
@@ -39,7 +53,7 @@ void require_code(const params::Application& application, const Target& target) 
 }
 
 std::optional<Subject> open_application(const Flags& flags) {
-  Configuration configuration({});
+  Configuration configuration;
   std::error_code missing;
   if (!is_compiled(flags.program) && std::filesystem::is_regular_file(flags.program, missing))
     configuration.add(flags.program, read_text_file(flags.program, "defaults file"));
@@ -66,21 +80,22 @@ std::optional<Subject> open_application(const Flags& flags) {
 }
 #endif
 
-/// 0 unless it is the same on all targets. A bound that the file leaves out stays as it was built.
+/// 0 unless it is the same in all modules and on all targets. A bound that the file leaves out stays as it was built.
 int common_bound(const params::Application& application, std::size_t kernel, int params::BuiltKernel::* bound) {
   std::set<int> values;
   for (const Target& target : application.targets)
     if (const std::optional<params::BuiltKernel> built = application.built(kernel, target))
-      values.insert((*built).*bound);
+      values.insert(built->is_uniform ? (*built).*bound : 0);
   return values.size() == 1 ? *values.begin() : 0;
 }
 
 } // namespace
 
 bool is_compiled(const std::string& file) {
-  constexpr std::string_view elf = "\177ELF";
   std::error_code missing;
-  return std::filesystem::is_regular_file(file, missing) && read_start(file, elf.size()) == elf;
+  if (!std::filesystem::is_regular_file(file, missing)) return false;
+  const std::string start = read_start(file, elf.size());
+  return start == elf || start == archive;
 }
 
 Subject open_subject(const Flags& flags) {

@@ -5,6 +5,7 @@
 #include "rtc/bundle/coverage.hpp"
 #include "rtc/diagnostics/explain.hpp"
 #include "rtc/image/checks.hpp"
+#include "rtc/image/image_data.hpp"
 #include "rtc/image/shared_types.hpp"
 #include "src/source/destination.hpp"
 #include "src/support/access.hpp"
@@ -163,6 +164,11 @@ int build(const BuildFlags& flags) {
   for (const Image& image : images) targets.push_back(describe_image(image));
   if (!flags.bundle.empty()) {
     write_bundle(flags.bundle, images);
+    const auto is_as_built = [](const Image& image) {
+      return std::ranges::all_of(detail::Access::impl(image).binaries, &detail::BinaryData::is_as_built);
+    };
+    if (std::ranges::all_of(images, is_as_built))
+      print({.level = Level::notice, .message = "the bundle is empty, since no override changes a module"});
     if (const auto notice = rtc::uncovered_devices(all.front())) print(*notice);
   }
   if (flags.json)

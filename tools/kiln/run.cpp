@@ -42,7 +42,7 @@ void preload_hooks() {
 
 void require_a_way_in(const std::filesystem::path& program) {
   namespace application = rtc::application;
-  if (application::has_shared_runtime(program) || application::with_attached_libraries(program).size() > 1 ||
+  if (application::has_shared_runtime(program) || !application::libraries_of(program).attached.empty() ||
       application::modules_in(MappedFile(program).bytes()).modules.empty())
     return;
   throw InputError(Diagnostic{
@@ -60,9 +60,15 @@ int run_application(RunFlags& flags) {
   export_paths("KILN_CONFIG", flags.configs);
   export_paths("KILN_BUNDLE", flags.bundles);
   if (!flags.cache.empty()) ::setenv("KILN_CACHE_DIR", std::filesystem::absolute(flags.cache).c_str(), 1);
-  if (environment("KILN_CONFIG") && !rtc::application::is_attached(program)) {
-    if (is_compiled(program)) require_a_way_in(program);
-    preload_hooks();
+  if (environment("KILN_CONFIG")) {
+    const bool is_attached = rtc::application::is_attached(program);
+    if (!is_attached && is_compiled(program)) require_a_way_in(program);
+    // An attached program may still have libraries that are not.
+    try {
+      preload_hooks();
+    } catch (const UnavailableError&) {
+      if (!is_attached) throw;
+    }
   }
   std::vector<char*> arguments(flags.command.size() + 1);
   std::ranges::transform(flags.command, arguments.begin(), [](std::string& word) { return word.data(); });

@@ -20,8 +20,10 @@ void answer_an_application(const std::vector<std::string>& arguments) {
   ::dup2(open_file("/dev/null", O_WRONLY).get(), STDOUT_FILENO);
   if (!arguments[3].empty()) ::setenv("KILN_HIP_RUNTIME", arguments[3].c_str(), 0);
 
-  const rtc::attach::Question question{arguments[1] == "hip" ? Backend::hip : Backend::cuda,
-                                       arguments[2] == "preloaded",
-                                       {arguments.begin() + 4, arguments.end()}};
+  rtc::attach::Question question{arguments[1] == "hip" ? Backend::hip : Backend::cuda,
+                                 arguments[2] == "preloaded",
+                                 {arguments.begin() + 5, arguments.end()}};
+  if (arguments[4] == "again")
+    question.configuration = wire::unpack<decltype(question.configuration)>(read_file("/proc/self/fd/0").value());
   ::_exit(write_all(reply, wire::pack(build_info::id(), rtc::attach::answer(question))) ? 0 : 1);
 }

@@ -106,7 +106,7 @@ void fork_workers(const Parent& parent, rtc::LoadedCompilers& compilers) {
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
 #if KILN_HAS_ATTACH
-  if (arguments.size() > 4 && arguments[0] == "--attach") answer_an_application(arguments);
+  if (arguments.size() > 5 && arguments[0] == "--attach") answer_an_application(arguments);
 #endif
   if (arguments.size() < 2 || arguments[0] != "--serve") {
     std::cerr << "This is the compile worker of " << rtc::worker_greeting() << ". The library starts it.\n";

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include <climits>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 namespace kiln::rtc::attach {
 namespace {
@@ -37,12 +39,17 @@ std::string worker_path() {
   return (folder / build_info::library_to_programs() / "kiln-worker").lexically_normal();
 }
 
-/// What it writes to its standard output. Throws Error.
-std::string output_of(std::vector<std::string> command) {
+/// What it writes to its standard output. With no `input`, it reads the application's. Throws Error.
+std::string output_of(std::vector<std::string> command, std::string_view input) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
+  // A preloaded library may be attached itself, and would have the worker start another.
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    if (!std::string_view(*variable).starts_with("LD_PRELOAD=")) variables.push_back(*variable);
+  variables.push_back(nullptr);
   std::array<int, 2> pipe{};
   if (::pipe2(pipe.data(), O_CLOEXEC) != 0) throw Error(std::strerror(errno));
 
@@ -50,11 +57,18 @@ std::string output_of(std::vector<std::string> command) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
+  const int memory = input.empty() ? -1 : ::memfd_create("kiln", MFD_CLOEXEC);
+  if (!input.empty()) {
+    if (std::cmp_not_equal(::write(memory, input.data(), input.size()), input.size()))
+      throw Error(std::strerror(errno));
+    posix_spawn_file_actions_adddup2(&actions, memory, STDIN_FILENO);
+  }
   if (::access(first_folder.data(), X_OK) == 0) posix_spawn_file_actions_addchdir_np(&actions, first_folder.data());
   pid_t worker = 0;
-  const int error = ::posix_spawn(&worker, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = ::posix_spawn(&worker, arguments[0], &actions, nullptr, arguments.data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   ::close(pipe[1]);
+  if (memory >= 0) ::close(memory);
 
   std::string output;
   std::array<char, 1U << 14U> piece{};
@@ -68,13 +82,19 @@ std::string output_of(std::vector<std::string> command) {
 
 } // namespace
 
-Reply ask_worker(Vendor vendor, const std::string& library, const std::vector<std::string>& files) {
-  const bool is_preloaded = ::dlsym(RTLD_DEFAULT, "kiln_is_preloaded") != nullptr;
-  std::vector<std::string> command{worker_path(), "--attach", vendor == Vendor::cuda ? "cuda" : "hip",
-                                   is_preloaded ? "preloaded" : "linked", library};
+bool is_preloaded() { return ::dlsym(RTLD_DEFAULT, "kiln_is_preloaded") != nullptr; }
+
+Reply ask_worker(Vendor vendor, const std::string& library, const std::vector<std::string>& files,
+                 const std::vector<ConfigFile>& configuration) {
+  std::vector<std::string> command{worker_path(),
+                                   "--attach",
+                                   vendor == Vendor::cuda ? "cuda" : "hip",
+                                   is_preloaded() ? "preloaded" : "linked",
+                                   library,
+                                   configuration.empty() ? "first" : "again"};
   command.insert(command.end(), files.begin(), files.end());
   try {
-    const std::string output = output_of(command);
+    const std::string output = output_of(command, configuration.empty() ? "" : wire::pack(configuration));
     if (output.empty()) throw Error("it gave no answer");
     wire::Reader reader(output);
     std::string_view build;

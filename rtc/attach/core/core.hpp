@@ -27,7 +27,14 @@ struct Runtime {
   int (*device_attribute)(int* value, int attribute, int device);
   int (*kernel_attributes)(void* attributes, const void* kernel);
   int (*resident_blocks)(int* blocks, const void* kernel, int threads, std::size_t shared_bytes);
+  int (*node_attribute)(void* node, int attribute, void* value);
+
+  /// It has no hook, so linked and preloaded hooks agree on it.
+  [[nodiscard]] const void* identity() const { return reinterpret_cast<const void*>(count_devices); }
 };
+
+/// Of a launch, and of a graph's node.
+constexpr int cooperative_attribute = 2;
 
 /// A kernel with the site's bounds, and its copy.
 struct Pair;
@@ -50,6 +57,9 @@ void add_handles(const Runtime& runtime, Pair& pair, const void* site, const voi
 /// What to launch in place of `kernel`. `together` is the number of blocks of a cooperative launch, and else 0.
 [[nodiscard]] const void* choose(const Runtime& runtime, const void* kernel, Dim block, std::uint64_t together = 0,
                                  std::size_t shared_bytes = 0) noexcept;
+/// Likewise for a graph's node, which is null if it is new.
+[[nodiscard]] const void* choose_for_node(const Runtime& runtime, void* node, const void* kernel, Dim grid, Dim block,
+                                          std::size_t shared_bytes) noexcept;
 /// For launches that no hook will see.
 [[nodiscard]] const void* choose_blindly(const Runtime& runtime, const void* kernel) noexcept;
 /// The application's own kernel for a copy; any other itself.

@@ -20,8 +20,6 @@ std::atomic<Pair*>& bucket_of(const void* kernel) {
   return buckets[(reinterpret_cast<std::uintptr_t>(kernel) * golden_ratio) >> (64 - bucket_bits)];
 }
 
-const void* identity_of(const Runtime& runtime) { return reinterpret_cast<const void*>(runtime.register_module); }
-
 const void* fall_back(Pair& pair, const std::string& cause) {
   if (!pair.kernel.has_warned.exchange(true))
     std::fputs((pair.kernel.warning + ", but " + cause + "; such launches run the kernel as it was built\n").c_str(),
@@ -55,7 +53,7 @@ void note_no_gpu(Vendor vendor, const std::string& message) {
 }
 
 void add_pair(const Runtime& runtime, const void* site, const void* copy, Overridden& kernel) {
-  auto* pair = new Pair{identity_of(runtime), site, copy, kernel};
+  auto* pair = new Pair{runtime.identity(), site, copy, kernel};
   while (!bucket_of(site).compare_exchange_weak(pair->next, pair)) {}
 }
 
@@ -65,7 +63,7 @@ void add_handles(const Runtime& runtime, Pair& pair, const void* site, const voi
 
 Pair* find_pair(const Runtime& runtime, const void* kernel) noexcept {
   for (Pair* pair = bucket_of(kernel); pair != nullptr; pair = pair->next)
-    if (pair->site == kernel && pair->runtime == identity_of(runtime) && pair->kernel.is_registered) return pair;
+    if (pair->site == kernel && pair->runtime == runtime.identity() && pair->kernel.is_registered) return pair;
   return nullptr;
 }
 
@@ -95,6 +93,14 @@ const void* choose(const Runtime& runtime, const void* kernel, Dim block, std::u
     return fall_back(*pair,
                      "that leaves no room for the " + std::to_string(together) + " blocks of a cooperative launch");
   return kernel;
+}
+
+const void* choose_for_node(const Runtime& runtime, void* node, const void* kernel, Dim grid, Dim block,
+                            std::size_t shared_bytes) noexcept {
+  alignas(std::size_t) std::array<int, 16> is_cooperative{};
+  if (node != nullptr && find_pair(runtime, kernel) != nullptr)
+    runtime.node_attribute(node, cooperative_attribute, is_cooperative.data());
+  return choose(runtime, kernel, block, is_cooperative[0] != 0 ? grid.count() : 0, shared_bytes);
 }
 
 const void* choose_blindly(const Runtime& runtime, const void* kernel) noexcept {

@@ -4,9 +4,11 @@
 #include "rtc/attach/core/pairs.hpp"
 
 #include <link.h>
+#include <pthread.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <filesystem>
 #include <map>
@@ -46,26 +48,45 @@ struct State {
   /// Those that the worker has answered for, with their replacements by address.
   std::map<FileAndVendor, std::map<std::uintptr_t, std::shared_ptr<const Replacement>>> files{};
   std::map<std::pair<const void*, void**>, Registered> modules{}; ///< By runtime and handle.
-  std::map<std::string, std::string> unknown{};                   ///< As `Named`.
+  std::map<std::string, Named> unknown{};
   std::set<std::string> said{};
-  pid_t process = ::getpid();
+  std::map<std::string, std::vector<ConfigFile>> configurations{}; ///< By the value of KILN_CONFIG.
 };
+
+pid_t first_process = 0;
 
 std::atomic<bool> has_seen_a_module = false;
 /// Null unless there is a configuration. It outlives main, as the modules do.
 std::atomic<State*> active = nullptr;
 
-State* state_if_configured() {
+std::string_view listed_files() {
   const char* files = ::secure_getenv("KILN_CONFIG");
-  if (files == nullptr || *files == '\0') return active;
-  static auto* const state = new State;
-  return active = state;
+  return files == nullptr ? "" : files;
 }
+
+State* state_if_configured() {
+  if (listed_files().empty()) return active;
+  static State* const state = [] {
+    active = new State;
+    // A child must not inherit the lock from a thread that is opening a plugin.
+    ::pthread_atfork([] { active.load()->mutex.lock(); }, [] { active.load()->mutex.unlock(); },
+                     [] { std::construct_at(&active.load()->mutex); });
+    return active.load();
+  }();
+  return state;
+}
+
+[[gnu::constructor]] void note_first_process() { first_process = ::getpid(); }
 
 /// Only now is it certain that no module will be opened that has the name.
 [[gnu::destructor]] void report_unknown_names() {
-  if (const State* state = active; state != nullptr && state->process == ::getpid())
-    for (const auto& [key, message] : state->unknown) std::fputs(message.c_str(), stderr);
+  if (::getpid() != first_process) return;
+  if (const State* state = active)
+    for (const auto& [key, named] : state->unknown) std::fputs(named.unknown.c_str(), stderr);
+  else if (!has_seen_a_module && !listed_files().empty() && !is_preloaded())
+    std::fputs("warning: KILN_CONFIG was not applied, since no attached file had a kernel; link kiln::attach to each "
+               "library that has some\n",
+               stderr);
 }
 
 /// The one that holds the address comes first. Empty if none does.
@@ -105,21 +126,25 @@ void ask_about_new_files(State& state, Vendor vendor, const void* address) {
   std::string library;
   for (const LoadedFile& file : files)
     if (vendor == Vendor::hip && file.name.find("libamdhip64") != std::string::npos) library = path_of(file);
-  std::erase_if(files, [&](const LoadedFile& file) { return !state.files.try_emplace({file, vendor}).second; });
+  std::erase_if(files, [&](const LoadedFile& file) { return state.files.contains({file, vendor}); });
   std::vector<std::string> paths;
   paths.reserve(files.size());
   for (const LoadedFile& file : files) paths.push_back(path_of(file));
 
-  Reply reply = ask_worker(vendor, library, paths);
+  std::vector<ConfigFile>& configuration = state.configurations[std::string(listed_files())];
+  Reply reply = ask_worker(vendor, library, paths, configuration);
   if (reply.exit_code != 0) stop(reply.exit_code, reply.messages);
+  configuration = std::move(reply.configuration);
+  for (std::size_t at = 0; at < files.size(); ++at)
+    if (!reply.no_gpu.empty() || std::ranges::count(reply.read, at) != 0) state.files.try_emplace({files[at], vendor});
   if (state.said.insert(reply.messages).second) std::fputs(reply.messages.c_str(), stderr);
   if (!reply.no_gpu.empty())
     note_no_gpu(vendor, "error: KILN_CONFIG cannot be applied, since the application has a GPU and kiln found none: " +
                             reply.no_gpu + '\n');
-  for (const auto& [key, message] : reply.named)
-    if (std::string& known = state.unknown.try_emplace(key, message).first->second;
-        message.empty() || (!known.empty() && message.ends_with("?\n"))) // That one suggests a name.
-      known = message;
+  for (const Named& named : reply.named)
+    if (Named& known = state.unknown.try_emplace(named.key, named).first->second;
+        named.unknown.empty() || (!known.unknown.empty() && named.suggests))
+      known = named;
   for (Replacement& each : reply.replacements) {
     const LoadedFile& file = files.at(each.file);
     const std::uintptr_t start = file.base + each.address;
@@ -128,10 +153,6 @@ void ask_about_new_files(State& state, Vendor vendor, const void* address) {
       stop(1, "error: " + paths[each.file] + " has changed since it was loaded, so KILN_CONFIG cannot be applied\n");
     state.files[{file, vendor}][start] = std::make_shared<const Replacement>(std::move(each));
   }
-}
-
-std::pair<const void*, void**> key_of(const Runtime& runtime, void** module) {
-  return {reinterpret_cast<const void*>(runtime.register_module), module};
 }
 
 } // namespace
@@ -160,7 +181,7 @@ void** register_module(const Runtime& runtime, const void* wrapper) noexcept {
   }
   errno = saved_errno;
   void** handle = runtime.register_module(module.wrapper ? module.wrapper.get() : wrapper);
-  state->modules[key_of(runtime, handle)] = std::move(module);
+  state->modules[{runtime.identity(), handle}] = std::move(module);
   return handle;
 }
 
@@ -168,10 +189,17 @@ void register_kernel(const Runtime& runtime, void** module, const void* host, co
   State* state = active;
   if (state == nullptr) return;
   const std::lock_guard lock(state->mutex);
-  const auto known = state->modules.find(key_of(runtime, module));
+  const auto known = state->modules.find({runtime.identity(), module});
   if (known == state->modules.end()) return;
   const auto kernel = known->second.kernels.find(std::string_view(name));
   if (kernel == known->second.kernels.end()) return;
+  if (const Pair* pair = find_pair(runtime, host); pair != nullptr && &pair->kernel == kernel->second) return;
+  for (const LoadedFile& owner : loaded_files(host, false))
+    if (!state->files.contains({owner, runtime.vendor}))
+      std::fputs((kernel->second->warning + ", but " + path_of(owner) +
+                  " has this kernel too, and may run it as it was built; link that with kiln::attach\n")
+                     .c_str(),
+                 stderr);
   // The runtime knows a kernel by an address on the host. Where several modules register one address, it then takes
   // the copy from the same module as the kernel, with the same variables.
   const void* copy = static_cast<const char*>(host) + 1;
@@ -185,7 +213,7 @@ void unregister_module(const Runtime& runtime, void** module) noexcept {
   State* state = active;
   if (state == nullptr) return;
   const std::lock_guard lock(state->mutex);
-  if (const auto known = state->modules.extract(key_of(runtime, module))) {
+  if (const auto known = state->modules.extract({runtime.identity(), module})) {
     for (const auto& [symbol, kernel] : known.mapped().kernels) kernel->is_registered = false;
     state->files.erase(known.mapped().file); // Another version of the file may be loaded in its place.
   }

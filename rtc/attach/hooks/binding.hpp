@@ -17,8 +17,8 @@ namespace kiln::rtc::attach {
 #define KILN_DECLARE_REAL(name)
 #define KILN_PLAIN(Type, name)                                                                                         \
   reinterpret_cast<Type>([] {                                                                                          \
-    static void* const real = real_function(#name);                                                                    \
-    return real;                                                                                                       \
+    static void* const found = real_function(#name);                                                                   \
+    return found;                                                                                                      \
   }())
 #define KILN_REAL(Type, name) KILN_PLAIN(Type, name)
 

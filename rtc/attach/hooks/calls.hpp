@@ -31,7 +31,8 @@ template <Vendor vendor> struct Calls {
     if (config == nullptr) return real(config, kernel, arguments);
     bool is_cooperative = false;
     for (unsigned at = 0; config->attributes != nullptr && at < config->count; ++at)
-      if (const auto& each = config->attributes[at]; each.id == each.cooperative) is_cooperative = each.value[0] != 0;
+      if (const auto& each = config->attributes[at]; each.id == cooperative_attribute)
+        is_cooperative = each.value[0] != 0;
     const std::uint64_t together = is_cooperative ? config->grid.count() : 0;
     return real(config, choose(runtime<vendor>(), kernel, config->block, together, config->shared_bytes), arguments);
   }
@@ -82,18 +83,21 @@ template <Vendor vendor> struct Calls {
     return real(answer, config == nullptr ? kernel : asked(kernel, config->block.count()), config);
   }
 
-  /// The node comes first here, and last in the runtime's function.
-  static int set_node(auto real, Node* node, auto... others) {
-    const void* kernel = node == nullptr ? nullptr : choose(runtime<vendor>(), node->kernel, node->block);
+  static const void* chosen(void* handle, const Node& node) {
+    return choose_for_node(runtime<vendor>(), handle, node.kernel, node.grid, node.block, node.shared_bytes);
+  }
+  /// The runtime's function takes the others, and then the node.
+  static int set_node(auto real, void* handle, Node* node, auto... others) {
+    const void* kernel = node == nullptr ? nullptr : chosen(handle, *node);
     if (node == nullptr || kernel == node->kernel) return real(others..., node);
     Node changed = *node;
     changed.kernel = kernel;
     return real(others..., &changed);
   }
-  static int set_any_node(auto real, AnyNode<vendor>* any, auto... others) {
+  static int set_any_node(auto real, void* handle, AnyNode<vendor>* any, auto... others) {
     if (any == nullptr || any->type != any->kernel_type) return real(others..., any);
     AnyNode<vendor> changed = *any;
-    changed.node.kernel = choose(runtime<vendor>(), any->node.kernel, any->node.block);
+    changed.node.kernel = chosen(handle, any->node);
     return real(others..., changed.node.kernel == any->node.kernel ? any : &changed);
   }
   /// CUDA 13 has put a parameter before the last two, and kept the name.
@@ -101,9 +105,9 @@ template <Vendor vendor> struct Calls {
                           void* c) {
     int version = 0;
     if (version_of(&version) == 0 && version >= 13000)
-      return set_any_node(real, static_cast<AnyNode<vendor>*>(c), added, graph, after, a, b);
+      return set_any_node(real, nullptr, static_cast<AnyNode<vendor>*>(c), added, graph, after, a, b);
     const auto older = [&](void* node) { return real(added, graph, after, a, node, nullptr); };
-    return set_any_node(older, static_cast<AnyNode<vendor>*>(b));
+    return set_any_node(older, nullptr, static_cast<AnyNode<vendor>*>(b));
   }
   /// The application knows only its own kernel.
   static int get_node(auto real, void* handle, Node* node) {
@@ -113,8 +117,7 @@ template <Vendor vendor> struct Calls {
   }
   /// A node may be made cooperative once it is there.
   static int set_node_attribute(auto real, auto get, auto set, void* handle, int attribute, const int* value) {
-    if (Node node{}; attribute == LaunchConfig::Attribute::cooperative && value != nullptr && *value != 0 &&
-                     get(handle, &node) == 0) {
+    if (Node node{}; attribute == cooperative_attribute && value != nullptr && *value != 0 && get(handle, &node) == 0) {
       const void* before = node.kernel;
       node.kernel = choose(runtime<vendor>(), before, node.block, node.grid.count(), node.shared_bytes);
       if (node.kernel != before) set(handle, &node);

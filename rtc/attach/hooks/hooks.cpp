@@ -12,7 +12,9 @@ namespace kiln::rtc::attach {
 #define KILN_HOOK(api, name, Result, parameters, call, ...)                                                            \
   KILN_DECLARE_REAL(name)                                                                                              \
   KILN_HOOK_LINKAGE Result KILN_HOOK_NAME(name) parameters {                                                           \
-    return Calls<Vendor::api>::call(KILN_REAL(Result(*) parameters, name), __VA_ARGS__);                               \
+    const auto real = KILN_REAL(Result(*) parameters, name);                                                           \
+    if (real == nullptr) attach::stop(3, "error: no runtime has " #name "; link the file that calls it with one\n");   \
+    return Calls<Vendor::api>::call(real, __VA_ARGS__);                                                                \
   }
 
 #define KILN_ADD_MODULE(api, name) KILN_HOOK(api, name, void**, (const void* wrapper), add_module, wrapper)
@@ -43,11 +45,11 @@ namespace kiln::rtc::attach {
   (int* answer, const void* kernel, const LaunchConfig* config), ask_clusters, answer, kernel, config)
 #define KILN_ADD_NODE(api, name, call, Record) KILN_HOOK(api, name, int,                                               \
   (void** added, void* graph, const void* after, std::size_t count, Record<Vendor::api>* node),                        \
-  call, node, added, graph, after, count)
+  call, nullptr, node, added, graph, after, count)
 #define KILN_SET_NODE(api, name, call, Record) KILN_HOOK(api, name, int,                                               \
-  (void* handle, Record<Vendor::api>* node), call, node, handle)
+  (void* handle, Record<Vendor::api>* node), call, handle, node, handle)
 #define KILN_UPDATE_NODE(api, name, call, Record) KILN_HOOK(api, name, int,                                            \
-  (void* graph, void* handle, Record<Vendor::api>* node), call, node, graph, handle)
+  (void* graph, void* handle, Record<Vendor::api>* node), call, handle, node, graph, handle)
 #define KILN_GET_NODE(api, name) KILN_HOOK(api, name, int,                                                             \
   (void* handle, KernelNode<Vendor::api>* node), get_node, handle, node)
 #define KILN_SET_NODE_ATTRIBUTE(api, name) KILN_HOOK(api, name, int, (void* handle, int attribute, const int* value),  \
@@ -90,7 +92,7 @@ KILN_SET_NODE_ATTRIBUTE(cuda, cudaGraphKernelNodeSetAttribute)
 KILN_DECLARE_PLAIN(cudaRuntimeGetVersion)
 KILN_HOOK(cuda, cudaGraphAddNode_v2, int,
           (void** added, void* graph, const void* after, const void* edges, void* count, AnyNode<Vendor::cuda>* node),
-          set_any_node, node, added, graph, after, edges, count)
+          set_any_node, nullptr, node, added, graph, after, edges, count)
 KILN_HOOK(cuda, cudaGraphAddNode, int, (void** added, void* graph, const void* after, void* a, void* b, void* c),
           add_any_node, KILN_PLAIN(int (*)(int*), cudaRuntimeGetVersion), added, graph, after, a, b, c)
 
@@ -128,6 +130,7 @@ KILN_SET_NODE_ATTRIBUTE(hip, hipGraphKernelNodeSetAttribute)
   KILN_DECLARE_PLAIN(api##GetDevice)                                                                                   \
   KILN_DECLARE_PLAIN(api##DeviceGetAttribute)                                                                          \
   KILN_DECLARE_PLAIN(api##FuncGetAttributes)                                                                           \
+  KILN_DECLARE_PLAIN(api##GraphKernelNodeGetAttribute)                                                                 \
   template <> const Runtime& runtime<Vendor::api>() {                                                                  \
     static const Runtime functions{                                                                                    \
         Vendor::api,                                                                                                   \
@@ -138,7 +141,8 @@ KILN_SET_NODE_ATTRIBUTE(hip, hipGraphKernelNodeSetAttribute)
         KILN_PLAIN(decltype(Runtime::current_device), api##GetDevice),                                                 \
         KILN_PLAIN(decltype(Runtime::device_attribute), api##DeviceGetAttribute),                                      \
         KILN_PLAIN(decltype(Runtime::kernel_attributes), api##FuncGetAttributes),                                      \
-        KILN_REAL(decltype(Runtime::resident_blocks), api##OccupancyMaxActiveBlocksPerMultiprocessor)};                \
+        KILN_REAL(decltype(Runtime::resident_blocks), api##OccupancyMaxActiveBlocksPerMultiprocessor),                 \
+        KILN_PLAIN(decltype(Runtime::node_attribute), api##GraphKernelNodeGetAttribute)};                              \
     return functions;                                                                                                  \
   }
 KILN_RUNTIME(cuda)

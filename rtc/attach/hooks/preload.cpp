@@ -48,7 +48,7 @@ void* real_function(const char* name) {
       loaded(std::string_view(name).find("hip") <= 2 ? "libamdhip64" : "libcudart");
   if (runtimes.size() > 1)
     stop(2, "error: kiln run serves one runtime, and this process has " + runtimes[0] + " and " + runtimes[1] +
-                "; link with kiln::attach\n");
+                "; link with kiln::attach, and start it with KILN_CONFIG\n");
   void* library = runtimes.empty() ? RTLD_NEXT : ::dlopen(runtimes[0].c_str(), RTLD_LAZY | RTLD_NOLOAD);
   return ::dlsym(library, name);
 }

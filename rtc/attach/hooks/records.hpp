@@ -8,8 +8,6 @@ namespace kiln::rtc::attach {
 /// cudaLaunchConfig_t and hipLaunchConfig_t.
 struct LaunchConfig {
   struct Attribute {
-    static constexpr int cooperative = 2;
-
     int id;
     alignas(8) int value[16];
   };

@@ -33,9 +33,10 @@ std::vector<Named> look_for_names(const Configuration& configuration, const File
       throw InputError(unknown);
     }
     unknown.level = Level::warning;
-    unknown.message =
-        "no attached module had a kernel " + quote(key) + ", so its values were not used" + suggestion(key, keys);
-    if (!unknown.message.ends_with('?'))
+    const std::string similar = suggestion(key, keys);
+    unknown.message = "no attached module had a kernel " + quote(key) + ", so its values were not used" + similar;
+    named.back().suggests = !similar.empty();
+    if (similar.empty())
       unknown.notes = {
           {.message = "`kiln explain` lists the keys; each shared library with kernels has to be attached too"}};
     named.back().unknown = unknown.text() + '\n';
@@ -46,7 +47,7 @@ std::vector<Named> look_for_names(const Configuration& configuration, const File
 Reply work_out(const Question& question, const Configuration& configuration, const std::vector<DeviceInfo>& gpus,
                detail::Scheduler& scheduler) {
   std::vector<std::filesystem::path> paths;
-  std::vector<std::size_t> positions;
+  std::vector<std::uint64_t> positions;
   for (std::size_t at = 0; at < question.files.size(); ++at) {
     const std::filesystem::path& file = question.files[at];
     if (at != 0 && !application::is_attached(file) && !(question.is_preloaded && application::has_shared_runtime(file)))
@@ -55,7 +56,7 @@ Reply work_out(const Question& question, const Configuration& configuration, con
     positions.push_back(at);
   }
   const auto files = std::make_shared<Files>(paths);
-  Reply reply{.named = look_for_names(configuration, *files)};
+  Reply reply{.named = look_for_names(configuration, *files), .read = positions};
   std::set<std::string> expected;
   for (const Named& each : reply.named) expected.insert(each.key);
   files->restrict_to(configuration.words(), expected);
@@ -84,13 +85,17 @@ std::vector<std::string> tools_for(Backend backend, const DeviceInfo& gpu) {
 }
 
 /// A warm start reads no module: the cache has the whole reply, for as long as no file behind it changes.
-Reply remembered_reply(const Question& question, std::string& notices) {
+Reply remembered_reply(Question& question, std::string& notices) {
   CompileOptions options{.on_notice = [&](const Diagnostic& notice) { notices += notice.text() + '\n'; }};
   Cache cache(options.cache, nullptr);
   const DeviceList gpus = gpus_of_the_node(question.backend, cache);
   if (gpus.devices.empty()) return {.no_gpu = gpus.reason};
 
-  const Configuration configuration(paths_in_variable("KILN_CONFIG"));
+  if (question.configuration.empty())
+    for (const std::filesystem::path& file : paths_in_variable("KILN_CONFIG"))
+      question.configuration.push_back({file, read_text_file(file, "override file")});
+  Configuration configuration;
+  for (const auto& [path, bytes] : question.configuration) configuration.add(path, bytes);
   options.bundles = paths_in_variable("KILN_BUNDLE");
   std::vector<std::string> files = tools_for(question.backend, gpus.devices.front());
   files.insert(files.end(), question.files.begin(), question.files.end());
@@ -108,11 +113,12 @@ Reply remembered_reply(const Question& question, std::string& notices) {
 
 } // namespace
 
-Reply answer(const Question& question) {
+Reply answer(Question question) {
   std::string notices;
   Reply reply;
   try {
     reply = remembered_reply(question, notices);
+    reply.configuration = std::move(question.configuration);
     for (const char* variable : {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"})
       if (question.backend == Backend::cuda && !reply.replacements.empty() && environment(variable) == "1")
         throw InputError(std::string(variable) +

@@ -13,9 +13,11 @@ struct Question {
   bool is_preloaded = false;
   /// The one that is registering a module, and then all others that the process has loaded since it last asked.
   std::vector<std::filesystem::path> files{};
+  /// As an earlier reply gave it, if there was one. By now a pipe is empty, and a file may be gone or edited.
+  std::vector<ConfigFile> configuration{};
 };
 
 /// Applies `KILN_CONFIG` to the files, for the GPUs of this node. Any fault is in the reply.
-[[nodiscard]] Reply answer(const Question& question);
+[[nodiscard]] Reply answer(Question question);
 
 } // namespace kiln::rtc::attach

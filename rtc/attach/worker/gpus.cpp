@@ -3,6 +3,7 @@
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
+#include "src/target/selector.hpp"
 
 #include <glob.h>
 #include <unistd.h>
@@ -47,10 +48,17 @@ std::optional<Digest> state_of_the_node(Backend backend) {
 DeviceList ask_the_driver(Backend backend) {
   const DeviceList all = find_devices(backend);
   DeviceList kinds{.reason = all.reason};
-  for (const DeviceInfo& gpu : all.devices)
+  for (const DeviceInfo& gpu : all.devices) {
+    constexpr int oldest_for_cuda_12 = 50;
+    if (backend == Backend::cuda && leading_number(gpu.target.substr(3)) < oldest_for_cuda_12) continue;
+    if (!Selector::is_valid(gpu.target))
+      throw UnavailableError("KILN_CONFIG cannot be applied on this node, since kiln does not know the " + gpu.target +
+                             " of its " + gpu.name);
     if (std::ranges::none_of(kinds.devices,
                              [&](const auto& own) { return own.name == gpu.name && own.target == gpu.target; }))
       kinds.devices.push_back(gpu);
+  }
+  if (kinds.devices.empty() && !all.devices.empty()) kinds.reason = "all are older than sm_50";
   return kinds;
 }
 

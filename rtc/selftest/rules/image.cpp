@@ -58,6 +58,14 @@ int check_fp64(const BuiltKernel& kernel, const Listing& listing, const std::str
   return use.instructions;
 }
 
+/// Several of an application's modules may have a kernel of one key.
+void keep_the_worse(KernelResult& row, KernelResult other) {
+  if (row.status != Status::built || other.resources.registers > row.resources.registers) std::swap(row, other);
+  for (const auto figure : {&Resources::spill_bytes, &Resources::stack_bytes, &Resources::shared_bytes})
+    row.resources.*figure = std::max(row.resources.*figure, other.resources.*figure);
+  row.fp64_instructions = std::max(row.fp64_instructions, other.fp64_instructions);
+}
+
 } // namespace
 
 void check_image(const Image& image, ProgramSources& sources, TargetResult& result, Findings& findings) {
@@ -78,7 +86,7 @@ void check_image(const Image& image, ProgramSources& sources, TargetResult& resu
     for (std::size_t index = 0; index < binary.kernels.size(); ++index) {
       const rtc::KernelSymbol& output = binary.compiled.symbols.kernels[index];
       const BuiltKernel kernel{settings, result.name, resolved.kernels[binary.kernels[index]], output.resources};
-      KernelResult& row = result.kernels.at(binary.kernels[index]) = measure(kernel);
+      KernelResult row = measure(kernel);
       check_bounds(kernel, findings);
       if (binary.compiled.extension == ".ptx")
         report_no_figures(kernel, findings);
@@ -91,6 +99,7 @@ void check_image(const Image& image, ProgramSources& sources, TargetResult& resu
         report_recursion(kernel, rtc::demangle_symbol(function), findings);
       if (backend != Backend::cpu)
         row.fp64_instructions = check_fp64(kernel, listing, output.symbol, attribution, findings);
+      keep_the_worse(result.kernels.at(binary.kernels[index]), std::move(row));
     }
   }
   for (const Diagnostic& warning : image.warnings())

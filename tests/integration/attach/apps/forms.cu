@@ -167,6 +167,15 @@ void launch_a_crowd() {
   const cudaLaunchConfig_t config{dim3(8 * multiprocessors), dim3(256), 0, nullptr, &together, 1};
   cudaLaunchKernelEx(&config, crowded, none);
   check("crowded, by attribute", 0);
+
+  Graph graph;
+  cudaKernelNodeParams node{reinterpret_cast<void*>(crowded), config.gridDim, config.blockDim, 0, own};
+  graph.add(node);
+  cudaGraphKernelNodeSetAttribute(graph.node, together.id, &together.val);
+  cudaGraphKernelNodeGetParams(graph.node, &node);
+  cudaGraphKernelNodeSetParams(graph.node, &node);
+  graph.run();
+  check("crowded, in a graph", 0);
 }
 #endif
 

@@ -1,5 +1,5 @@
 // Does what its arguments say: "launch N", "open FILE", "call N" for that plugin, "close", "device N", "cd FOLDER",
-// "threads" and "fork".
+// "remove FILE", "threads" and "fork".
 #include "api.cuh"
 
 #include <dlfcn.h>
@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
     if (word == "close") dlclose(plugin);
     if (word == "device") (void)API(SetDevice)(std::atoi(argv[++at]));
     if (word == "cd" && chdir(argv[++at]) != 0) return 9;
+    if (word == "remove") std::remove(argv[++at]);
     if (word == "fork" && fork() != 0) wait(nullptr);
     if (word == "threads") {
       std::thread others[8];

@@ -74,6 +74,7 @@ TEST_F(Applications, EveryCommandRefusesABoundAboveTheSources) {
   }
   expect_refusal({"emit", names(), "--kernel", "mix", "--target", "sm_90"}, "needs a defaults file with sources");
   expect_refusal({"explain", find_program("kiln")}, "this file has no CUDA or HIP kernel");
+  expect_refusal({"explain", scratch_.write("lib.a", "!<arch>\n")}, "kiln reads no static library");
   expect_refusal({"build", names(), "--bundle", names()}, names());
 }
 

@@ -83,7 +83,7 @@ TEST_P(Forms, ACooperativeGridThatNoLongerFitsAndAKernelWhoseHandleIsTakenRunAsB
   if (GetParam() == "hipcc") GTEST_SKIP() << "the application has these for CUDA alone";
   const Ran ran = start(R"({"set": {"crowded.min_blocks": 1, "step_Handle.threads": 64}})", {"256"});
   EXPECT_EQ(ran.code, 0) << ran.out;
-  EXPECT_EQ(times_in(ran.out, "_Z7crowdedPf as built: 256 threads"), 2);
+  EXPECT_EQ(times_in(ran.out, "_Z7crowdedPf as built: 256 threads"), 4);
   EXPECT_THAT(ran.out, HasSubstr(symbol_of("Handle") + " as built: 256 threads"));
   EXPECT_THAT(ran.err, AllOf(HasSubstr("crowded.min_blocks = 1, but that leaves no room for the 32 blocks"),
                              HasSubstr("step_Handle.threads = 64, but the application takes a handle")));

@@ -106,7 +106,7 @@ TEST_F(Attached, EachKindOfGpuGetsItsOwnValues) {
   const Ran ran =
       start(R"({"targets": {"device:H100": {"mix.threads": 64}, "sm_120": {"mix.threads": 128}}})",
             {"launch", "128", "device", "1", "launch", "256", "device", "2", "launch", "128", "launch", "256"},
-            "90:H100,86:A40,120:RTX,70:too old");
+            "90:H100,86:A40,120:RTX,70:too old,35:unknown to kiln", {{"STAND_IN_TARGETS", "sm_90,sm_86,sm_120"}});
   EXPECT_EQ(ran.out, "main\n"
                      "_Z3mixPfi as built: 128 threads, bound 256\n"
                      "_Z3mixPfi: 256 threads, bound 256\n"
@@ -146,6 +146,38 @@ TEST_F(Attached, APluginMayBeClosedAndAnotherOpenedInItsPlace) {
                      "_Z5otherPi: 64 threads, bound 128\n"
                      "_Z5scalePi as built: 64 threads, bound 64\n"
                      "_Z5scalePi: 32 threads, bound 32\n");
+}
+
+TEST_F(Attached, APluginGetsTheConfigurationThatTheProcessStartedWith) {
+  const Ran ran =
+      start(R"({"set": {"scale.threads": 32}})", {"remove", "site.json", "open", plugin("scale", "128"), "call", "32"});
+  EXPECT_EQ(ran.out + ran.err, "main\n_Z5scalePi: 32 threads, bound 32\n");
+}
+
+TEST_F(Attached, AKeyThatSeveralModulesHaveSetsEachAndKeepsTheirOtherBounds) {
+  const std::string library =
+      recorded("nvcc13", "plugin.so", {"plugin.cu", "-DKERNEL=mix", "-DBOUND=128"}, attach_flags() + Words{"-shared"});
+  const Variables both{{"LD_PRELOAD", library}};
+  EXPECT_EQ(start(R"({"set": {"mix.threads": 128}})", {"launch", "128"}, "90:H100", both).out,
+            "main\n_Z3mixPfi: 128 threads, bound 128\n");
+  EXPECT_EQ(start(R"({"set": {"mix.min_blocks": 2}})", {"launch", "256"}, "90:H100", both).out,
+            "main\n_Z3mixPfi: 256 threads, bound 256\n");
+  const std::string both_files =
+      recorded("nvcc13", "both", {"host.cu"}, attach_flags() + Words{"-Wl,--no-as-needed", library});
+  EXPECT_THAT(run({"kiln", "explain", both_files}).out, HasSubstr("mix is mix(float*, int) and mix(int*)"));
+}
+
+TEST_F(Attached, AProgramWhoseKernelsAreAllInAnUnattachedLibraryWarnsAndKilnRunReachesThem) {
+  const std::string library = recorded("nvcc13", "bare.so", {"plugin.cu", "-DKERNEL=mix", "-DBOUND=128"}, {"-shared"});
+  const std::string source = scratch_.write("main.cpp", R"(#include <dlfcn.h>
+      int main(int, char** words) { ((void (*)(int))dlsym(dlopen(words[1], RTLD_NOW), "launch"))(32); })");
+  const std::string program = compiled("g++", "caller", Words{source} + attach_flags());
+  Variables node = node_with("nvcc13");
+  node["KILN_CONFIG"] = scratch_.write("site.json", lowered);
+  EXPECT_THAT(run({program, library}, node).err,
+              HasSubstr("KILN_CONFIG was not applied, since no attached file had a kernel"));
+  const Ran ran = run({"kiln", "run", "--", program, library}, node);
+  EXPECT_EQ(ran.out + ran.err, "_Z3mixPi: 32 threads, bound 64\n");
 }
 
 TEST_F(Attached, ThreadsShareOneWarningAndAForkKeepsTheOverride) {
@@ -189,6 +221,14 @@ TEST_F(Attached, TheCommandsSeeTheAttachedLibrariesThatItLinks) {
                attach_flags() + Words{"-L" + folder, "-Wl,--no-as-needed,-rpath," + folder, "-l:plugin.so"});
   EXPECT_THAT(run({"kiln", "explain", program}).out,
               AllOf(HasSubstr("local is local(int*)"), HasSubstr("scale is scale(int*)")));
+
+  // The loader would not look in the working folder.
+  std::filesystem::copy_file(library, scratch_ / "plugin.so");
+  const std::string lost =
+      recorded("nvcc13", "lost", {"second.cu"}, {"-L" + folder, "-Wl,--no-as-needed", "-l:plugin.so"});
+  const Ran ran = run({"kiln", "explain", lost}, {}, scratch_.path());
+  EXPECT_THAT(ran.out, Not(HasSubstr("scale")));
+  EXPECT_THAT(ran.err, HasSubstr("kiln cannot find plugin.so"));
 }
 
 } // namespace

@@ -46,6 +46,7 @@ State& state() {
 thread_local int current = 0;
 thread_local int last_error = 0;
 thread_local LaunchConfig pushed;
+thread_local bool is_node_cooperative = false; ///< The latest one.
 
 std::vector<Target> targets() {
   const std::string names = environment("STAND_IN_TARGETS").value_or("");
@@ -102,11 +103,12 @@ void** add_module(Backend backend, const Wrapper* wrapper) {
 
 template <Vendor vendor> int set_node(void* handle, const KernelNode<vendor>* node) {
   *static_cast<KernelNode<vendor>*>(handle) = *node;
-  return launch(node->kernel, node->grid, node->block, node->shared_bytes);
+  return launch(node->kernel, node->grid, node->block, node->shared_bytes, is_node_cooperative);
 }
 
 template <Vendor vendor> int add_node(void** handle, const KernelNode<vendor>* node) {
   static KernelNode<vendor> latest;
+  is_node_cooperative = false;
   return set_node(*handle = &latest, node);
 }
 
@@ -161,6 +163,8 @@ int get_attributes(int* attributes, std::size_t bound, const void* kernel) {
   int api##GraphKernelNodeGetParams(const KernelNode<Vendor::api>* handle, KernelNode<Vendor::api>* node) {            \
     return answer(node, *handle);                                                                                      \
   }                                                                                                                    \
+  int api##GraphKernelNodeSetAttribute(void*, int, const int* is) { return answer(&is_node_cooperative, *is != 0); }   \
+  int api##GraphKernelNodeGetAttribute(void*, int, int* is) { return answer<int>(is, is_node_cooperative); }           \
   int api##FuncSetAttribute(const void* kernel, int, int bytes) {                                                      \
     return answer<std::size_t>(&kernel_at(kernel)->most_shared, bytes);                                                \
   }                                                                                                                    \
