@@ -2,7 +2,8 @@
 """What attaching costs an application, against the same program without kiln. It needs nvcc and an NVIDIA GPU.
 
 kiln does all of its work before main, so start-up is the time of a run that ends there. The time of the first launch,
-in which the driver loads the module, is shown beside it.
+in which the driver loads the module, is shown beside it. Launches differ by 5% from one process to the next, so each
+process times them in turns with launches through the driver, which kiln does not see.
 """
 
 import json
@@ -19,13 +20,20 @@ from pathlib import Path
 BIN = Path(__file__).resolve().parent
 LIB = BIN.parent / "lib"
 WRAPS = "@attach_flags@"
-ATTACH = [f"-L{LIB}", "-lkiln-hooks", "-lkiln-attach", *(f"-Xlinker={flag}" for flag in [f"-rpath={LIB}", *WRAPS.split()])]
+ATTACH = [
+    f"-L{LIB}",
+    "-lkiln-hooks",
+    "-lkiln-attach",
+    *(f"-Xlinker={flag}" for flag in [f"-rpath={LIB}", *WRAPS.split()]),
+]
 MODULES = 200
 KERNELS_IN_EACH = 10
 STARTS = 200
-RUNS = 7
+RUNS = 9
 
 MAIN = r"""
+#include <cuda.h>
+#include <dlfcn.h>
 #include <sys/resource.h>
 #include <algorithm>
 #include <chrono>
@@ -36,6 +44,8 @@ __global__ void mix(float* x, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) x[i] = sinf(x[i]) * cosf(x[i]) + expf(x[i]);
 }
+
+__global__ void reference(float*, int) {}
 
 template <class Work> double seconds(Work work) {
   const auto start = std::chrono::steady_clock::now();
@@ -58,11 +68,20 @@ int main(int argc, char** argv) {
   const double megabytes = (own_peak() + worker.ru_maxrss) / 1024.0;
   cudaFree(nullptr);
   const double first = seconds([] { mix<<<1, 128>>>(nullptr, 0), cudaDeviceSynchronize(); });
-  std::vector<double> batches(400);
-  for (double& batch : batches) {
-    batch = seconds([] { for (int i = 0; i < 500; ++i) mix<<<1, 128>>>(nullptr, 0); }) / 500;
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  const auto launch = reinterpret_cast<decltype(&cuLaunchKernel)>(dlsym(driver, "cuLaunchKernel"));
+  CUfunction function = nullptr;
+  cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(reference));
+  long zero = 0;
+  void* arguments[] = {&zero, &zero};
+  const auto batch_of = [](auto one) {
     cudaDeviceSynchronize();
-  }
+    return seconds([&] { for (int i = 0; i < 200; ++i) one(); });
+  };
+  std::vector<double> batches(400);
+  for (double& batch : batches)
+    batch = batch_of([] { mix<<<1, 128>>>(nullptr, 0); }) /
+            batch_of([&] { launch(function, 1, 1, 1, 128, 1, 1, 0, nullptr, arguments, nullptr); });
   std::sort(batches.begin(), batches.end());
   cudaFuncAttributes attributes{};
   cudaFuncGetAttributes(&attributes, mix);
@@ -95,7 +114,11 @@ def compare(title: str, objects: list[str], target: str, most_ms: float) -> bool
     """Prints one program's rows, and says whether they meet their goals."""
     for program, flags in (("bare", []), ("attached", ATTACH)):
         subprocess.run(["nvcc", f"-arch={target}", *objects, *flags, "-o", program], check=True)
-    cases: list[tuple[str, dict[str, str]]] = [("./bare", {}), ("./attached", {}), ("./attached", {"KILN_CONFIG": "site.json"})]
+    cases: list[tuple[str, dict[str, str]]] = [
+        ("./bare", {}),
+        ("./attached", {}),
+        ("./attached", {"KILN_CONFIG": "site.json"}),
+    ]
     starts = [[timed([program], variables) for program, variables in cases] for _ in range(STARTS)]
     added = [1000 * statistics.median(row[at] - row[0] for row in starts) for at in (1, 2)]
 
@@ -104,16 +127,21 @@ def compare(title: str, objects: list[str], target: str, most_ms: float) -> bool
         return [float(word) for word in output.split()]
 
     runs = [[figures(*case) for case in cases] for _ in range(RUNS)]
-    launch, first, megabytes, bound = ([min(run[at][which] for run in runs) for at in range(3)] for which in range(4))
+    launch, first, megabytes, bound = (
+        [statistics.median(run[at][which] for run in runs) for at in range(3)] for which in range(4)
+    )
     if bound != [1024, 1024, 128]:
         sys.exit(f"the override did not reach the kernel: its bounds are {bound}")
-    print(f"{title}: a bare launch takes {launch[0] * 1e6:.2f} us")
+    print(f"{title}: a bare launch takes {launch[0]:.3f} times the driver's")
     for at, case in ((1, "no override"), (2, "one override, warm")):
         print(
             f"  {case:<20} launch {launch[at] / launch[0]:.3f} times, start-up {added[at - 1]:+.2f} ms, "
-            f"first launch {1000 * (first[at] - first[0]):+.2f} ms, with the worker {megabytes[at] - megabytes[0]:+.1f} MB"
+            f"first launch {1000 * (first[at] - first[0]):+.2f} ms, "
+            f"with the worker {megabytes[at] - megabytes[0]:+.1f} MB"
         )
-    return max(launch) <= 1.02 * launch[0] and added[0] <= 2 and added[1] <= most_ms and megabytes[2] <= megabytes[0] + 20
+    return (
+        max(launch) <= 1.02 * launch[0] and added[0] <= 2 and added[1] <= most_ms and megabytes[2] <= megabytes[0] + 20
+    )
 
 
 def main() -> int:
@@ -131,7 +159,8 @@ def main() -> int:
         nvcc = statistics.median(compile_source("main", MAIN, target) for _ in range(3))
         is_met = compare("one kernel", ["main.o"], target, 6)
         cold = statistics.median(
-            timed(["./attached"], {"KILN_CONFIG": "site.json", "KILN_CACHE_DIR": f"{folder}/cold{run}"}) for run in range(RUNS)
+            timed(["./attached"], {"KILN_CONFIG": "site.json", "KILN_CACHE_DIR": f"{folder}/cold{run}"})
+            for run in range(RUNS)
         )
         print(f"  {'an empty cache':<20} {1000 * cold:.0f} ms, which is {cold / nvcc:.2f} of nvcc's {nvcc:.2f} s")
 
