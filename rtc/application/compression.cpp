@@ -7,6 +7,8 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <utility>
+
 namespace kiln::rtc::application {
 namespace {
 
@@ -29,10 +31,10 @@ std::string from_zstd(std::string_view bytes, std::uint64_t size) {
 
 std::string from_lz4(std::string_view bytes, std::uint64_t size) {
   std::string plain = room_for(bytes, size, 256);
-  const auto stored = static_cast<int>(bytes.size());
-  if (stored < 0 ||
-      LZ4_decompress_safe(bytes.data(), plain.data(), stored, static_cast<int>(size)) != static_cast<int>(size))
-    refuse_damaged();
+  if (!std::in_range<int>(bytes.size())) refuse_damaged();
+  const int made =
+      LZ4_decompress_safe(bytes.data(), plain.data(), static_cast<int>(bytes.size()), static_cast<int>(size));
+  if (std::cmp_not_equal(made, size)) refuse_damaged();
   return plain;
 }
 

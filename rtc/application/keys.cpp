@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace kiln::rtc::application {
 namespace {
@@ -21,7 +22,7 @@ std::string names_in_symbol(std::string_view symbol) {
     // A number may also be a value, as in `Li4E`, or refer to an earlier name, as in `S4_` and `S1B_`.
     const bool is_name = length != 0 && length <= symbol.size() - start && at > 1 && symbol[at - 2] != 'L' &&
                          symbol[at - 1] != 'S' && symbol[at - 1] != 'T';
-    if (!is_name && !(length != 0 && at == end_of_name)) {
+    if (!is_name && (length == 0 || at != end_of_name)) {
       in_arguments = in_arguments || symbol[at] == 'I';
       at = std::max(start, at + 1);
       continue;
@@ -52,9 +53,9 @@ std::vector<KeyedKernel> keyed_kernels(const std::map<std::size_t, std::vector<L
     }
   }
   // The order of the link settles a tie, since a private symbol has a hash of its folder.
-  std::stable_sort(kernels.begin(), kernels.end(), [](const KeyedKernel& a, const KeyedKernel& b) {
-    return std::tie(a.key, a.name) < std::tie(b.key, b.name);
-  });
+  std::multimap<std::pair<std::string, std::string>, KeyedKernel> sorted;
+  for (KeyedKernel& kernel : std::exchange(kernels, {})) sorted.emplace(std::pair(kernel.key, kernel.name), kernel);
+  for (auto& [order, kernel] : sorted) kernels.push_back(std::move(kernel));
   // A kernel that is really called `mix_2` keeps that key.
   std::set<std::string> taken;
   for (const KeyedKernel& kernel : kernels) taken.insert(kernel.key);

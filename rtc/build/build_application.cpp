@@ -116,7 +116,9 @@ private:
     module.kernels = module.own.size();
     const rtc::ModuleCode& code = module.built->code;
     const bool has_ir = std::ranges::any_of(code.units, [](const rtc::ModuleUnit& unit) { return !unit.ir.empty(); });
-    if (!has_ir && !(target_.backend() == Backend::hip && scheduler_.options().assembly && !code.units.empty()))
+    const bool is_disassembled =
+        target_.backend() == Backend::hip && scheduler_.options().assembly && !code.units.empty();
+    if (!has_ir && !is_disassembled)
       module.product = rtc::Binary{.symbols = code.symbols, .provenance = {.compiler = "as built"}};
     for (const rtc::Bundle& bundle : scheduler_.bundles())
       if (std::optional<rtc::Binary> binary = module.product ? std::nullopt : bundle.find(module.key))

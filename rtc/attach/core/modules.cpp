@@ -177,7 +177,8 @@ void** register_module(const Runtime& runtime, const void* wrapper) noexcept {
       found != replacements.end()) {
     module.replacement = found->second;
     module.wrapper = std::make_unique<Wrapper>(Wrapper{original.magic, 1, module.replacement->module.data(), nullptr});
-    for (const Override& each : module.replacement->overrides) module.kernels[each.symbol] = new Overridden{each};
+    for (const Override& each : module.replacement->overrides)
+      module.kernels[each.symbol] = new Overridden{each}; // NOLINT(bugprone-unhandled-exception-at-new): as above.
   }
   errno = saved_errno;
   void** handle = runtime.register_module(module.wrapper ? module.wrapper.get() : wrapper);

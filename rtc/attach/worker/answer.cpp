@@ -63,6 +63,7 @@ Reply work_out(const Question& question, const Configuration& configuration, con
   const Program program = configuration.program(files);
 
   std::vector<Settings> all;
+  all.reserve(gpus.size());
   for (const DeviceInfo& gpu : gpus)
     all.push_back(configuration.settings(program, Target(gpu.target).with_device_name(gpu.name)));
   for (const Diagnostic& notice : all.front().notices()) reply.messages += notice.text() + '\n';
