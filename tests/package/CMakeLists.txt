@@ -29,6 +29,7 @@ package_test(FindPackageEmbedsSourcesAndFollowsTheirHeaders find_package.sh ${in
 package_test(NinjaEmbedsWhatACleanBuildDoes incremental.py ARGS Ninja ${installed})
 package_test(MakeEmbedsWhatACleanBuildDoes incremental.py ARGS "Unix Makefiles" ${installed})
 package_test(PkgConfigIsEnoughToBuild pkg_config.sh ${installed})
+package_test(AMakefileEmbedsAProgram makefile.sh ${installed})
 package_test(TheReadmeHolds page.sh ARGS README.md ${installed})
 package_test(TheTutorialHolds page.sh ARGS docs/tutorial.md ${installed})
 package_test(TheCudaApplicationBuilds cuda_application.sh ARGS build ${installed} FIXTURES_SETUP heat)

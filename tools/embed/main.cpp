@@ -1,173 +1,29 @@
 // The build step of kiln_add_program: kiln-embed DEFAULTS SHOWN_AS OUT [--target T]... [--config FILE]...
-// [--worker FILE] [--uses FILE] [--hosts FILE]. Every build runs it, and it does nothing unless an input has changed.
+// [--worker FILE] [--uses FILE] [--hosts FILE]. kiln's command holds programs itself, so it cannot be that step.
 
-#include "rtc/build/build.hpp"
-#include "rtc/bundle/coverage.hpp"
-#include "src/params/uses.hpp"
-#include "src/support/access.hpp"
-#include "src/support/library.hpp"
-#include "src/support/publish.hpp"
-#include "src/support/system.hpp"
-#include "src/support/text.hpp"
-#include "tools/embed/host_macros.hpp"
-#include "tools/embed/record.hpp"
+#include "tools/embed/embed.hpp"
 
-#include <kiln/bundle.hpp>
-#include <kiln/compile.hpp>
-
-#include <fmt/format.h>
+#include <kiln/error.hpp>
 
 #include <iostream>
 
-namespace {
-
-using namespace kiln;
-namespace fs = std::filesystem;
-
-/// In ASCII and in lines of modest length, whatever the bytes.
-std::string view_literal(std::string_view bytes) {
-  constexpr std::size_t line_bytes = 1024;
-  std::string text = "std::string_view(\"";
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(bytes[at]);
-    const bool plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\' && byte != '?';
-    text += plain ? std::string(1, bytes[at]) : fmt::format("\\{:03o}", byte);
-    if (at % line_bytes == line_bytes - 1) text += "\"\n    \"";
-  }
-  return text + fmt::format("\", {})", bytes.size());
-}
-
-std::string file_table(const source::Tree& tree) {
-  std::map<const source::File*, std::size_t> identities;
-  std::string texts;
-  std::string rows;
-  const auto add_row = [&](const std::string& path, std::size_t identity) {
-    rows += fmt::format("    {{{}, text_{}, {}}},\n", view_literal(path), identity, identity);
-  };
-  for (const auto& [path, file] : tree.lookups()) {
-    if (file == nullptr || !identities.emplace(file, identities.size()).second) continue;
-    texts += fmt::format("constexpr auto text_{} = {};\n", identities[file], view_literal(file->text));
-    add_row(file->path, identities[file]);
-  }
-  for (const auto& [path, file] : tree.lookups())
-    if (file != nullptr && path != file->path) add_row(path, identities[file]);
-  if (rows.empty()) return "constexpr std::span<const kiln::detail::EmbeddedFile> files;\n";
-  return texts + "constexpr kiln::detail::EmbeddedFile files[] = {\n" + rows + "};\n";
-}
-
-std::vector<std::string> values_of(std::string_view flag, const std::vector<std::string>& flags) {
-  std::vector<std::string> values;
-  for (std::size_t at = 0; at + 1 < flags.size(); at += 2)
-    if (flags[at] == flag) values.push_back(flags[at + 1]);
-  return values;
-}
-
-Settings configured(const Program& program, const Target& target, const std::vector<std::string>& flags) {
-  Settings settings(program, target);
-  for (const std::string& file : values_of("--config", flags)) settings.apply_file(file);
-  return settings;
-}
-
-/// Opens what only a compiler can name: includes that macros piece together, and the program's headers that a
-/// toolkit's include. That may depend on the target, so it asks for each that the build names, and one of each vendor.
-void fetch_includes(const Program& program, const Compiler& compiler, const std::vector<std::string>& flags,
-                    source::Tree& tree) {
-  std::vector<Target> targets = program.selftest_targets();
-  for (const std::string& name : values_of("--target", flags))
-    if (std::ranges::count(targets, Target(name)) == 0) targets.emplace_back(name);
-  for (const Target& usual : {Target("sm_90"), Target("gfx90a"), Target("cpu")})
-    if (std::ranges::count(targets, usual.backend(), &Target::backend) == 0) targets.push_back(usual);
-  for (const Target& target : targets) {
-    try {
-      detail::Build build(*detail::Access::shared(compiler));
-      for (const std::string& path : build.find_includes({configured(program, target, flags)})) (void)tree.open(path);
-    } catch (const InputError&) {
-      continue; // The program is not for this target, or needs values that the application sets.
-    } catch (const UnavailableError&) {
-      continue; // At run time, a file that is then missing is an error.
-    }
-  }
-}
-
-std::string bundle_for(const Program& program, const Compiler& compiler, const std::vector<std::string>& flags,
-                       embedding::Record& read) {
-  std::vector<Compilation> compilations;
-  for (const std::string& target : values_of("--target", flags)) {
-    const Settings settings = configured(program, Target(target), flags);
-    if (const auto notice = rtc::uncovered_devices(settings); notice && compilations.empty())
-      std::cerr << notice->text() << '\n';
-    compilations.push_back(compiler.start(settings));
-  }
-  std::vector<Image> images;
-  images.reserve(compilations.size());
-  for (const Compilation& compilation : compilations) images.push_back(compilation.get());
-  if (images.empty()) return "";
-
-  // The binaries hold code from outside the program too: libraries' headers, archives, the compiler's own.
-  for (const Image& image : images)
-    for (const detail::BinaryData& binary : detail::Access::impl(image).binaries)
-      for (const auto* paths : {&binary.compiled.provenance.inputs.headers, &binary.compiled.provenance.inputs.absent,
-                                &binary.compiled.provenance.inputs.tools})
-        for (const std::string& path : *paths) read.add(path);
-  for (const std::string& folder : params::sources_of(program).system_folders()) {
-    read.add(folder);
-    std::error_code ignored;
-    for (const auto& entry :
-         fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied, ignored))
-      read.add(entry.path());
-  }
-  return pack_bundle(images);
-}
-
-void embed(const fs::path& defaults, const std::string& shown_as, const fs::path& out,
-           const std::vector<std::string>& flags, embedding::Record& read) {
-  const Program program = params::read_program(defaults, join(values_of("--uses", flags), ""));
-  const params::Sources& sources = params::sources_of(program);
-  source::Tree tree(program);
-  for (const params::SourceUse& use : params::source_uses(program))
-    (void)tree.closure(use.source, use.declared, use.options);
-
-  const CompileOptions options{.worker = join(values_of("--worker", flags), ""),
-                               .on_notice = [](const Diagnostic& notice) { std::cerr << notice.text() << '\n'; }};
-  const Compiler compiler(options);
-  fetch_includes(program, compiler, flags, tree);
-  for (const std::string& file : values_of("--hosts", flags)) embedding::check_host_macros(program, tree, file);
-
-  read.add(executable_path());
-  read.add(defaults);
-  for (const char* flag : {"--config", "--uses", "--hosts", "--worker"})
-    for (const std::string& file : values_of(flag, flags)) read.add(file);
-  for (const auto& [path, file] : tree.lookups()) read.add(sources.folder / path);
-
-  // A relative folder of the system's needs the real checkout. Debug info takes it as -ffile-prefix-map has it.
-  const auto is_relative = [](const std::string& folder) { return !folder.starts_with('/'); };
-  const std::string anchor =
-      std::ranges::any_of(sources.system_include_dirs, is_relative)
-          ? view_literal(sources.folder.native())
-          : fmt::format("\n#line 1 {}\n    __FILE__", string_literal((sources.folder / "").native()));
-  const std::string& name = program.name();
-  update_file(out / "include" / source::program_header_name(program), source::program_header(program));
-  update_file(
-      out / "program.cpp",
-      fmt::format("// Written by kiln_add_program.\n#include <{0}/program.hpp>\n\n"
-                  "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n\nnamespace {{\n{1}}} // namespace\n\n"
-                  "kiln::Program {0}::program() {{\n  return kiln::detail::embedded_program({2},\n"
-                  "    {3},\n    ::files,\n    {4},\n    {5}, {6});\n}}\n",
-                  name, file_table(tree), view_literal(shown_as), view_literal(read_file(defaults).value()),
-                  view_literal(bundle_for(program, compiler, flags, read)), view_literal(sources.uses), anchor));
-  read.store({out / "include" / source::program_header_name(program), out / "program.cpp"});
-}
-
-} // namespace
-
 int main(int argc, char** argv) {
   try {
-    if (argc < 4) throw InputError("kiln-embed is run by kiln_add_program() in CMake");
-    embedding::Record record(fs::path(argv[3]) / "stamp", {argv + 1, argv + argc});
-    if (!record.is_current()) embed(argv[1], argv[2], argv[3], {argv + 4, argv + argc}, record);
+    if (argc < 4)
+      throw kiln::InputError("kiln-embed is run by kiln_add_program() in CMake; elsewhere use `kiln embed`");
+    kiln::embedding::Request request{argv[1], argv[2], argv[3]};
+    for (int at = 4; at + 1 < argc; at += 2) {
+      const std::string_view flag = argv[at];
+      if (flag == "--target") request.targets.emplace_back(argv[at + 1]);
+      if (flag == "--config") request.configs.emplace_back(argv[at + 1]);
+      if (flag == "--uses") request.uses = argv[at + 1];
+      if (flag == "--hosts") request.hosts = argv[at + 1];
+      if (flag == "--worker") request.worker = argv[at + 1];
+    }
+    kiln::embedding::embed(request);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
-    return exit_code(error);
+    return kiln::exit_code(error);
   }
 }

@@ -3,7 +3,6 @@
 #include "rtc/cache/snapshot.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/text.hpp"
-#include "src/support/wire.hpp"
 
 #include <algorithm>
 
@@ -11,11 +10,11 @@ namespace kiln::embedding {
 
 using rtc::cache::Snapshot;
 
-Record::Record(std::filesystem::path file, std::vector<std::string> arguments)
+Record::Record(std::filesystem::path file, std::string arguments)
     : file_(std::move(file)), arguments_(std::move(arguments)) {}
 
 std::string Record::stamp_of(const std::vector<std::string>& paths) const {
-  return Snapshot::of_files(paths).stamp().then(wire::pack(arguments_)).hex();
+  return Snapshot::of_files(paths).stamp().then(arguments_).hex();
 }
 
 // The stamp and the paths, with a zero byte between them.

@@ -12,7 +12,7 @@ namespace kiln::embedding {
 class Record {
 public:
   /// Made before anything is read.
-  Record(std::filesystem::path file, std::vector<std::string> arguments);
+  Record(std::filesystem::path file, std::string arguments);
 
   /// Whether the stored record is of these arguments, and every path in it is as it was.
   [[nodiscard]] bool is_current() const;
@@ -24,7 +24,7 @@ private:
   [[nodiscard]] std::string stamp_of(const std::vector<std::string>& paths) const;
 
   std::filesystem::path file_;
-  std::vector<std::string> arguments_;
+  std::string arguments_;
   std::set<std::string> inputs_;
   FileTime start_ = std::chrono::system_clock::now();
 };
