@@ -95,6 +95,15 @@ Embedded modules_in(std::string_view file) {
   return found;
 }
 
+bool has_dynamic_symbol(const fs::path& file, const std::string& symbol) try {
+  const MappedFile mapped(file);
+  const ElfFile elf(mapped.bytes(), false);
+  const ElfFile::Section* names = elf.section(".dynstr");
+  return names != nullptr && has(names->bytes, symbol + '\0');
+} catch (const Error&) {
+  return false; // The kernel's vDSO has no file.
+}
+
 bool is_attached(const fs::path& file) { return needs_any(file, {"libkiln-attach.so"}); }
 
 bool has_shared_runtime(const fs::path& file) { return needs_any(file, {"libcudart.so", "libamdhip64.so"}); }

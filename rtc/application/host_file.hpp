@@ -18,6 +18,8 @@ struct Embedded {
 /// Says that a module is in a form that kiln does not know.
 [[nodiscard]] std::string unknown_form(Backend backend, const Error& cause);
 
+/// Whether the loader binds a symbol of this name in the file, or one whose name ends so.
+[[nodiscard]] bool has_dynamic_symbol(const std::filesystem::path& file, const std::string& symbol);
 /// Whether it was linked with kiln::attach.
 [[nodiscard]] bool is_attached(const std::filesystem::path& file);
 /// Whether it calls a shared runtime, as `kiln run` needs.

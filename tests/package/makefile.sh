@@ -20,6 +20,18 @@ sed -i 's/"step": 1/"step": 2/' app.json
 touch -d 2001-01-01 app.json
 make
 mv app ..
+
+rm embedded/program.cpp
+mkdir more
+echo '#define SUM (A + B)' >more/sum.h
+cp kernels/answer.cu answer.old
+sed -i 's/#include "outer.h"/&\n#include <sum.h>/; s/= base/= SUM + base/' kernels/answer.cu
+make CPPFLAGS="-DA=100 -I more -D B=20"
+expect $((answer + 121)) ./app cpu
+mv answer.old kernels/answer.cu
+
+refuse 2 "not '-O2'" kiln embed app.json --out embedded -- -O2
+refuse 2 "needs a file" kiln embed <(cat app.json) --out embedded
 refuse 2 "kiln embed has not written this" kiln embed app.json --out kernels
 refuse 2 "needs --target" kiln embed app.json --out bundled --config app.json
 

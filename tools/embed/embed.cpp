@@ -4,7 +4,6 @@
 #include "rtc/bundle/coverage.hpp"
 #include "src/params/uses.hpp"
 #include "src/support/access.hpp"
-#include "src/support/input.hpp"
 #include "src/support/library.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
@@ -24,8 +23,6 @@ namespace kiln::embedding {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view opening = "// Written by kiln. Do not edit.\n";
 
 /// In ASCII and in lines of modest length, whatever the bytes.
 std::string view_literal(std::string_view bytes) {
@@ -115,8 +112,6 @@ std::string bundle_for(const Program& program, const Compiler& compiler, const R
 
 } // namespace
 
-bool holds_a_program(const fs::path& out) { return read_start(out / "program.cpp", opening.size()) == opening; }
-
 void embed(const Request& request) {
   const auto& [defaults, shown_as, out_name, targets, configs, uses, hosts, worker] = request;
   const fs::path out = out_name;
@@ -150,13 +145,12 @@ void embed(const Request& request) {
   const std::string& name = program.name();
   update_file(
       out / "program.cpp",
-      fmt::format("{7}#include <{0}/program.hpp>\n\n"
+      fmt::format("// Written by kiln. Do not edit.\n#include <{0}/program.hpp>\n\n"
                   "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n\nnamespace {{\n{1}}} // namespace\n\n"
                   "kiln::Program {0}::program() {{\n  return kiln::detail::embedded_program({2},\n"
                   "    {3},\n    ::files,\n    {4},\n    {5}, {6});\n}}\n",
                   name, file_table(tree), view_literal(shown_as), view_literal(read_file(defaults).value()),
-                  view_literal(bundle_for(program, compiler, request, read)), view_literal(sources.uses), anchor,
-                  opening));
+                  view_literal(bundle_for(program, compiler, request, read)), view_literal(sources.uses), anchor));
   const fs::path header = out / "include" / source::program_header_name(program);
   update_file(header, source::program_header(program));
   read.store({header, out / "program.cpp"});

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -20,8 +19,5 @@ struct Request {
 
 /// Writes `program.cpp` and `include/NAME/program.hpp` into the folder, and does nothing unless an input has changed.
 void embed(const Request& request);
-
-/// Whether `embed` has written to the folder.
-[[nodiscard]] bool holds_a_program(const std::filesystem::path& out);
 
 } // namespace kiln::embedding

@@ -1,4 +1,5 @@
 #include "rtc/application/host_file.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "rtc/toolchain/programs.hpp"
 #include "src/support/library.hpp"
 #include "src/support/system.hpp"
@@ -63,9 +64,9 @@ int run_application(RunFlags& flags) {
   if (environment("KILN_CONFIG")) {
     const bool is_attached = rtc::application::is_attached(program);
     if (!is_attached && is_compiled(program)) require_a_way_in(program);
-    // An attached program may still have libraries that are not.
+    // An attached program may still have libraries that are not. AddressSanitizer lets no library come before its own.
     try {
-      preload_hooks();
+      if (!is_attached || !has(join(rtc::needed_libraries(program), " "), "libasan")) preload_hooks();
     } catch (const UnavailableError&) {
       if (!is_attached) throw;
     }

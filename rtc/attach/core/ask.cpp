@@ -47,7 +47,7 @@ std::string output_of(std::vector<std::string> command, std::string_view input) 
   arguments.push_back(nullptr);
   // A preloaded library may be attached itself, and would have the worker start another.
   std::vector<char*> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable)
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable)
     if (!std::string_view(*variable).starts_with("LD_PRELOAD=")) variables.push_back(*variable);
   variables.push_back(nullptr);
   std::array<int, 2> pipe{};

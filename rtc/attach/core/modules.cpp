@@ -15,6 +15,7 @@
 #include <mutex>
 #include <set>
 #include <span>
+#include <utility>
 
 namespace kiln::rtc::attach {
 namespace {
@@ -50,7 +51,8 @@ struct State {
   std::map<std::pair<const void*, void**>, Registered> modules{}; ///< By runtime and handle.
   std::map<std::string, Named> unknown{};
   std::set<std::string> said{};
-  std::map<std::string, std::vector<ConfigFile>> configurations{}; ///< By the value of KILN_CONFIG.
+  std::string listed{}; ///< The latest value of KILN_CONFIG that was not empty.
+  std::vector<ConfigFile> configuration{};
 };
 
 pid_t first_process = 0;
@@ -131,10 +133,11 @@ void ask_about_new_files(State& state, Vendor vendor, const void* address) {
   paths.reserve(files.size());
   for (const LoadedFile& file : files) paths.push_back(path_of(file));
 
-  std::vector<ConfigFile>& configuration = state.configurations[std::string(listed_files())];
-  Reply reply = ask_worker(vendor, library, paths, configuration);
+  if (!listed_files().empty() && std::exchange(state.listed, listed_files()) != listed_files())
+    state.configuration.clear();
+  Reply reply = ask_worker(vendor, library, paths, state.configuration);
   if (reply.exit_code != 0) stop(reply.exit_code, reply.messages);
-  configuration = std::move(reply.configuration);
+  state.configuration = std::move(reply.configuration);
   for (std::size_t at = 0; at < files.size(); ++at)
     if (!reply.no_gpu.empty() || std::ranges::count(reply.read, at) != 0) state.files.try_emplace({files[at], vendor});
   if (state.said.insert(reply.messages).second) std::fputs(reply.messages.c_str(), stderr);
@@ -195,12 +198,6 @@ void register_kernel(const Runtime& runtime, void** module, const void* host, co
   const auto kernel = known->second.kernels.find(std::string_view(name));
   if (kernel == known->second.kernels.end()) return;
   if (const Pair* pair = find_pair(runtime, host); pair != nullptr && &pair->kernel == kernel->second) return;
-  for (const LoadedFile& owner : loaded_files(host, false))
-    if (!state->files.contains({owner, runtime.vendor}))
-      std::fputs((kernel->second->warning + ", but " + path_of(owner) +
-                  " has this kernel too, and may run it as it was built; link that with kiln::attach\n")
-                     .c_str(),
-                 stderr);
   // The runtime knows a kernel by an address on the host. Where several modules register one address, it then takes
   // the copy from the same module as the kernel, with the same variables.
   const void* copy = static_cast<const char*>(host) + 1;

@@ -44,6 +44,25 @@ std::vector<Named> look_for_names(const Configuration& configuration, const File
   return named;
 }
 
+/// The loader gives an exported template's instance one address in all files, and the runtime keeps whichever module
+/// registers that first.
+void refuse_shared_kernels(const Reply& reply, const Question& question) {
+  for (const Replacement& replacement : reply.replacements) {
+    for (const Override& kernel : replacement.overrides) {
+      if (!application::has_dynamic_symbol(question.files[replacement.file], kernel.symbol)) continue;
+      for (std::size_t at = 0; at < question.files.size(); ++at) {
+        const std::filesystem::path& other = question.files[at];
+        if (std::ranges::count(reply.read, at) != 0 || !application::has_dynamic_symbol(other, kernel.symbol)) continue;
+        const Files files({other});
+        for (std::size_t own = 0; own < files.kernels.size(); ++own)
+          if (std::ranges::count(files.places[own], kernel.symbol, &Application::Place::symbol) != 0)
+            throw InputError("KILN_CONFIG cannot change " + files.kernels[own].name + ", since " + other.string() +
+                             " has that kernel too and is not attached; link it with kiln::attach");
+      }
+    }
+  }
+}
+
 Reply work_out(const Question& question, const Configuration& configuration, const std::vector<DeviceInfo>& gpus,
                detail::Scheduler& scheduler) {
   std::vector<std::filesystem::path> paths;
@@ -69,6 +88,7 @@ Reply work_out(const Question& question, const Configuration& configuration, con
   for (const Diagnostic& notice : all.front().notices()) reply.messages += notice.text() + '\n';
   reply.replacements = replacements_for(*files, all, gpus, scheduler);
   for (Replacement& replacement : reply.replacements) replacement.file = positions.at(replacement.file);
+  refuse_shared_kernels(reply, question);
   return reply;
 }
 

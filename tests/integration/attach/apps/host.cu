@@ -1,5 +1,5 @@
 // Does what its arguments say: "launch N", "open FILE", "call N" for that plugin, "close", "device N", "cd FOLDER",
-// "remove FILE", "threads" and "fork".
+// "remove FILE", "unset", "threads" and "fork".
 #include "api.cuh"
 
 #include <dlfcn.h>
@@ -28,6 +28,7 @@ int main(int argc, char** argv) {
     if (word == "device") (void)API(SetDevice)(std::atoi(argv[++at]));
     if (word == "cd" && chdir(argv[++at]) != 0) return 9;
     if (word == "remove") std::remove(argv[++at]);
+    if (word == "unset") unsetenv("KILN_CONFIG");
     if (word == "fork" && fork() != 0) wait(nullptr);
     if (word == "threads") {
       std::thread others[8];

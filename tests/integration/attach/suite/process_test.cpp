@@ -149,8 +149,8 @@ TEST_F(Attached, APluginMayBeClosedAndAnotherOpenedInItsPlace) {
 }
 
 TEST_F(Attached, APluginGetsTheConfigurationThatTheProcessStartedWith) {
-  const Ran ran =
-      start(R"({"set": {"scale.threads": 32}})", {"remove", "site.json", "open", plugin("scale", "128"), "call", "32"});
+  const Ran ran = start(R"({"set": {"scale.threads": 32}})",
+                        {"remove", "site.json", "unset", "open", plugin("scale", "128"), "call", "32"});
   EXPECT_EQ(ran.out + ran.err, "main\n_Z5scalePi: 32 threads, bound 32\n");
 }
 
@@ -178,6 +178,22 @@ TEST_F(Attached, AProgramWhoseKernelsAreAllInAnUnattachedLibraryWarnsAndKilnRunR
               HasSubstr("KILN_CONFIG was not applied, since no attached file had a kernel"));
   const Ran ran = run({"kiln", "run", "--", program, library}, node);
   EXPECT_EQ(ran.out + ran.err, "_Z3mixPi: 32 threads, bound 64\n");
+}
+
+TEST_F(Attached, AnInstanceThatAnUnattachedLibraryExportsTooIsRefused) {
+  const Words source{"plugin.cu",
+                     "-DKERNEL=scale",
+                     "-DBOUND=128",
+                     "-DSHARED",
+                     "-static-global-template-stub=false",
+                     "-device-entity-has-hidden-visibility=false"};
+  const std::string bare = recorded("nvcc13", "bare.so", source, {"-shared"});
+  const std::string attached = recorded("nvcc13", "plugin.so", source, attach_flags() + Words{"-shared"});
+  const std::string site = R"({"set": {"each_int.threads": 64}})";
+  EXPECT_EQ(start(site, {"open", attached}).code, 0);
+  const Ran ran = start(site, {"open", bare, "open", attached});
+  EXPECT_EQ(ran.code, 2);
+  EXPECT_THAT(ran.err, HasSubstr("bare.so has that kernel too and is not attached"));
 }
 
 TEST_F(Attached, ThreadsShareOneWarningAndAForkKeepsTheOverride) {
