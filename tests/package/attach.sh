@@ -36,6 +36,9 @@ for runtime in static shared; do
   "$NVCC" second.o -cudart $runtime "${link[@]}" -o app
   LD_LIBRARY_PATH=$CUDA_ROOT_OF_BUILD/lib64:$CUDA_ROOT_OF_BUILD/lib expect_hooks ./app
 done
+"$NVCC" second.o -cudart shared -o bare
+echo '{}' >site.json
+LD_LIBRARY_PATH=$CUDA_ROOT_OF_BUILD/lib64:$CUDA_ROOT_OF_BUILD/lib expect_hooks prefix/bin/kiln run -- ./bare
 "$NVCC" -rdc=true "$apps/second.cu" "${link[@]}" -o app
 expect_hooks ./app
 cudart=("-L$CUDA_ROOT_OF_BUILD/lib64" "-L$CUDA_ROOT_OF_BUILD/lib" -lcudart_static)

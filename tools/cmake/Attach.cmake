@@ -26,7 +26,7 @@ add_library(kiln_preload MODULE)
 kiln_sources(kiln_preload rtc/attach/hooks)
 target_compile_definitions(kiln_preload PRIVATE KILN_PRELOAD=1)
 target_link_libraries(kiln_preload PRIVATE kiln_attach_core ${CMAKE_DL_LIBS})
-set_target_properties(kiln_preload PROPERTIES OUTPUT_NAME kiln-preload INSTALL_RPATH $ORIGIN)
+set_target_properties(kiln_preload PROPERTIES OUTPUT_NAME kiln-preload INSTALL_RPATH $ORIGIN/..)
 
 add_library(kiln_attach STATIC)
 add_library(kiln::attach ALIAS kiln_attach)

@@ -32,7 +32,8 @@ void export_paths(const char* variable, const std::vector<std::string>& files) {
 
 void preload_hooks() {
   const std::filesystem::path folder = executable_path().parent_path();
-  const auto library = library_in({folder / KILN_PROGRAMS_TO_LIBRARY, folder / "../lib"}, {"libkiln-preload.so"});
+  const auto library =
+      library_in({folder / KILN_PROGRAMS_TO_LIBRARY / "kiln", folder / "../lib"}, {"libkiln-preload.so"});
   if (!library) throw UnavailableError("libkiln-preload.so is not installed with " + executable_path().string());
   if (has_any(library->native(), {" ", ":"}))
     throw UnavailableError("the loader cannot preload " + library->string() +

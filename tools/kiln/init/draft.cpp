@@ -201,7 +201,8 @@ void name_kernels(std::vector<Draft>& drafts) {
     for (const auto& [name, value] : draft.macros) taken.insert(name);
   for (Draft& draft : drafts) {
     for (DraftKernel& kernel : draft.kernels) {
-      const std::string stem = params::key_for(kernel.entry);
+      // An entry has parameters only where they tell it from another, so they stay in its key.
+      const std::string stem = params::key_for(replace_all(kernel.entry, "(", " "));
       kernel.key = stem;
       while (!taken.insert(kernel.key).second) kernel.key = stem + "_" + std::to_string(++numbers[stem] + 1);
     }
