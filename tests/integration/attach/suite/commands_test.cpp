@@ -46,9 +46,14 @@ void expect_refusal(const Words& command, const std::string& message) {
 
 class Applications : public ::testing::Test {
 protected:
-  void SetUp() override { KILN_SKIP_IF(why_no("nvcc13")); }
+  void SetUp() override {
+    KILN_SKIP_IF(why_no("nvcc13"));
+    KILN_SKIP_IF(why_no(newest_nvcc()));
+  }
 
-  [[nodiscard]] static std::string names() { return names_by("nvcc13", {"-arch=sm_90", "-lineinfo", "-Xlinker=-s"}); }
+  [[nodiscard]] static std::string names() {
+    return names_by(newest_nvcc(), {"-arch=sm_90", "-lineinfo", "-Xlinker=-s"});
+  }
 
   Scratch scratch_;
 };
@@ -107,7 +112,7 @@ TEST_F(Applications, InitPrintsAFileThatTakesBudgetsRangesAndValuesForEachTarget
 }
 
 TEST_F(Applications, ABaselineShowsWhatAnOverrideCosts) {
-  const std::string program = compiled("nvcc13", "forms.o", {"-c", "-w", "-arch=sm_90", "forms.cu"});
+  const std::string program = compiled(newest_nvcc(), "forms.o", {"-c", "-w", "-arch=sm_90", "forms.cu"});
   const std::string baseline = scratch_ / "baseline.json";
   ASSERT_EQ(run({"kiln", "selftest", program, "--set", "crowded.min_blocks=0", "--out", baseline}).code, 0);
   EXPECT_THAT(run({"kiln", "selftest", program, "--baseline", baseline}).out,
@@ -137,6 +142,7 @@ TEST(ApplicationForms, EachHasTheSameKeysAndTakesAnOverride) {
         Form{"nvcc12", {"-arch=sm_80", "-rdc=true", "-G"}, "sm_80"}, Form{"hipcc", bitcode, "gfx90a"},
         Form{"hipcc", bitcode + Words{"-fgpu-rdc"}, "gfx90a"}}) {
     KILN_SKIP_IF(why_no(compiler));
+    if (compiler == "nvcc13" && newest_nvcc() != compiler) continue; // The sanitizers run with NVRTC 12.
     SCOPED_TRACE(compiler + " " + join(flags, " "));
     const std::string program = names_by(compiler, flags);
     const json kernels = printed_by({"explain", program, "--json"})["kernels"];
@@ -170,10 +176,11 @@ TEST(ApplicationForms, CodeWithoutItsIrNamesTheFlagToAdd) {
 
 TEST(ApplicationForms, PtxasGetsTheOptionsThatTheBuildGaveIt) {
   KILN_SKIP_IF(why_no("nvcc13"));
+  KILN_SKIP_IF(why_no(newest_nvcc()));
   for (const Words& link : {Words{"-c"}, Words{"-rdc=true"}}) {
     const std::string program =
-        compiled("nvcc13", "forms", link + Words{"-w", "-arch=sm_90", "-Xptxas=-O0", "forms.cu"});
-    const std::string usual = compiled("nvcc13", "forms.o", {"-c", "-w", "-arch=sm_90", "forms.cu"});
+        compiled(newest_nvcc(), "forms", link + Words{"-w", "-arch=sm_90", "-Xptxas=-O0", "forms.cu"});
+    const std::string usual = compiled(newest_nvcc(), "forms.o", {"-c", "-w", "-arch=sm_90", "forms.cu"});
     const auto size_of = [](const std::string& file) {
       const Scratch out;
       EXPECT_EQ(run({"kiln", "build", file, "--set", "crowded.min_blocks=1", "--out", out.path()}).code, 0);

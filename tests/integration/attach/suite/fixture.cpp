@@ -22,6 +22,11 @@ std::string why_no(const std::string& compiler) {
   return why_no_full_compiler(Backend::cuda) + why_no_compiler(Backend::cuda);
 }
 
+std::string newest_nvcc() {
+  const std::string library = rtc::find_toolchain(Backend::cuda, params::CompilerKind::rtc).path;
+  return has(library, "libnvrtc.so.12") ? "nvcc12" : "nvcc13";
+}
+
 std::string compiled(const std::string& compiler, const std::string& output, const Words& arguments) {
   static const Scratch folder;
   static std::map<Words, std::string> known;

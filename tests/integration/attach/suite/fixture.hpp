@@ -14,6 +14,8 @@ using Variables = std::map<std::string, std::string>;
 
 /// Why there is no "nvcc13", "nvcc12" or "hipcc"; empty if there is.
 [[nodiscard]] std::string why_no(const std::string& compiler);
+/// Of those whose PTX the NVRTC in use can assemble.
+[[nodiscard]] std::string newest_nvcc();
 
 /// Runs one of those on files of apps/, and gives the path of `output`. The same command runs once in a process.
 [[nodiscard]] std::string compiled(const std::string& compiler, const std::string& output, const Words& arguments);
