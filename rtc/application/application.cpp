@@ -54,7 +54,7 @@ void Files::restrict_to(const std::set<std::string>& named, const std::set<std::
   std::vector<std::vector<Place>> all_places = std::exchange(places, {});
   std::set<std::string> missing = expected;
   for (std::size_t at = 0; at < all.size(); ++at) {
-    if (missing.erase(all[at].key) == 0 && !named.contains(all[at].key)) continue;
+    if (missing.erase(all[at].key) == 0 && !named.contains(all[at].key) && !holds_defaults) continue;
     kernels.push_back(std::move(all[at]));
     places.push_back(std::move(all_places[at]));
   }
@@ -87,6 +87,10 @@ const BuiltModule* Files::module(std::size_t index, const Target& target) const 
       }
     }
   return known->second ? &*known->second : nullptr;
+}
+
+void Files::replace(BuiltModule& module, std::size_t unit, std::string_view code) const {
+  format_of(Target(module.target).backend()).replace(module, unit, code);
 }
 
 std::optional<params::BuiltKernel> Files::built(std::size_t kernel, const Target& target) const {

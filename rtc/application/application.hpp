@@ -4,7 +4,6 @@
 #include "src/support/system.hpp"
 
 #include <deque>
-
 #include <mutex>
 #include <set>
 
@@ -12,7 +11,7 @@ namespace kiln::rtc::application {
 
 /// The device code of some files that one process loads. Each file's keys are its own, and a key that several files
 /// have is one kernel.
-class Files final : public Application {
+class Files : public Application {
 public:
   struct Part {
     Module module{};
@@ -22,7 +21,8 @@ public:
   /// Throws InputError.
   explicit Files(const std::vector<std::filesystem::path>& paths);
 
-  /// Drops the kernels that are not `named`, and adds each of `expected` that it lacks, as a kernel with no code.
+  /// Drops the kernels that are not `named`, unless a constant may change any. Adds each of `expected` that it lacks,
+  /// as a kernel with no code.
   void restrict_to(const std::set<std::string>& named, const std::set<std::string>& expected);
 
   /// The target of a GPU as this application's code makes it: `sm_90a` for `sm_90`, if it was built for that.
@@ -33,6 +33,11 @@ public:
 
   [[nodiscard]] std::optional<params::BuiltKernel> built(std::size_t kernel, const Target& target) const override;
   [[nodiscard]] const BuiltModule* module(std::size_t index, const Target& target) const override;
+  void replace(BuiltModule& module, std::size_t unit, std::string_view code) const override;
+
+protected:
+  [[nodiscard]] std::size_t modules() const { return parts_.size(); }
+  [[nodiscard]] std::string_view bytes_of(std::size_t index) const { return mapped_.at(index).bytes(); }
 
 private:
   void add_file(const std::filesystem::path& path, std::map<std::string, KeyedKernel>& by_key);

@@ -29,6 +29,14 @@ std::string from_zstd(std::string_view bytes, std::uint64_t size) {
   return plain;
 }
 
+std::string to_zstd(std::string_view plain) {
+  std::string bytes(ZSTD_compressBound(plain.size()), '\0');
+  const std::size_t size = ZSTD_compress(bytes.data(), bytes.size(), plain.data(), plain.size(), ZSTD_CLEVEL_DEFAULT);
+  if (ZSTD_isError(size) != 0) throw Error(ZSTD_getErrorName(size));
+  bytes.resize(size);
+  return bytes;
+}
+
 std::string from_lz4(std::string_view bytes, std::uint64_t size) {
   std::string plain = room_for(bytes, size, 256);
   if (!std::in_range<int>(bytes.size())) refuse_damaged();

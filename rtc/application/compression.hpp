@@ -12,5 +12,6 @@ namespace kiln::rtc::application {
 
 /// The length of the frame that the bytes start with. Throws Error.
 [[nodiscard]] std::size_t zstd_length(std::string_view bytes);
+[[nodiscard]] std::string to_zstd(std::string_view plain);
 
 } // namespace kiln::rtc::application

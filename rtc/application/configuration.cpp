@@ -46,8 +46,19 @@ void Configuration::add(const std::filesystem::path& file, std::string_view byte
   defaults_ = std::move(added);
 }
 
+void Configuration::hold(const std::filesystem::path& file, std::string_view bytes) {
+  if (defaults_ && defaults_->document.text() != bytes)
+    throw InputError(Diagnostic{
+        .where = {defaults_->path},
+        .message = "the application holds its own defaults, from " + file.string() +
+                   ", and these differ; build it again with these, or put the values into an override file"});
+  defaults_ = File{file, {bytes, file}};
+  is_held_ = true;
+}
+
 std::filesystem::path Configuration::application() const {
-  return defaults_ ? defaults_->path.parent_path() / defaults_->document.root().find("application")->text : "";
+  return defaults_ && !is_held_ ? defaults_->path.parent_path() / defaults_->document.root().find("application")->text
+                                : "";
 }
 
 std::set<std::string> Configuration::words() const {
@@ -64,8 +75,10 @@ std::map<std::string, Location> Configuration::kernels() const {
     if (const json::Node* targets = document.root().find("targets"))
       for (const json::Node& selector : targets->children) add_kernels(document, &selector, kernels);
   };
-  if (defaults_) add_file(defaults_->document, "kernels");
+  if (defaults_ && !is_held_) add_file(defaults_->document, "kernels");
   for (const File& file : overrides_) add_file(file.document, "set");
+  if (const json::Node* entries = is_held_ ? defaults_->document.root().find("kernels") : nullptr)
+    for (const json::Node& entry : entries->children) kernels.erase(entry.key);
   return kernels;
 }
 

@@ -13,13 +13,16 @@ public:
   /// Takes the bytes of one that has been read, since it may be a pipe. Throws InputError.
   void add(const std::filesystem::path& file, std::string_view bytes);
 
+  /// Takes the defaults file that the application was built with. Throws InputError if `add` was given another.
+  void hold(const std::filesystem::path& file, std::string_view bytes);
+
   /// What the defaults file names; empty if there is none.
   [[nodiscard]] std::filesystem::path application() const;
   /// Of the files' names and content.
   [[nodiscard]] const Digest& digest() const { return digest_; }
   /// Each word in their keys and strings. No other kernel can matter to them.
   [[nodiscard]] std::set<std::string> words() const;
-  /// The kernels that they give values, and the first place that does.
+  /// The kernels that they give values, and the first place that does, but for the entries of defaults that are held.
   [[nodiscard]] std::map<std::string, Location> kernels() const;
 
   // Both throw InputError.
@@ -33,6 +36,7 @@ private:
   };
 
   std::optional<File> defaults_;
+  bool is_held_ = false;
   std::vector<File> overrides_;
   Digest digest_;
 };

@@ -153,7 +153,7 @@ private:
     unit.options = image.options();
     for (const std::string& option : unit.options)
       if (has(option, "/")) obstacle_ = "the application gave ptxas the file " + option + "; build it without that";
-    const int option_registers = cuda::most_registers({"-Xptxas=" + join(unit.options, " ")});
+    const int option_registers = cuda::most_registers({unit.ptxas_flag()});
     for (const cuda::Ptx ptx(unit.ir); const cuda::Ptx::Declaration& each : ptx.declarations()) {
       const std::string symbol(each.name);
       if (const auto own = linked_.find(symbol); own != linked_.end() && each.is_variable() && !each.has(".extern"))
@@ -205,11 +205,50 @@ std::string pack_fatbin(const std::vector<NewCode>& codes) {
   return cuda::fatbin_of(images);
 }
 
+/// Each is a type such as `.b8`, and then a name with any number of elements.
+std::vector<std::uint64_t> sizes_in(const cuda::Ptx::Words& head) {
+  constexpr std::uint64_t bits_in_a_byte = 8;
+  std::vector<std::uint64_t> sizes;
+  for (auto word = head.begin(); word != head.end() && *word != ")"; ++word) {
+    if (word->size() > 2 && word->front() == '.' && has("bsuf", word->substr(1, 1)) && is_digit((*word)[2]))
+      sizes.push_back(leading_number<std::uint64_t>(word->substr(2)) / bits_in_a_byte);
+    else if (!sizes.empty() && word != head.begin() && word[-1] == "[")
+      sizes.back() *= leading_number<std::uint64_t>(*word);
+  }
+  return sizes;
+}
+
+std::optional<std::vector<Shape>> shapes_in_ptx(const BuiltModule& module) {
+  const cuda::Ptx ptx(module.code.units.at(0).ir);
+  if (std::ranges::all_of(ptx.declarations(), &std::string_view::empty, &cuda::Ptx::Declaration::name))
+    return std::nullopt;
+  std::vector<Shape> shapes;
+  for (const cuda::Ptx::Declaration& each : ptx.declarations())
+    if (each.is_kernel() ? !each.body.empty() : each.is_variable() && !each.has(".extern"))
+      shapes.push_back({std::string(each.name), each.is_kernel(), sizes_in(each.head)});
+  return shapes;
+}
+
+void replace_ptx(BuiltModule& module, std::size_t unit, std::string_view ptx) {
+  ModuleUnit& own = module.code.units.at(unit);
+  const std::string fatbin = cuda::fatbin_of({cuda::ptx_image(ptx, join(own.options, " "))});
+  const Module alone{.bytes = fatbin};
+  const Target target(module.target);
+  const BuiltModule read = FatbinReader(alone, target).read().value();
+  own = {std::string(ptx), own.options};
+  module.toolkit = std::max(module.toolkit, read.toolkit);
+  // Those that the host registers were compared with the source, and the compiler's own may come and go.
+  module.code.symbols.variables.clear();
+  for (const auto& [symbol, kernel] : read.kernels)
+    if (module.kernels.contains(symbol)) module.kernels[symbol] = kernel;
+}
+
 } // namespace
 
 const Format fatbin_format{
     ".nv_fatbin",    fatbin_length,
     fatbin_contents, [](const Module& module, const Target& target) { return FatbinReader(module, target).read(); },
-    pack_fatbin,     "build it with CUDA 12 or 13, and with -no-compress"};
+    pack_fatbin,     shapes_in_ptx,
+    replace_ptx,     "build it with CUDA 12 or 13, and with -no-compress"};
 
 } // namespace kiln::rtc::application

@@ -31,6 +31,15 @@ struct NewCode {
   std::string_view code{};
 };
 
+/// What host code relies on in a kernel or a variable.
+struct Shape {
+  std::string symbol{};
+  bool is_kernel = false;
+  std::vector<std::uint64_t> sizes{}; ///< Of the variable, or of each parameter where the IR tells.
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
 /// One vendor's container.
 struct Format {
   std::string_view section;
@@ -39,6 +48,10 @@ struct Format {
   Contents (*contents)(const Module& module);
   std::optional<BuiltModule> (*read)(const Module& module, const Target& target);
   std::string (*pack)(const std::vector<NewCode>& codes);
+  /// Those of a module of one source. Nothing if it has no device code at all.
+  std::optional<std::vector<Shape>> (*shapes)(const BuiltModule& module);
+  /// As `Application::replace`. The code is PTX, or a whole offload bundle.
+  void (*replace)(BuiltModule& module, std::size_t unit, std::string_view code);
   std::string_view remedy; ///< For a module of an unknown form.
 };
 

@@ -191,10 +191,24 @@ std::string pack_bundle(const std::vector<NewCode>& codes) {
   return header + objects;
 }
 
+std::optional<std::vector<Shape>> shapes_in_object(const BuiltModule& module) {
+  std::vector<Shape> shapes;
+  for (const auto& [symbol, kernel] : module.kernels) shapes.push_back({symbol, true});
+  for (const VariableSymbol& variable : module.code.symbols.variables)
+    if (!variable.symbol.starts_with("__hip_")) shapes.push_back({variable.symbol, false, {variable.bytes}});
+  return shapes.empty() ? std::nullopt : std::optional(shapes);
+}
+
+void replace_object(BuiltModule& module, std::size_t /*unit*/, std::string_view bundle) {
+  module = read_bundle({.backend = Backend::hip, .bytes = bundle}, Target(module.target)).value();
+}
+
 } // namespace
 
 const Format offload_bundle_format{
-    ".hip_fatbin", bundle_length, bundle_contents,
-    read_bundle,   pack_bundle,   "build it with --offload-arch=gfxNNN for each GPU, and with --no-offload-compress"};
+    ".hip_fatbin",   bundle_length,
+    bundle_contents, read_bundle,
+    pack_bundle,     shapes_in_object,
+    replace_object,  "build it with --offload-arch=gfxNNN for each GPU, and with --no-offload-compress"};
 
 } // namespace kiln::rtc::application

@@ -7,14 +7,20 @@
 // What `kiln-worker --attach` tells an application that is about to register its modules.
 namespace kiln::rtc::attach {
 
-/// A kernel that has the site's bounds under its own symbol, and a copy as it was built.
+/// A kernel that has the site's bounds under its own symbol, and a copy with those of its source.
 struct Override {
   std::string symbol{};
-  std::string copy{};
+  std::string copy{};       ///< Empty if only its constants have changed.
   int fits = 0;             ///< The largest block that it takes on all of the node's GPUs.
   int may_fit = 0;          ///< On any of them.
   bool is_narrower = false; ///< The copy takes larger ones.
   std::string warning{};    ///< "site.json:2:9: warning: mix.threads = 128"
+  // With other constants, no version serves these launches, which the application made as built.
+  int takes = 0;           ///< Those of larger blocks,
+  int took = 0;            ///< up to this size;
+  int stale_block = 0;     ///< and those of the default `threads`, if the kernel has another baked in.
+  std::string too_large{}; ///< The errors for the two.
+  std::string stale{};
 };
 
 struct Replacement {
@@ -24,6 +30,15 @@ struct Replacement {
   Digest digest{};
   std::string module{};
   std::vector<Override> overrides{};
+  bool has_constants = false;
+};
+
+/// The values in force on one kind of GPU.
+struct GpuValues {
+  int capability = 0;  ///< 90 for sm_90 and for gfx90a.
+  std::string table{}; ///< As `emit::value_table` writes it.
+
+  friend bool operator==(const GpuValues&, const GpuValues&) = default;
 };
 
 /// A kernel that the configuration names.
@@ -33,10 +48,11 @@ struct Named {
   bool suggests = false; ///< That names a kernel with a similar key.
 };
 
-/// A file that `KILN_CONFIG` lists.
+/// A file that `KILN_CONFIG` lists, or the defaults that the application holds.
 struct ConfigFile {
   std::string path{};
   std::string bytes{};
+  bool is_held = false;
 };
 
 struct Reply {
@@ -47,16 +63,22 @@ struct Reply {
   std::vector<Named> named{};
   std::vector<std::uint64_t> read{}; ///< The files that it answers for.
   std::vector<ConfigFile> configuration{};
+  std::vector<GpuValues> values{}; ///< Empty unless the files hold defaults.
+  bool changes_values = false;     ///< They are not those defaults.
 };
 
-void fields(auto& io, Override& o) { io(o.symbol, o.copy, o.fits, o.may_fit, o.is_narrower, o.warning); }
+void fields(auto& io, Override& o) {
+  io(o.symbol, o.copy, o.fits, o.may_fit, o.is_narrower, o.warning, o.takes, o.took, o.stale_block, o.too_large,
+     o.stale);
+}
+void fields(auto& io, GpuValues& v) { io(v.capability, v.table); }
 void fields(auto& io, Replacement& r) {
-  io(r.file, r.address, r.bytes, r.digest.high, r.digest.low, r.module, r.overrides);
+  io(r.file, r.address, r.bytes, r.digest.high, r.digest.low, r.module, r.overrides, r.has_constants);
 }
 void fields(auto& io, Named& n) { io(n.key, n.unknown, n.suggests); }
-void fields(auto& io, ConfigFile& f) { io(f.path, f.bytes); }
+void fields(auto& io, ConfigFile& f) { io(f.path, f.bytes, f.is_held); }
 void fields(auto& io, Reply& r) {
-  io(r.exit_code, r.messages, r.no_gpu, r.replacements, r.named, r.read, r.configuration);
+  io(r.exit_code, r.messages, r.no_gpu, r.replacements, r.named, r.read, r.configuration, r.values, r.changes_values);
 }
 
 } // namespace kiln::rtc::attach

@@ -2,8 +2,8 @@
 
 #include "rtc/build/build.hpp"
 
+#include "rtc/build/changed_sources.hpp"
 #include "rtc/diagnostics/explain.hpp"
-#include "rtc/plan/application.hpp"
 #include "rtc/toolchain/driver.hpp"
 #include "src/support/access.hpp"
 #include "src/support/build_info.hpp"
@@ -30,7 +30,9 @@ rtc::Bounds site_bounds(const params::Kernel& kernel, const params::BuiltKernel&
   rtc::Bounds bounds;
   // ptxas heeds the second bound only beside the first.
   if (sets_blocks && kernel.min_blocks != 0)
-    bounds.threads = own.threads != 0 ? own.threads : limits_of(target).threads_per_block;
+    bounds.threads = own.threads != 0      ? own.threads
+                     : kernel.has_settings ? kernel.block_size()
+                                           : limits_of(target).threads_per_block;
   if (is_changed(kernel, "threads")) bounds.threads = kernel.block_size();
   if (is_changed(kernel, "max_registers")) bounds.max_registers = or_none(kernel.max_registers);
   if (target.backend() == Backend::hip) {
@@ -50,6 +52,7 @@ public:
         application_(*rtc::Application::of(request.settings.program())), scheduler_(scheduler), stages_(stages) {}
 
   BuildResult run() {
+    recompiled_ = compile_changed_sources(request_.settings, scheduler_, stages_);
     plan();
     std::vector<Step*> steps;
     std::size_t kernels = 0;
@@ -71,20 +74,54 @@ private:
     const rtc::BuiltModule* built = nullptr;
     std::map<std::string, std::size_t> own{}; ///< Its kernels in the program, by symbol.
     std::vector<rtc::SiteBounds> bounds{};
+    const Recompiled::Module* recompiled = nullptr;
   };
+
+  /// Null if none of its code runs on the target.
+  Module* add_module(std::size_t index) {
+    const auto changed = recompiled_.modules.find(index);
+    const Recompiled::Module* recompiled = changed == recompiled_.modules.end() ? nullptr : &changed->second;
+    const rtc::BuiltModule* built = recompiled != nullptr ? &recompiled->built : application_.module(index, target_);
+    if (built == nullptr) return nullptr;
+    Module& module = modules_[index];
+    module.built = built;
+    module.recompiled = recompiled;
+    return &module;
+  }
+
+  /// The settings were checked against the code as built, but the values in force may give a kernel another bound.
+  void check_threads(const params::Kernel& kernel, const Module& module, const params::BuiltKernel& own) const {
+    const std::string reason = is_changed(kernel, "threads") ? own.why_not_threads(kernel.block_size()) : "";
+    if (reason.empty()) return;
+    const std::string key = kernel.key + ".threads";
+    throw InputError(Diagnostic{.where = request_.settings.parameter(key).origin.where,
+                                .message = fmt::format("{} = {}, but {}", key, kernel.block_size(), reason),
+                                .key = key,
+                                .kernels = {kernel.name},
+                                .notes = params::value_notes(request_.settings, module.recompiled != nullptr
+                                                                                    ? module.recompiled->keys
+                                                                                    : std::vector<std::string>())});
+  }
 
   void plan() {
     const std::set<std::string_view> named(request_.kernels.begin(), request_.kernels.end());
+    for (const std::size_t index : request_.modules) add_module(index);
+    for (const auto& [index, changed] : recompiled_.modules) add_module(index);
+    const auto is_named = [&](const params::Kernel& kernel) {
+      return named.empty() ? !request_.gpu : named.contains(kernel.name);
+    };
     for (const params::Kernel& kernel : resolved_.kernels) {
-      if (!kernel.built || !(named.empty() || named.contains(kernel.name))) continue;
-      for (const auto& [index, symbol] : application_.places[kernel.owner]) {
-        const rtc::BuiltModule* built = application_.module(index, target_);
-        if (built == nullptr || !built->kernels.contains(symbol)) continue;
-        Module& module = modules_[index];
-        module.built = built;
+      if (!kernel.built) continue;
+      for (const auto& [index, symbol] : application_.places[kernel.in_application]) {
+        if (!is_named(kernel) && !recompiled_.modules.contains(index) && !request_.modules.contains(index)) continue;
+        const rtc::BuiltModule* as_built = application_.module(index, target_);
+        if (as_built == nullptr || !as_built->kernels.contains(symbol)) continue;
+        Module& module = *add_module(index);
         module.own[symbol] = kernel.owner;
-        if (!kernel.changed.empty() || request_.gpu)
-          module.bounds.push_back({symbol, site_bounds(kernel, built->kernels.at(symbol), target_)});
+        if (kernel.changed.empty() && !(request_.gpu && is_named(kernel))) continue;
+        const params::BuiltKernel& own = module.built->kernels.at(symbol);
+        check_threads(kernel, module, own);
+        module.bounds.push_back({symbol, site_bounds(kernel, own, target_)});
         if (request_.gpu && !kernel.built->obstacle.empty())
           throw InputError(fmt::format("{} has other bounds on another of this node's GPUs, but {}", kernel.name,
                                        kernel.built->obstacle));
@@ -207,8 +244,9 @@ private:
     for (const auto& [symbol, index] : module.own)
       for (const std::string_view bound : resolved_.kernels[index].changed)
         keys.push_back(fmt::format("{}.{}", resolved_.kernels[index].key, bound));
+    if (module.recompiled != nullptr) std::ranges::copy(module.recompiled->keys, std::back_inserter(keys));
     error.message = fmt::format("the module of {} cannot be assembled for {}{}", abridge(error.kernels),
-                                module.built->target, keys.empty() ? "" : " with these bounds");
+                                module.built->target, keys.empty() ? "" : " with these values");
     if (module.failure->kind == rtc::Failure::Kind::rejected && !keys.empty()) error.key = keys.front();
     error.notes = params::value_notes(request_.settings, keys);
     for (const std::string_view line : split(error.log, '\n'))
@@ -217,7 +255,7 @@ private:
   }
 
   BuildResult make_image() {
-    auto image = std::make_shared<ImageData>(ImageData{.settings = request_.settings});
+    auto image = std::make_shared<ImageData>(ImageData{.settings = request_.settings, .sources = recompiled_.sources});
     std::vector<Diagnostic> errors;
     std::map<std::size_t, CompiledKernel> kernels;
     for (auto& [index, module] : modules_) {
@@ -230,13 +268,23 @@ private:
                                                   .runs = module.runs,
                                                   .module = index,
                                                   .is_as_built = module.bounds.empty()});
-      binary.name = fmt::format("{}.{}{}", module.key.kernels.front(), index, binary.compiled.extension);
+      if (module.recompiled != nullptr) {
+        binary.is_as_built = false;
+        binary.constants = module.recompiled->keys;
+        binary.has_other_ir =
+            !std::ranges::equal(module.built->code.units, application_.module(index, target_)->code.units, {},
+                                &rtc::ModuleUnit::ir, &rtc::ModuleUnit::ir);
+        binary.runs.insert(binary.runs.begin(), module.recompiled->runs.begin(), module.recompiled->runs.end());
+      }
+      binary.name = fmt::format("{}.{}{}", module.own.empty() ? "module" : module.key.kernels.front(), index,
+                                binary.compiled.extension);
       const auto& own = module.own;
       std::erase_if(binary.compiled.symbols.kernels, [&](const auto& made) { return !own.contains(made.symbol); });
       for (const rtc::KernelSymbol& made : binary.compiled.symbols.kernels) {
         const params::Kernel& kernel = resolved_.kernels[binary.kernels.emplace_back(own.at(made.symbol))];
-        kernels.try_emplace(kernel.owner, CompiledKernel{kernel.name, kernel.entry, made.resources, module.cached,
-                                                         image->binaries.size() - 1});
+        kernels.try_emplace(kernel.owner,
+                            CompiledKernel{kernel.name, kernel.entry, made.resources,
+                                           module.cached && binary.runs.empty(), image->binaries.size() - 1});
       }
     }
     for (auto& [index, kernel] : kernels) image->kernels.push_back(std::move(kernel));
@@ -254,6 +302,7 @@ private:
   const rtc::Application& application_;
   Scheduler& scheduler_;
   Stages& stages_;
+  Recompiled recompiled_;
   std::map<std::size_t, Module> modules_;
   std::map<int, rtc::Tool> tools_; ///< By the toolkit whose IR they read.
 };

@@ -24,6 +24,7 @@ std::string pack_bundle(std::span<const Image> images) {
       const rtc::cache::Origin origin{data.settings.program().name(), rtc::target_of(key), key.kernels, key.fields};
       records.push_back(rtc::cache::encode_record(key.digest, origin, {binary, processor}));
     };
+    for (const auto& [key, binary] : data.sources) add(key, binary);
     for (const detail::BinaryData& binary : data.binaries) {
       if (binary.is_as_built) continue;
       // Whoever opens the bundle may have what it takes to assemble late bounds.

@@ -96,7 +96,7 @@ struct KernelCheck {
 
   /// A build refuses this, so only a damaged bundle can have it.
   void bounds() const {
-    if (resources.max_threads != 0 && resources.max_threads < kernel.block_size())
+    if (kernel.has_settings && resources.max_threads != 0 && resources.max_threads < kernel.block_size())
       throw DeviceError(about("threads", fmt::format("{}.threads = {}, but the launch bound in its binary is {}",
                                                      kernel.key, kernel.block_size(), resources.max_threads)));
   }

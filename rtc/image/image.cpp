@@ -27,8 +27,9 @@ std::string Image::compiler() const {
   // One name for each kind of compiler: a bundle and this machine may have two versions of one.
   std::map<params::CompilerKind, std::string> names;
   for (const auto& binary : impl_->binaries)
-    names.emplace(params::resolve(impl_->settings).kernels[binary.kernels.front()].compiler,
-                  binary.compiled.provenance.compiler);
+    if (!binary.kernels.empty())
+      names.emplace(params::resolve(impl_->settings).kernels[binary.kernels.front()].compiler,
+                    binary.compiled.provenance.compiler);
   std::string text;
   for (const auto& [kind, name] : names) text += (text.empty() ? "" : " and ") + name;
   return text;

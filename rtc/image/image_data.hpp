@@ -25,13 +25,17 @@ struct BinaryData {
   std::optional<std::pair<rtc::CacheKey, rtc::Ir>> ptx{};
   std::vector<rtc::CompilerRun> runs{}; ///< That its build made for it.
   std::vector<AwaitedVariable> awaited{};
-  std::optional<std::size_t> module{}; ///< Of an application, if that is where it comes from.
-  bool is_as_built = false;            ///< No override touches that module.
+  std::optional<std::size_t> module{};  ///< Of an application, if that is where it comes from.
+  bool is_as_built = false;             ///< No override touches that module.
+  std::vector<std::string> constants{}; ///< The keys of the values for which its sources were compiled again.
+  bool has_other_ir = false;            ///< That has changed its code.
 };
 
 struct ImageData {
   Settings settings;
   std::vector<BinaryData> binaries{};
+  /// What an application's sources gave when they were compiled again. A bundle holds these too.
+  std::vector<std::pair<rtc::CacheKey, rtc::Binary>> sources{};
   std::vector<CompiledKernel> kernels{};
   std::vector<Diagnostic> warnings{};
   CompileOptions options{}; ///< It was compiled with these, and so are the instances that come later.

@@ -62,8 +62,10 @@ struct Request {
   std::vector<std::string> kernels{}; ///< Empty: all that can be built.
   bool debug_info = false;
   bool keeps_own_bounds = false; ///< To learn the sources' bounds, and not to run them.
-  /// For a running application: one of the node's GPUs of this target. Each of `kernels` then gets its copy.
+  /// For a running application: one of the node's GPUs of this target. Each of `kernels` then gets its copy, and an
+  /// empty list is none.
   std::optional<DeviceInfo> gpu{};
+  std::set<std::size_t> modules{}; ///< Of an application: those to build whether or not they have one of `kernels`.
 };
 
 /// Remembers how large sources are split, which takes longer to work out than a warm start does.

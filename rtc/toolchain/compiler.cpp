@@ -1,6 +1,7 @@
 #include "rtc/toolchain/compiler.hpp"
 
 #include "rtc/toolchain/elf.hpp"
+#include "src/support/text.hpp"
 
 #include <elf.h>
 
@@ -12,6 +13,8 @@ namespace kiln::rtc {
 std::string never_defined(std::string_view symbol) {
   return "error: '" + demangle_symbol(symbol) + "' is used but never defined\n";
 }
+
+std::string ModuleUnit::ptxas_flag() const { return "-Xptxas=" + join(options, " "); }
 
 void RebuildRequest::check_symbols(std::string_view elf) const {
   std::map<std::string_view, std::uint64_t> sizes;

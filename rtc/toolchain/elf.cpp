@@ -66,17 +66,21 @@ ElfFile::ElfFile(std::string_view bytes, bool with_symbols) {
   // The first section has the numbers that are too large for the file's header.
   const std::uint64_t count = header.e_shnum == 0 ? header_of(0).sh_size : header.e_shnum;
   Elf64_Shdr table{};
+  std::string_view large_indices;
   for (std::size_t i = 0; i < count; ++i) {
     const Elf64_Shdr s = header_of(i);
-    sections.push_back({name_at(section_names, s.sh_name), content(s), s.sh_size, s.sh_type, s.sh_flags, s.sh_addr});
+    sections.push_back(
+        {name_at(section_names, s.sh_name), content(s), s.sh_size, s.sh_type, s.sh_flags, s.sh_addr, s.sh_info});
+    if (s.sh_type == SHT_SYMTAB_SHNDX) large_indices = content(s);
     if (s.sh_type == SHT_SYMTAB || (s.sh_type == SHT_DYNSYM && table.sh_type != SHT_SYMTAB)) table = s;
   }
   const std::string_view names = content(header_of(table.sh_link));
   for (std::size_t at = 0; with_symbols && at + sizeof(Elf64_Sym) <= table.sh_size; at += sizeof(Elf64_Sym)) {
     const auto s = record_at<Elf64_Sym>(content(table), at);
     const unsigned info = s.st_info;
-    symbols.push_back(
-        {name_at(names, s.st_name), s.st_value, s.st_size, info & 15U, info >> 4U, s.st_shndx, s.st_other});
+    std::size_t index = s.st_shndx >= SHN_LORESERVE ? std::max<std::size_t>(s.st_shndx, count) : s.st_shndx;
+    if (s.st_shndx == SHN_XINDEX) index = record_at<Elf64_Word>(large_indices, symbols.size() * sizeof(Elf64_Word));
+    symbols.push_back({name_at(names, s.st_name), s.st_value, s.st_size, info & 15U, info >> 4U, index, s.st_other});
   }
 }
 

@@ -16,6 +16,7 @@ struct ElfFile {
     std::uint32_t type;
     std::uint64_t flags;
     std::uint64_t address;
+    std::uint32_t info; ///< For relocations, the section that they change.
   };
   struct Symbol {
     std::string_view name;

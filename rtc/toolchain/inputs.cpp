@@ -72,11 +72,12 @@ VerboseLog::VerboseLog(std::string_view log) {
   }
 }
 
-std::set<std::string> files_in_rule(std::string_view rule) {
+std::set<std::string> files_in_rule(std::string_view rule, const std::string& folder) {
   std::set<std::string> files;
   std::string file;
   const auto end_file = [&] {
     if (file.ends_with(':')) file.pop_back();
+    if (!file.empty() && !file.starts_with('/') && !folder.empty()) file.insert(0, folder + '/');
     if (file.starts_with('/')) files.insert(file);
     file.clear();
   };

@@ -21,8 +21,9 @@ struct VerboseLog {
   std::vector<std::string> command{};         ///< Of the compiler proper: cc1plus, or `clang -cc1`.
 };
 
-/// The absolute paths that a Makefile rule of a compiler or a linker depends on.
-[[nodiscard]] std::set<std::string> files_in_rule(std::string_view rule);
+/// The paths in a Makefile rule of a compiler or a linker. Relative ones start in `folder`; with none they are left
+/// out.
+[[nodiscard]] std::set<std::string> files_in_rule(std::string_view rule, const std::string& folder = {});
 
 /// Made just before the compiler runs.
 class InputWatch {

@@ -59,6 +59,9 @@ struct ModuleUnit {
   std::string ir{};                   ///< PTX or bitcode; empty if the build kept none.
   std::vector<std::string> options{}; ///< That its code was generated with.
   std::string object{};               ///< Its machine code: a fatbin for NVIDIA's linker, or AMD's whole code object.
+
+  /// Its options as nvcc and NVRTC take them.
+  [[nodiscard]] std::string ptxas_flag() const;
 };
 
 /// What runs of an application's module on one target.

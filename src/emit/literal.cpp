@@ -28,16 +28,26 @@ KILN_SPELLING(double, "double", "");
 #undef KILN_SPELLING
 template <class T> struct Spelling<std::vector<T>> : Spelling<T> {};
 
-std::string spell(bool value) { return value ? "true" : "false"; }
-std::string spell(const std::string& text) { return text; }
+std::string spell(bool value, Standard /*standard*/) { return value ? "true" : "false"; }
+std::string spell(const std::string& text, Standard /*standard*/) { return text; }
 
-template <std::integral T> std::string spell(T value) {
+template <std::integral T> std::string spell(T value, Standard standard) {
   // The most negative value is no literal: its digits alone overflow.
-  if (std::is_signed_v<T> && value == std::numeric_limits<T>::min()) return "(" + spell(T{value + 1}) + " - 1)";
+  if (std::is_signed_v<T> && value == std::numeric_limits<T>::min())
+    return "(" + spell(T{value + 1}, standard) + " - 1)";
   return std::to_string(value) + std::string(Spelling<T>::suffix);
 }
 
-template <std::floating_point T> std::string spell(T value) {
+/// With so many digits that a compiler may round twice.
+template <std::floating_point T> std::string in_decimal(T value) {
+  const std::string_view sign = std::signbit(value) ? "-" : "";
+  if (std::isinf(value)) return fmt::format("{}__builtin_huge_val{}()", sign, Spelling<T>::suffix);
+  if (std::isnan(value)) return fmt::format("{}__builtin_nan{}(\"\")", sign, Spelling<T>::suffix);
+  return fmt::format("{:.{}e}{}", value, std::numeric_limits<T>::max_digits10, Spelling<T>::suffix);
+}
+
+template <std::floating_point T> std::string spell(T value, Standard standard) {
+  if (standard == Standard::cpp14) return in_decimal(value);
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   // Hexadecimal leaves nothing to a compiler's rounding. The rest have no literal, or one that draws a warning.
   if (std::isnormal(value) || value == 0) {
@@ -50,16 +60,16 @@ template <std::floating_point T> std::string spell(T value) {
                      Spelling<Bits>::suffix, value);
 }
 
-template <class T> std::string spell(const std::vector<T>& values) {
+template <class T> std::string spell(const std::vector<T>& values, Standard standard) {
   std::string text = "{";
-  for (const T& value : values) text += (text.size() == 1 ? "" : ", ") + spell(value);
+  for (const T& value : values) text += (text.size() == 1 ? "" : ", ") + spell(value, standard);
   return text + "}";
 }
 
 } // namespace
 
-std::string literal(const Value& value) {
-  return std::visit([](const auto& held) { return spell(held); }, value.data());
+std::string literal(const Value& value, Standard standard) {
+  return std::visit([&](const auto& held) { return spell(held, standard); }, value.data());
 }
 
 std::string_view element_type(const Value& value) {

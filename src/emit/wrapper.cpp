@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace kiln::emit {
 namespace {
@@ -37,19 +36,24 @@ void add_headers(const std::vector<Constant>& constants, std::set<std::string>& 
 }
 
 /// nvcc indexes a constexpr array at run time only if it is `__device__` at namespace scope.
-std::string array_definition(const Constant& constant, const std::string& name) {
-  return fmt::format("[[maybe_unused]] KILN_DEVICE_DATA constexpr {} {}[] = {};\n", element_type(*constant.value), name,
-                     literal(*constant.value));
+std::string array_definition(const Constant& constant, const std::string& name, Standard standard) {
+  return fmt::format("{} KILN_DEVICE_DATA constexpr {} {}[] = {};\n",
+                     standard == Standard::cpp14 ? "__attribute__((unused))" : "[[maybe_unused]]",
+                     element_type(*constant.value), name, literal(*constant.value, standard));
 }
 
 std::string array_name(const Kernel& kernel, const Constant& constant) {
   return fmt::format("kiln_{}_{}_{}", kernel.name.size(), kernel.name, constant.name);
 }
 
+std::string_view at_namespace_scope(Standard standard) {
+  return standard == Standard::cpp14 ? "__attribute__((unused))" : "inline";
+}
+
 /// Null for `owner` means the program's.
-std::string definition(const Constant& constant, const Kernel* owner) {
+std::string definition(const Constant& constant, const Kernel* owner, Standard standard) {
   const std::string_view indent = owner == nullptr ? "" : "  ";
-  const std::string_view storage = owner == nullptr ? "inline" : "static";
+  const std::string_view storage = owner == nullptr ? at_namespace_scope(standard) : "static";
   if (!constant.value) return fmt::format("{}// {} is not set.\n", indent, constant.name);
   if (constant.type == "type") return fmt::format("{}using {} = {};\n", indent, constant.name, constant.value->text());
   if (constant.type == "enum")
@@ -57,8 +61,8 @@ std::string definition(const Constant& constant, const Kernel* owner) {
                        constant.name, join(constant.enumerators, ", "), storage, constant.value->text());
   if (!is_array(constant))
     return fmt::format("{}{} constexpr {} {} = {};\n", indent, storage, element_type(*constant.value), constant.name,
-                       literal(*constant.value));
-  if (owner == nullptr) return array_definition(constant, constant.name);
+                       literal(*constant.value, standard));
+  if (owner == nullptr) return array_definition(constant, constant.name, standard);
   return fmt::format("  static constexpr const auto& {} = {};\n", constant.name, array_name(*owner, constant));
 }
 
@@ -75,17 +79,19 @@ std::string without_length(const Constant& constant, const View* view) {
                      element_type(*constant.value), constant.name);
 }
 
-/// Null for `view` shows late bounds too.
+/// `view` is null for a header that stands alone, which shows late bounds too.
 std::string kernel_struct(const Kernel& kernel, const View* view) {
+  const Standard standard = view == nullptr ? Standard::cpp14 : Standard::cpp17;
   const auto is_withheld = [&](const std::string& member) {
     return view != nullptr && !view->withheld.empty() && view->withheld.contains(kernel.name + "." + member);
   };
   std::string text = "\n";
   for (const Constant& constant : kernel.constants)
-    if (constant.value && is_array(constant)) text += array_definition(constant, array_name(kernel, constant));
+    if (constant.value && is_array(constant))
+      text += array_definition(constant, array_name(kernel, constant), standard);
   text += "struct " + kernel.name + " {\n";
   for (const params::LaunchSetting& setting : params::baked_settings) {
-    if (!setting.is_in(kernel) || (view != nullptr && view->hides(kernel, setting))) continue;
+    if (!kernel.has_settings || !setting.is_in(kernel) || (view != nullptr && view->hides(kernel, setting))) continue;
     std::string_view lead = "  static constexpr int ";
     for (const auto& [name, value] : setting.members(kernel))
       text.append(std::exchange(lead, ", "))
@@ -102,14 +108,8 @@ std::string kernel_struct(const Kernel& kernel, const View* view) {
                         kernel.bounded_in_ptx ? 0 : kernel.block_size(), kernel.bounded_in_ptx ? 0 : second);
   }
   for (const Constant& constant : kernel.constants)
-    text += definition(constant, &kernel) + without_length(constant, view);
+    text += definition(constant, &kernel, standard) + without_length(constant, view);
   return text + "};\n";
-}
-
-std::string macro_value(const Constant& constant) {
-  if (constant.type == "bool") return constant.value->as<bool>() ? "1" : "0";
-  if (constant.type != "enum") return literal(*constant.value);
-  return std::to_string(std::ranges::find(constant.enumerators, constant.value->text()) - constant.enumerators.begin());
 }
 
 /// clang takes no numeric escape in a static_assert's message.
@@ -136,11 +136,13 @@ std::string body(const View& view, bool is_standalone) {
                                       : fmt::format("(__VA_ARGS__::threads), (__VA_ARGS__::{})", second);
   // What comes before the namespace holds no value, so sources can share it.
   std::string text = has_late ? fmt::format(any_bounds, second) : "";
+  const Standard standard = is_standalone ? Standard::cpp14 : Standard::cpp17;
   text += fmt::format("#ifndef KILN_BOUNDS\n#define KILN_BOUNDS(...) KILN_BOUNDS_OF({})\n#endif\n\n"
-                      "namespace {}::params {{\n\ninline constexpr int warp_size = {};\n",
-                      bounds, name, target.warp_size());
+                      "namespace {}{}params {{\n\n{} constexpr int warp_size = {};\n",
+                      bounds, name, is_standalone ? " { namespace " : "::", at_namespace_scope(standard),
+                      target.warp_size());
   for (const Constant& constant : view.resolved.constants)
-    text += definition(constant, nullptr) + without_length(constant, &view);
+    text += definition(constant, nullptr, standard) + without_length(constant, &view);
   for (const std::size_t index : view.kernels)
     text += kernel_struct(view.resolved.kernels[index], is_standalone ? nullptr : &view);
 
@@ -149,7 +151,7 @@ std::string body(const View& view, bool is_standalone) {
   if (std::ranges::any_of(view.asserts, calls)) text += assert_functions;
   for (const params::Assert* check : view.asserts)
     text += fmt::format("static_assert(({}) != 0, {});\n", check->condition, message_literal(check->message));
-  return text + "\n} // namespace " + name + "::params\n";
+  return text + (is_standalone ? "\n}" : "\n") + "} // namespace " + name + "::params\n";
 }
 
 std::string target_guard(const Target& target) {
@@ -168,14 +170,10 @@ std::string selectable_macros(const params::Resolved& resolved, Backend backend)
   std::string text;
   for (const Kernel& kernel : resolved.entries()) {
     if (!kernel.defines) continue;
-    const std::vector<Macro> macros = macros_of(resolved, kernel);
+    const std::vector<Macro> macros = macros_of(resolved, kernel, Standard::cpp14);
     text += "\n#ifdef KILN_DEFINES_" + kernel.name + "\n";
-    // nvcc expands no macro in `#pragma unroll`, but finds a constant of that name.
-    for (const Macro& macro : macros)
-      if (std::ranges::all_of(macro.value, is_digit))
-        text += fmt::format("[[maybe_unused]] constexpr int {} = {};\n", macro.name, macro.value);
-    text +=
-        define(macros) + "#ifdef KILN_INJECT_BOUNDS\n#undef __global__\n#define __global__ __attribute__((global)) ";
+    text += for_pragmas(macros) + define(macros) +
+            "#ifdef KILN_INJECT_BOUNDS\n#undef __global__\n#define __global__ __attribute__((global)) ";
     text += bounds_of(kernel, backend) + "\n#endif\n#endif\n";
   }
   return text;
@@ -219,15 +217,15 @@ std::string wrapper(const View& view) {
                      body(view, false));
 }
 
-std::string standalone_wrapper(const Settings& settings) {
+std::string standalone_values(const Settings& settings) {
   const Target& target = settings.target();
   const bool hip = target.backend() == Backend::hip;
-  std::vector<std::size_t> all(params::resolve(settings).kernels.size());
-  std::iota(all.begin(), all.end(), std::size_t{0});
-  const View view(settings, all);
+  std::vector<std::size_t> shown;
+  for (const Kernel& kernel : params::resolve(settings).kernels)
+    if (kernel.has_settings || !kernel.constants.empty()) shown.push_back(kernel.owner);
+  const View view(settings, shown);
 
-  std::string text = std::string(standalone_opening) + target.name() + ". Do not edit.\n#pragma once\n\n";
-  text += target_guard(target) + target_macros(target);
+  std::string text = target_macros(target);
   if (hip) text += "#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif\n";
   text += hip ? replace_all(view.includes(), "cuda_fp16", "hip/hip_fp16") : view.includes();
   text += "#if defined(__CUDACC__) || defined(__HIP__)\n"
@@ -242,29 +240,49 @@ std::string standalone_wrapper(const Settings& settings) {
   if (std::ranges::any_of(view.resolved.kernels,
                           [](const Kernel& k) { return std::ranges::any_of(k.constants, is_array); }))
     text += "#ifdef __NVCC__\n#pragma nv_diag_suppress 20094\n#endif\n";
-  return text + body(view, true) + selectable_macros(view.resolved, target.backend());
+  return text + body(view, true);
+}
+
+std::string standalone_wrapper(const Settings& settings) {
+  const Target& target = settings.target();
+  return std::string(standalone_opening) + target.name() + ". Do not edit.\n#pragma once\n\n" + target_guard(target) +
+         standalone_values(settings) + selectable_macros(params::resolve(settings), target.backend());
 }
 
 bool is_standalone_wrapper(std::string_view text, const Program& program) {
-  return text.starts_with(standalone_opening) &&
-         text.find("\nnamespace " + program.name() + "::params {") != std::string_view::npos;
+  return text.starts_with(standalone_opening) && has(text, "} // namespace " + program.name() + "::params\n");
 }
 
-std::vector<Macro> macros_of(const params::Resolved& resolved, const Kernel& kernel) {
+std::string macro_value(const Constant& constant, Standard standard) {
+  if (constant.type == "bool") return constant.value->as<bool>() ? "1" : "0";
+  if (constant.type != "enum") return literal(*constant.value, standard);
+  return std::to_string(std::ranges::find(constant.enumerators, constant.value->text()) - constant.enumerators.begin());
+}
+
+std::vector<Macro> macros_of(const params::Resolved& resolved, const Kernel& kernel, Standard standard) {
   std::vector<Macro> macros;
   if (!kernel.defines) return macros;
   std::set<std::string_view> own;
   for (const Constant& constant : kernel.constants) own.insert(constant.name);
   for (const Constant& constant : resolved.constants)
-    if (constant.value && !own.contains(constant.name)) macros.push_back({constant.name, macro_value(constant)});
+    if (constant.value && !own.contains(constant.name))
+      macros.push_back({constant.name, macro_value(constant, standard)});
   for (const Constant& constant : kernel.constants)
-    if (constant.value) macros.push_back({constant.name, macro_value(constant)});
+    if (constant.value) macros.push_back({constant.name, macro_value(constant, standard)});
   return macros;
 }
 
 std::string define(const std::vector<Macro>& macros) {
   std::string text;
   for (const Macro& macro : macros) text += "#define " + macro.name + " " + macro.value + "\n";
+  return text;
+}
+
+std::string for_pragmas(const std::vector<Macro>& macros) {
+  std::string text;
+  for (const Macro& macro : macros)
+    if (std::ranges::all_of(macro.value, is_digit))
+      text += fmt::format("__attribute__((unused)) constexpr int {} = {};\n", macro.name, macro.value);
   return text;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/emit/literal.hpp"
 #include "src/params/launch_settings.hpp"
 
 #include <set>
@@ -33,7 +34,9 @@ struct View {
 /// It expects the back end's prelude before it.
 [[nodiscard]] std::string wrapper(const View& view);
 
-/// The wrapper of all kernels, as a header that nvcc, hipcc and host code can include on its own.
+/// The wrapper of all kernels in C++14, which nvcc, hipcc and host code take with no prelude.
+[[nodiscard]] std::string standalone_values(const Settings& settings);
+/// The header of `kiln generate`, with those.
 [[nodiscard]] std::string standalone_wrapper(const Settings& settings);
 
 /// Whether `text` is such a header, of this program.
@@ -46,7 +49,12 @@ struct Macro {
 };
 
 /// What `"defines": true` defines for a kernel; its own constants hide the program's.
-[[nodiscard]] std::vector<Macro> macros_of(const params::Resolved& resolved, const params::Kernel& kernel);
+[[nodiscard]] std::vector<Macro> macros_of(const params::Resolved& resolved, const params::Kernel& kernel,
+                                           Standard standard = Standard::cpp17);
+/// Of a constant that is set.
+[[nodiscard]] std::string macro_value(const params::Constant& constant, Standard standard = Standard::cpp17);
+/// Goes before their definitions: nvcc expands no macro in `#pragma unroll`, but finds a constant of that name.
+[[nodiscard]] std::string for_pragmas(const std::vector<Macro>& macros);
 [[nodiscard]] std::string define(const std::vector<Macro>& macros);
 [[nodiscard]] std::string undefine(const std::vector<Macro>& macros);
 

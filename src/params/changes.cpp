@@ -137,11 +137,8 @@ private:
 } // namespace
 
 std::vector<Change> changes_in(const Evaluation& evaluation) {
-  const std::vector<Section>& own = evaluation.program().defaults.sections;
   for (SlotId slot = 0; slot < evaluation.program().slots.size(); ++slot)
-    if (const Section* section = evaluation.choices()[slot].section;
-        section != nullptr && (std::less{}(section, own.data()) || std::less{}(&own.back(), section)))
-      return Comparison(evaluation).changes();
+    if (evaluation.choices().is_overridden(slot)) return Comparison(evaluation).changes();
   return {};
 }
 

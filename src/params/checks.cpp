@@ -213,23 +213,17 @@ void check_hardware(const Evaluation& evaluation, std::vector<Diagnostic>& error
           {.message = "this limit also stops " + abridge({kernels.begin() + 1, kernels.end()})});
 }
 
-/// Why a kernel of an application cannot have this value of a bound; empty if it can.
-std::string against_the_build(const BuiltKernel& built, Role role, std::int64_t value) {
-  const std::string threads = std::to_string(built.threads);
-  if (role == Role::threads && built.fixes_threads) return "its source fixes the block at " + threads + " threads";
-  if (role == Role::threads && built.threads != 0 && value > built.threads)
-    return "its source has a launch bound of " + threads +
-           ", which the compiler may have relied on; a bound can only be lowered";
-  return built.obstacle;
-}
-
 void check_application(const Evaluation& evaluation, std::vector<Diagnostic>& errors) {
   const ProgramData& program = evaluation.program();
   for (std::size_t at = 0; at < program.kernels.size() && errors.size() < most_errors; ++at) {
     for (const Role role : {Role::threads, Role::min_blocks, Role::waves_per_simd, Role::max_registers}) {
       const SlotId slot = program.kernels[at].slot(role);
       if (!evaluation.differs_from_built(slot)) continue;
-      const std::string reason = against_the_build(*evaluation.built(at), role, evaluation.number(slot));
+      // A source that reads the value may get another bound from it, which only its compile shows.
+      const BuiltKernel& built = *evaluation.built(at);
+      const std::string reason = role != Role::threads || program.kernels[at].has_settings
+                                     ? built.obstacle
+                                     : built.why_not_threads(evaluation.number(slot));
       if (reason.empty()) continue;
       errors.push_back(objection(evaluation, slot, reason, {}));
       errors.back().notes.push_back({program.kernels[at].declared, "the kernel is " + program.kernels[at].entry +

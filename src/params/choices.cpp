@@ -8,9 +8,11 @@
 namespace kiln::params {
 
 void Choices::apply(const Layer& layer, const Target& target) {
+  const Application* application = &layer == &program_->defaults ? program_->sources.application.get() : nullptr;
+  const Target chosen_for = application != nullptr ? application->compiled_for(target) : target;
   std::vector<const Section*> matches;
   for (const Section& section : layer.sections)
-    if (section.selector.matches(target)) matches.push_back(&section);
+    if (section.selector.matches(chosen_for)) matches.push_back(&section);
   std::ranges::sort(matches, {}, [](const Section* section) { return std::pair(section->selector.rank(), section); });
 
   const auto is_rival = [&](const Section* other, const Section* section) {
@@ -100,16 +102,25 @@ void Choices::in_order(const std::function<void(SlotId)>& visit) const {
   }
 }
 
+void Choices::spread(std::vector<bool>& marks) const {
+  in_order([&](SlotId slot) {
+    std::vector<SlotId> inputs;
+    add_inputs(slot, inputs);
+    if (std::ranges::any_of(inputs, [&](SlotId input) -> bool { return marks[input]; })) marks[slot] = true;
+  });
+}
+
+bool Choices::is_overridden(SlotId slot) const {
+  const std::vector<Section>& own = program_->defaults.sections;
+  const Section* section = chosen_[slot].section;
+  return section != nullptr && (std::less{}(section, own.data()) || std::less{}(&own.back(), section));
+}
+
 void Choices::refuse_cycle(std::vector<SlotId> cycle) const {
   constexpr std::size_t most_shown = 12;
   std::erase_if(cycle, [&](SlotId slot) { return term(slot) == nullptr; });
   // An override that closes the cycle is the likelier fault, so the error starts there.
-  const std::vector<Section>& defaults = program_->defaults.sections;
-  const auto overridden = std::ranges::find_if(cycle, [&](SlotId slot) {
-    return std::less{}(chosen_[slot].section, &defaults.front()) ||
-           std::less{}(&defaults.back(), chosen_[slot].section);
-  });
-  std::ranges::rotate(cycle, overridden);
+  std::ranges::rotate(cycle, std::ranges::find_if(cycle, [&](SlotId slot) { return is_overridden(slot); }));
 
   const auto name_of_slot = [&](SlotId slot) {
     const SlotId shape = program_->shape_of(slot);

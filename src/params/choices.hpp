@@ -26,6 +26,10 @@ public:
   void add_inputs(SlotId slot, std::vector<SlotId>& inputs) const;
   /// Visits every slot, each after its inputs. Throws InputError for a cycle.
   void in_order(const std::function<void(SlotId)>& visit) const;
+  /// Marks each slot that is computed from one that is marked.
+  void spread(std::vector<bool>& marks) const;
+  /// Whether a layer after the defaults sets the slot.
+  [[nodiscard]] bool is_overridden(SlotId slot) const;
 
 private:
   void refuse_disagreement(const Choice& earlier, const Choice& later) const;

@@ -2,6 +2,7 @@
 
 #include "src/json/encoding.hpp"
 #include "src/params/declare.hpp"
+#include "src/params/kernel_key.hpp"
 #include "src/params/keys.hpp"
 #include "src/params/layer.hpp"
 #include "src/params/names.hpp"
@@ -65,6 +66,38 @@ void note_given_settings(ProgramData& program) {
       if (is_optional(program.slots[one.slot].role)) program.given.insert(program.shape_of(one.slot));
 }
 
+/// Gives each entry of the defaults that an application holds its kernel there: that of its key, or else of its
+/// `"entry"`. Says which of the application's have one.
+std::vector<bool> match_entries(const Application& application, ProgramData& program) {
+  std::map<std::string_view, std::size_t> by_key;
+  for (const Application::Kernel& kernel : application.kernels) by_key.emplace(kernel.key, by_key.size());
+  std::vector<bool> has_entry(application.kernels.size());
+  for (const bool by_name : {true, false}) {
+    for (KernelEntry& entry : program.kernels) {
+      const auto own = entry.built ? by_key.end() : by_key.find(by_name ? entry.name : key_for(entry.entry));
+      if (own == by_key.end() || has_entry[own->second]) continue;
+      has_entry[*(entry.built = own->second)] = true;
+      entry.entry = application.kernels[own->second].name;
+    }
+  }
+  return has_entry;
+}
+
+/// An entry that only has constants or a budget leaves its kernel's bounds as they are built.
+void note_kernels_with_settings(ProgramData& program) {
+  std::vector<SlotId> named;
+  for (const Section& section : program.defaults.sections) {
+    for (const Assignment& one : section.assignments) {
+      named.push_back(one.slot);
+      one.term.add_variables(named);
+    }
+  }
+  for (KernelEntry& kernel : program.kernels) kernel.has_settings = !kernel.source.empty();
+  for (const SlotId slot : named)
+    if (const Slot& about = program.slots[slot]; info_of(about.role).setting != nullptr)
+      program.kernels[about.kernel].has_settings = true;
+}
+
 class DefaultsReader {
 public:
   DefaultsReader(const Document& document, ProgramData& program)
@@ -79,7 +112,11 @@ public:
       refuse(document_.at_key(*named), "application",
              "this file adds to a compiled application, so it is for KILN_CONFIG and for kiln explain, build and "
              "selftest");
-    if (application != nullptr)
+    if (const json::Node* constants = root_.find("constants");
+        constants != nullptr && application != nullptr && !application->holds_defaults)
+      refuse(document_.at_key(*constants), "constants",
+             "constants have to be compiled in; build the application with kiln_attach or `kiln compile`");
+    if (application != nullptr && !application->holds_defaults)
       document_.allow_only(root_, keys::application, "the defaults of a compiled application");
     else
       document_.allow_only(root_, keys::defaults, "a defaults file");
@@ -88,18 +125,17 @@ public:
     program_.sources.system_include_dirs = folders_in("system_include_dirs");
     program_.options = options_in(root_);
     program_.link = link_in(root_);
-    if (const json::Node* types = root_.find("shared_types")) read_shared_types(*types);
+    if (const json::Node* types = root_.find("shared_types"); types != nullptr && application == nullptr)
+      read_shared_types(*types);
     compiler_ = compiler_in(root_, CompilerKind::rtc);
     late_bounds_ = late_bounds_in(root_, false);
     if (const json::Node* selftest = root_.find("selftest")) read_selftest(*selftest);
-    if (const json::Node* defines = root_.find("defines")) defines_ = document_.boolean(*defines);
+    if (const json::Node* defines = root_.find("defines")) program_.defines = document_.boolean(*defines);
 
     declarer_.declare_program(root_);
     const json::Node* kernels = root_.find("kernels");
-    if (application != nullptr)
-      read_built_kernels(*application, kernels);
-    else if (kernels != nullptr)
-      read_kernels(*kernels);
+    if (kernels != nullptr && (application == nullptr || application->holds_defaults)) read_kernels(*kernels);
+    if (application != nullptr) read_built_kernels(*application, application->holds_defaults ? nullptr : kernels);
     refuse_clashes(program_);
     program_.defaults.sections.push_back(declarer_.finish());
 
@@ -108,6 +144,7 @@ public:
       read_asserts(*entries_[kernel], static_cast<int>(kernel));
     if (const json::Node* targets = root_.find("targets"))
       read_targets(program_, document_, *targets, program_.defaults, Authority::defaults);
+    if (application != nullptr && application->holds_defaults) note_kernels_with_settings(program_);
     note_fixed_extents(program_);
     note_given_settings(program_);
   }
@@ -231,20 +268,31 @@ private:
     for (const json::Node& entry : entries) add_kernel(kernel_in(entry), entry);
   }
 
-  /// The application has the kernels, and the file may add to each.
+  /// The application has the kernels. A file that it does not hold may add to each.
   void read_built_kernels(const Application& application, const json::Node* kernels) {
     static const json::Node no_entry{.kind = json::Kind::object};
     std::map<std::string_view, const json::Node*> entries;
     if (kernels != nullptr)
       for (const json::Node& entry : document_.members(*kernels)) entries[entry.key] = &entry;
-    for (const auto& [key, name] : application.kernels) {
+    const std::vector<bool> has_entry = match_entries(application, program_);
+    for (std::size_t at = 0; at < application.kernels.size(); ++at) {
+      if (has_entry[at]) continue;
+      const auto& [key, name] = application.kernels[at];
       const auto own = entries.extract(key);
       if (own) document_.allow_only(*own.mapped(), keys::built_kernel, key + ", which is compiled");
       const Location declared = own ? document_.at_key(*own.mapped()) : Location{application.file};
-      add_kernel({.name = key, .entry = name, .declared = declared}, own ? *own.mapped() : no_entry);
-      program_.given.insert(program_.kernels.back().slot(Role::max_registers));
+      // A constant keeps its name, so a kernel of the same one gets another.
+      std::string own_key = key;
+      while (program_.constants.contains(own_key) || program_.kernel_index.contains(own_key)) own_key += "_kernel";
+      add_kernel({.name = own_key, .entry = name, .declared = declared, .has_settings = false, .built = at},
+                 own ? *own.mapped() : no_entry);
     }
-    if (program_.selftest_targets.empty()) program_.selftest_targets = application.targets;
+    for (const KernelEntry& kernel : program_.kernels)
+      if (program_.rival_of(*launch_setting("max_registers"), kernel).empty())
+        program_.given.insert(kernel.slot(Role::max_registers));
+    // A file that handles share may name targets of which the application has no code.
+    if (program_.selftest_targets.empty() || application.holds_defaults)
+      program_.selftest_targets = application.targets;
     if (entries.empty()) return;
     std::vector<std::string> known(application.kernels.size());
     std::ranges::transform(application.kernels, known.begin(), &Application::Kernel::key);
@@ -309,7 +357,8 @@ private:
   }
 
   [[nodiscard]] KernelEntry kernel_in(const json::Node& node) {
-    KernelEntry kernel{.name = node.key, .entry = node.key, .declared = document_.at_key(node), .defines = defines_};
+    KernelEntry kernel{
+        .name = node.key, .entry = node.key, .declared = document_.at_key(node), .defines = program_.defines};
     const std::string fault = kernel_name_fault(node.key);
     if (!fault.empty()) refuse(kernel.declared, node.key, quote(node.key) + " cannot name a kernel: " + fault);
     document_.allow_only(node, keys::kernel, node.key);
@@ -338,6 +387,14 @@ private:
       kernel.threads_at_launch = bool_in(*choice).value_or(true);
     }
     if (const json::Node* instances = node.find("instances")) kernel.instances = instances_in(*instances, kernel);
+    if (!program_.sources.application) return kernel;
+    // The application's own build decides the rest.
+    return {.name = kernel.name,
+            .entry = kernel.entry,
+            .source = kernel.source,
+            .declared = kernel.declared,
+            .backends = kernel.backends,
+            .defines = kernel.defines};
     return kernel;
   }
 
@@ -365,7 +422,6 @@ private:
   ProgramData& program_;
   Declarer declarer_;
   std::vector<const json::Node*> entries_; ///< Each kernel's.
-  bool defines_ = false;
   CompilerKind compiler_ = CompilerKind::rtc;
   bool late_bounds_ = false;
   std::size_t instances_ = 0;

@@ -21,9 +21,13 @@ int bound_in(const BuiltKernel& built, Role role) {
 
 Evaluation::Evaluation(const ProgramData& program, const Choices& choices, const Target& target, int sm_count)
     : program_(program), choices_(choices), target_(target), sm_count_(sm_count), cells_(program.slots.size()) {
-  if (const auto& application = program.sources.application)
-    for (std::size_t kernel = 0; kernel < program.kernels.size(); ++kernel)
-      built_.push_back(application->built(kernel, target));
+  if (const auto& application = program.sources.application) {
+    for (const KernelEntry& kernel : program.kernels)
+      built_.push_back(kernel.built ? application->built(*kernel.built, target) : std::nullopt);
+    for (SlotId slot = 0; application->holds_defaults && slot < cells_.size(); ++slot)
+      is_overridden_.push_back(choices.is_overridden(slot));
+    if (application->holds_defaults) choices.spread(is_overridden_);
+  }
   choices.in_order([&](SlotId slot) {
     try {
       cells_[slot] = compute(slot);
@@ -35,7 +39,8 @@ Evaluation::Evaluation(const ProgramData& program, const Choices& choices, const
 }
 
 bool Evaluation::is_on(std::size_t kernel) const {
-  return built_.empty() ? program_.kernels[kernel].is_on(target_.backend()) : built_[kernel].has_value();
+  const KernelEntry& entry = program_.kernels[kernel];
+  return entry.has_settings ? entry.is_on(target_.backend()) : built_[kernel].has_value();
 }
 
 const BuiltKernel* Evaluation::built(std::size_t kernel) const {
@@ -45,9 +50,10 @@ const BuiltKernel* Evaluation::built(std::size_t kernel) const {
 bool Evaluation::differs_from_built(SlotId slot) const {
   const auto [declaration, kernel, role] = program_.slots[slot];
   const BuiltKernel* own = built(kernel);
-  if (own == nullptr || choices_[slot].assignment == nullptr) return false;
+  if (own == nullptr || !is_bound(role) || choices_[slot].assignment == nullptr) return false;
   const bool is_amds = target_.backend() == Backend::hip;
-  if (role == Role::waves_per_simd) return is_amds;
+  if (role == Role::waves_per_simd && !is_amds) return false;
+  if (program_.kernels[kernel].has_settings) return is_overridden_[slot];
   // A code object does not record these, so even a 0 may change something.
   return (is_amds && role != Role::threads) || !own->is_uniform || number(slot) != bound_in(*own, role);
 }
@@ -99,7 +105,7 @@ Evaluation::Cell Evaluation::without_term(SlotId slot) const {
     }
     return {.number = product};
   }
-  if (!built_.empty() && is_bound(about.role)) {
+  if (is_bound(about.role) && !program_.kernels[about.kernel].has_settings) {
     if (!is_on(about.kernel)) return {.state = State::unset, .cause = slot};
     const int bound = bound_in(*built(about.kernel), about.role);
     if (bound != 0 || !is_extent(about.role)) return {.number = bound};

@@ -67,6 +67,7 @@ private:
   const Target& target_;
   int sm_count_;
   std::vector<std::optional<BuiltKernel>> built_; ///< Empty unless the program is an application.
+  std::vector<bool> is_overridden_;               ///< For each slot, if the application holds its defaults.
   std::vector<Cell> cells_;
   std::map<SlotId, std::string> faults_;
 };

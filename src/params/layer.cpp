@@ -146,10 +146,13 @@ SlotId settable_slot(const ProgramData& program, const std::string& key, const L
   if (role == Role::warp_size)
     refuse(where, key, "warp_size comes from the target, and cannot be set; name a target such as gfx1100:warp64");
   if (role == Role::sm_count) refuse(where, key, "sm_count comes from the device, and cannot be set");
-  if (program.sources.application && !is_bound(role) && !is_budget(role))
+  // The defaults that it holds may serve handles too.
+  const Application* application = program.sources.application.get();
+  if (application != nullptr && !(application->holds_defaults && authority == Authority::defaults) &&
+      !program.is_attached_setting(*slot) && !is_budget(role))
     refuse(where, key,
            key + " cannot be set in a compiled application, whose own code decides it; threads, min_blocks, "
-                 "max_registers and waves_per_simd can");
+                 "max_registers and waves_per_simd can, and what the defaults of kiln_attach declare");
   if (is_budget(role) && authority == Authority::overrides)
     refuse(where, key, key + " is a budget, which no override can change");
   return *slot;

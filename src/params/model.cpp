@@ -152,6 +152,13 @@ std::optional<std::vector<params::LinkedSource>> ProgramData::link_for(const par
   return all;
 }
 
+bool ProgramData::is_attached_setting(SlotId slot) const {
+  const params::Role role = slots[slot].role;
+  const params::LaunchSetting* setting = info_of(role).setting;
+  return role == params::Role::constant || is_bound(role) ||
+         (setting != nullptr && setting->is_baked() && kernels[slots[slot].kernel].has_settings);
+}
+
 SlotId ProgramData::shape_of(SlotId slot) const { return slot - params::info_of(slots[slot].role).axis; }
 
 } // namespace kiln::detail

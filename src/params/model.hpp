@@ -71,7 +71,7 @@ constexpr bool is_shape(Role role) {
   return role < Role::math && info_of(role).setting->is_shape() && !is_extent(role);
 }
 constexpr bool is_optional(Role role) { return info_of(role).setting != nullptr && info_of(role).setting->is_optional; }
-/// What a compiler is told of a launch, and so all that can change in a compiled application.
+/// What a compiler is told of a launch.
 constexpr bool is_bound(Role role) {
   return role <= Role::threads_z || role == Role::min_blocks || role == Role::waves_per_simd ||
          role == Role::max_registers;
@@ -158,6 +158,9 @@ struct KernelEntry {
   bool late_bounds = false;
   bool threads_at_launch = false;
   bool launch_must_give_threads = false;
+  /// Its sources can read its launch settings. In an application, only if the defaults that it holds give it any.
+  bool has_settings = true;
+  std::optional<std::size_t> built{};               ///< Among the application's kernels.
   std::optional<std::vector<Instance>> instances{}; ///< Only a template has the list.
   std::optional<std::vector<LinkedSource>> link{};  ///< Its own.
   BackendOptions options{};
@@ -189,6 +192,7 @@ namespace kiln::detail {
 struct ProgramData {
   std::string name;
   params::Sources sources;
+  bool defines = false;
   params::BackendOptions options;
   std::optional<std::vector<params::LinkedSource>> link;
   std::vector<params::SharedType> shared_types;
@@ -220,6 +224,8 @@ struct ProgramData {
   /// Likewise.
   [[nodiscard]] std::optional<std::vector<params::LinkedSource>> link_for(const params::KernelEntry& kernel,
                                                                           Backend backend) const;
+  /// Whether a value of the slot can reach a compiled application: as a bound, or because its sources can read it.
+  [[nodiscard]] bool is_attached_setting(params::SlotId slot) const;
   /// The `threads` or `items_per_thread` of an extent; any other slot itself.
   [[nodiscard]] params::SlotId shape_of(params::SlotId slot) const;
 };

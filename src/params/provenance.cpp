@@ -43,7 +43,8 @@ Origin Evaluation::origin(SlotId slot) const {
   if (about.role == Role::math && about.kernel != no_kernel) return origin(program_slot(Role::math));
   if (about.role == Role::constant) return {.where = about.declaration->where};
   if (about.role == Role::warp_size) return {.layer = "the target " + target_.name()};
-  if (const BuiltKernel* own = is_bound(about.role) ? built(about.kernel) : nullptr)
+  const bool is_as_built = is_bound(about.role) && !program_.kernels[about.kernel].has_settings;
+  if (const BuiltKernel* own = is_as_built ? built(about.kernel) : nullptr)
     return {.layer = own->threads == 0 && about.role <= Role::threads_z ? "the build, with no bound" : "the build"};
   return {.layer = about.role == Role::sm_count ? "the device" : "built-in default"};
 }

@@ -49,7 +49,7 @@ Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
                         : math == "strict" ? Math::strict
                                            : Math::standard,
                 .defines = entry.defines,
-
+                .has_settings = entry.has_settings,
                 .compiler = backend == Backend::cpu ? CompilerKind::rtc : entry.compiler,
                 .late_bounds = entry.late_bounds,
                 .bounded_in_ptx = entry.late_bounds && backend == Backend::cuda,
@@ -69,6 +69,8 @@ Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
       kernel.*setting.number = at(0);
   }
   if (const BuiltKernel* built = evaluation.built(index)) kernel.built = *built;
+  kernel.in_application = entry.built.value_or(0);
+  if (evaluation.program().sources.application) kernel.written_source = std::exchange(kernel.source, "");
   if (backend == Backend::cpu) kernel.max_registers = 0;
   if (const std::optional<int> fp64 = limit(Role::budget_fp64)) kernel.budget.fp64 = *fp64 != 0;
   for (SlotId slot = entry.slot(Role::warp_size); slot < entry.end; ++slot)
@@ -85,7 +87,7 @@ bool is_in_wrapper(const Evaluation& evaluation, SlotId slot) {
   const KernelEntry& kernel = evaluation.program().kernels[about.kernel];
   const bool is_late = kernel.late_bounds && setting->late != Late::never;
   const bool is_chosen_at_launch = kernel.threads_at_launch && role_of(*setting) == Role::threads;
-  return setting->is_baked() && evaluation.is_given(slot) && !is_late && !is_chosen_at_launch;
+  return kernel.has_settings && setting->is_baked() && evaluation.is_given(slot) && !is_late && !is_chosen_at_launch;
 }
 
 std::optional<Assert> baked_assert(const Evaluation& evaluation, const AssertEntry& entry) {
@@ -163,7 +165,7 @@ std::vector<std::string> kernel_names(const Program& program) {
 
 Resolved make_resolved(const Evaluation& evaluation) {
   const ProgramData& program = evaluation.program();
-  Resolved resolved;
+  Resolved resolved{.defines = program.defines};
   for (std::size_t i = 0; i < program.constants.size(); ++i)
     resolved.constants.push_back(constant_at(evaluation, program_slot(Role::constant) + i));
   resolved.kernels.reserve(resolved.entry_count = program.kernels.size());
@@ -208,6 +210,22 @@ std::vector<TunedRecord> tuned_records(const Settings& settings) {
 std::vector<std::string> selectors(const Settings& settings) { return selector_texts(settings, false); }
 
 std::vector<std::string> device_selectors(const Settings& settings) { return selector_texts(settings, true); }
+
+std::set<std::string> keys_by_target(const Settings& defaults) {
+  const detail::SettingsData& state = Access::impl(defaults);
+  const ProgramData& program = state.data();
+  std::vector<bool> varies(program.slots.size());
+  for (SlotId slot = 0; slot < varies.size(); ++slot)
+    varies[slot] = program.slots[slot].role == Role::warp_size || program.slots[slot].role == Role::waves_per_simd;
+  for (const Section& section : program.defaults.sections)
+    for (const Assignment& assignment : section.assignments)
+      if (section.selector.rank() != Selector::Rank::unconditional) varies[assignment.slot] = true;
+  state.choices.spread(varies);
+  std::set<std::string> keys;
+  for (SlotId slot = 0; slot < varies.size(); ++slot)
+    if (varies[slot]) keys.insert(program.key(slot));
+  return keys;
+}
 
 std::vector<std::string> keys_read(const Settings& settings) {
   const ProgramData& program = Access::impl(settings).data();

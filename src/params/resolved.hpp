@@ -8,6 +8,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 
 // What the rest of kiln needs of a program and its settings, as plain data.
@@ -67,6 +68,9 @@ struct Kernel {
   bool launch_must_give_threads = false;
   Math math = Math::standard;
   bool defines = false;
+  bool has_settings = true; ///< Its sources can read its launch settings.
+  std::string
+      written_source{}; ///< `source` as the defaults that an application holds have it. kiln does not build that.
 
   /// In a program with `threads_at_launch`: the entries whose `threads` follow from its own, or the other way round.
   std::vector<std::size_t> same_threads{};
@@ -78,8 +82,10 @@ struct Kernel {
   std::vector<std::string> options{}; ///< The program's and then its own, for the target's back end.
   std::vector<Constant> constants{};
   Budget budget{};
+  std::size_t in_application = 0;     ///< Its index there, if it is built.
   std::optional<BuiltKernel> built{}; ///< In an application that has code of it for the target.
-  /// Those of its bounds that a file sets to something else than the application was built with.
+  /// Those of its bounds that a file sets to something else than the application was built with. If the application
+  /// holds them as defaults, those that an override decides.
   std::vector<std::string_view> changed{};
 
   [[nodiscard]] int block_size() const { return threads[0] * threads[1] * threads[2]; }
@@ -114,6 +120,7 @@ struct Change {
 
 struct Resolved {
   std::vector<Constant> constants{};
+  bool defines = false;          ///< The program's own key.
   std::vector<Kernel> kernels{}; ///< The file's entries in their order, and then the instances.
   std::size_t entry_count = 0;
   /// Without those that read a value that is not baked or not set, or a launch setting that may be late.
@@ -157,6 +164,9 @@ struct TunedRecord {
 
 /// The keys of the parameters that an expression, a range or an assert reads, under any selector of any layer.
 [[nodiscard]] std::vector<std::string> keys_read(const Settings& settings);
+
+/// The keys of the parameters whose defaults may differ between targets.
+[[nodiscard]] std::set<std::string> keys_by_target(const Settings& defaults);
 
 /// A value of a parameter as an override file spells it.
 [[nodiscard]] std::string json_text(const Value& value);

@@ -97,7 +97,8 @@ bool is_listed(const SettingsData& state, SlotId slot) {
   const detail::ProgramData& program = state.data();
   const Role role = program.slots[slot].role;
   if (!state.evaluation().is_given(slot)) return false;
-  if (program.sources.application && !(is_bound(role) && state.evaluation().is_on(program.slots[slot].kernel)))
+  if (program.sources.application && !program.is_attached_setting(slot)) return false;
+  if (program.sources.application && is_bound(role) && !state.evaluation().is_on(program.slots[slot].kernel))
     return false;
   if (role == Role::waves_per_simd) return state.target.backend() == Backend::hip;
   if (!is_extent(role)) return role <= Role::math || role == Role::constant;

@@ -28,17 +28,6 @@ std::vector<fs::path> chosen_folders(const LibrarySearch& search) {
   return folders;
 }
 
-std::vector<fs::path> system_folders() {
-  std::vector<fs::path> folders;
-  glob_t lists{};
-  if (::glob("/etc/ld.so.conf.d/*.conf", 0, nullptr, &lists) == 0)
-    for (std::size_t i = 0; i < lists.gl_pathc; ++i)
-      add_absolute(folders, read_file(lists.gl_pathv[i]).value_or(""), '\n');
-  ::globfree(&lists);
-  folders.insert(folders.end(), {"/usr/lib64", "/usr/lib"});
-  return folders;
-}
-
 std::optional<fs::path> real_file(const fs::path& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error)) return std::nullopt;
@@ -47,7 +36,7 @@ std::optional<fs::path> real_file(const fs::path& path) {
 
 std::optional<fs::path> look_for(const LibrarySearch& search, const std::vector<std::string>& names) {
   if (auto found = library_in(chosen_folders(search), names)) return found;
-  return library_in(system_folders(), names);
+  return library_in(system_library_folders(), names);
 }
 
 } // namespace
@@ -71,7 +60,16 @@ std::optional<fs::path> library_in(const std::vector<fs::path>& folders, const s
   return std::nullopt;
 }
 
-std::vector<fs::path> system_library_folders() { return system_folders(); }
+std::vector<fs::path> system_library_folders() {
+  std::vector<fs::path> folders;
+  glob_t lists{};
+  if (::glob("/etc/ld.so.conf.d/*.conf", 0, nullptr, &lists) == 0)
+    for (std::size_t i = 0; i < lists.gl_pathc; ++i)
+      add_absolute(folders, read_file(lists.gl_pathv[i]).value_or(""), '\n');
+  ::globfree(&lists);
+  folders.insert(folders.end(), {"/usr/lib64", "/usr/lib"});
+  return folders;
+}
 
 fs::path find_library(const LibrarySearch& search) {
   if (const auto named = environment(search.variable)) {

@@ -4,6 +4,7 @@
 # Reads applications, for the worker and the command.
 add_library(kiln_application STATIC)
 kiln_sources(kiln_application AS_ONE rtc/application rtc/attach/worker)
+kiln_sources(kiln_application rtc/recompile)
 target_include_directories(kiln_application SYSTEM PRIVATE ${KILN_ZSTD_INCLUDE_DIR} ${KILN_LZ4_INCLUDE_DIR})
 target_link_libraries(kiln_application PUBLIC kiln_internal ${KILN_ZSTD} ${KILN_LZ4})
 set_target_properties(kiln_application PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -49,4 +50,5 @@ foreach(target IN ITEMS kiln_attach_core kiln_preload kiln_attach)
                         INTERFACE_COMPILE_FEATURES "")
 endforeach()
 
+include(tools/cmake/KilnAttach.cmake)
 include(tools/cmake/KilnEmbedIr.cmake)

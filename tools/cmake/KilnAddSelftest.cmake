@@ -1,7 +1,8 @@
 # kiln_add_selftest(<name> <program> [TARGETS <target>...] [CONFIG <overrides.json>...] [SET <name>=<value>...]
 #                   [BASELINE <report.json>] [REPORTS <file>...] [SWEEP] [STRICT] [ARGS <flag>...])
 #
-# Adds the test <name>, which runs `kiln selftest`. <program> is a target from kiln_add_program or a defaults file.
+# Adds the test <name>, which runs `kiln selftest`. <program> is a target from kiln_add_program, an
+# application or a shared library with kernels, or a defaults file.
 # REPORTS go to the current binary folder, each in the format of its extension. docs/ci.md has the rest.
 function(kiln_add_selftest name program)
   cmake_parse_arguments(PARSE_ARGV 2 arg "SWEEP;STRICT" "BASELINE" "TARGETS;CONFIG;SET;REPORTS;ARGS")
@@ -21,11 +22,15 @@ function(kiln_add_selftest name program)
     if(uses)
       list(APPEND flags --uses ${uses})
     endif()
+    get_target_property(type ${program} TYPE)
+    if(type MATCHES "EXECUTABLE|SHARED|MODULE")
+      set(defaults $<TARGET_FILE:${program}>)
+    endif()
   else()
     cmake_path(ABSOLUTE_PATH program NORMALIZE OUTPUT_VARIABLE defaults)
   endif()
-  if(NOT EXISTS "${defaults}")
-    message(FATAL_ERROR "kiln_add_selftest: '${program}' is neither a target from kiln_add_program nor a defaults file")
+  if(NOT EXISTS "${defaults}" AND NOT defaults MATCHES "^[$]<")
+    message(FATAL_ERROR "kiln_add_selftest: '${program}' is no application, target from kiln_add_program or defaults file")
   endif()
 
   foreach(gpu IN LISTS arg_TARGETS)

@@ -10,6 +10,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/kilnTargets.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/KilnAddProgram.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/KilnAddSelftest.cmake)
 if(TARGET kiln::attach)
+  include(${CMAKE_CURRENT_LIST_DIR}/KilnAttach.cmake)
   include(${CMAKE_CURRENT_LIST_DIR}/KilnEmbedIr.cmake)
 endif()
 

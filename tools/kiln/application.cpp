@@ -1,11 +1,13 @@
 #include "tools/kiln/application.hpp"
 
-#include "rtc/application/configuration.hpp"
 #include "rtc/application/host_file.hpp"
+#include "rtc/recompile/sources.hpp"
 #include "src/json/encoding.hpp"
 #include "src/support/input.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/json_output.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -17,9 +19,9 @@ constexpr std::string_view archive = "!<ar";
 
 #if KILN_HAS_ATTACH
 using rtc::application::Configuration;
-using rtc::application::Files;
+using rtc::recompile::Sources;
 
-std::shared_ptr<const Files> read_application(const std::filesystem::path& path) {
+std::shared_ptr<const Sources> read_application(const std::filesystem::path& path) {
   if (read_start(path, archive.size()) == archive)
     throw InputError(Diagnostic{
         .where = {path}, .message = "kiln reads no static library; name its objects, or the file that it goes into"});
@@ -30,7 +32,7 @@ std::shared_ptr<const Files> read_application(const std::filesystem::path& path)
            .message =
                "kiln cannot find " + abridge(missing) + ", and leaves out any kernels there; set LD_LIBRARY_PATH"});
   paths.insert(paths.begin(), path);
-  auto files = std::make_shared<const Files>(paths);
+  auto files = std::make_shared<const Sources>(paths);
   if (files->kernels.empty())
     throw InputError(Diagnostic{.where = {path},
                                 .message = files->unread().empty()
@@ -62,7 +64,8 @@ std::optional<Subject> open_application(const Flags& flags) {
   if (path.empty()) return std::nullopt;
   if (!flags.uses.empty()) throw InputError("--uses is for sources, and " + path.string() + " is compiled");
   for (const std::string& file : flags.configs) configuration.add(file, read_text_file(file, "override file"));
-  const std::shared_ptr<const Files> files = read_application(path);
+  const std::shared_ptr<const Sources> files = read_application(path);
+  if (files->holds_defaults) configuration.hold(files->defaults().name, files->defaults().text);
   const Program program = configuration.program(files);
   const auto settings = [=, assignments = flags.assignments](const Target& target) {
     require_code(*files, files->as_run(target));
@@ -108,6 +111,7 @@ void print_defaults(const Flags& flags, const std::string& name) {
   constexpr std::size_t longest_doc = 160;
   const Subject subject = open_subject(flags);
   const params::Application& application = *subject.application;
+  if (application.holds_defaults) return fmt::print("{}", params::sources_of(subject.program).text);
   Json::object_t kernels;
   for (const auto& [key, spelled] : application.kernels) {
     Json entry{{"doc", spelled.size() > longest_doc ? spelled.substr(0, longest_doc) + "..." : spelled}};

@@ -165,7 +165,8 @@ int build(const BuildFlags& flags) {
   if (!flags.bundle.empty()) {
     write_bundle(flags.bundle, images);
     const auto is_as_built = [](const Image& image) {
-      return std::ranges::all_of(detail::Access::impl(image).binaries, &detail::BinaryData::is_as_built);
+      const detail::ImageData& data = detail::Access::impl(image);
+      return data.sources.empty() && std::ranges::all_of(data.binaries, &detail::BinaryData::is_as_built);
     };
     if (std::ranges::all_of(images, is_as_built))
       print({.level = Level::notice, .message = "the bundle is empty, since no override changes a module"});

@@ -25,5 +25,9 @@ void answer_an_application(const std::vector<std::string>& arguments) {
                                  {arguments.begin() + 5, arguments.end()}};
   if (arguments[4] == "again")
     question.configuration = wire::unpack<decltype(question.configuration)>(read_file("/proc/self/fd/0").value());
+  if (!question.configuration.empty() && question.configuration.back().is_held) {
+    question.defaults = question.configuration.back();
+    question.configuration.pop_back();
+  }
   ::_exit(write_all(reply, wire::pack(build_info::id(), rtc::attach::answer(question))) ? 0 : 1);
 }

@@ -85,6 +85,11 @@ const void* choose(const Runtime& runtime, const void* kernel, Dim block, std::u
     if (int count = 0; runtime.count_devices(&count) == 0 && count > 0) stop(3, *message);
   Pair* pair = find_pair(runtime, kernel);
   if (pair == nullptr) return kernel;
+  const Overridden& own = pair->kernel;
+  if (std::cmp_greater(block.count(), own.takes) && std::cmp_less_equal(block.count(), own.took))
+    stop(2, own.too_large);
+  if (own.stale_block != 0 && std::cmp_equal(block.count(), own.stale_block)) stop(2, own.stale);
+  if (own.copy.empty()) return kernel;
   if (!fits(runtime, *pair, block.count()))
     return pair->kernel.has_warned
                ? pair->copy

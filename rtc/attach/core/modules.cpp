@@ -2,6 +2,7 @@
 
 #include "rtc/attach/core/ask.hpp"
 #include "rtc/attach/core/pairs.hpp"
+#include "rtc/attach/core/values.hpp"
 
 #include <link.h>
 #include <pthread.h>
@@ -53,11 +54,16 @@ struct State {
   std::set<std::string> said{};
   std::string listed{}; ///< The latest value of KILN_CONFIG that was not empty.
   std::vector<ConfigFile> configuration{};
+  std::vector<GpuValues> values{};
 };
 
 pid_t first_process = 0;
 
-std::atomic<bool> has_seen_a_module = false;
+/// That of the first module; null until there is one.
+std::atomic<const Runtime*> first_runtime = nullptr;
+// Whether these were used while there was no configuration.
+std::atomic<bool> has_modules_as_built = false;
+std::atomic<bool> has_given_defaults = false;
 /// Null unless there is a configuration. It outlives main, as the modules do.
 std::atomic<State*> active = nullptr;
 
@@ -85,7 +91,7 @@ State* state_if_configured() {
   if (::getpid() != first_process) return;
   if (const State* state = active)
     for (const auto& [key, named] : state->unknown) std::fputs(named.unknown.c_str(), stderr);
-  else if (!has_seen_a_module && !listed_files().empty() && !is_preloaded())
+  else if (!has_modules() && !listed_files().empty() && !is_preloaded())
     std::fputs("warning: KILN_CONFIG was not applied, since no attached file had a kernel; link kiln::attach to each "
                "library that has some\n",
                stderr);
@@ -122,16 +128,43 @@ std::string path_of(const LoadedFile& file) {
   return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
+/// HIP's runtime; empty if the process has none.
+std::string hip_library(const std::vector<LoadedFile>& files) {
+  for (const LoadedFile& file : files)
+    if (file.name.find("libamdhip64") != std::string::npos) return path_of(file);
+  return "";
+}
+
+std::vector<std::string> paths_of(const std::vector<LoadedFile>& files) {
+  std::vector<std::string> paths(files.size());
+  std::ranges::transform(files, paths.begin(), path_of);
+  return paths;
+}
+
+void stop_at_a_launch_if_no_gpu(const Reply& reply, Vendor vendor) {
+  if (!reply.no_gpu.empty())
+    note_no_gpu(vendor, "error: " + std::string(active ? "KILN_CONFIG" : "the defaults for this GPU") +
+                            " cannot be applied, since the application has a GPU and kiln found none: " + reply.no_gpu +
+                            '\n');
+}
+
+/// Host code and kernels have to agree, so the values cannot change once either has any.
+void keep_values(State& state, const Reply& reply) {
+  const bool is_for_older_files = std::ranges::any_of(
+      reply.replacements, [](const Replacement& each) { return each.has_constants && each.file != 0; });
+  if ((reply.changes_values && has_given_defaults) || (is_for_older_files && has_modules_as_built) ||
+      (!reply.values.empty() && !state.values.empty() && reply.values != state.values))
+    stop(2, "error: a library would get other constants than the process has used so far; set KILN_CONFIG before it "
+            "starts, and build all its files for the same targets\n");
+  if (state.values.empty()) state.values = reply.values;
+}
+
 /// One question covers all files that are loaded by now, since an application may have hundreds.
 void ask_about_new_files(State& state, Vendor vendor, const void* address) {
   std::vector<LoadedFile> files = loaded_files(address, true);
-  std::string library;
-  for (const LoadedFile& file : files)
-    if (vendor == Vendor::hip && file.name.find("libamdhip64") != std::string::npos) library = path_of(file);
+  const std::string library = vendor == Vendor::hip ? hip_library(files) : "";
   std::erase_if(files, [&](const LoadedFile& file) { return state.files.contains({file, vendor}); });
-  std::vector<std::string> paths;
-  paths.reserve(files.size());
-  for (const LoadedFile& file : files) paths.push_back(path_of(file));
+  const std::vector<std::string> paths = paths_of(files);
 
   if (!listed_files().empty() && std::exchange(state.listed, listed_files()) != listed_files())
     state.configuration.clear();
@@ -141,9 +174,8 @@ void ask_about_new_files(State& state, Vendor vendor, const void* address) {
   for (std::size_t at = 0; at < files.size(); ++at)
     if (!reply.no_gpu.empty() || std::ranges::count(reply.read, at) != 0) state.files.try_emplace({files[at], vendor});
   if (state.said.insert(reply.messages).second) std::fputs(reply.messages.c_str(), stderr);
-  if (!reply.no_gpu.empty())
-    note_no_gpu(vendor, "error: KILN_CONFIG cannot be applied, since the application has a GPU and kiln found none: " +
-                            reply.no_gpu + '\n');
+  stop_at_a_launch_if_no_gpu(reply, vendor);
+  keep_values(state, reply);
   for (const Named& named : reply.named)
     if (Named& known = state.unknown.try_emplace(named.key, named).first->second;
         named.unknown.empty() || (!known.unknown.empty() && named.suggests))
@@ -160,12 +192,47 @@ void ask_about_new_files(State& state, Vendor vendor, const void* address) {
 
 } // namespace
 
-bool has_modules() noexcept { return has_seen_a_module; }
+std::vector<GpuValues> values_of_the_node(const void* address, bool needs_gpu) {
+  State* state = has_modules_as_built ? active.load() : state_if_configured();
+  if (state == nullptr) has_given_defaults = true;
+  if (state == nullptr && !needs_gpu) return {};
+  const std::vector<LoadedFile> files = loaded_files(address, true);
+  const std::string library = hip_library(files);
+  const Vendor vendor = has_modules() ? first_runtime.load()->vendor : library.empty() ? Vendor::cuda : Vendor::hip;
+  if (state != nullptr) {
+    const std::lock_guard lock(state->mutex);
+    if (!state->files.contains({files.at(0), vendor})) ask_about_new_files(*state, vendor, address);
+    return state->values;
+  }
+  const Reply reply = ask_worker(vendor, library, paths_of(files), {{"the defaults", "{}"}});
+  if (reply.exit_code != 0) stop(reply.exit_code, reply.messages);
+  if (!reply.replacements.empty())
+    stop(2, "error: the application's sources have the defaults of different targets; build all for the same ones\n");
+  stop_at_a_launch_if_no_gpu(reply, vendor);
+  return reply.values;
+}
+
+int current_capability() {
+  const Runtime* runtime = first_runtime;
+  if (runtime == nullptr) return 0;
+  const bool is_cuda = runtime->vendor == Vendor::cuda;
+  int device = 0;
+  int major = 0;
+  int minor = 0;
+  const bool is_known = runtime->current_device(&device) == 0 &&
+                        runtime->device_attribute(&major, is_cuda ? 75 : 23, device) == 0 &&
+                        runtime->device_attribute(&minor, is_cuda ? 76 : 61, device) == 0;
+  return is_known ? (10 * major) + minor : 0;
+}
+
+bool has_modules() noexcept { return first_runtime != nullptr; }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): with no memory left for a few names, the application cannot start.
 void** register_module(const Runtime& runtime, const void* wrapper) noexcept {
-  has_seen_a_module = true;
+  // A copy, since its file may be closed.
+  if (first_runtime == nullptr) first_runtime = new Runtime(runtime); // NOLINT(bugprone-unhandled-exception-at-new)
   State* state = state_if_configured();
+  if (state == nullptr) has_modules_as_built = true;
   if (state == nullptr) return runtime.register_module(wrapper);
   const int saved_errno = errno;
   const Wrapper& original = *static_cast<const Wrapper*>(wrapper);
@@ -198,6 +265,7 @@ void register_kernel(const Runtime& runtime, void** module, const void* host, co
   const auto kernel = known->second.kernels.find(std::string_view(name));
   if (kernel == known->second.kernels.end()) return;
   if (const Pair* pair = find_pair(runtime, host); pair != nullptr && &pair->kernel == kernel->second) return;
+  if (kernel->second->copy.empty()) return add_pair(runtime, host, host, *kernel->second);
   // The runtime knows a kernel by an address on the host. Where several modules register one address, it then takes
   // the copy from the same module as the kernel, with the same variables.
   const void* copy = static_cast<const char*>(host) + 1;

@@ -1,11 +1,12 @@
 #include "rtc/attach/worker/answer.hpp"
 
-#include "rtc/application/configuration.hpp"
 #include "rtc/application/host_file.hpp"
 #include "rtc/attach/worker/gpus.hpp"
 #include "rtc/attach/worker/replacements.hpp"
 #include "rtc/build/build.hpp"
 #include "rtc/cache/snapshot.hpp"
+#include "rtc/recompile/sources.hpp"
+#include "src/emit/attached.hpp"
 #include "src/json/encoding.hpp"
 #include "src/support/places.hpp"
 #include "src/support/text.hpp"
@@ -49,6 +50,7 @@ std::vector<Named> look_for_names(const Configuration& configuration, const File
 void refuse_shared_kernels(const Reply& reply, const Question& question) {
   for (const Replacement& replacement : reply.replacements) {
     for (const Override& kernel : replacement.overrides) {
+      if (kernel.copy.empty()) continue;
       if (!application::has_dynamic_symbol(question.files[replacement.file], kernel.symbol)) continue;
       for (std::size_t at = 0; at < question.files.size(); ++at) {
         const std::filesystem::path& other = question.files[at];
@@ -63,7 +65,16 @@ void refuse_shared_kernels(const Reply& reply, const Question& question) {
   }
 }
 
-Reply work_out(const Question& question, const Configuration& configuration, const std::vector<DeviceInfo>& gpus,
+void add_values(Reply& reply, const Settings& settings) {
+  const std::string architecture = settings.target().architecture();
+  const bool is_amds = settings.target().backend() == Backend::hip;
+  const GpuValues& own = reply.values.emplace_back(GpuValues{
+      leading_number(architecture.substr(3, architecture.size() - (is_amds ? 4 : 3))), emit::value_table(settings)});
+  reply.changes_values =
+      reply.changes_values || own.table != emit::value_table(Settings(settings.program(), settings.target()));
+}
+
+Reply work_out(const Question& question, Configuration configuration, const std::vector<DeviceInfo>& gpus,
                detail::Scheduler& scheduler) {
   std::vector<std::filesystem::path> paths;
   std::vector<std::uint64_t> positions;
@@ -74,8 +85,12 @@ Reply work_out(const Question& question, const Configuration& configuration, con
     paths.push_back(file);
     positions.push_back(at);
   }
-  const auto files = std::make_shared<Files>(paths);
+  const auto files = std::make_shared<recompile::Sources>(
+      paths, recompile::Sources::Defaults{question.defaults.path, question.defaults.bytes});
+  const auto& [name, text] = files->defaults();
+  if (files->holds_defaults) configuration.hold(name, text);
   Reply reply{.named = look_for_names(configuration, *files), .read = positions};
+  if (files->holds_defaults) reply.configuration = {{name, text, true}};
   std::set<std::string> expected;
   for (const Named& each : reply.named) expected.insert(each.key);
   files->restrict_to(configuration.words(), expected);
@@ -86,6 +101,8 @@ Reply work_out(const Question& question, const Configuration& configuration, con
   for (const DeviceInfo& gpu : gpus)
     all.push_back(configuration.settings(program, Target(gpu.target).with_device_name(gpu.name)));
   for (const Diagnostic& notice : all.front().notices()) reply.messages += notice.text() + '\n';
+  for (const Settings& settings : all)
+    if (files->has_records()) add_values(reply, settings);
   reply.replacements = replacements_for(*files, all, gpus, scheduler);
   for (Replacement& replacement : reply.replacements) replacement.file = positions.at(replacement.file);
   refuse_shared_kernels(reply, question);
@@ -116,18 +133,19 @@ Reply remembered_reply(Question& question, std::string& notices) {
     for (const std::filesystem::path& file : paths_in_variable("KILN_CONFIG"))
       question.configuration.push_back({file, read_text_file(file, "override file")});
   Configuration configuration;
-  for (const auto& [path, bytes] : question.configuration) configuration.add(path, bytes);
+  for (const ConfigFile& file : question.configuration) configuration.add(file.path, file.bytes);
   options.bundles = paths_in_variable("KILN_BUNDLE");
   std::vector<std::string> files = tools_for(question.backend, gpus.devices.front());
   files.insert(files.end(), question.files.begin(), question.files.end());
   files.insert(files.end(), options.bundles.begin(), options.bundles.end());
   const auto snapshot = cache::Snapshot::of_files(files);
   Digest key = snapshot.stamp().then(configuration.digest()).then(question.is_preloaded ? "preloaded" : "linked");
+  key = key.then(question.defaults.bytes);
   for (const DeviceInfo& gpu : gpus.devices) key = key.then(gpu.name).then(gpu.target).then(gpu.driver);
   if (const std::optional<std::string> known = cache.noted(key)) return wire::unpack<Reply>(*known);
 
   detail::Scheduler scheduler(options);
-  Reply reply = work_out(question, configuration, gpus.devices, scheduler);
+  Reply reply = work_out(question, std::move(configuration), gpus.devices, scheduler);
   if (snapshot.settled()) cache.note(key, wire::pack(reply));
   return reply;
 }
@@ -139,7 +157,8 @@ Reply answer(Question question) {
   Reply reply;
   try {
     reply = remembered_reply(question, notices);
-    reply.configuration = std::move(question.configuration);
+    reply.configuration.insert(reply.configuration.begin(), question.configuration.begin(),
+                               question.configuration.end());
     for (const char* variable : {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"})
       if (question.backend == Backend::cuda && !reply.replacements.empty() && environment(variable) == "1")
         throw InputError(std::string(variable) +

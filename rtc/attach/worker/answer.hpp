@@ -15,6 +15,7 @@ struct Question {
   std::vector<std::filesystem::path> files{};
   /// As an earlier reply gave it, if there was one. By now a pipe is empty, and a file may be gone or edited.
   std::vector<ConfigFile> configuration{};
+  ConfigFile defaults{}; ///< Those that an earlier file holds.
 };
 
 /// Applies `KILN_CONFIG` to the files, for the GPUs of this node. Any fault is in the reply.

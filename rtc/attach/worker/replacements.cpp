@@ -31,25 +31,68 @@ std::string warning_for(const Settings& settings, const params::Kernel& kernel) 
   return warning.text();
 }
 
-std::vector<Override> overrides_in(const std::vector<Version>& versions) {
+/// What a kernel that was compiled again can no longer run. `now` has the largest block of each symbol.
+void add_refusals(Override& own, const Version& version, const params::Kernel& kernel, int took,
+                  const std::map<std::string, int>& now) {
+  const Settings& settings = *version.settings;
+  const std::vector<std::string>& keys = version.binary->constants;
+  const auto copy = now.find(SiteBounds{own.symbol}.copy());
+  own.takes = std::max({own.takes, now.at(own.symbol), copy == now.end() ? 0 : copy->second});
+  own.took = std::max(own.took, took);
+  const std::string call = settings.program().name() + "::value";
+  if (own.takes < own.took)
+    own.too_large = Diagnostic{.message = fmt::format("with these values {} takes at most {} threads a block, and a "
+                                                      "launch has more; have it take its block from {}, or change them",
+                                                      kernel.name, own.takes, call),
+                               .notes = params::value_notes(settings, keys)}
+                        .text() +
+                    '\n';
+  const std::string threads = kernel.key + ".threads";
+  if (std::ranges::count(keys, threads) == 0 || !version.binary->has_other_ir) return;
+  own.stale_block = Settings(settings.program(), settings.target()).value<int>(threads);
+  own.stale =
+      Diagnostic{.where = settings.parameter(threads).origin.where,
+                 .message = fmt::format(R"({0} = {1} is baked in, but a launch has the default of {2} threads; )"
+                                        R"(have it take its block from {3}("{0}"), or make that "fixed")",
+                                        threads, kernel.block_size(), own.stale_block, call)}
+          .text() +
+      '\n';
+}
+
+std::map<std::string, int> largest_blocks(const BuiltModule& module, Backend backend) {
+  std::map<std::string, int> blocks;
+  // Only a GPU's driver knows the registers of PTX.
+  for (const KernelSymbol& kernel : module.code.symbols.kernels)
+    blocks[kernel.symbol] = module.kernels.at(kernel.symbol).threads != 0 ? module.kernels.at(kernel.symbol).threads
+                                                                          : largest_block(backend, kernel.resources);
+  return blocks;
+}
+
+std::vector<Override> overrides_in(const std::vector<Version>& versions, const application::Module& packed) {
   std::map<std::string, Override> by_symbol;
-  for (const auto& [settings, built, binary] : versions) {
-    const Backend backend = settings->target().backend();
-    std::map<std::string_view, int> before;
-    for (const KernelSymbol& kernel : built->code.symbols.kernels)
-      before[kernel.symbol] = largest_block(backend, kernel.resources);
-    for (std::size_t at = 0; at < binary->kernels.size(); ++at) {
-      const KernelSymbol& made = binary->compiled.symbols.kernels[at];
-      const params::Kernel& kernel = params::resolve(*settings).kernels[binary->kernels[at]];
-      const int block = largest_block(backend, made.resources);
-      Override& own = by_symbol.try_emplace(made.symbol, Override{made.symbol, SiteBounds{made.symbol}.copy(), block})
-                          .first->second;
+  for (const Version& version : versions) {
+    const Settings& settings = *version.settings;
+    const detail::BinaryData& binary = *version.binary;
+    const Backend backend = packed.backend;
+    const std::map<std::string, int> before = largest_blocks(*version.built, backend);
+    const std::map<std::string, int> now =
+        largest_blocks(application::format_of(backend).read(packed, settings.target()).value(), backend);
+    for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
+      const std::string& symbol = binary.compiled.symbols.kernels[at].symbol;
+      const params::Kernel& kernel = params::resolve(settings).kernels[binary.kernels[at]];
+      const int block = now.at(symbol);
+      Override& own = by_symbol.try_emplace(symbol, Override{.symbol = symbol, .fits = block}).first->second;
+      if (const std::string copy = SiteBounds{symbol}.copy(); now.contains(copy)) own.copy = copy;
       own.fits = std::min(own.fits, block);
       own.may_fit = std::max(own.may_fit, block);
-      own.is_narrower = own.is_narrower || block < before[made.symbol];
-      if (!kernel.changed.empty()) own.warning = warning_for(*settings, kernel);
+      own.is_narrower = own.is_narrower || (!own.copy.empty() && block < now.at(own.copy));
+      if (!kernel.changed.empty()) own.warning = warning_for(settings, kernel);
+      if (!binary.constants.empty()) add_refusals(own, version, kernel, before.at(symbol), now);
     }
   }
+  std::erase_if(by_symbol, [](const auto& entry) {
+    return entry.second.copy.empty() && entry.second.too_large.empty() && entry.second.stale.empty();
+  });
   std::vector<Override> all;
   all.reserve(by_symbol.size());
   for (auto& [symbol, own] : by_symbol) all.push_back(std::move(own));
@@ -67,7 +110,7 @@ std::vector<application::NewCode> codes_of(const std::vector<Version>& versions)
       codes.push_back({version.built, code});
     if (first->second->binary->digest != version.binary->digest)
       throw InputError(fmt::format("this node's {} and {} both run the {} code of {}, so they cannot have different "
-                                   "bounds; give them the same, or give each process a KILN_CONFIG without selectors",
+                                   "values; give them the same, or give each process a KILN_CONFIG without selectors",
                                    first->second->settings->target().device_name(),
                                    version.settings->target().device_name(), version.built->target,
                                    abridge(version.binary->key.kernels)));
@@ -80,15 +123,23 @@ std::vector<application::NewCode> codes_of(const std::vector<Version>& versions)
 std::vector<Replacement> replacements_for(const application::Files& files, const std::vector<Settings>& settings,
                                           const std::vector<DeviceInfo>& gpus, detail::Scheduler& scheduler) {
   std::set<std::string> changed;
-  for (const Settings& each : settings)
+  std::set<std::size_t> recompiled;
+  bool has_changed_source = false;
+  for (const Settings& each : settings) {
     for (const params::Kernel& kernel : params::resolve(each).kernels)
       if (!kernel.changed.empty()) changed.insert(kernel.name);
-  if (changed.empty()) return {};
+    for (const ChangedSource& source : files.changed_sources(each)) {
+      has_changed_source = true;
+      for (const ChangedSource::Unit& unit : source.units) recompiled.insert(unit.module);
+    }
+  }
+  if (changed.empty() && !has_changed_source) return {};
 
   std::vector<Image> images;
   std::map<std::size_t, std::vector<Version>> modules;
   for (std::size_t at = 0; at < gpus.size(); ++at) {
-    const Request request{.settings = settings[at], .kernels = {changed.begin(), changed.end()}, .gpu = gpus[at]};
+    const Request request{
+        .settings = settings[at], .kernels = {changed.begin(), changed.end()}, .gpu = gpus[at], .modules = recompiled};
     images.push_back(detail::Build(scheduler).run(request).whole());
     for (const detail::BinaryData& binary : detail::Access::impl(images.back()).binaries)
       modules[*binary.module].push_back({&settings[at], files.module(*binary.module, settings[at].target()), &binary});
@@ -96,8 +147,9 @@ std::vector<Replacement> replacements_for(const application::Files& files, const
   std::vector<Replacement> replacements;
   for (const auto& [index, versions] : modules) {
     const auto& [module, file] = files.part(index);
-    replacements.push_back({file, module.address, module.bytes.size(), Digest::of(module.bytes),
-                            application::format_of(module.backend).pack(codes_of(versions)), overrides_in(versions)});
+    const std::string packed = application::format_of(module.backend).pack(codes_of(versions));
+    replacements.push_back({file, module.address, module.bytes.size(), Digest::of(module.bytes), packed,
+                            overrides_in(versions, {module.backend, 0, packed}), recompiled.contains(index)});
   }
   return replacements;
 }

@@ -68,7 +68,7 @@ Binary CudaCompiler::rebuild(const RebuildRequest& request) {
     for (ModuleUnit& unit : units) {
       if (unit.ir.empty()) continue;
       Codegen own = request.codegen;
-      own.options = {"-Xptxas=" + join(unit.options, " ")};
+      own.options = {unit.ptxas_flag()};
       std::optional<MachineCode> made = ptxas(own, unit.ir);
       if (made && !request.code.is_linked) return std::move(*made);
       if (made) unit = {.object = fatbin_of({cubin_image(made->cubin, own.target)})};

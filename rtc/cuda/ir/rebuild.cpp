@@ -23,7 +23,7 @@ Binary rebuild(const RebuildRequest& request,
     if (!is_touched && !request.with_figures && !unit.object.empty())
       unit.ir.clear();
     else
-      text += unit.ir = with_site_bounds(ptx, request.bounds, most_registers({"-Xptxas=" + join(unit.options, " ")}));
+      text += unit.ir = with_site_bounds(ptx, request.bounds, most_registers({unit.ptxas_flag()}));
   }
   MachineCode made = assembler(units);
   request.check_symbols(made.cubin);

@@ -52,7 +52,7 @@ KernelResult measure(const BuiltKernel& kernel) {
                       .resources = kernel.resources};
   if (backend_of(kernel) == Backend::cpu) return result;
   // An application's kernel with no bound runs in whatever block its registers allow.
-  if (kernel.asked.built)
+  if (!kernel.asked.has_settings)
     result.threads = std::min(result.threads, largest_block(backend_of(kernel), kernel.resources));
   const Occupancy reached =
       occupancy(kernel.settings.target(), result.threads, result.resources, result.dynamic_shared_bytes);

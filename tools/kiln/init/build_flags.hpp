@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/kiln/init/command_line.hpp"
+#include "src/support/command_line.hpp"
 
 #include <kiln/target.hpp>
 
@@ -10,6 +10,8 @@
 #include <set>
 
 namespace kiln::cli::init {
+
+using Words = std::vector<std::string>;
 
 /// Whose flags they are, which decides what a comma means and which of them are for host code alone.
 enum class Driver { unnamed, nvcc, nvcc_wrapper, clang };

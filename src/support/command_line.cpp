@@ -1,8 +1,8 @@
-#include "tools/kiln/init/command_line.hpp"
+#include "src/support/command_line.hpp"
 
 #include "src/support/text.hpp"
 
-namespace kiln::cli::init {
+namespace kiln {
 namespace {
 
 bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -54,4 +54,4 @@ CommandLine split_command(std::string_view line) {
   return command;
 }
 
-} // namespace kiln::cli::init
+} // namespace kiln

@@ -1,0 +1,50 @@
+# kiln_attach(<target> [DEFAULTS <defaults.json>])
+#
+# Links kiln::attach. With DEFAULTS the target's own sources get <NAME/params.hpp> and <NAME/value.hpp>, where NAME is
+# the file's "name", and it holds what kiln needs to compile them again with a site's values.
+function(kiln_attach target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DEFAULTS" "")
+  if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "usage: kiln_attach(<target> [DEFAULTS <defaults.json>])")
+  endif()
+  # By property, since target_link_libraries would fix which of its two signatures the project may use.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES kiln::attach)
+  get_target_property(type ${target} TYPE)
+  if(type MATCHES "STATIC|OBJECT")
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES kiln::attach)
+  endif()
+  if(NOT arg_DEFAULTS)
+    return()
+  endif()
+
+  cmake_path(ABSOLUTE_PATH arg_DEFAULTS NORMALIZE)
+  if(NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
+    message(FATAL_ERROR "kiln_attach with DEFAULTS needs a generator for Ninja or make")
+  endif()
+  add_dependencies(${target} kiln::embed)
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]] CALL _kiln_set_launchers [[${target}]] [[${arg_DEFAULTS}]])")
+endfunction()
+
+# Runs at the end of the project, so that it sees the target's architectures and any other launcher.
+function(_kiln_set_launchers target defaults)
+  set(selectors "")
+  foreach(language IN ITEMS CUDA HIP)
+    get_property(architectures TARGET ${target} PROPERTY ${language}_ARCHITECTURES)
+    foreach(name IN LISTS architectures)
+      if(name MATCHES "^([0-9]+[af]?)(-real|-virtual)?$")
+        list(APPEND selectors sm_${CMAKE_MATCH_1})
+      elseif(name MATCHES "^gfx[0-9a-f]+")
+        list(APPEND selectors ${CMAKE_MATCH_0})
+      else()
+        string(TOLOWER ${language} vendor)
+        list(APPEND selectors ${vendor})
+      endif()
+    endforeach()
+  endforeach()
+  foreach(language IN ITEMS C CXX CUDA HIP)
+    get_property(others TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+    set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER
+                 $<TARGET_FILE:kiln::embed> --compile ${defaults} ${selectors} -- ${others})
+  endforeach()
+endfunction()

@@ -1,0 +1,64 @@
+#include "tools/launcher/holding.hpp"
+
+#include "rtc/toolchain/programs.hpp"
+#include "src/support/publish.hpp"
+#include "src/support/text.hpp"
+
+#include <fmt/format.h>
+
+namespace kiln::launcher {
+namespace {
+
+// A linker's errors show the names of these two symbols.
+constexpr std::string_view guards = R"(
+extern void kiln_attach_hooks(void) __attribute__((visibility("hidden")));
+__attribute__((used)) static void (*const link_with_kiln_attach)(void) = kiln_attach_hooks;
+__asm__(".pushsection kiln_defaults,\"aG\",%progbits,kiln_defaults_{0},comdat\n"
+        ".globl {1}\n.hidden {1}\n{1}: .byte 0\n.popsection");
+)";
+
+/// A driver that takes C, and links for the same processor.
+std::string c_compiler_for(const Command& command) {
+  if (command.kind == Command::Kind::host) return command.compiler;
+  for (const std::filesystem::path& driver : {rtc::host_compiler_in({"-ccbin", command.host_compiler}),
+                                              rtc::in_path("cc"), rtc::in_path("gcc"), rtc::in_path("clang")})
+    if (rtc::is_program(driver)) return driver;
+  throw UnavailableError("kiln needs cc, gcc or clang in PATH, to add a source to its object");
+}
+
+} // namespace
+
+void write_with_record(const std::string& object, const Record& record, const std::vector<std::string_view>& texts,
+                       const std::filesystem::path& path) {
+  std::string pieces;
+  std::string source =
+      fmt::format(guards, record.defaults.hex(), "kiln_objects_have_different_defaults_so_rebuild_them_all");
+  std::set<Digest> held;
+  const auto hold = [&](const Digest& digest, const std::string& piece) {
+    source += fmt::format(
+        R"(__asm__(".pushsection {},\"aGR\",%progbits,kiln_{},comdat\n.incbin \"pieces\",{},{}\n.popsection");)"
+        "\n",
+        rtc::recompile::record_section, digest.hex(), pieces.size(), piece.size());
+    pieces += piece;
+  };
+  hold(digest_of(record), piece_of(record));
+  for (const std::string_view text : texts)
+    if (held.insert(Digest::of(text)).second) hold(Digest::of(text), rtc::recompile::piece_of(text));
+
+  const TemporaryDirectory scratch;
+  write_file(scratch.path() / "pieces", pieces);
+  write_file(scratch.path() / "kiln_record.c", source);
+  write_file(scratch.path() / "own.o", object);
+  Arguments arguments{c_compiler_for(record.command), "-r", "-nostdlib", "-fPIC", "-w", "-Wl,--build-id=none"};
+  std::ranges::copy_if(record.command.flags, std::back_inserter(arguments), [&](const std::string& flag) {
+    return record.command.kind == Command::Kind::host &&
+           (flag.starts_with("--target=") || flag.starts_with("-fcf-protection"));
+  });
+  rtc::append(arguments, {"own.o", "-x", "c", "kiln_record.c", "-o", "whole.o"});
+  const auto [status, output] = run({arguments, remaining_environment(), scratch.path()});
+  if (status != 0)
+    throw Error("cannot add its source to " + path.string() + ", which takes binutils 2.36 or later:\n" + output);
+  write_file(path, read_file(scratch.path() / "whole.o").value());
+}
+
+} // namespace kiln::launcher

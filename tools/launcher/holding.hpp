@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tools/launcher/questions.hpp"
+
+namespace kiln::launcher {
+
+/// Writes `object` with the record and its texts added. A link keeps one copy of a text that several objects hold. It
+/// fails unless all have the same defaults, and it has kiln's hooks. Throws Error.
+void write_with_record(const std::string& object, const Record& record, const std::vector<std::string_view>& texts,
+                       const std::filesystem::path& path);
+
+} // namespace kiln::launcher
