@@ -40,15 +40,16 @@ std::map<Line, std::string> code_by_line(const Replica& replica, const Object& o
   return code;
 }
 
-/// The last part of the name of each variable that differs.
-std::set<std::string> changed_variables(const Object& before, const Object& after) {
+/// The last part of the name of each variable that differs, with whether host code reaches it.
+std::map<std::string, bool> changed_variables(const Object& before, const Object& after) {
+  const std::set<std::string> reached = after.host_sections();
   const ElfFile old_file(before.bytes(), false);
-  std::set<std::string> names;
+  std::map<std::string, bool> names;
   for (const ElfFile file(after.bytes(), false); const ElfFile::Section& section : file.sections) {
     const ElfFile::Section* old = has_any(section.name, {"data.", ".bss."}) ? old_file.section(section.name) : &section;
     if (old != nullptr && old->size == section.size && old->bytes == section.bytes) continue;
     const std::string name = demangle_symbol(section.name.substr(section.name.rfind('.') + 1));
-    if (!has(name, "::params::")) names.insert(name.substr(name.rfind(':') + 1));
+    if (!has(name, "::params::")) names[name.substr(name.rfind(':') + 1)] = reached.contains(std::string(section.name));
   }
   return names;
 }
@@ -103,9 +104,14 @@ private:
     const bool has_code = new_code != new_code_.end();
     const bool differs = had_code != has_code || (has_code && old_code->second != new_code->second);
     const bool is_named = !own.key.empty();
+    const auto defines = [&](bool is_reached) {
+      return is_named && std::ranges::any_of(variables_, [&](const auto& variable) {
+               return variable.second == is_reached && names(variable.first);
+             });
+    };
     // From the weakest evidence to the strongest.
-    for (int rank = 1; const bool holds : {is_named, is_named && std::ranges::any_of(variables_, names), differs,
-                                           is_named && has_code, is_named && differs}) {
+    for (int rank = 1; const bool holds :
+                       {is_named, defines(false), is_named && has_code, differs, defines(true), is_named && differs}) {
       if (holds) own.weight = rank;
       ++rank;
     }
@@ -116,7 +122,7 @@ private:
   std::map<std::string, std::string> keys_; ///< By the name that a source spells.
   std::map<Line, std::string> old_code_;
   std::map<Line, std::string> new_code_;
-  std::set<std::string> variables_;
+  std::map<std::string, bool> variables_;
 };
 
 } // namespace

@@ -30,9 +30,6 @@ public:
   explicit HostCode(std::string_view bytes) : file_(bytes) {
     for (const ElfFile::Section& section : file_.sections)
       if (section.type == SHT_RELA) relocations_[section.info] = section.bytes;
-  }
-
-  Digest digest() && {
     std::map<std::string_view, const ElfFile::Symbol*> exported;
     for (const ElfFile::Symbol& symbol : file_.symbols)
       if (symbol.binding != STB_LOCAL && symbol.section != SHN_UNDEF) exported[symbol.name] = &symbol;
@@ -41,7 +38,13 @@ public:
       if (is_kept_unasked(file_.sections[at])) add(number_of(at));
     // NOLINTNEXTLINE(modernize-loop-convert): it grows.
     for (std::size_t next = 0; next < reached_.size(); ++next) add_section(reached_[next]);
-    return digest_;
+  }
+
+  [[nodiscard]] const Digest& digest() const { return digest_; }
+  [[nodiscard]] std::set<std::string> sections() const {
+    std::set<std::string> names;
+    for (const std::size_t index : reached_) names.emplace(file_.sections[index].name);
+    return names;
   }
 
 private:
@@ -126,6 +129,8 @@ Object::Object(std::string bytes, const std::string& path_hash)
 Digest Object::host_code() const {
   return HostCode(own_hash_.empty() ? bytes_ : replace_all(bytes_, own_hash_, wanted_hash_)).digest();
 }
+
+std::set<std::string> Object::host_sections() const { return HostCode(bytes_).sections(); }
 
 bool Object::has_modules() const {
   return std::ranges::any_of(ElfFile(bytes_, false).sections, [](const auto& section) {

@@ -2,6 +2,8 @@
 
 #include "rtc/recompile/record.hpp"
 
+#include <set>
+
 namespace kiln::rtc::recompile {
 
 /// An object file of one source, with each function and variable in a section of its own. Its functions throw Error.
@@ -22,6 +24,8 @@ public:
   /// Of all that the host can run or read. It leaves out constants that nothing uses, and the registration of the
   /// device code. Two objects with the same one do the same on the host.
   [[nodiscard]] Digest host_code() const;
+  /// The names of the sections in that.
+  [[nodiscard]] std::set<std::string> host_sections() const;
   [[nodiscard]] bool has_modules() const;
   /// Nothing if it has none. Throws if it has some, and no IR for the target.
   [[nodiscard]] std::optional<DeviceCode> device_code(const Target& target) const;

@@ -111,7 +111,9 @@ Object Replica::compile(const Settings& values, const std::string& target, bool 
   for (const std::string& flag : command.flags) arguments.push_back(with_paths_moved(flag));
   append(arguments, command.flags_for(target));
   if (for_lines && command.kind == Command::Kind::nvcc) arguments.emplace_back("-O0");
-  if (for_lines) append(arguments, {command.for_the_host("-O0"), command.for_the_host("-g1")});
+  // objdump 2.40 names the wrong files in version 5.
+  for (const char* flag : {"-O0", "-gdwarf-4", "-g1"})
+    if (for_lines) arguments.push_back(command.for_the_host(flag));
   append(arguments, {"-c", with_paths_moved(command.source), "-o", "kiln-unit.o"});
   const auto [status, output] = run(arguments);
   if (WIFSIGNALED(status))

@@ -1,4 +1,4 @@
-# attached, cuda_application and track_fit are projects of their own, because they need nvcc.
+# attached, cuda_application, track_fit and tracker/attached are projects of their own, because they need nvcc.
 add_subdirectory(clusters)
 add_subdirectory(cooperative)
 add_subdirectory(macro_kernel)

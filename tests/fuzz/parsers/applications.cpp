@@ -1,6 +1,7 @@
 #include "rtc/application/host_file.hpp"
 #include "rtc/application/keys.hpp"
 #include "rtc/cuda/ir/ptx_bounds.hpp"
+#include "rtc/recompile/object.hpp"
 #include "src/params/defaults.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
 
@@ -24,10 +25,22 @@ void read_module(const Module& module) {
   });
 }
 
+void read_held_sources(std::string_view bytes) {
+  using namespace rtc::recompile;
+  accepts<Error>([&] { (void)Pieces().add(bytes); });
+  // Behind a right digest, since no mutation would find one.
+  accepts<Error>([&] { (void)Pieces().add("KILNREC1" + piece_of(bytes).substr(8)); });
+  Pieces pieces;
+  require(pieces.add(piece_of(bytes)).empty() && pieces.text(Digest::of(bytes)) == bytes, "a text comes back whole");
+  accepts<Error>([&] { (void)Object(std::string(bytes)).host_code(); });
+  accepts<Error>([&] { (void)Object(std::string(bytes)).device_code(Target("sm_90")); });
+}
+
 } // namespace
 
-/// The input serves as a file, as either vendor's module, as a unit of a link, and as a symbol.
+/// The input serves as a file, as either vendor's module, as a unit of a link, as held sources, and as a symbol.
 void application_module(std::string_view bytes) {
+  read_held_sources(bytes);
   std::vector<Module> modules;
   accepts<Error>([&] { modules = rtc::application::modules_in(bytes).modules; });
   for (const Backend backend : {Backend::cuda, Backend::hip})

@@ -22,6 +22,7 @@ FORBIDDEN = {
     "rtc/toolchain": (*VENDORS, *UNITS, *LOGS),
     "rtc/build": (*VENDORS, *CPP_TEXT, *IR),
     "rtc/application": ("rtc/build/", "rtc/cache/", *PROCESSES),
+    "rtc/recompile": ("rtc/build/", "rtc/cache/", *LOGS),
     "rtc/attach": (*VENDORS, *PROCESSES),
     "rtc/diagnostics": (*VENDORS, "rtc/cache/", *PROCESSES),
     **dict.fromkeys(BACK_ENDS, (*UNITS, *LOGS, "rtc/worker/")),

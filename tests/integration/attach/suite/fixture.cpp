@@ -8,13 +8,13 @@ namespace {
 
 std::filesystem::path library_folder() { return bin_folder().parent_path() / "lib"; }
 
+} // namespace
+
 std::string path_of(const std::string& compiler) {
-  if (compiler == "g++") return compiler;
+  if (compiler.ends_with("++") || compiler == "clang++-19") return compiler;
   if (compiler == "nvcc12") return environment("KILN_TEST_NVCC_12").value();
   return rtc::find_toolchain(compiler == "hipcc" ? Backend::hip : Backend::cuda, params::CompilerKind::full).path;
 }
-
-} // namespace
 
 std::string why_no(const std::string& compiler) {
   if (compiler == "hipcc") return why_no_full_compiler(Backend::hip) + why_no_compiler(Backend::hip);
@@ -49,6 +49,11 @@ Words attach_flags() {
   return flags;
 }
 
+Words stand_in_flags() {
+  const std::string folder = library_folder() / "stand_in";
+  return {"-L" + folder, "-lcudart", "-Wl,-rpath," + folder};
+}
+
 std::string recorded(const std::string& compiler, const std::string& output, const Words& arguments,
                      const Words& more) {
   const Words own = compiler == "hipcc"
@@ -58,8 +63,7 @@ std::string recorded(const std::string& compiler, const std::string& output, con
   const std::string object =
       compiled(compiler, "object.o",
                own + (has_target ? Words() : Words{"-arch=sm_90"}) + Words{"-DRECORDED", "-c"} + arguments);
-  const std::string folder = library_folder() / "stand_in";
-  return compiled("g++", output, Words{object, "-L" + folder, "-lcudart", "-Wl,-rpath," + folder} + more);
+  return compiled("g++", output, Words{object} + stand_in_flags() + more);
 }
 
 Variables node_with(const std::string& compiler, const std::string& gpus) {

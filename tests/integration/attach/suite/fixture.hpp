@@ -14,6 +14,8 @@ using Variables = std::map<std::string, std::string>;
 
 /// Why there is no "nvcc13", "nvcc12" or "hipcc"; empty if there is.
 [[nodiscard]] std::string why_no(const std::string& compiler);
+/// Of one of those, or of a host's compiler.
+[[nodiscard]] std::string path_of(const std::string& compiler);
 /// Of those whose PTX the NVRTC in use can assemble.
 [[nodiscard]] std::string newest_nvcc();
 
@@ -22,6 +24,8 @@ using Variables = std::map<std::string, std::string>;
 
 /// What `pkg-config --libs kiln-attach` would give for the build's folder.
 [[nodiscard]] Words attach_flags();
+/// What links the stand-in runtime.
+[[nodiscard]] Words stand_in_flags();
 /// A program or library of one source for the stand-in runtime, linked by g++ with `more`.
 [[nodiscard]] std::string recorded(const std::string& compiler, const std::string& output, const Words& arguments,
                                    const Words& more = attach_flags());

@@ -1,7 +1,6 @@
 #include "core/detector.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tracker {
 namespace {
@@ -10,33 +9,6 @@ int bin(float position, int bins) { return std::clamp(static_cast<int>(position)
 
 } // namespace
 
-Values values_in(const kiln::Settings& settings) {
-  return {.y_bins = settings.value<int>("y_bins"),
-          .z_bins = settings.value<int>("z_bins"),
-          .sector_slope = settings.value<float>("sector_slope"),
-          .drift_length = settings.value<float>("drift_length"),
-          .resolution = settings.value<float>("resolution"),
-          .window_y = settings.value<float>("window_y"),
-          .window_z = settings.value<float>("window_z"),
-          .max_kink = settings.value<float>("max_kink"),
-          .max_candidates = settings.value<int>("max_candidates"),
-          .min_hits = settings.value<int>("min_hits"),
-          .shared_candidates = settings.value<int>("find_neighbours.shared_candidates"),
-          .pad_candidates = settings.value<bool>("find_neighbours.pad_candidates")};
-}
-
-Detector::Detector(const kiln::Settings& settings)
-    : row_x(settings.value<std::vector<float>>("row_x")), values(values_in(settings)) {
-  const int expected = settings.value<int>("rows");
-  const auto too_close = [](float inner, float outer) { return !(outer - inner >= 0.01F); };
-  if (rows() != expected || row_x.front() < 10 || row_x.back() > 500 ||
-      std::ranges::adjacent_find(row_x, too_close) != row_x.end())
-    throw kiln::InputError(kiln::Diagnostic{.where = settings.parameter("row_x").origin.where,
-                                            .message = "row_x needs " + std::to_string(expected) +
-                                                       " values from 10 to 500, each at least 0.01 above the last",
-                                            .key = "row_x"});
-}
-
 int Detector::y_bin(int row, float y) const {
   const float half = half_width(row);
   return bin((y + half) * (static_cast<float>(values.y_bins) / (2 * half)), values.y_bins);
@@ -44,13 +16,6 @@ int Detector::y_bin(int row, float y) const {
 
 int Detector::z_bin(float z) const {
   return bin(z * (static_cast<float>(values.z_bins) / values.drift_length), values.z_bins);
-}
-
-void fit_sector_to(kiln::Settings& settings, int hits) {
-  const double full_length = settings.value<float>("drift_length");
-  const double length = std::max(2.0, std::ceil(full_length * hits / full_event_hits));
-  settings.set("drift_length", static_cast<float>(length));
-  settings.set("z_bins", static_cast<int>(length));
 }
 
 } // namespace tracker

@@ -2,9 +2,12 @@
 
 #include "tracker/types.hpp"
 
-#include <kiln/settings.hpp>
-
+#include <utility>
 #include <vector>
+
+namespace kiln {
+class Settings;
+}
 
 namespace tracker {
 
@@ -14,6 +17,7 @@ inline constexpr int full_event_hits = 2'600'000;
 struct Detector {
   /// Throws kiln::InputError for rows that no chamber could have.
   explicit Detector(const kiln::Settings& settings);
+  Detector(std::vector<float> rows, const Values& cuts) : row_x(std::move(rows)), values(cuts) {}
 
   [[nodiscard]] int rows() const { return static_cast<int>(row_x.size()); }
   [[nodiscard]] float half_width(int row) const { return values.sector_slope * row_x[row]; }

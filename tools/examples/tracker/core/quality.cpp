@@ -1,7 +1,5 @@
 #include "core/quality.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace tracker {
@@ -36,12 +34,6 @@ std::size_t differences(const std::vector<Link>& a, const std::vector<Link>& b) 
 bool identical(const Reconstruction& a, const Reconstruction& b) {
   return differences(a.neighbours, b.neighbours) == 0 && differences(a.links, b.links) == 0 &&
          std::ranges::equal(std::as_bytes(std::span(a.tracks)), std::as_bytes(std::span(b.tracks)));
-}
-
-std::string digest_of_bytes(std::span<const std::byte> bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const std::byte byte : bytes) hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
-  return fmt::format("{:016x}", hash);
 }
 
 } // namespace tracker

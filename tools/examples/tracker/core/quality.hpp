@@ -1,8 +1,7 @@
 #pragma once
 
+#include "core/digest.hpp"
 #include "core/pipeline.hpp"
-
-#include <span>
 
 namespace tracker {
 
@@ -17,11 +16,5 @@ namespace tracker {
 
 /// Bit for bit.
 [[nodiscard]] bool identical(const Reconstruction& a, const Reconstruction& b);
-
-/// 64 bits of FNV-1a, in hex.
-[[nodiscard]] std::string digest_of_bytes(std::span<const std::byte> bytes);
-template <class T> [[nodiscard]] std::string digest(const std::vector<T>& values) {
-  return digest_of_bytes(std::as_bytes(std::span(values)));
-}
 
 } // namespace tracker

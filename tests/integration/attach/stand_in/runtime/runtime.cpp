@@ -117,6 +117,11 @@ template <class T> int answer(T* out, T value) {
   return 0;
 }
 
+int attribute(int which, int device) {
+  const int capability = leading_number(targets().at(device).name().substr(3));
+  return which == 75 ? capability / 10 : which == 76 ? capability % 10 : multiprocessors;
+}
+
 int get_attributes(int* attributes, std::size_t bound, const void* kernel) {
   const std::optional<Resources> own = resources_of(kernel);
   return own ? answer(attributes + bound, largest_block(targets().at(current).backend(), *own)) : fail(no_such_kernel);
@@ -175,7 +180,7 @@ int get_attributes(int* attributes, std::size_t bound, const void* kernel) {
   int api##GetDeviceCount(int* count) { return answer(count, static_cast<int>(targets().size())); }                    \
   int api##GetDevice(int* device) { return answer(device, current); }                                                  \
   int api##SetDevice(int device) { return answer(&current, device); }                                                  \
-  int api##DeviceGetAttribute(int* value, int, int) { return answer(value, multiprocessors); }                         \
+  int api##DeviceGetAttribute(int* value, int which, int device) { return answer(value, attribute(which, device)); }                         \
   int api##GetLastError() { return std::exchange(last_error, 0); }
 
 extern "C" {
