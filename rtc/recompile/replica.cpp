@@ -110,6 +110,8 @@ Object Replica::compile(const Settings& values, const std::string& target, bool 
   append(arguments, {"-w", command.kind == Command::Kind::nvcc ? "-Xcompiler=@kiln-flags.txt" : prefix_map});
   for (const std::string& flag : command.flags) arguments.push_back(with_paths_moved(flag));
   append(arguments, command.flags_for(target));
+  // nvcc then preprocesses for the host and the device at once.
+  if (command.kind == Command::Kind::nvcc) arguments.emplace_back("--threads=2");
   if (for_lines && command.kind == Command::Kind::nvcc) arguments.emplace_back("-O0");
   // objdump 2.40 names the wrong files in version 5.
   for (const char* flag : {"-O0", "-gdwarf-4", "-g1"})

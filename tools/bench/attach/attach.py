@@ -91,6 +91,64 @@ int main(int argc, char** argv) {
 """
 
 
+# A product of matrices in tiles. Each copy has more instances of it, so that the files differ in size.
+PRODUCT = r"""
+#include <algorithm>
+#include <cstdio>
+#include <vector>
+#ifdef PLAIN
+#define TILE_IN_FORCE TILE
+#else
+#include <app/value.hpp>
+#define TILE_IN_FORCE app::value("TILE")
+#endif
+
+namespace {
+template <int Instance> __global__ void product(const float* a, const float* b, float* c, int n) {
+  __shared__ float left[TILE][TILE], right[TILE][TILE];
+  const int x = blockIdx.x * TILE + threadIdx.x, y = blockIdx.y * TILE + threadIdx.y;
+  float sum = Instance + SALT;
+  for (int start = 0; start < n; start += TILE) {
+    left[threadIdx.y][threadIdx.x] = a[y * n + start + threadIdx.x];
+    right[threadIdx.y][threadIdx.x] = b[(start + threadIdx.y) * n + x];
+    __syncthreads();
+    for (int k = 0; k < TILE; ++k) sum += left[threadIdx.y][k] * right[k][threadIdx.x];
+    __syncthreads();
+  }
+  c[y * n + x] = sum;
+}
+
+template <int Instance> void launch(float* m, int n) {
+  const int tile = TILE_IN_FORCE;
+  if (m != nullptr) product<Instance><<<dim3(n / tile, n / tile), dim3(tile, tile)>>>(m, m, m + n * n, n);
+  if constexpr (Instance > 0) launch<Instance - 1>(nullptr, n);
+}
+}
+
+#if INSTANCES > 1
+void launch_INSTANCES(float* m, int n) { launch<INSTANCES - 1>(m, n); }
+#else
+int main(int argc, char**) {
+  if (argc == 1) return 0;
+  const int n = 4096;
+  float* m = nullptr;
+  cudaMalloc(&m, 2 * n * n * sizeof(float));
+  cudaMemset(m, 0, n * n * sizeof(float));
+  cudaEvent_t start, end;
+  cudaEventCreate(&start), cudaEventCreate(&end);
+  std::vector<float> times(15);
+  for (float& time : times) {
+    cudaEventRecord(start), launch<0>(m, n), cudaEventRecord(end), cudaEventSynchronize(end);
+    cudaEventElapsedTime(&time, start, end);
+  }
+  std::sort(times.begin(), times.end());
+  std::printf("%g\n", times[times.size() / 2]);
+  return cudaGetLastError();
+}
+#endif
+"""
+
+
 def timed(command: list[str], variables: dict[str, str]) -> float:
     environment = os.environ | variables
     start = time.perf_counter()
@@ -144,6 +202,40 @@ def compare(title: str, objects: list[str], target: str, most_ms: float) -> bool
     )
 
 
+def change_a_constant(target: str) -> bool:
+    """Prints the rows of a constant that four files read, and says whether they meet their goals."""
+    sources = [f"product{instances}.cu" for instances in (1, 4, 16, 32)]
+    for source in sources:
+        Path(source).write_text(PRODUCT.replace("INSTANCES", source[len("product") : -len(".cu")]))
+    Path("app.json").write_text('{"name": "app", "defines": true, "constants": {"TILE": 16, "SALT": 0}}')
+    nvcc = ["nvcc", "-O3", "-std=c++17", f"-arch={target}"]
+    plain = [*nvcc, "-DPLAIN", "-DTILE=32", "-DSALT=0"]
+    subprocess.run([BIN / "kiln", "compile", "app.json", "--", *nvcc, *sources, "-o", "constants"], check=True)
+    subprocess.run([*plain, *sources, "-o", "plain"], check=True)
+
+    def site(salt: int) -> dict[str, str]:
+        Path("tile.json").write_text(json.dumps({"set": {"TILE": 32, "SALT": salt}}))
+        return {"KILN_CONFIG": "tile.json"}
+
+    rounds = [
+        (timed([*plain, "-c", sources[-1]], {}), timed(["./constants"], site(salt))) for salt in range(1, RUNS + 1)
+    ]
+    slowest = statistics.median(alone for alone, _ in rounds)
+    cold = statistics.median(again / alone for alone, again in rounds)
+    changed = site(0)
+    warm = 1000 * statistics.median(timed(["./constants"], changed) - timed(["./plain"], {}) for _ in range(STARTS))
+
+    def kernel_time(program: str, variables: dict[str, str]) -> float:
+        return float(subprocess.check_output([program, "launch"], env=os.environ | variables))
+
+    speed = statistics.median(kernel_time("./plain", {}) / kernel_time("./constants", changed) for _ in range(5))
+    print(f"a constant in {len(sources)} files, on {os.cpu_count()} cores")
+    print(f"  {'a cold change':<20} {cold:.2f} times nvcc's {slowest:.2f} s on the slowest")
+    print(f"  {'warm':<20} start-up {warm:+.2f} ms")
+    print(f"  {'the kernel':<20} {speed:.3f} times as fast as from nvcc with that value")
+    return cold <= 1.1 and warm <= 8 and speed >= 0.99
+
+
 def main() -> int:
     listed = json.loads(subprocess.run([BIN / "kiln", "devices", "--json"], check=True, capture_output=True).stdout)
     gpus = [device for backend in listed["backends"] if backend["backend"] == "cuda" for device in backend["devices"]]
@@ -168,6 +260,7 @@ def main() -> int:
             list(pool.map(lambda number: compile_source(f"m{number}", module(number), target), range(MODULES)))
         objects = ["main.o", *(f"m{number}.o" for number in range(MODULES))]
         is_met &= compare(f"{MODULES * KERNELS_IN_EACH} kernels in {MODULES} modules", objects, target, 10)
+        is_met &= change_a_constant(target)
     print(f"the goals are {'met' if is_met and cold <= nvcc / 5 else 'missed'}")
     return 0
 
