@@ -220,8 +220,8 @@ std::vector<std::uint64_t> sizes_in(const cuda::Ptx::Words& head) {
 
 std::optional<std::vector<Shape>> shapes_in_ptx(const BuiltModule& module) {
   const cuda::Ptx ptx(module.code.units.at(0).ir);
-  if (std::ranges::all_of(ptx.declarations(), &std::string_view::empty, &cuda::Ptx::Declaration::name))
-    return std::nullopt;
+  const auto is_no_code = [](const auto& each) { return each.name.empty() || has(each.name, "kiln_path_hash"); };
+  if (std::ranges::all_of(ptx.declarations(), is_no_code)) return std::nullopt;
   std::vector<Shape> shapes;
   for (const cuda::Ptx::Declaration& each : ptx.declarations())
     if (each.is_kernel() ? !each.body.empty() : each.is_variable() && !each.has(".extern"))

@@ -195,7 +195,8 @@ std::optional<std::vector<Shape>> shapes_in_object(const BuiltModule& module) {
   std::vector<Shape> shapes;
   for (const auto& [symbol, kernel] : module.kernels) shapes.push_back({symbol, true});
   for (const VariableSymbol& variable : module.code.symbols.variables)
-    if (!variable.symbol.starts_with("__hip_")) shapes.push_back({variable.symbol, false, {variable.bytes}});
+    if (!has_any(variable.symbol, {"__hip_", "kiln_unit_"}))
+      shapes.push_back({variable.symbol, false, {variable.bytes}});
   return shapes.empty() ? std::nullopt : std::optional(shapes);
 }
 

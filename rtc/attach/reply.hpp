@@ -16,10 +16,11 @@ struct Override {
   bool is_narrower = false; ///< The copy takes larger ones.
   std::string warning{};    ///< "site.json:2:9: warning: mix.threads = 128"
   // With other constants, no version serves these launches, which the application made as built.
-  int takes = 0;           ///< Those of larger blocks,
-  int took = 0;            ///< up to this size;
-  int stale_block = 0;     ///< and those of the default `threads`, if the kernel has another baked in.
-  std::string too_large{}; ///< The errors for the two.
+  int takes = 0;       ///< Those of larger blocks,
+  int took = 0;        ///< up to this size;
+  int old_threads = 0; ///< and, if the kernel has `block` baked in, others of the default size or that do not fit.
+  std::vector<unsigned> block{}; ///< Three extents for each kind of GPU.
+  std::string too_large{};       ///< The errors for the two.
   std::string stale{};
 };
 
@@ -68,8 +69,8 @@ struct Reply {
 };
 
 void fields(auto& io, Override& o) {
-  io(o.symbol, o.copy, o.fits, o.may_fit, o.is_narrower, o.warning, o.takes, o.took, o.stale_block, o.too_large,
-     o.stale);
+  io(o.symbol, o.copy, o.fits, o.may_fit, o.is_narrower, o.warning, o.takes, o.took, o.old_threads, o.block,
+     o.too_large, o.stale);
 }
 void fields(auto& io, GpuValues& v) { io(v.capability, v.table); }
 void fields(auto& io, Replacement& r) {

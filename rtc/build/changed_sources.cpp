@@ -21,10 +21,10 @@ struct SourceStep : Step {
                                           abridge(step.source.keys), cause.diagnostic().message),
                    .notes = params::value_notes(settings, step.source.keys)};
   error.notes.push_back(
-      {.message =
-           fmt::format("{}; where the compiler is, `kiln build APPLICATION --config FILE --bundle FILE` packs one",
-                       scheduler.bundles().empty() ? "KILN_BUNDLE names no bundle either"
-                                                   : "no bundle has this source with these values either")});
+      {.message = fmt::format(
+           "{}; where the compiler is, `kiln build APPLICATION --config FILE --bundle FILE` packs one",
+           scheduler.bundles().empty() ? "there is no bundle either, in KILN_BUNDLE or a command's --from-bundle"
+                                       : "no bundle has this source with these values either")});
   throw UnavailableError(error);
 }
 
@@ -65,21 +65,6 @@ void add_code(const SourceStep& step, const Settings& settings, Recompiled& all)
   }
 }
 
-/// A unit is known by its IR, so sources that gave the same one cannot be told apart.
-void refuse_parted_twins(const std::deque<SourceStep>& steps) {
-  std::map<std::pair<std::size_t, std::size_t>, const SourceStep*> owners;
-  for (const SourceStep& step : steps) {
-    for (const auto& [module, unit] : step.source.units) {
-      const SourceStep& first = *owners.try_emplace({module, unit}, &step).first->second;
-      if (std::get<rtc::Binary>(*first.product).code != std::get<rtc::Binary>(*step.product).code)
-        throw InputError(
-            fmt::format("{} and {} have the same device code as built, and would differ now, so kiln cannot "
-                        "tell their modules apart; give one of them a kernel of its own",
-                        first.source.file, step.source.file));
-    }
-  }
-}
-
 } // namespace
 
 Recompiled compile_changed_sources(const Settings& settings, Scheduler& scheduler, Stages& stages) {
@@ -94,7 +79,6 @@ Recompiled compile_changed_sources(const Settings& settings, Scheduler& schedule
   std::vector<Diagnostic> errors;
   for (const SourceStep& step : steps) rtc::merge_diagnostics(errors, step.refusals);
   if (!errors.empty()) throw InputError(std::move(errors));
-  refuse_parted_twins(steps);
   Recompiled all;
   for (SourceStep& step : steps) {
     add_code(step, settings, all);

@@ -29,6 +29,7 @@ Toolchain Command::find_compiler() const {
 }
 
 Arguments Command::flags_for(const std::string& target) const {
+  if (target.empty()) return {};
   if (kind == Kind::nvcc) return {fmt::format("-gencode=arch=compute_{0},code=compute_{0}", target.substr(3))};
   if (kind == Kind::hipcc) return {"--offload-arch=" + replace_all(target, ":warp64", "")};
   return {};

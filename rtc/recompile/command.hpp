@@ -18,7 +18,7 @@ struct Command {
   [[nodiscard]] Backend backend() const { return kind == Kind::hipcc ? Backend::hip : Backend::cuda; }
   /// The compiler that built it if it is here, else the usual one. Throws UnavailableError.
   [[nodiscard]] Toolchain find_compiler() const;
-  /// What makes it keep the IR for this target, and no other code.
+  /// What makes it keep the IR for this target, and no other code. Nothing for an empty name.
   [[nodiscard]] Arguments flags_for(const std::string& target) const;
   /// A flag as this compiler hands it to the one that preprocesses.
   [[nodiscard]] std::string for_the_host(const std::string& flag) const {

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <regex>
 
 namespace kiln::rtc::recompile {
@@ -67,8 +68,7 @@ public:
     for (const emit::Baked& baked : emit::baked_values(after.values))
       if (std::ranges::count(keys, baked.key) != 0) keys_.emplace(baked.name, baked.key);
     try {
-      const Object old_object = replica.compile(before.values, before.target, true);
-      const Object new_object = replica.compile(after.values, after.target, true);
+      const auto [old_object, new_object] = compile_both(replica, before, after, Replica::Purpose::for_lines);
       old_code_ = code_by_line(replica, old_object);
       new_code_ = code_by_line(replica, new_object);
       variables_ = changed_variables(old_object, new_object);
@@ -126,6 +126,14 @@ private:
 };
 
 } // namespace
+
+std::pair<Object, Object> compile_both(const Replica& replica, const Side& before, const Side& after,
+                                       Replica::Purpose purpose) {
+  std::future<Object> first =
+      std::async(std::launch::async, [&] { return replica.twin().compile(before.values, before.target, purpose); });
+  Object second = replica.compile(after.values, after.target, purpose);
+  return {first.get(), std::move(second)};
+}
 
 std::string value_call(const Settings& settings, const std::string& key) {
   return fmt::format("{0}::value(\"{1}\") from <{0}/value.hpp>", settings.program().name(), key);

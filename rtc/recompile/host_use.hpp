@@ -10,6 +10,10 @@ struct Side {
   std::string target{};
 };
 
+/// Compiles both at once. Throws Failure.
+[[nodiscard]] std::pair<Object, Object> compile_both(const Replica& replica, const Side& before, const Side& after,
+                                                     Replica::Purpose purpose = Replica::Purpose::to_compare);
+
 /// Says where the host code of two compiles differs, which it is known to do because of some of `keys`. `why` follows
 /// "host code uses the compile-time value of KEY". Only the wording depends on the source's text.
 [[nodiscard]] Diagnostic host_use(const Replica& replica, const Side& before, const Side& after,

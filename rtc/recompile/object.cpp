@@ -32,7 +32,8 @@ public:
       if (section.type == SHT_RELA) relocations_[section.info] = section.bytes;
     std::map<std::string_view, const ElfFile::Symbol*> exported;
     for (const ElfFile::Symbol& symbol : file_.symbols)
-      if (symbol.binding != STB_LOCAL && symbol.section != SHN_UNDEF) exported[symbol.name] = &symbol;
+      if (symbol.binding != STB_LOCAL && symbol.section != SHN_UNDEF && !is_a_stub(symbol))
+        exported[symbol.name] = &symbol;
     for (const auto& [name, symbol] : exported) add(name, symbol->value, symbol->size, number_of(symbol->section));
     for (std::size_t at = 0; at < file_.sections.size(); ++at)
       if (is_kept_unasked(file_.sections[at])) add(number_of(at));
@@ -52,7 +53,18 @@ private:
     constexpr std::uint64_t retained = 1U << 21U;
     return (section.flags & SHF_ALLOC) != 0 &&
            ((section.flags & retained) != 0 || !section.name.starts_with('.') ||
-            has_any(section.name, {"init_array", ".fini_array", ".ctors", ".dtors", ".gcc_except_table"}));
+            has_any(section.name, {"init_array", ".fini_array", ".ctors", ".dtors", ".gcc_except_table"}) ||
+            section.name.ends_with(".managed")); // HIP's runtime takes such a variable's first value from the host.
+  }
+
+  /// nvcc gives each `__device__` function a body on the host, which nothing can call. `Replica` can mark those.
+  [[nodiscard]] bool is_a_stub(const ElfFile::Symbol& symbol) {
+    const std::string_view entries = relocations_[symbol.section];
+    for (std::size_t at = 0; at < entries.size(); at += sizeof(Elf64_Rela))
+      if (const std::size_t used = ELF64_R_SYM(record_at<Elf64_Rela>(entries, at).r_info);
+          used < file_.symbols.size() && file_.symbols[used].name == "kiln_stub_mark")
+        return true;
+    return false;
   }
 
   void add(const auto&... values) { digest_ = digest_.then(wire::pack(values...)); }

@@ -28,14 +28,16 @@ public:
         defaults_(settings.program(), settings.target()) {}
 
   [[nodiscard]] std::string run() const try {
-    const Result result = compile(settings_);
+    Result result = result_of(replica_.compile(settings_, target_, Replica::Purpose::to_run));
     if (result.lack.empty() && result.host_code == record_.host_code) return result.code;
     if (values_of(defaults_, record_.reads) != version_.values)
       throw InputError(fmt::format("{} has the defaults of {}, and other sources those of another target; build all "
                                    "for the same targets",
                                    record_.command.source, version_.target));
-    // Another compiler than the application's makes other host code of the same text.
-    const Result as_built = compile(defaults_);
+    // The compiler may be another, or the difference may be in what nothing runs.
+    const auto [before, after] = compile_both(replica_, {defaults_, target_}, {settings_, target_});
+    const Result as_built = result_of(before);
+    result.host_code = after.host_code();
     if (!as_built.lack.empty())
       throw InputError(Diagnostic{
           .where = {record_.command.source},
@@ -52,8 +54,7 @@ public:
   }
 
 private:
-  [[nodiscard]] Result compile(const Settings& values) const {
-    const Object object = replica_.compile(values, version_.target);
+  [[nodiscard]] Result result_of(const Object& object) const {
     Result result{object.host_code()};
     if (version_.ir == Digest{}) return result;
     const Object::DeviceCode device = object.device_code(Target(version_.target)).value_or(Object::DeviceCode());
@@ -87,7 +88,8 @@ private:
         const Settings alone = Settings(defaults_).set(key, settings_.parameter(key).value.value());
         const std::vector<std::string> own_keys = changed_keys(record_, version_, values_of(alone, record_.reads));
         if (own_keys.size() >= keys.size()) continue;
-        if (Result own = compile(alone); !own.lack.empty() || own.host_code != host_code) {
+        if (Result own = result_of(replica_.compile(alone, target_, Replica::Purpose::to_compare));
+            !own.lack.empty() || own.host_code != host_code) {
           std::tie(result, culprit, keys) = std::tuple(std::move(own), alone, own_keys);
           if (keys.size() == 1) break;
         }
@@ -97,8 +99,7 @@ private:
 
     Diagnostic error{.where = {record_.command.source}, .key = keys.front()};
     if (result.host_code != host_code)
-      error = host_use(replica_, {defaults_, version_.target}, {culprit, version_.target}, keys,
-                       "so an override cannot change it");
+      error = host_use(replica_, {defaults_, target_}, {culprit, target_}, keys, "so an override cannot change it");
     if (!result.lack.empty()) {
       if (!error.message.empty()) error.notes.push_back({error.where, error.message});
       error.message = fmt::format("with {}, the device code {}", equations(keys), result.lack);
@@ -106,6 +107,10 @@ private:
     std::ranges::copy(params::value_notes(settings_, keys), std::back_inserter(error.notes));
     error.notes.push_back({.message = fmt::format(R"(make it "fixed" in {}, or have host code call {})",
                                                   record_.defaults_name, value_call(settings_, error.key))});
+    if (!target_.empty() && result.lack.empty())
+      error.notes.push_back({.message =
+                                 "a __host__ __device__ function is host code too, unless it is inline or static "
+                                 "and only kernels call it"});
     return error;
   }
 
@@ -125,6 +130,8 @@ private:
   const Settings& settings_;
   const std::vector<std::string> keys_;
   const Settings defaults_;
+  const std::string target_ =
+      record_.architectures.empty() && record_.command.kind != Command::Kind::hipcc ? "" : version_.target;
 };
 
 } // namespace

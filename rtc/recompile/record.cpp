@@ -1,7 +1,8 @@
 #include "rtc/recompile/record.hpp"
 
 #include "rtc/application/compression.hpp"
-#include "rtc/toolchain/elf.hpp"
+#include "rtc/image/checks.hpp"
+#include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
 namespace kiln {
@@ -51,6 +52,14 @@ std::string marked(std::string_view mark, std::string_view plain) {
 }
 
 } // namespace
+
+bool Record::Version::may_run_on(const Target& gpu) const {
+  const Target own(target);
+  if (ir == Digest{} || own.backend() != gpu.backend()) return false;
+  const auto number = [](const Target& of) { return leading_number(of.architecture().substr(3)); };
+  const bool is_portable = gpu.backend() == Backend::cuda && own.name() == own.architecture();
+  return runs_code(gpu, own) || (is_portable && number(own) <= number(gpu));
+}
 
 std::string piece_of(const Record& record) { return marked(record_mark, wire::pack(record)); }
 std::string piece_of(std::string_view text) { return marked(text_mark, text); }

@@ -19,6 +19,9 @@ struct Record {
     std::vector<std::string> values{}; ///< Of `reads`.
     Digest ir{};                       ///< By which its module is known. Zero if it has no device code.
     std::vector<application::Shape> registered{};
+
+    /// Whether the GPU takes its device code, if there is none that suits it better.
+    [[nodiscard]] bool may_run_on(const Target& gpu) const;
   };
 
   std::string defaults_name{};

@@ -24,6 +24,33 @@ void write_text(const fs::path& path, std::string_view text) {
     throw UnavailableError("cannot write " + path.string() + ": " + errno_text(errno));
 }
 
+// On the host, nvcc gives each `__device__` function a body with a variable `___`. This makes those bodies refer to a
+// symbol. The condition holds only for the last step, which compiles them.
+constexpr std::string_view stub_marker = R"(#if defined(__cplusplus) && !defined(__CUDACC__)
+struct kiln_stub_type {
+  kiln_stub_type& operator=(int);
+  template <class kiln_type> operator kiln_type() const;
+};
+extern kiln_stub_type kiln_stub_mark;
+#define ___ kiln_stub = kiln_stub_mark
+#endif
+)";
+
+/// Instrumentation keeps unused constants, and names temporary files.
+void add_flags_for_host_code(const Command& command, bool for_lines, Arguments& arguments) {
+  for (std::string& flag : arguments)
+    for (const char* coverage : {"--coverage", "-coverage"})
+      if (flag.starts_with('-') && (flag == coverage || has_any(flag, {"Xcompiler", "compiler-options", ","})))
+        flag = replace_all(flag, coverage, "-fno-profile-arcs");
+  const char* level = for_lines ? "-O0" : "-O2";
+  if (command.kind == Command::Kind::nvcc) append(arguments, {level, "-Xcompiler=-include,kiln-stubs.h"});
+  for (const char* flag :
+       {level, "-fno-sanitize=all", "-fno-profile-arcs", "-fno-test-coverage", "-fno-profile-generate"})
+    arguments.push_back(command.for_the_host(flag));
+  // objdump 2.40 names the wrong files in version 5.
+  if (for_lines) append(arguments, {command.for_the_host("-gdwarf-4"), command.for_the_host("-g1")});
+}
+
 } // namespace
 
 Replica::Replica(const Record& record, Texts texts, Toolchain compiler, std::chrono::milliseconds time_limit)
@@ -84,20 +111,15 @@ std::string Replica::with_paths_moved(const std::string& flag) const {
 }
 
 Finished Replica::run(Arguments arguments) const {
-  // Two compiles of `__TIME__` have to agree. The drivers pass TMPDIR through a shell, where this needs no quoting.
-  Arguments variables = compiler_.environment;
-  append(variables, {"SOURCE_DATE_EPOCH=0", "TMPDIR=."});
-  for (const std::string& usual : compiler_environment())
-    if (std::ranges::none_of(
-            variables, [&](const std::string& own) { return own.starts_with(usual.substr(0, usual.find('=') + 1)); }))
-      variables.push_back(usual);
+  Arguments variables = environment_of(compiler_);
+  variables.emplace_back("SOURCE_DATE_EPOCH=0"); // Two compiles of `__TIME__` have to agree.
   return kiln::run({.arguments = std::move(arguments),
                     .environment = variables,
                     .directory = place_of(record_.command.folder),
                     .time_limit = time_limit_});
 }
 
-Object Replica::compile(const Settings& values, const std::string& target, bool for_lines) const {
+Object Replica::compile(const Settings& values, const std::string& target, Purpose purpose) const {
   const Command& command = record_.command;
   const fs::path folder = place_of(command.folder);
   for (const auto& [name, text] : emit::attached_headers(values, {}, command.source, record_.architectures))
@@ -105,6 +127,7 @@ Object Replica::compile(const Settings& values, const std::string& target, bool 
 
   const std::string prefix_map = "-ffile-prefix-map=" + root_ + "=";
   write_text(folder / "kiln-flags.txt", cuda::response_file({prefix_map}));
+  write_text(folder / "kiln-stubs.h", stub_marker);
   Arguments arguments{compiler_.path};
   append(arguments, compiler_.options);
   append(arguments, {"-w", command.kind == Command::Kind::nvcc ? "-Xcompiler=@kiln-flags.txt" : prefix_map});
@@ -112,10 +135,7 @@ Object Replica::compile(const Settings& values, const std::string& target, bool 
   append(arguments, command.flags_for(target));
   // nvcc then preprocesses for the host and the device at once.
   if (command.kind == Command::Kind::nvcc) arguments.emplace_back("--threads=2");
-  if (for_lines && command.kind == Command::Kind::nvcc) arguments.emplace_back("-O0");
-  // objdump 2.40 names the wrong files in version 5.
-  for (const char* flag : {"-O0", "-gdwarf-4", "-g1"})
-    if (for_lines) arguments.push_back(command.for_the_host(flag));
+  if (purpose != Purpose::to_run) add_flags_for_host_code(command, purpose == Purpose::for_lines, arguments);
   append(arguments, {"-c", with_paths_moved(command.source), "-o", "kiln-unit.o"});
   const auto [status, output] = run(arguments);
   if (WIFSIGNALED(status))

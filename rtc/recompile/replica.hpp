@@ -14,9 +14,16 @@ public:
   /// The record must outlive it.
   Replica(const Record& record, Texts texts, Toolchain compiler, std::chrono::milliseconds time_limit);
 
-  /// With these values on both sides, and device code for `target`. `for_lines` is without optimisation, and with a
-  /// table of lines. Throws Failure.
-  [[nodiscard]] Object compile(const Settings& values, const std::string& target, bool for_lines = false) const;
+  enum class Purpose {
+    to_run,     ///< As the application was built.
+    to_compare, ///< Only its host code counts, which has as little else as possible in it.
+    for_lines,  ///< Likewise, but without optimisation and with a table of lines.
+  };
+
+  /// With these values on both sides, and device code for `target`. Throws Failure.
+  [[nodiscard]] Object compile(const Settings& values, const std::string& target, Purpose purpose) const;
+  /// One more, for another thread.
+  [[nodiscard]] Replica twin() const { return {record_, texts_, compiler_, time_limit_}; }
   /// What objdump says of an object; empty if there is no objdump.
   [[nodiscard]] std::string disassemble(const Object& object) const;
   /// As it would be had the compiler run in the application's own folders.

@@ -1,6 +1,5 @@
 #include "rtc/recompile/sources.hpp"
 
-#include "rtc/image/checks.hpp"
 #include "rtc/recompile/recompile.hpp"
 #include "rtc/toolchain/elf.hpp"
 #include "src/support/build_info.hpp"
@@ -9,18 +8,6 @@
 #include <algorithm>
 
 namespace kiln::rtc::recompile {
-namespace {
-
-bool may_run(const Target& gpu, const Record::Version& version) {
-  const Target own(version.target);
-  if (version.ir == Digest{} || own.backend() != gpu.backend()) return false;
-  const auto number = [](const Target& target) { return leading_number(target.architecture().substr(3)); };
-  const bool is_portable = gpu.backend() == Backend::cuda && own.name() == own.architecture();
-  return runs_code(gpu, own) || (is_portable && number(own) <= number(gpu));
-}
-
-} // namespace
-
 Sources::Sources(const std::vector<std::filesystem::path>& paths, Defaults known)
     : Files(paths), defaults_(std::move(known)) {
   for (std::size_t at = 0; at < paths.size(); ++at) try {
@@ -80,7 +67,7 @@ std::vector<ChangedSource> Sources::changed_sources(const Settings& settings) co
     const std::vector<std::string> values = values_of(settings, held.record.reads);
     const Record::Version* own = version_for(held, settings.target());
     const bool is_lost = own == nullptr && std::ranges::any_of(versions, [&](const Record::Version& version) {
-                           return may_run(settings.target(), version);
+                           return version.may_run_on(settings.target());
                          });
     // All versions have the same host code.
     if (own != nullptr ? own->values == values : std::ranges::count(versions, values, &Record::Version::values) != 0)

@@ -5,6 +5,18 @@
 
 namespace kiln::rtc {
 
+Arguments environment_of(const Toolchain& toolchain) {
+  Arguments own = toolchain.environment;
+  // The drivers pass this name through a shell, where a relative one needs no quoting.
+  own.emplace_back("TMPDIR=.");
+  Arguments variables = compiler_environment();
+  for (const std::string& variable : own)
+    std::erase_if(variables,
+                  [&](const std::string& old) { return old.starts_with(variable.substr(0, variable.find('=') + 1)); });
+  append(variables, own);
+  return variables;
+}
+
 void Workspace::write(const std::string& name, std::string_view text) const {
   const std::filesystem::path path = folder_.path() / name;
   std::error_code ignored;
@@ -21,14 +33,7 @@ std::string Workspace::read(const std::string& name) const {
 }
 
 bool Workspace::run(Arguments arguments, std::string& log) const {
-  Arguments own = toolchain_.environment;
-  // The drivers pass this name through a shell, where a relative one needs no quoting.
-  own.emplace_back("TMPDIR=.");
-  Arguments variables = compiler_environment();
-  for (const std::string& variable : own)
-    std::erase_if(variables,
-                  [&](const std::string& old) { return old.starts_with(variable.substr(0, variable.find('=') + 1)); });
-  append(variables, own);
+  const Arguments variables = environment_of(toolchain_);
   const std::string program = arguments.front();
   const Finished finished =
       kiln::run({.arguments = std::move(arguments), .environment = variables, .directory = folder_.path()});

@@ -9,6 +9,9 @@ using Arguments = std::vector<std::string>;
 
 inline void append(Arguments& to, const Arguments& more) { to.insert(to.end(), more.begin(), more.end()); }
 
+/// All that a compiler that is a program gets.
+[[nodiscard]] Arguments environment_of(const Toolchain& toolchain);
+
 /// One run's folder, for a compiler that is a program. That runs inside it, on relative names.
 class Workspace {
 public:

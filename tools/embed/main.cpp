@@ -1,6 +1,6 @@
 // The build step of kiln_add_program: kiln-embed DEFAULTS SHOWN_AS OUT [--target T]... [--config FILE]...
 // [--worker FILE] [--uses FILE] [--hosts FILE]. kiln's command holds programs itself, so it cannot be that step.
-// For kiln_attach it is also the compiler's launcher: kiln-embed --compile DEFAULTS [TARGET...] -- COMMAND...
+// For kiln_attach it is also the compiler's launcher: kiln-embed --compile DEFAULTS FOLDER [TARGET...] -- COMMAND...
 
 #include "tools/embed/embed.hpp"
 #include "tools/launcher/launcher.hpp"
@@ -15,9 +15,9 @@ int main(int argc, char** argv) {
     if (argc < 4)
       throw kiln::InputError("kiln-embed is run by kiln_add_program() in CMake; elsewhere use `kiln embed`");
 #if KILN_HAS_ATTACH
-    if (char** dashes = std::find(argv + 3, argv + argc, std::string_view("--"));
+    if (char** dashes = std::find(argv + 4, argv + argc, std::string_view("--"));
         argv[1] == std::string_view("--compile") && dashes != argv + argc)
-      return kiln::launcher::launch({argv[2], {argv + 3, dashes}, {dashes + 1, argv + argc}});
+      return kiln::launcher::launch({argv[2], {argv + 4, dashes}, {dashes + 1, argv + argc}, {}, argv[3]});
 #endif
     kiln::embedding::Request request{argv[1], argv[2], argv[3]};
     for (int at = 4; at + 1 < argc; at += 2) {

@@ -1,5 +1,6 @@
 #include "tools/launcher/defaults.hpp"
 
+#include "rtc/recompile/recompile.hpp"
 #include "rtc/recompile/sources.hpp"
 #include "src/emit/attached.hpp"
 #include "src/json/encoding.hpp"
@@ -12,6 +13,8 @@
 
 namespace kiln::launcher {
 namespace {
+
+constexpr std::size_t all_of_them = std::numeric_limits<std::size_t>::max();
 
 /// As an application that has no code yet.
 Program program_in(const std::string& file) {
@@ -29,7 +32,9 @@ bool is_a_target(const std::string& selector) {
 
 } // namespace
 
-Defaults::Defaults(const Request& request) : program_(program_in(request.defaults)), selectors_(request.targets) {
+Defaults::Defaults(const Request& request, std::vector<std::string> selectors)
+    : program_(program_in(request.defaults)), selectors_(std::move(selectors)),
+      copy_for_editors_(request.copy_for_editors) {
   const std::vector<std::string> devices = params::device_selectors(for_known_gpus({}, 1).front());
   if (!devices.empty())
     throw InputError(Diagnostic{.where = {request.defaults},
@@ -66,11 +71,27 @@ std::vector<Settings> Defaults::for_targets(const std::vector<Target>& targets,
                                             const std::vector<std::string>& reads) const {
   std::vector<Settings> all;
   for (const Target& target : targets) all.emplace_back(program_, target).check();
-  if (!all.empty()) return all;
-  all = for_known_gpus(selectors_, 1);
-  const std::set<std::string> by_target = params::keys_by_target(all.front());
-  const bool varies = std::ranges::any_of(reads, [&](const std::string& key) { return by_target.contains(key); });
-  return varies ? for_known_gpus(selectors_, std::numeric_limits<std::size_t>::max()) : all;
+  return all.empty() ? for_known_gpus(selectors_, depends_on_the_target(reads) ? all_of_them : 1) : all;
+}
+
+bool Defaults::depends_on_the_target(const std::vector<std::string>& keys) const {
+  const std::set<std::string> by_target = params::keys_by_target(for_known_gpus({}, 1).front());
+  return std::ranges::any_of(keys, [&](const std::string& key) { return by_target.contains(key); });
+}
+
+std::vector<Target> Defaults::targets_not_served(const Record& record, bool has_targets) const {
+  std::vector<Target> targets;
+  for (const Settings& settings :
+       depends_on_the_target(record.reads) ? for_known_gpus({}, all_of_them) : std::vector<Settings>()) {
+    const std::vector<std::string> values = rtc::recompile::values_of(settings, record.reads);
+    const auto runs = [&](const Record::Version& version) {
+      return !has_targets || version.ir == Digest{} || version.may_run_on(settings.target());
+    };
+    if (std::ranges::count(record.versions, values, &Record::Version::values) == 0 &&
+        std::ranges::any_of(record.versions, runs))
+      targets.push_back(settings.target());
+  }
+  return targets;
 }
 
 std::string Defaults::write_headers(const std::filesystem::path& parent, const Targets& targets,
@@ -86,7 +107,10 @@ std::string Defaults::write_headers(const std::filesystem::path& parent, const T
   Digest digest;
   for (const auto& [name, text] : files) digest = digest.then(text);
   const std::filesystem::path folder = (parent / ".kiln" / digest.hex().substr(0, 16)).lexically_normal();
-  for (const auto& [name, text] : files) update_file(folder / name, text);
+  for (const auto& [name, text] : files) {
+    update_file(folder / name, text);
+    if (!copy_for_editors_.empty()) update_file(std::filesystem::path(copy_for_editors_) / name, text);
+  }
   return folder;
 }
 

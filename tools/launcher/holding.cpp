@@ -1,6 +1,7 @@
 #include "tools/launcher/holding.hpp"
 
 #include "rtc/toolchain/programs.hpp"
+#include "src/params/kernel_key.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/text.hpp"
 
@@ -9,13 +10,33 @@
 namespace kiln::launcher {
 namespace {
 
-// A linker's errors show the names of these two symbols.
-constexpr std::string_view guards = R"(
+constexpr std::string_view needs_the_hooks = R"(
 extern void kiln_attach_hooks(void) __attribute__((visibility("hidden")));
 __attribute__((used)) static void (*const link_with_kiln_attach)(void) = kiln_attach_hooks;
-__asm__(".pushsection kiln_defaults,\"aG\",%progbits,kiln_defaults_{0},comdat\n"
-        ".globl {1}\n.hidden {1}\n{1}: .byte 0\n.popsection");
 )";
+
+/// Objects that define it for different sides cannot be linked together, and the linker's error has its name.
+std::string guard(const std::string& symbol, const std::string& side) {
+  return fmt::format(R"(__asm__(".pushsection kiln_guards,\"aG\",%progbits,{0}_{1},comdat\n)"
+                     R"(.globl {0}\n.hidden {0}\n{0}: .byte 0\n.popsection");)"
+                     "\n",
+                     symbol, side);
+}
+
+std::string guards_of(const Record& record, const std::vector<Target>& not_served) {
+  std::map<std::string, std::string> sides{
+      {"kiln_objects_have_different_defaults_so_rebuild_them_all", record.defaults.hex()}};
+  const auto add = [&](const std::string& target, const char* side) {
+    sides["kiln_an_object_lacks_the_defaults_of_" + params::identifier_from(replace_all(target, "+", "_on")) +
+          "_so_build_all_for_the_same_targets"] = side;
+  };
+  for (const Target& target : not_served) add(target.name(), "lacks");
+  for (const Record::Version& version : record.versions)
+    if (version.ir != Digest{}) add(version.target, "has");
+  std::string source(needs_the_hooks);
+  for (const auto& [symbol, side] : sides) source += guard(symbol, side);
+  return source;
+}
 
 /// A driver that takes C, and links for the same processor.
 std::string c_compiler_for(const Command& command) {
@@ -29,10 +50,9 @@ std::string c_compiler_for(const Command& command) {
 } // namespace
 
 void write_with_record(const std::string& object, const Record& record, const std::vector<std::string_view>& texts,
-                       const std::filesystem::path& path) {
+                       const std::vector<Target>& not_served, const std::filesystem::path& path) {
   std::string pieces;
-  std::string source =
-      fmt::format(guards, record.defaults.hex(), "kiln_objects_have_different_defaults_so_rebuild_them_all");
+  std::string source = guards_of(record, not_served);
   std::set<Digest> held;
   const auto hold = [&](const Digest& digest, const std::string& piece) {
     source += fmt::format(
@@ -55,7 +75,7 @@ void write_with_record(const std::string& object, const Record& record, const st
            (flag.starts_with("--target=") || flag.starts_with("-fcf-protection"));
   });
   rtc::append(arguments, {"own.o", "-x", "c", "kiln_record.c", "-o", "whole.o"});
-  const auto [status, output] = run({arguments, remaining_environment(), scratch.path()});
+  const auto [status, output] = run({arguments, whole_environment(), scratch.path()});
   if (status != 0)
     throw Error("cannot add its source to " + path.string() + ", which takes binutils 2.36 or later:\n" + output);
   write_file(path, read_file(scratch.path() / "whole.o").value());

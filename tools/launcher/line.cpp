@@ -26,7 +26,7 @@ struct Option {
 
 // Any other word that starts with a dash is a flag, and so is one after it that is no file.
 constexpr auto options = std::to_array<Option>({
-    {Role::output, true, " -o --output-file "},
+    {Role::output, true, " -o --output --output-file "},
     {Role::dependencies, true, " -MF -MT -MQ -MJ --dependency-output --dependency-target-name "},
     {Role::dependencies, false,
      " -MD -MMD -MP --generate-dependencies-with-compile --generate-nonsystem-dependencies-with-compile "
@@ -34,6 +34,7 @@ constexpr auto options = std::to_array<Option>({
     {Role::target, true,
      " -gencode --generate-code -arch --gpu-architecture -code --gpu-code --offload-arch --amdgpu-target "
      "--cuda-gpu-arch "},
+    {Role::target, false, " -dlto --dlink-time-opt "},
     {Role::for_the_link, true, " -Xlinker --linker-options -L -l -T -cudart --cudart -cudadevrt --cudadevrt "},
     {Role::for_the_link, false, " -shared --shared -static -rdynamic -pie -no-pie -run --run --hip-link -lib --lib "},
     {Role::for_this_run, true,
@@ -49,11 +50,12 @@ constexpr auto options = std::to_array<Option>({
      "-odir --output-directory "},
 });
 
-constexpr std::array nvcc_variables{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
-constexpr std::array<std::pair<const char*, const char*>, 2> folder_variables{
-    {{"CPATH", "-I"}, {"CPLUS_INCLUDE_PATH", "-isystem"}}};
-
-Arguments words_in(const char* variable) { return split_command(environment(variable).value_or("")).words; }
+/// Its words become part of the line, so the compiler must not read it too.
+Arguments take_variable(const char* variable) {
+  Arguments words = split_command(environment(variable).value_or("")).words;
+  ::unsetenv(variable);
+  return words;
+}
 
 void add_expanded(const Arguments& words, Arguments& all, int depth = 0) {
   constexpr int deepest = 16;
@@ -75,13 +77,14 @@ fs::path program_named(const std::string& word) {
 }
 
 bool has_source_ending(const fs::path& file) {
-  return is_any(file.extension().native(), {".cu", ".hip", ".cpp", ".cc", ".cxx", ".c++", ".C", ".c"});
+  return is_any(file.extension().native(), {".cu", ".hip", ".cpp", ".cc", ".cxx", ".c++", ".cp", ".CPP", ".C", ".c"});
 }
 
-Line::Item take_item(Arguments::const_iterator& word, Arguments::const_iterator end, bool has_language) {
+Line::Item take_item(Arguments::const_iterator& word, Arguments::const_iterator end, bool has_language, bool is_nvcc) {
   Line::Item item{.name = std::string(split(*word, '=').front()), .words = {*word}};
   const std::string& first = *word++;
   std::error_code ignored;
+  if (first == "-") throw InputError("kiln cannot compile standard input again; name a file");
   if (!first.starts_with('-')) {
     const bool is_built = is_any(fs::path(first).extension().native(), {".o", ".a", ".so"}) || has(first, ".so.");
     if (has_source_ending(first) || (has_language && !is_built && fs::is_regular_file(first, ignored)))
@@ -91,7 +94,7 @@ Line::Item take_item(Arguments::const_iterator& word, Arguments::const_iterator 
   }
   // clang's way to a precompiled header. The header itself is named too.
   if (first == "-Xclang" && end - word >= 3 && *word == "-include-pch")
-    return {Role::for_this_run, first, "", {first, *word++, *word++, *word++}};
+    return {Role::for_this_run, "-include-pch", "", {first, *word++, *word++, *word++}};
   const auto* known =
       std::ranges::find_if(options, [&](const Option& each) { return has(each.names, ' ' + item.name + ' '); });
   if (known != options.end()) {
@@ -99,7 +102,11 @@ Line::Item take_item(Arguments::const_iterator& word, Arguments::const_iterator 
     if (item.name != first) item.value = first.substr(item.name.size() + 1);
     if (item.name == first && known->has_value && word != end) item.value = item.words.emplace_back(*word++);
   } else if (first.starts_with("-Wp,-M")) {
-    item.role = Role::dependencies;
+    return {Role::dependencies, "-MF", first.substr(first.rfind(',') + 1), {first}};
+  } else if (is_any(first.substr(0, 3), {"-MF", "-MT", "-MQ"})) {
+    return {Role::dependencies, first.substr(0, 3), first.substr(3), {first}};
+  } else if (first.starts_with("-o") && !is_nvcc) {
+    return {Role::output, "-o", first.substr(2), {first}};
   } else if (first.starts_with("-L") || first.starts_with("-Wl,") ||
              (first.starts_with("-l") && !is_any(first, {"-lineinfo", "-lto", "-ltoir", "-link"}))) {
     item.role = Role::for_the_link;
@@ -136,17 +143,23 @@ Line::Line(const Arguments& command) {
   compiler = launchers.back();
   launchers.pop_back();
   is_nvcc = fs::path(compiler).filename() == "nvcc" ||
-            has(run({.arguments = {compiler, "--version"}, .environment = remaining_environment()}).output,
+            has(run({.arguments = {compiler, "--version"}, .environment = whole_environment()}).output,
                 "Cuda compilation tools");
 
   Arguments words;
-  if (is_nvcc) add_expanded(words_in(nvcc_variables[0]), words);
+  if (is_nvcc) add_expanded(take_variable("NVCC_PREPEND_FLAGS"), words);
   add_expanded({rest, command.end()}, words);
-  if (is_nvcc) add_expanded(words_in(nvcc_variables[1]), words);
-  for (const auto& [variable, flag] : folder_variables)
+  if (is_nvcc) add_expanded(take_variable("NVCC_APPEND_FLAGS"), words);
+  if (fs::path(compiler).filename() == "hipcc") add_expanded(take_variable("HIPCC_COMPILE_FLAGS_APPEND"), words);
+  for (const auto& [variable, flag] : {std::pair("CPATH", "-I"), std::pair("CPLUS_INCLUDE_PATH", "-isystem")}) {
     for (const fs::path& folder : paths_in_variable(variable)) rtc::append(words, {flag, folder});
+    ::unsetenv(variable);
+  }
+  bool has_language = false;
   for (auto word = words.cbegin(); word != words.cend();)
-    items.push_back(take_item(word, words.cend(), value_of({"-x", "--x"}).value_or("none") != "none"));
+    if (const Item& item = items.emplace_back(take_item(word, words.cend(), has_language, is_nvcc));
+        is_any(item.name, {"-x", "--x"}))
+      has_language = item.value != "none";
   job = job_of(*this);
 }
 
@@ -163,12 +176,11 @@ std::optional<std::string> Line::value_of(std::initializer_list<std::string_view
   return last == items.rend() ? std::nullopt : std::optional(last->value);
 }
 
-Arguments remaining_environment() {
+std::optional<std::string> Line::output() const { return value_of({"-o", "--output", "--output-file"}); }
+
+Arguments whole_environment() {
   Arguments variables;
-  for (char** variable = environ; *variable != nullptr; ++variable)
-    if (!is_any(split(*variable, '=').front(),
-                {nvcc_variables[0], nvcc_variables[1], folder_variables[0].first, folder_variables[1].first}))
-      variables.emplace_back(*variable);
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
   return variables;
 }
 

@@ -24,13 +24,14 @@ struct Line {
     Arguments words{};
   };
 
-  /// Reads files of options, and the variables that add flags. Throws InputError.
+  /// Reads files of options, and takes the variables that add flags out of the environment. Throws InputError.
   explicit Line(const Arguments& command);
 
   /// The words of the items with these roles.
   [[nodiscard]] Arguments words_of(std::initializer_list<Item::Role> roles) const;
   /// The last value of the options with these names; nothing if it has none.
   [[nodiscard]] std::optional<std::string> value_of(std::initializer_list<std::string_view> names) const;
+  [[nodiscard]] std::optional<std::string> output() const;
 
   Arguments launchers{}; ///< Such as ccache.
   std::string compiler{};
@@ -39,7 +40,7 @@ struct Line {
   std::vector<Item> items{};
 };
 
-/// This process's, without the variables whose flags a Line has taken in.
-[[nodiscard]] Arguments remaining_environment();
+/// All of this process's.
+[[nodiscard]] Arguments whole_environment();
 
 } // namespace kiln::launcher

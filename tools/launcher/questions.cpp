@@ -2,6 +2,7 @@
 
 #include "rtc/toolchain/inputs.hpp"
 #include "rtc/toolchain/programs.hpp"
+#include "src/support/command_line.hpp"
 #include "src/support/text.hpp"
 
 #include <fcntl.h>
@@ -16,7 +17,7 @@ using rtc::append;
 
 std::string answer_to(Arguments arguments) {
   Arguments variables{"LC_ALL=C"};
-  std::ranges::copy_if(remaining_environment(), std::back_inserter(variables),
+  std::ranges::copy_if(whole_environment(), std::back_inserter(variables),
                        [](const std::string& variable) { return !variable.starts_with("LC_ALL="); });
   const auto [status, output] = run({.arguments = std::move(arguments), .environment = variables});
   if (status != 0) throw Rejection{output};
@@ -113,7 +114,33 @@ Targets targets_of(const Line& line, const std::string& source) {
   if (!line.value_of({"-dc", "--device-c", "-dw", "--device-w"})) arguments.emplace_back("-c");
   arguments.push_back(source);
   const std::string steps = answer_to(arguments);
-  return line.is_nvcc ? targets_of_nvcc(steps) : targets_of_clang(steps);
+  Targets targets = line.is_nvcc ? targets_of_nvcc(steps) : targets_of_clang(steps);
+  if (line.value_of({"-dlto", "--dlink-time-opt"})) targets.for_their_ir.clear();
+  if (targets.all.empty()) targets.architectures.clear();
+  targets.dry_run = arguments;
+  targets.steps = steps;
+  return targets;
+}
+
+void refuse_hidden_flags(const Command& command, const Targets& targets) {
+  const auto flags_in = [](std::string_view steps) {
+    std::set<std::string> flags;
+    for (const std::string& word : split_command(steps).words)
+      if (word.size() > 2 && word[0] == '-' && has("DUIOfm", word.substr(1, 1)) &&
+          !has_any(word, {"tmp", "diagnostics", "message-length", "compilation-dir", "-fcuda-include"}))
+        flags.insert(word);
+    return flags;
+  };
+  Arguments variables = rtc::environment_of(command.find_compiler());
+  std::erase(variables, "TMPDIR=.");
+  // A wrapper that needs its environment cannot compile on a node at all, which is an error there.
+  const auto [status, steps] = run({.arguments = targets.dry_run, .environment = variables});
+  std::vector<std::string> hidden;
+  if (status == 0) std::ranges::set_difference(flags_in(targets.steps), flags_in(steps), std::back_inserter(hidden));
+  if (!hidden.empty())
+    throw InputError(Diagnostic{.where = {command.source},
+                                .message = "the environment gives its compiler " + abridge(hidden) +
+                                           ", which a compile at start-up would lack; put that into the command"});
 }
 
 Headers headers_of(const Command& command, const std::vector<Target>& targets) {

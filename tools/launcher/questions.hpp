@@ -19,9 +19,13 @@ struct Targets {
   std::vector<Target> all{};
   std::string architectures{}; ///< nvcc's list.
   Arguments for_their_ir{};    ///< The flags that the line lacks to keep it.
+  Arguments dry_run{};
+  std::string steps{}; ///< What that printed.
 };
 
 [[nodiscard]] Targets targets_of(const Line& line, const std::string& source);
+/// Throws InputError if a variable gives the compiler a flag that the command does not have.
+void refuse_hidden_flags(const Command& command, const Targets& targets);
 
 struct Headers {
   std::set<std::string> own{};       ///< With the source. All are absolute.

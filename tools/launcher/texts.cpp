@@ -21,6 +21,13 @@ public:
     for (const std::string_view word : split(text, ' ')) words_.emplace(word);
   }
 
+  void add_file(std::string_view text) {
+    add(source::Scan(text).code());
+    // A string may become a pragma.
+    for (const std::string_view line : split(text, '\n'))
+      if (has_any(line, {"_Pragma", "unroll"})) add(line);
+  }
+
   /// A digit may come from a number of any origin.
   [[nodiscard]] bool can_give(const std::string& name) const {
     std::vector<bool> is_reached(name.size() + 1);
@@ -59,7 +66,7 @@ void refuse_definitions(std::string_view output, const std::map<std::string_view
     }
     const source::Tokens words = line.starts_with('#') ? source::tokenize(line.substr(1, 300)) : source::Tokens();
     if (words.size() > 1 && source::is_any(words[0], {"define", "undef"}) && macros.contains(words[1]) &&
-        !where.file.starts_with(generated)) {
+        !has(where.file, generated.substr(generated.rfind(".kiln/")))) {
       const bool is_a_flag = where.file.starts_with('<');
       throw InputError(Diagnostic{
           .where = is_a_flag ? Location{} : where,
@@ -110,7 +117,7 @@ std::vector<std::string> Texts::reads(const std::vector<emit::Baked>& values, co
                                       bool has_wrapper) const {
   Spellings spellings;
   for (const auto& [path, text] : texts_)
-    if (!holds_values(path)) spellings.add(source::Scan(text).code());
+    if (!holds_values(path)) spellings.add_file(text);
   for (const std::string& flag : flags)
     if (has(flag, "=")) spellings.add(flag.substr(flag.find('=')));
   if (spellings.can_give("KILN_BOUNDS")) spellings.add("threads min_blocks waves_per_simd");

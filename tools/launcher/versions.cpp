@@ -53,7 +53,6 @@ void require_same_host_code(const Record& record, const std::vector<Settings>& a
   std::map<Digest, const std::string*> by_digest;
   for (const auto& [path, text] : texts.by_path()) by_digest[Digest::of(text)] = &text;
   std::optional<recompile::Replica> replica;
-  std::optional<Digest> compiled_again;
   const auto side_of = [&](const Settings& settings) {
     return recompile::Side{settings, has_targets ? settings.target().name() : ""};
   };
@@ -69,10 +68,11 @@ void require_same_host_code(const Record& record, const std::vector<Settings>& a
     const recompile::Side other = side_of(settings);
     const std::vector<std::string> keys = changed_keys(record, record.versions.front(), values);
     try {
-      const Digest own = replica->compile(other.values, other.target).host_code();
-      if (own == record.host_code) continue;
-      if (!compiled_again) compiled_again = replica->compile(first.values, first.target).host_code();
-      if (own == compiled_again) continue;
+      if (replica->compile(other.values, other.target, recompile::Replica::Purpose::to_run).host_code() ==
+          record.host_code)
+        continue;
+      if (const auto [before, after] = compile_both(*replica, first, other); before.host_code() == after.host_code())
+        continue;
     } catch (const rtc::Failure& failure) {
       throw InputError(rejected(record, failure, "the defaults of " + settings.target().name()));
     }

@@ -27,6 +27,12 @@ const void* fall_back(Pair& pair, const std::string& cause) {
   return pair.copy;
 }
 
+bool is_among(Dim block, const std::vector<unsigned>& extents) {
+  for (std::size_t at = 0; at + 2 < extents.size(); at += 3)
+    if (block.x == extents[at] && block.y == extents[at + 1] && block.z == extents[at + 2]) return true;
+  return false;
+}
+
 /// More registers than it was built with may leave room for fewer blocks.
 bool is_resident(const Runtime& runtime, const Pair& pair, int threads, std::uint64_t blocks,
                  std::size_t shared_bytes) {
@@ -88,7 +94,10 @@ const void* choose(const Runtime& runtime, const void* kernel, Dim block, std::u
   const Overridden& own = pair->kernel;
   if (std::cmp_greater(block.count(), own.takes) && std::cmp_less_equal(block.count(), own.took))
     stop(2, own.too_large);
-  if (own.stale_block != 0 && std::cmp_equal(block.count(), own.stale_block)) stop(2, own.stale);
+  // The copy has that block baked in too.
+  if (!own.block.empty() && !is_among(block, own.block) &&
+      (std::cmp_equal(block.count(), own.old_threads) || !fits(runtime, *pair, block.count())))
+    stop(2, own.stale);
   if (own.copy.empty()) return kernel;
   if (!fits(runtime, *pair, block.count()))
     return pair->kernel.has_warned

@@ -48,13 +48,16 @@ void add_refusals(Override& own, const Version& version, const params::Kernel& k
                         .text() +
                     '\n';
   const std::string threads = kernel.key + ".threads";
-  if (std::ranges::count(keys, threads) == 0 || !version.binary->has_other_ir) return;
-  own.stale_block = Settings(settings.program(), settings.target()).value<int>(threads);
+  const auto is_of_the_block = [&](const std::string& key) { return key == threads || key.starts_with(threads + '.'); };
+  if (std::ranges::none_of(keys, is_of_the_block) || !version.binary->has_other_ir) return;
+  own.old_threads = Settings(settings.program(), settings.target()).value<int>(threads);
+  own.block.insert(own.block.end(), kernel.threads.begin(), kernel.threads.end());
+  const Parameter parameter = settings.parameter(threads);
   own.stale =
-      Diagnostic{.where = settings.parameter(threads).origin.where,
-                 .message = fmt::format(R"({0} = {1} is baked in, but a launch has the default of {2} threads; )"
-                                        R"(have it take its block from {3}("{0}"), or make that "fixed")",
-                                        threads, kernel.block_size(), own.stale_block, call)}
+      Diagnostic{.where = parameter.origin.where,
+                 .message = fmt::format(R"({0} = {1} is baked in, but a launch has another block; have it take )"
+                                        R"(its block from {2}("{0}"), or make that "fixed")",
+                                        threads, parameter.value->text(), call)}
           .text() +
       '\n';
 }

@@ -63,7 +63,7 @@ TEST_P(Constants, HostAndKernelsGetTheSameValuesAndThenNeedNoCompiler) {
   const Ran bare = start_example(values, {}, node);
   EXPECT_EQ(bare.code, 3);
   EXPECT_THAT(bare.err, AllOf(HasSubstr("main.cu has to be compiled again for tile"), HasSubstr("/nowhere"),
-                              HasSubstr("KILN_BUNDLE names no bundle")));
+                              HasSubstr("there is no bundle either")));
   node.insert({{"KILN_BUNDLE", "bundle"}, {"KILN_NVRTC", "/nowhere"}, {"KILN_HIPRTC", "/nowhere"}});
   EXPECT_EQ(start_example(values, {}, node).out, ran.out);
   EXPECT_THAT(start_example(R"("tile": 32)", {}, node).err, HasSubstr("no bundle has this source with these values"));
@@ -131,7 +131,23 @@ TEST_F(ConstantsOnANode, ALaunchWithTheOldBlockOfABakedOneIsRefused) {
   EXPECT_EQ(start(project_, R"("fill.threads": 256)").out, "_Z4fillPi: 256 threads, bound 256\n");
   const Ran ran = start(project_, R"("fill.threads": 256)", {"literal"});
   EXPECT_EQ(ran.code, 2);
-  EXPECT_THAT(ran.err, HasSubstr("fill.threads = 256 is baked in, but a launch has the default of 128 threads"));
+  EXPECT_THAT(ran.err, HasSubstr("fill.threads = 256 is baked in, but a launch has another block"));
+}
+
+TEST_F(ConstantsOnANode, ABakedBlockIsComparedAlongEachAxis) {
+  project_.write("app.json", R"({"name": "app", "kernels": {"fill": {"threads": [16, 16]}}})");
+  project_.write("main.cu", R"(#include <app/params.hpp>
+    __global__ void fill(int* x) { x[threadIdx.y * app::params::fill::threads_x + threadIdx.x] = 1; }
+    int main(int argc, char**) {
+      const dim3 block(app::value("fill.threads.x"), app::value("fill.threads.y"));
+      fill<<<1, (argc > 1 ? dim3(16, 16) : block)>>>(nullptr);
+    })");
+  project_.link({project_.compile("nvcc13", "main.cu")});
+  for (const std::string shape : {"[32, 16]", "[8, 8]", "[32, 8]"}) {
+    EXPECT_EQ(start(project_, R"("fill.threads": )" + shape).err, "");
+    EXPECT_THAT(start(project_, R"("fill.threads": )" + shape, {"literal"}).err,
+                HasSubstr("a launch has another block"));
+  }
 }
 
 TEST_F(ConstantsOnANode, APluginSharesTheValuesAndTheCallSaysWhatItCannotGive) {

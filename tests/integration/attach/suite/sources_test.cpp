@@ -105,6 +105,85 @@ TEST_F(HeldSources, HostCodeBesideKernelsIsJudgedAloneAndTheSweepFindsIt) {
               AllOf(HasSubstr("a.cu:5"), HasSubstr("with tile=32: host code uses the compile-time value of tile")));
 }
 
+TEST_F(HeldSources, WhatNoHostCodeCanRunDoesNotCount) {
+  const std::string text = "__device__ float at(float (*rows)[tile], int i) { return rows[i][1]; }\n"
+                           "static __host__ __device__ float scaled(float x) { return x * cut; }\n"
+                           "__global__ void b(float* x) { *x = scaled(*x); }\nconst char* name() { return \"b\"; }\n" +
+                           kernel("a", "tile");
+  for (const Words& flags : {Words{"-g"}, Words{"-O3", "-Xcompiler", "-fsanitize=address,--coverage"}}) {
+    link({object_of("a.cu", text, flags)});
+    EXPECT_EQ(shared_bytes(R"("tile": 32, "cut": 0.3)"), 128);
+  }
+  link({object_of("a.cu", text + "#include <cstdlib>\nvoid check(int n) { if (n % tile) exit(1); }")});
+  EXPECT_THAT(build(R"("tile": 32)").err, HasSubstr("a.cu:9: error: host code uses"));
+}
+
+TEST_F(HeldSources, SourcesWithTheSameCodeAreToldApart) {
+  project_.write("app.json", R"({"name": "app", "constants": {"first": 16, "second": 16}})");
+  for (const std::string& compiler : {nvcc_, std::string("hipcc")}) {
+    KILN_SKIP_IF(why_no(compiler));
+    project_.write("k.cu", "#include \"api.cuh\"\n#include <app/params.hpp>\nstatic " +
+                               kernel("k", "app::params::WHICH") +
+                               "__attribute__((used)) static void* keep = (void*)k;");
+    Words objects;
+    for (const std::string which : {"first", "second"}) {
+      const std::string target = compiler == "hipcc" ? "--offload-arch=gfx90a" : "-Xcompiler=-fPIC";
+      const Words own = compiler == "hipcc" ? Words{target, "-fPIC"} : Words{target};
+      EXPECT_EQ(
+          project_
+              .launch(compiler, own + Words{"-DWHICH=" + which, "-c", "k.cu", "-o", objects.emplace_back(which + ".o")})
+              .code,
+          0);
+    }
+    link(objects);
+    const std::string built = build(R"("first": 32)").out;
+    EXPECT_EQ(times_in(built, "\"shared_bytes\": 128"), 1) << compiler;
+    EXPECT_EQ(times_in(built, "\"shared_bytes\": 64"), 1) << compiler;
+  }
+}
+
+TEST_F(HeldSources, HipsManagedVariablesAndFlagsFromTheEnvironmentCount) {
+  KILN_SKIP_IF(why_no("hipcc"));
+  project_.write("a.hip",
+                 "#include \"api.cuh\"\n#include <app/params.hpp>\n__managed__ float limit = app::params::cut;\n" +
+                     kernel("a", "MORE * app::params::tile"));
+  {
+    const ScopedVariable more("HIPCC_COMPILE_FLAGS_APPEND", "-DMORE=2");
+    link({project_.compile("hipcc", "a.hip")});
+  }
+  EXPECT_EQ(shared_bytes(R"("tile": 32)"), 256);
+  EXPECT_THAT(build(R"("cut": 1)").err, HasSubstr("host code uses the compile-time value of cut"));
+}
+
+TEST_F(HeldSources, EachWayToNameAnOutputOrARuleIsFollowed) {
+  project_.write("a.cpp", "#include <app/params.hpp>\nint main() { return app::params::tile; }");
+  for (const Words& words : {Words{"-c", "-oa.o", "-MMD", "-MFa.d"}, Words{"-c", "--output=a.o", "-Wp,-MD,a.d"},
+                             Words{"-MM", "-o", "a.d"}, Words{"-MD", "-shared", "-fPIC", "-o", "a.o"}}) {
+    for (const char* made : {"src/a.o", "src/a.d"}) std::filesystem::remove(project_ / made);
+    EXPECT_EQ(project_.launch("g++", Words{"a.cpp"} + words).err, "");
+    EXPECT_THAT(read_file(project_ / "src/a.d").value_or(""),
+                AllOf(HasSubstr("src/app.json"), Not(HasSubstr(".kiln"))));
+    EXPECT_EQ(has(read_file(project_ / "src/a.o").value_or(""), "KILNREC1"), words.front() != "-MM");
+  }
+  EXPECT_THAT(project_.launch(nvcc_, {"-MM", "a.cpp"}).out, HasSubstr("src/app.json"));
+  EXPECT_THAT(project_.launch("g++", {"a.cpp", "-o", "./a.cpp"}).err, HasSubstr("would replace the source"));
+
+  project_.write("wrapper", "#!/bin/sh\nexec g++ $SITE_FLAGS \"$@\"\n");
+  std::filesystem::permissions(project_ / "src/wrapper", std::filesystem::perms::owner_all);
+  EXPECT_THAT(run({"kiln", "compile", "app.json", "--", "./wrapper", "-c", "a.cpp"}, {{"SITE_FLAGS", "-ffast-math"}},
+                  project_ / "src")
+                  .err,
+              HasSubstr("the environment gives its compiler -ffast-math"));
+}
+
+TEST_F(HeldSources, APrecompiledHeaderGivesNoOldDefault) {
+  project_.write("all.h", "#include <app/params.hpp>");
+  project_.write("a.cpp", "#include \"all.h\"\nstatic_assert(app::params::cut == 0.5, \"\");");
+  EXPECT_EQ(project_.launch("g++", {"-x", "c++-header", "-c", "all.h", "-o", "all.h.gch"}).err, "");
+  project_.write("app.json", replace_all(std::string(two_constants), "0.25", "0.5"));
+  EXPECT_EQ(project_.launch("g++", {"-c", "a.cpp"}).err, "");
+}
+
 TEST_F(HeldSources, AModuleHasToKeepWhatTheApplicationRegisters) {
   link({object_of("a.cu", "__device__ int table[tile];\nstruct S { char bytes[int(16 * cut)]; };\n"
                           "static __global__ void take(S) {}\ntemplate <bool> __global__ void pick() {}\n"
@@ -121,7 +200,8 @@ TEST_F(HeldSources, AModuleHasToKeepWhatTheApplicationRegisters) {
 }
 
 TEST_F(HeldSources, HeadersAreThoseOfTheBuildHoweverTheyWereNamed) {
-  project_.write("app.json", R"({"name": "app", "defines": true, "constants": {"TILE_X": 16, "MODE": 0}})");
+  project_.write("app.json",
+                 R"({"name": "app", "defines": true, "constants": {"TILE_X": 16, "MODE": 0, "UNROLL": 1}})");
   project_.write("in c/first.h", "#pragma once\nconstexpr int first = 1;");
   project_.write("other.h", "constexpr int second = 2;");
   project_.write("late/chosen.h", "#define CHOSEN 100");
@@ -130,13 +210,15 @@ TEST_F(HeldSources, HeadersAreThoseOfTheBuildHoweverTheyWereNamed) {
   project_.write("a.cu", "#include <first.h>\n#include \"linked/first.h\"\n#include \"" + project_ / "src/other.h" +
                              "\"\n#if MODE\n#include <chosen.h>\n#else\n#define CHOSEN 0\n#endif\n"
                              "#ifndef MODE\n#define MODE 7\n#endif\n#define OF(axis) TILE_##axis\n" +
-                             kernel("a", "OF(X) + first + second + CHOSEN + MORE"));
+                             kernel("a", "OF(X) + first + second + CHOSEN + MORE") +
+                             "__global__ void b(int* x, int n) { _Pragma(\"unroll UNROLL\") while (n--) x[n] = n; }");
   link(
       {project_.compile(nvcc_, "a.cu", {"--options-file", "flags.txt", "-DMORE=1", "-MD", "-MF", "a.d", "-lineinfo"})});
   EXPECT_THAT(read_file(project_ / "src/a.d").value(), AllOf(HasSubstr("src/app.json"), Not(HasSubstr(".kiln"))));
   for (const char* name : {"in c/first.h", "other.h", "late/chosen.h", "a.cu"}) project_.write(name, "#error edited");
   EXPECT_EQ(shared_bytes(R"("TILE_X": 32)"), 4 * 36);
   EXPECT_EQ(shared_bytes(R"("MODE": 1)"), 4 * 120);
+  EXPECT_THAT(build(R"("UNROLL": 4)").out, HasSubstr("a.cu reads UNROLL"));
 }
 
 TEST_F(HeldSources, ALinkedModuleAndCubKeepTheirNames) {
@@ -181,6 +263,12 @@ TEST_F(HeldSources, TheBuildFailsWhereADefaultWouldBeStaleOrIgnored) {
                         "sm_80 and sm_90"));
   EXPECT_THAT(refusal(by_target, "a.cpp", host_use), HasSubstr("name its targets with --target"));
   EXPECT_EQ(project_.launch("g++", {"-c", "a.cpp"}, {"--target", "ampere"}).code, 0);
+  project_.write("k.cu", "__global__ void k() {}");
+  EXPECT_THAT(project_.launch("g++", {"-shared", "a.o", project_.compile(nvcc_, "k.cu")}).err,
+              HasSubstr("kiln_an_object_lacks_the_defaults_of_sm_90"));
+  EXPECT_EQ(project_.launch(nvcc_, {"-arch=sm_90", "-c", "a.cpp"}).err, "");
+  EXPECT_THAT(project_.launch(nvcc_, {"-c", "a.cpp"}).err, HasSubstr("name its targets with --target"));
+  EXPECT_EQ(project_.launch(nvcc_, {"-arch=sm_90", "-dlto", "-dc", "k.cu"}).err, "");
 
   const std::string macros = R"("defines": true, "constants": {"TILE": 16, "FAST": true})";
   EXPECT_THAT(refusal(macros, "a.cpp", "\n#define TILE 16\n"),
