@@ -193,6 +193,7 @@ std::string pack_bundle(const std::vector<NewCode>& codes) {
 
 std::optional<std::vector<Shape>> shapes_in_object(const BuiltModule& module) {
   std::vector<Shape> shapes;
+  shapes.reserve(module.kernels.size());
   for (const auto& [symbol, kernel] : module.kernels) shapes.push_back({symbol, true});
   for (const VariableSymbol& variable : module.code.symbols.variables)
     if (!has_any(variable.symbol, {"__hip_", "kiln_unit_"}))

@@ -93,10 +93,13 @@ private:
     if (symbol.binding != STB_LOCAL) return add(symbol.name, addend);
     if (symbol.section >= file_.sections.size()) return add(symbol.value, addend);
     const ElfFile::Section& section = file_.sections[symbol.section];
-    // Strings share a section with those that nothing here reaches.
+    // Literals share a section with those that nothing here reaches.
+    const bool is_a_string = (section.flags & SHF_STRINGS) != 0 && has(section.name, ".str1.");
+    const auto size =
+        leading_number<std::size_t>(section.name.starts_with(".rodata.cst") ? section.name.substr(11) : "");
     if (const std::uint64_t start = symbol.type == STT_SECTION ? addend : symbol.value;
-        (section.flags & SHF_STRINGS) != 0 && section.name.ends_with(".1") && start < section.bytes.size())
-      return add(section.bytes.substr(start, section.bytes.find('\0', start) - start),
+        (section.flags & SHF_MERGE) != 0 && (is_a_string || size != 0) && start < section.bytes.size())
+      return add(section.bytes.substr(start, is_a_string ? section.bytes.find('\0', start) - start : size),
                  symbol.type == STT_SECTION ? 0 : addend);
     add(number_of(symbol.section), symbol.value, addend);
   }

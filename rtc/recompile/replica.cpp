@@ -25,10 +25,10 @@ void write_text(const fs::path& path, std::string_view text) {
 }
 
 // On the host, nvcc gives each `__device__` function a body with a variable `___`. This makes those bodies refer to a
-// symbol. The condition holds only for the last step, which compiles them.
+// symbol, and keeps them from being inlined into other code. The condition holds only for the last step.
 constexpr std::string_view stub_marker = R"(#if defined(__cplusplus) && !defined(__CUDACC__)
 struct kiln_stub_type {
-  kiln_stub_type& operator=(int);
+  __attribute__((returns_twice)) kiln_stub_type& operator=(int);
   template <class kiln_type> operator kiln_type() const;
 };
 extern kiln_stub_type kiln_stub_mark;
@@ -36,19 +36,20 @@ extern kiln_stub_type kiln_stub_mark;
 #endif
 )";
 
-/// Instrumentation keeps unused constants, and names temporary files.
+/// None of these changes what the code does, or a predefined macro. Instrumentation of variables would keep unused
+/// constants, and name temporary files. Merged literals can be told apart.
 void add_flags_for_host_code(const Command& command, bool for_lines, Arguments& arguments) {
   for (std::string& flag : arguments)
     for (const char* coverage : {"--coverage", "-coverage"})
       if (flag.starts_with('-') && (flag == coverage || has_any(flag, {"Xcompiler", "compiler-options", ","})))
         flag = replace_all(flag, coverage, "-fno-profile-arcs");
-  const char* level = for_lines ? "-O0" : "-O2";
-  if (command.kind == Command::Kind::nvcc) append(arguments, {level, "-Xcompiler=-include,kiln-stubs.h"});
-  for (const char* flag :
-       {level, "-fno-sanitize=all", "-fno-profile-arcs", "-fno-test-coverage", "-fno-profile-generate"})
-    arguments.push_back(command.for_the_host(flag));
+  if (command.kind == Command::Kind::nvcc) arguments.emplace_back("-Xcompiler=-include,kiln-stubs.h");
+  if (command.kind == Command::Kind::nvcc && for_lines) arguments.emplace_back("-O0");
+  Arguments flags{"--param=asan-globals=0", "-fmerge-constants", "-fno-profile-arcs", "-fno-test-coverage",
+                  "-fno-profile-generate"};
   // objdump 2.40 names the wrong files in version 5.
-  if (for_lines) append(arguments, {command.for_the_host("-gdwarf-4"), command.for_the_host("-g1")});
+  if (for_lines) append(flags, {"-O0", "-gdwarf-4", "-g1"});
+  for (const std::string& flag : flags) arguments.push_back(command.for_the_host(flag));
 }
 
 } // namespace

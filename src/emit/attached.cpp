@@ -58,7 +58,7 @@ inline long length(const char* kiln_key) noexcept {{
 
 // A source's module is known by its IR, which a variable of its own makes unlike any other's. nvcc names what is
 // private to a file after its first external definition, or else at random, and after a hash of its path, which that
-// variable shows. The last line is a token, after which g++ takes no precompiled header: that could hold other
+// variable shows. Then comes a token, after which g++ takes no precompiled header: that could hold other
 // defaults.
 constexpr std::string_view unit_anchors = R"(#if defined(KILN_UNIT) && defined(__NVCC__)
 __attribute__((visibility("hidden"))) void KILN_UNIT();
@@ -67,7 +67,9 @@ namespace { __attribute__((used)) __device__ char kiln_path_hash; }
 #elif defined(KILN_UNIT)
 __attribute__((used, device)) static char KILN_UNIT;
 #endif
+#ifndef __ASSEMBLER__
 extern int kiln_first_token;
+#endif
 )";
 
 struct NumbersOf {

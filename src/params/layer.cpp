@@ -148,7 +148,7 @@ SlotId settable_slot(const ProgramData& program, const std::string& key, const L
   if (role == Role::sm_count) refuse(where, key, "sm_count comes from the device, and cannot be set");
   // The defaults that it holds may serve handles too.
   const Application* application = program.sources.application.get();
-  if (application != nullptr && !(application->holds_defaults && authority == Authority::defaults) &&
+  if (application != nullptr && (!application->holds_defaults || authority != Authority::defaults) &&
       !program.is_attached_setting(*slot) && !is_budget(role))
     refuse(where, key,
            key + " cannot be set in a compiled application, whose own code decides it; threads, min_blocks, "

@@ -116,6 +116,9 @@ public:
                           !texts_->includes_generated(defaults_.program().name() + "/value.hpp");
     if (!is_plain && !has_prefix_) add_prefix();
     append(more, targets_.for_their_ir);
+    // The record goes into a plain object.
+    if (!is_plain && has(join(record_.command.flags, " "), "-flto"))
+      more.push_back(record_.command.flags.emplace_back(record_.command.for_the_host("-fno-lto")));
     if (!record_.reads.empty()) {
       refuse_hidden_flags(record_.command, targets_);
       add_flags_for_comparing(more);
@@ -156,8 +159,6 @@ private:
     const std::string unit =
         Digest::of(command.folder).then(command.source).then(line_.output().value_or("")).hex().substr(0, 16);
     Arguments flags{command.for_the_host("-ffunction-sections"), command.for_the_host("-fdata-sections")};
-    if (command.kind != Command::Kind::hipcc || has(join(command.flags, " "), "-flto"))
-      flags.push_back(command.for_the_host("-fno-lto"));
     if (!targets_.all.empty()) flags.push_back("-DKILN_UNIT=kiln_unit_" + unit);
     if (command.kind == Command::Kind::hipcc) flags.push_back("-cuid=" + unit);
     append(words, flags);

@@ -102,7 +102,11 @@ Line::Item take_item(Arguments::const_iterator& word, Arguments::const_iterator 
     if (item.name != first) item.value = first.substr(item.name.size() + 1);
     if (item.name == first && known->has_value && word != end) item.value = item.words.emplace_back(*word++);
   } else if (first.starts_with("-Wp,-M")) {
-    return {Role::dependencies, "-MF", first.substr(first.rfind(',') + 1), {first}};
+    const std::vector<std::string_view> parts = split(first, ',');
+    const auto flag =
+        std::find_if(parts.begin(), parts.end() - 1, [](auto part) { return is_any(part, {"-MD", "-MMD", "-MF"}); });
+    const bool has_file = flag + 1 != parts.end();
+    return {Role::dependencies, has_file ? "-MF" : first, std::string(has_file ? flag[1] : ""), {first}};
   } else if (is_any(first.substr(0, 3), {"-MF", "-MT", "-MQ"})) {
     return {Role::dependencies, first.substr(0, 3), first.substr(3), {first}};
   } else if (first.starts_with("-o") && !is_nvcc) {
@@ -133,10 +137,20 @@ Line::Job job_of(const Line& line) {
 
 Line::Line(const Arguments& command) {
   auto rest = command.begin();
-  for (; rest != command.end() && !has_source_ending(*rest) && !rest->ends_with(".so") &&
-         !program_named(*rest).empty() && (launchers.empty() || !has(*rest, ".so."));
-       ++rest)
-    launchers.push_back(program_named(*rest));
+  for (; rest != command.end(); ++rest) {
+    const std::string before = launchers.empty() ? "" : fs::path(launchers.back()).filename().string();
+    if (const std::size_t equals = rest->find('=');
+        before == "env" && equals != rest->npos && !rest->starts_with('-')) {
+      ::setenv(rest->substr(0, equals).c_str(), rest->substr(equals + 1).c_str(), 1);
+    } else if (before == "cmake" && *rest == "-E") {
+      launchers.pop_back(); // `env` follows.
+    } else if (has_source_ending(*rest) || rest->ends_with(".so") || has(*rest, ".so.") ||
+               program_named(*rest).empty()) {
+      break;
+    } else {
+      launchers.push_back(program_named(*rest));
+    }
+  }
   if (launchers.empty())
     throw InputError(command.empty() ? "name the compiler after --, as in: kiln compile app.json -- nvcc -c main.cu"
                                      : "cannot find the compiler " + command.front());
@@ -151,7 +165,9 @@ Line::Line(const Arguments& command) {
   add_expanded({rest, command.end()}, words);
   if (is_nvcc) add_expanded(take_variable("NVCC_APPEND_FLAGS"), words);
   if (fs::path(compiler).filename() == "hipcc") add_expanded(take_variable("HIPCC_COMPILE_FLAGS_APPEND"), words);
-  for (const auto& [variable, flag] : {std::pair("CPATH", "-I"), std::pair("CPLUS_INCLUDE_PATH", "-isystem")}) {
+  const bool is_c = std::ranges::any_of(words, [](const std::string& word) { return word.ends_with(".c"); });
+  for (const auto& [variable, flag] :
+       {std::pair("CPATH", "-I"), std::pair(is_c ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH", "-isystem")}) {
     for (const fs::path& folder : paths_in_variable(variable)) rtc::append(words, {flag, folder});
     ::unsetenv(variable);
   }

@@ -95,8 +95,7 @@ std::set<std::string> usual_folders(const Command& command, const Arguments& pas
   (void)open_file(empty, O_WRONLY | O_CREAT, 0600);
   Command plain{command.kind, command.compiler, command.host_compiler, "", empty, {"-x", language}};
   std::ranges::copy_if(command.flags, std::back_inserter(plain.flags), [](const std::string& flag) {
-    return has_any(split(flag, '=').front(), {"--sysroot", "--gcc-toolchain", "-stdlib", "--rocm-path"}) &&
-           has(flag, "=");
+    return has_any(split(flag, '=').front(), {"--sysroot", "--gcc-", "-stdlib", "--rocm-", "--hip-"}) && has(flag, "=");
   });
   const rtc::VerboseLog log(ask_about(plain, pass, {"-M", command.for_the_host("-v")}));
   std::set<std::string> folders;

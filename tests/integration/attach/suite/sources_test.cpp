@@ -77,7 +77,8 @@ TEST_F(HeldSources, TheCompilerDecidesWhetherHostCodeUsesAValue) {
                                       "float f(float x) { return x * cut; }"};
   for (const auto& [compiler, level] :
        {std::pair("g++", "-O0"), std::pair("g++", "-O2"), std::pair("clang++-19", "-O2")}) {
-    if (find_program(host_ = compiler).empty()) continue;
+    host_ = compiler;
+    if (find_program(host_).empty()) continue;
     for (const std::string& use : uses) {
       link({device, object_of("host.cpp", use, {level, "-flto"})});
       const Ran ran = build(R"("tile": 32, "cut": 0.5)");
@@ -116,6 +117,25 @@ TEST_F(HeldSources, WhatNoHostCodeCanRunDoesNotCount) {
   }
   link({object_of("a.cu", text + "#include <cstdlib>\nvoid check(int n) { if (n % tile) exit(1); }")});
   EXPECT_THAT(build(R"("tile": 32)").err, HasSubstr("a.cu:9: error: host code uses"));
+}
+
+TEST_F(HeldSources, HostCodeIsJudgedAsItWasBuilt) {
+  const std::string device = object_of("a.cu", kernel("a", "4"));
+  for (const auto& [use, flag] :
+       {std::pair("void f(int n) { float* p = new float[tile]; p[n] = 0; delete[] p; }", "-O0"),
+        std::pair("#ifndef __OPTIMIZE__\nint f() { return tile; }\n#endif", "-O0"),
+        std::pair("#ifdef __SANITIZE_ADDRESS__\nint f() { return tile; }\n#endif", "-fsanitize=address")}) {
+    link({device, object_of("host.cpp", use, {flag})});
+    EXPECT_THAT(build(R"("tile": 32)").err, HasSubstr("host code uses")) << use;
+  }
+  KILN_SKIP_IF(find_program("clang++-19").empty() || nvcc_ != "nvcc13" ? "needs nvcc 13 and clang++-19" : "");
+  link({object_of("a.cu",
+                  kernel("a", "4") + R"(struct Twice { __device__ int operator()(int v) const { return 2 * v; } };
+    #pragma nv_exec_check_disable
+    template <class F> __host__ __device__ int apply(F f, int v) { return f(v); }
+    int go(int n) { return n > 5 ? apply(Twice(), 1) : tile; })",
+                  {"-O2", "-ccbin", "clang++-19"})});
+  EXPECT_THAT(build(R"("tile": 32)").err, HasSubstr("host code uses"));
 }
 
 TEST_F(HeldSources, SourcesWithTheSameCodeAreToldApart) {
@@ -157,14 +177,18 @@ TEST_F(HeldSources, HipsManagedVariablesAndFlagsFromTheEnvironmentCount) {
 
 TEST_F(HeldSources, EachWayToNameAnOutputOrARuleIsFollowed) {
   project_.write("a.cpp", "#include <app/params.hpp>\nint main() { return app::params::tile; }");
-  for (const Words& words : {Words{"-c", "-oa.o", "-MMD", "-MFa.d"}, Words{"-c", "--output=a.o", "-Wp,-MD,a.d"},
-                             Words{"-MM", "-o", "a.d"}, Words{"-MD", "-shared", "-fPIC", "-o", "a.o"}}) {
+  for (const Words& words :
+       {Words{"-c", "-oa.o", "-MMD", "-MFa.d"}, Words{"-c", "--output=a.o", "-Wp,-MD,a.d,-MP", "-Wp,-MT,a"},
+        Words{"-MM", "-o", "a.d"}, Words{"-MD", "-shared", "-fPIC", "-o", "a.o"}}) {
     for (const char* made : {"src/a.o", "src/a.d"}) std::filesystem::remove(project_ / made);
     EXPECT_EQ(project_.launch("g++", Words{"a.cpp"} + words).err, "");
     EXPECT_THAT(read_file(project_ / "src/a.d").value_or(""),
                 AllOf(HasSubstr("src/app.json"), Not(HasSubstr(".kiln"))));
     EXPECT_EQ(has(read_file(project_ / "src/a.o").value_or(""), "KILNREC1"), words.front() != "-MM");
   }
+  EXPECT_EQ(
+      run({"kiln", "compile", "app.json", "--", "env", "CCACHE_DIR=x", "g++", "-c", "a.cpp"}, {}, project_ / "src").err,
+      "");
   EXPECT_THAT(project_.launch(nvcc_, {"-MM", "a.cpp"}).out, HasSubstr("src/app.json"));
   EXPECT_THAT(project_.launch("g++", {"a.cpp", "-o", "./a.cpp"}).err, HasSubstr("would replace the source"));
 
