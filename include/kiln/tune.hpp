@@ -21,7 +21,8 @@ struct TuneStep {
   std::function<void(const Module&)> run{};
   /// Optional. Restores the inputs and wipes the outputs, before each run. It is not timed.
   std::function<void(const Module&)> reset{};
-  /// Optional. Whether the outputs of the run that has just ended are right.
+  /// Optional. Whether the outputs of the run that has just ended are right. Without it, a candidate has to leave
+  /// the memory that its launches can write bit for bit as the current values do.
   std::function<bool(const Module&)> check{};
   /// Optional. What to minimise in place of the time, such as the energy of the run that has just ended: a number
   /// above 0. The device is idle when that run starts. Every `milliseconds` of the results is then this figure.
@@ -75,7 +76,7 @@ struct TuneOptions {
   /// A winner must be faster than the current values by this share.
   double min_gain = 0.02;
 
-  /// The override file that the winner is merged into.
+  /// The override file that the winner is merged into. It exists afterwards, also if nothing wins.
   std::filesystem::path output{};
   /// The `targets` section for it. Empty: the target's architecture.
   std::string selector{};

@@ -207,7 +207,10 @@ int KernelBase::resident_blocks() const {
   return impl_->function->resident_blocks(impl_->shape.block_size(), impl_->shape.shared_bytes);
 }
 
-void* KernelBase::native() const { return impl_->function->native(); }
+void* KernelBase::native() const {
+  if (impl_->place->watcher) (*impl_->place->watcher)(nullptr, nullptr, nullptr);
+  return impl_->function->native();
+}
 
 void* KernelBase::native_module() const { return impl_->place->native(); }
 
@@ -222,6 +225,8 @@ void KernelBase::launch_packed(const Grid& grid, StreamRef stream, void** argume
   if (shape.blocks[0] == 0 || shape.blocks[1] == 0 || shape.blocks[2] == 0) return;
   for (const detail::AwaitedVariable& variable : kernel.awaited)
     if (!kernel.place->is_set[variable.index]) report_unset(kernel, variable);
+  if (kernel.place->watcher) [[unlikely]]
+    (*kernel.place->watcher)(&kernel, kernel.device->native(stream), arguments);
   try {
     kernel.function->launch(shape, kernel.device->native(stream), arguments);
   } catch (const DeviceError& error) {

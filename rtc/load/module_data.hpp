@@ -39,6 +39,10 @@ struct KernelData {
   std::vector<AwaitedVariable> awaited{}; ///< Those that it reaches.
 };
 
+/// Sees each launch of a module's kernels before it is queued. `kernel` is null if the application takes a native
+/// handle instead.
+using LaunchWatcher = std::function<void(const KernelData* kernel, void* stream, void** arguments)>;
+
 struct BinaryOnDevice {
   const BinaryData* data = nullptr;
   std::unique_ptr<rtc::LoadedBinary> loaded{};
@@ -47,11 +51,13 @@ struct BinaryOnDevice {
   mutable std::vector<std::atomic<bool>> is_set{};
   /// For a tuner's candidate, which may run on a `__constant__` of zeros: it is only timed.
   mutable NoticeHandler on_unset{};
+  mutable std::shared_ptr<const LaunchWatcher> watcher{};  ///< For a tuner's candidate too.
   std::map<std::uint64_t, rtc::TypeTree> variable_types{}; ///< By the hash of the name.
 
   /// The application may now set its variables unseen.
   [[nodiscard]] void* native() const {
     for (std::atomic<bool>& flag : is_set) flag = true;
+    if (watcher) (*watcher)(nullptr, nullptr, nullptr);
     return loaded->native();
   }
 };
@@ -93,6 +99,7 @@ struct ModuleData {
 
   mutable std::mutex mutex; ///< For what follows.
   mutable std::vector<Write> writes;
+  mutable std::shared_ptr<const LaunchWatcher> watcher;
   /// By name and source, the variables that an address or a graph reaches, and so would miss in a later copy.
   mutable std::set<std::pair<std::string, std::string>> reached;
   mutable std::map<std::string, const KernelData*, std::less<>> made;
@@ -105,9 +112,11 @@ void repeat_writes(const ModuleData& module, const LoadedImage& instance);
 
 /// The present values of the variables that the host has set in this device's modules of the program.
 [[nodiscard]] std::vector<Write> written_so_far(const Device& device, const Program& program);
+/// The present values of all of a module's variables, or only of those that kernels can write.
+[[nodiscard]] std::vector<Write> variables_of(const Module& module, bool only_writable);
 /// Loads the image, and gives its variables those values wherever they have the same size.
 [[nodiscard]] Module load_candidate(const Device& device, const Image& image, const std::vector<Write>& values,
-                                    const NoticeHandler& on_unset);
+                                    const NoticeHandler& on_unset, const std::shared_ptr<const LaunchWatcher>& watcher);
 
 /// Throws InputError unless `types` are the kernel's parameters.
 void check_signature(const KernelData& kernel, std::span<const ArgumentType> types);

@@ -225,6 +225,7 @@ private:
 
 void detail::repeat_writes(const ModuleData& module, const LoadedImage& instance) {
   const std::lock_guard lock(module.mutex);
+  for (const BinaryOnDevice& place : instance.binaries) place.watcher = module.watcher;
   const std::vector<Copy> copies = copies_among(instance);
   for (const Copy& copy : copies)
     if (module.reached.contains({copy.name, copy.place->data->source}) || module.reached.contains({copy.name, ""}))
@@ -243,6 +244,27 @@ void detail::repeat_writes(const ModuleData& module, const LoadedImage& instance
   }
 }
 
+/// Adds the present value of each of a module's variables that is `wanted`.
+static void add_values(const detail::ModuleData& module, const std::function<bool(const Copy&)>& wanted,
+                       std::vector<detail::Write>& values) {
+  const std::shared_lock no_growth(module.growth);
+  for (const detail::BinaryOnDevice* place : module.all_binaries()) {
+    for (const rtc::VariableSymbol& variable : place->data->compiled.symbols.variables) {
+      const Copy copy(variable, *place);
+      if (!wanted(copy)) continue;
+      values.push_back({copy.name, place->data->source, std::string(variable.bytes, '\0')});
+      module.device->driver->copy_and_wait(values.back().bytes.data(), copy.address(), variable.bytes, nullptr);
+    }
+  }
+}
+
+std::vector<detail::Write> detail::variables_of(const Module& module, bool only_writable) {
+  std::vector<Write> values;
+  add_values(
+      Access::impl(module), [&](const Copy& copy) { return !only_writable || !copy.variable->constant; }, values);
+  return values;
+}
+
 std::vector<detail::Write> detail::written_so_far(const Device& device, const Program& program) {
   const DeviceData& data = Access::impl(device);
   std::unique_lock lock(*data.mutex);
@@ -252,27 +274,21 @@ std::vector<detail::Write> detail::written_so_far(const Device& device, const Pr
   for (const auto& known : modules) {
     const auto module = known.lock();
     if (!module || module->own.image.settings().program().name() != program.name()) continue;
-    const std::shared_lock no_growth(module->growth);
-    for (const BinaryOnDevice* place : module->all_binaries()) {
-      for (const rtc::VariableSymbol& variable : place->data->compiled.symbols.variables) {
-        const Copy copy(variable, *place);
-        if (!copy.is_set()) continue;
-        values.push_back({copy.name, place->data->source, std::string(variable.bytes, '\0')});
-        data.driver->copy_and_wait(values.back().bytes.data(), copy.address(), variable.bytes, nullptr);
-      }
-    }
+    add_values(*module, [](const Copy& copy) -> bool { return copy.is_set(); }, values);
   }
   return values;
 }
 
 Module detail::load_candidate(const Device& device, const Image& image, const std::vector<Write>& values,
-                              const NoticeHandler& on_unset) {
+                              const NoticeHandler& on_unset, const std::shared_ptr<const LaunchWatcher>& watcher) {
   Module module = device.load(image);
   const ModuleData& data = Access::impl(module);
   for (const Copy& copy : copies_among(data.own))
     for (const Write& write : values)
       if (copy.is_meant_by(write) && copy.holds(write.bytes.size(), {})) copy.apply(write, *data.device->driver);
-  for (const BinaryOnDevice& place : data.own.binaries) place.on_unset = on_unset;
+  for (const BinaryOnDevice& place : data.own.binaries)
+    std::tie(place.on_unset, place.watcher) = std::tie(on_unset, watcher);
+  data.watcher = watcher;
   if (data.has_patterns) data.writes = values;
   return module;
 }

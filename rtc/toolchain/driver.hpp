@@ -6,6 +6,7 @@
 #include <kiln/runtime.hpp>
 
 #include <memory>
+#include <span>
 
 // A device as the vendor's driver shows it. Every call works from any thread, leaves the caller's current
 // context as it was, and throws DeviceError. No destructor throws, even after the driver has shut down.
@@ -75,6 +76,8 @@ public:
 
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
+  /// The whole allocation that an address lies in, whoever made it; on the CPU only kiln's. Empty if there is none.
+  [[nodiscard]] virtual std::span<char> allocation_at(const void* /*address*/) { return {}; }
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   /// Done on return, and after the stream's earlier work. Throws InputError if the stream is being captured.
   void copy_and_wait(void* to, const void* from, std::size_t bytes, void* stream);

@@ -127,7 +127,8 @@ const Record* Ledger::verdict() const {
   const Entry& last = journal_.entries().back();
   const bool stands = last.is_final && last.record && last.record->end == Record::End::done &&
                       last.record->measurement.milliseconds && std::ranges::count(done_, last.record->winner) > 0 &&
-                      last.record->min_gain == min_gain_ && is_allowed(last.record->winner);
+                      last.record->min_gain == min_gain_ && is_allowed(last.record->winner) &&
+                      !read_record(journal_.veto_file(last.record->winner));
   return stands ? &*last.record : nullptr;
 }
 

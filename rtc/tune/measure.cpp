@@ -39,10 +39,11 @@ Stopwatch::Stopwatch(const Device& device, const TuneStep& step, const TuneOptio
     throw UnavailableError("cannot flush the cache of " + device.info().name + ", which does not tell its size");
 }
 
-Stopwatch::Run Stopwatch::once(const Module& module) const {
+Stopwatch::Run Stopwatch::once(const Module& module, const std::function<void()>& after_reset) const {
   constexpr double resolution = 1e-6;
   before_run_();
   if (step_.reset) step_.reset(module);
+  if (after_reset) after_reset();
   device_.fill_bytes(flush_.get(), 0, flush_bytes_, stream_);
   if (step_.figure) device_.synchronize();
   start_.record(stream_);
@@ -56,8 +57,13 @@ Stopwatch::Run Stopwatch::once(const Module& module) const {
   return {milliseconds, cost};
 }
 
-Measurement Stopwatch::measure(const Module& module, double best) const {
-  const Run warm_up = once(module);
+Measurement Stopwatch::measure(const Module& module, double best, OutputCheck* output) const {
+  Run warm_up{};
+  const OutputCheck::Run warm = [&](const Module& own, const auto& after_reset) { warm_up = once(own, after_reset); };
+  if (output == nullptr)
+    warm(module, {});
+  else if (const std::string part = output->difference(module, warm); !part.empty())
+    return {.outcome = TuneOutcome::wrong_output, .message = "its output differs from the current values' in " + part};
   if (step_.check && !step_.check(module))
     return {.outcome = TuneOutcome::wrong_output, .message = "its output did not pass the check"};
   if (!step_.figure && warm_up.cost > 5 * best + first_use_milliseconds) return {TuneOutcome::abandoned, warm_up.cost};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "rtc/tune/output_check.hpp"
+
 #include <kiln/tune.hpp>
 
 namespace kiln::tuning {
@@ -28,9 +30,10 @@ public:
   };
 
   /// One run, after a reset.
-  [[nodiscard]] Run once(const Module& module) const;
-  /// A warm-up, the check, and then runs until the time is known or is clearly worse than `best`.
-  [[nodiscard]] Measurement measure(const Module& module, double best) const;
+  [[nodiscard]] Run once(const Module& module, const std::function<void()>& after_reset = {}) const;
+  /// A warm-up, the check, and then runs until the time is known or is clearly worse than `best`. `output`
+  /// takes the place of the step's own check, unless it is null.
+  [[nodiscard]] Measurement measure(const Module& module, double best, OutputCheck* output) const;
 
 private:
   Device device_;

@@ -3,6 +3,7 @@
 #include "rtc/tune/fingerprint.hpp"
 #include "src/support/cores.hpp"
 #include "src/support/publish.hpp"
+#include "src/support/text.hpp"
 
 #include <fmt/format.h>
 
@@ -70,6 +71,7 @@ Session::Session(const Device& device, const ParameterSpace& parameters, const T
       conditions_(conditions_of(device, current_image_, parameters.names(), options)),
       ledger_(parameters, options, journal_folder()),
       stopwatch_(device, step, options, [this] { ledger_.journal().presence().heartbeat(); }) {
+  if (!step.check) learn_output();
   time_current();
 }
 
@@ -92,15 +94,44 @@ std::chrono::seconds Session::longest_silence() const {
 }
 
 Module Session::load(const Image& image) const {
-  return detail::load_candidate(device_, image, variables_, [this](const Diagnostic& warning) {
-    if (options_.compile.on_notice && warned_.insert(warning.message).second) options_.compile.on_notice(warning);
+  return detail::load_candidate(
+      device_, image, variables_,
+      [this](const Diagnostic& warning) {
+        if (options_.compile.on_notice && warned_.insert(warning.message).second) options_.compile.on_notice(warning);
+      },
+      output_ ? output_->watcher() : nullptr);
+}
+
+void Session::learn_output() {
+  output_ = std::make_unique<OutputCheck>(device_);
+  announce(orders_, {.what = "the current values"});
+  const std::string obstacle = output_->learn(
+      [&] { return load(current_image_); },
+      [&](const Module& module, const auto& after_reset) { (void)stopwatch_.once(module, after_reset); });
+  announce(orders_, {});
+  if (!obstacle.empty() || !output_->has_output()) output_.reset();
+  std::vector<std::string> unsafe = parameters_.names();
+  std::erase_if(unsafe, [&](const std::string& name) {
+    return name.ends_with(".min_blocks") || name.ends_with(".waves_per_simd") || name.ends_with(".max_registers");
   });
+  if (!obstacle.empty() && !unsafe.empty())
+    throw InputError(Diagnostic{
+        .message =
+            "kiln cannot tell whether other values of " + abridge(unsafe) + " give the right output: " + obstacle,
+        .notes = {{.message = "give the step a `check`, or vary only min_blocks, waves_per_simd and max_registers"}}});
+}
+
+bool Session::confirm(std::size_t winner) {
+  if (!output_ || point_of(winner).empty() || !confirmed_.insert(winner).second) return true;
+  const Image image = compiler_.compile(parameters_.settings(point_of(winner)));
+  return attempt(winner, ledger_.journal().veto_file(winner),
+                 [&] { return stopwatch_.measure(load(image), 0, output_.get()); });
 }
 
 void Session::time_current() {
   const double start = ledger_.clock();
   announce(orders_, {.what = "the current values"});
-  const Measurement measurement = stopwatch_.measure(load(current_image_), no_rival);
+  const Measurement measurement = stopwatch_.measure(load(current_image_), no_rival, output_.get());
   announce(orders_, {});
   if (!measurement.milliseconds)
     throw Error("the current values do not pass the check, so there is nothing to improve on");
@@ -160,7 +191,7 @@ void Session::evaluate(const Queued& queued) {
   }
   const Marker running(ledger_.journal().running_file(queued.entry));
   const auto measure = [&] {
-    return record.measurement = stopwatch_.measure(load(*image), ledger_.best_milliseconds());
+    return record.measurement = stopwatch_.measure(load(*image), ledger_.best_milliseconds(), output_.get());
   };
   if (attempt(queued.entry, ledger_.journal().result_file(queued.entry), measure)) ledger_.finish(queued.entry, record);
 }
@@ -202,7 +233,8 @@ void Session::race(std::vector<Contender>& field, std::size_t rounds) {
       const auto run = [&] {
         if (!contender.module) { // Its first run is a warm-up, and is checked once more.
           contender.module = load(contender.image);
-          if (Measurement first = stopwatch_.measure(*contender.module, 0); !first.milliseconds) return first;
+          if (Measurement first = stopwatch_.measure(*contender.module, 0, output_.get()); !first.milliseconds)
+            return first;
         }
         return Measurement{.milliseconds = contender.times.emplace_back(stopwatch_.once(*contender.module).cost)};
       };
@@ -231,6 +263,7 @@ void Session::hold_final(std::size_t entry) {
   }
   const Contender& holder = field.front();
   const Contender& winner = beats(field.back().times, holder.times, options_.min_gain) ? field.back() : holder;
+  confirmed_.insert(winner.entry);
   ledger_.finish(entry, {.measurement = {.milliseconds = median_of(winner.times)},
                          .winner = winner.entry,
                          .current_milliseconds = median_of(holder.times),
@@ -257,8 +290,8 @@ TuneResult Session::run() {
       evaluate(next);
     } else if (ledger_.work_is_open()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    } else if (ledger_.verdict() != nullptr) {
-      break;
+    } else if (const Record* verdict = ledger_.verdict()) {
+      if (confirm(verdict->winner)) break;
     } else if (const std::optional<std::size_t> entry = ledger_.claim_final()) {
       hold_final(*entry);
     }

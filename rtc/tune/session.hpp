@@ -41,7 +41,11 @@ private:
   [[nodiscard]] std::string fingerprint_of(const Image& image) const;
   [[nodiscard]] std::chrono::seconds longest_silence() const;
   [[nodiscard]] Module load(const Image& image) const;
+  /// Throws InputError unless the candidates can be compared with the current values, or differ only in bounds.
+  void learn_output();
   void time_current();
+  /// False if the winner of an earlier process's final has another output.
+  [[nodiscard]] bool confirm(std::size_t winner);
   void compile_ahead();
   void wait_for(const Compilation& compilation) const;
   [[nodiscard]] Queued take_next();
@@ -65,6 +69,8 @@ private:
   std::optional<TemporaryDirectory> scratch_;
   Ledger ledger_;
   Stopwatch stopwatch_;
+  std::unique_ptr<OutputCheck> output_; ///< Null if the step has a check, or nothing can be compared.
+  std::set<std::size_t> confirmed_;
   double current_milliseconds_ = 0;
   double current_seconds_ = 0; ///< For loading, checking and timing the current values.
   std::deque<Queued> queue_;

@@ -1,5 +1,6 @@
 #include "rtc/cpu/driver/shared_object.hpp"
 #include "src/support/cores.hpp"
+#include "src/support/forks.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -13,6 +14,8 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <map>
+#include <mutex>
 
 namespace kiln::rtc::cpu {
 namespace {
@@ -23,6 +26,17 @@ std::string system_fact(const char* file, std::string_view key) {
   for (std::string line; std::getline(lines, line);)
     if (line.starts_with(key)) return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
   return "";
+}
+
+struct Allocations {
+  std::mutex mutex;
+  std::map<char*, std::size_t, std::greater<>> sizes;
+};
+
+/// Of all CPU devices. It outlives main, as a buffer may.
+Allocations& allocations() {
+  static auto* const all = new PerProcess<Allocations>;
+  return all->get();
 }
 
 std::size_t system_size(int name) { return static_cast<std::size_t>(std::max(0L, ::sysconf(name))); }
@@ -58,9 +72,24 @@ public:
     void* memory = nullptr;
     if (bytes > info_.memory_bytes || ::posix_memalign(&memory, alignment, std::max<std::size_t>(bytes, 1)) != 0)
       throw DeviceError(fmt::format("cannot allocate {} bytes: out of memory", bytes));
+    auto& [mutex, sizes] = allocations();
+    const std::lock_guard lock(mutex);
+    sizes[static_cast<char*>(memory)] = bytes;
     return memory;
   }
-  void release(void* memory) noexcept override { std::free(memory); }
+  void release(void* memory) noexcept override {
+    auto& [mutex, sizes] = allocations();
+    const std::lock_guard lock(mutex);
+    sizes.erase(static_cast<char*>(memory));
+    std::free(memory);
+  }
+  [[nodiscard]] std::span<char> allocation_at(const void* address) override {
+    auto& [mutex, sizes] = allocations();
+    const std::lock_guard lock(mutex);
+    const auto below = sizes.lower_bound(static_cast<const char*>(address));
+    if (below == sizes.end() || !std::less{}(address, below->first + below->second)) return {};
+    return {below->first, below->second};
+  }
   [[nodiscard]] std::size_t free_bytes() override {
     const std::string available = system_fact("/proc/meminfo", "MemAvailable");
     std::size_t kibibytes = 0;

@@ -38,6 +38,7 @@
   X(cuLinkDestroy)                                                                                                     \
   X(cuMemAlloc)                                                                                                        \
   X(cuMemFree)                                                                                                         \
+  X(cuMemGetAddressRange)                                                                                              \
   X(cuMemGetInfo)                                                                                                      \
   X(cuMemcpyAsync)                                                                                                     \
   X(cuMemsetD8Async)                                                                                                   \

@@ -80,6 +80,13 @@ public:
     return reinterpret_cast<void*>(memory);
   }
   void release(void* memory) noexcept override { context_.destroy(api_.cuMemFree, device_pointer(memory)); }
+  [[nodiscard]] std::span<char> allocation_at(const void* address) override {
+    const ContextScope scope = context_.enter();
+    CUdeviceptr start = 0;
+    std::size_t bytes = 0;
+    if (api_.cuMemGetAddressRange(&start, &bytes, device_pointer(address)) != CUDA_SUCCESS) return {};
+    return {reinterpret_cast<char*>(start), bytes};
+  }
   [[nodiscard]] std::size_t free_bytes() override {
     std::size_t free = 0;
     std::size_t total = 0;

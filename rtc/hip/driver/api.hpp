@@ -104,6 +104,7 @@ public:
 
   Entry<int(void**, std::size_t)> allocate{library_, "hipMalloc"};
   Entry<int(void*)> free{library_, "hipFree"};
+  Entry<int(void**, std::size_t*, const void*)> address_range{library_, "hipMemGetAddressRange"};
   Entry<int(std::size_t*, std::size_t*)> memory_info{library_, "hipMemGetInfo"};
   Entry<int(void*, const void*, std::size_t, CopyKind, void*)> copy{library_, "hipMemcpyAsync"};
   Entry<int(void*, int, std::size_t, void*)> fill{library_, "hipMemsetAsync"};

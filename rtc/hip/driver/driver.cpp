@@ -107,6 +107,12 @@ public:
 
   [[nodiscard]] void* allocate(std::size_t bytes) override { return create(&Api::allocate, bytes); }
   void release(void* memory) noexcept override { context_.clean_up(&Api::free, memory); }
+  [[nodiscard]] std::span<char> allocation_at(const void* address) override {
+    void* start = nullptr;
+    std::size_t bytes = 0;
+    if (!context_.clean_up(&Api::address_range, &start, &bytes, address)) return {};
+    return {static_cast<char*>(start), bytes};
+  }
   [[nodiscard]] std::size_t free_bytes() override {
     std::size_t free = 0;
     std::size_t total = 0;

@@ -105,6 +105,7 @@ TEST_P(Launches, ATunersCandidateStartsWithWhatTheApplicationHasWritten) {
   own.write("best", 2);
   const Buffer<int> x(on, 1);
   const TuneStep step{.run = [&](const Module& module) { module.kernel<void(int*)>("k").launch(blocks(1), {}, x); },
+                      .check = [](const Module&) { return true; }, // Its output is the figure.
                       .figure = [&](const Module&, double) { return x.download().front(); }};
   EXPECT_EQ(tune(on, settings, step).best.at("k.n"), Value(2));
 }

@@ -14,6 +14,7 @@ TEST_P(Launches, TheTunerMinimisesTheStepsFigureOverInstancesAndWithAColdCache) 
   std::optional<Kernel<void(int*)>> k;
   TuneStep step{.run = [&](const Module&) { k->launch(blocks(1), {}, out); },
                 .reset = [&](const Module& module) { k = module.instance<void(int*)>("k", {type<int>}); },
+                .check = [](const Module&) { return true; }, // Its output is the figure.
                 .figure = [&](const Module&, double) { return out.download().front(); }};
   const Scratch scratch;
   const Settings settings(program, on.target());
@@ -30,6 +31,74 @@ TEST_P(Launches, TheTunerMinimisesTheStepsFigureOverInstancesAndWithAColdCache) 
   EXPECT_THAT(refusal_of([&] { return tune(on, settings, step, options); }), HasSubstr("above 0"));
 }
 
+/// With no check of its own. Each candidate with a larger `n` is better.
+class Unchecked {
+public:
+  Unchecked(const Device& device, const std::string& body,
+            const std::string& tunable = R"("constants": {"n": {"default": 1, "values": [1, 2, 3], "tune": true}})")
+      : on(device), program(program_of(R"("k": {"source": "k.cu", "threads": 1, )" + tunable + "}",
+                                       "__device__ int total;\n__global__ void k(int* out, int** rows, int fresh) {" +
+                                           body + "}")) {}
+
+  [[nodiscard]] TuneResult tuned(const TuneOptions& options = {}) const {
+    return tune(on, Settings(program, on.target()), step, options);
+  }
+
+  Device on;
+  Program program;
+  Buffer<int> out{on, std::vector{5, 0}};
+  Buffer<int> row{on, std::vector{0}};
+  Buffer<int*> rows{on, std::vector{row.data()}};
+  int runs = 0;
+  TuneStep step{.run =
+                    [this](const Module& module) {
+                      module.kernel<void(int*, int**, int)>("k").launch(blocks(1), {}, out, rows, ++runs);
+                    },
+                .figure = [](const Module& module,
+                             double) { return 10 - module.settings().parameters().back().value->as<int>(); }};
+};
+
+TEST_P(Launches, WithNoCheckACandidateHasToLeaveTheSameMemory) {
+  for (const auto& [body, part] :
+       std::map<std::string, std::string>{{"out[0] *= 2; out[1] = P::k::n == 3;", "argument 1 of k"},
+                                          {"if (P::k::n != 3) out[1] = 7;", "argument 1 of k"},
+                                          {"out[0] += 1; rows[0][0] += P::k::n == 3;", "memory behind a pointer"},
+                                          {"total += 1 + (P::k::n == 3);", "the variable total"}}) {
+    // The first statement makes each candidate's code its own.
+    const TuneResult result = Unchecked(device(), "if (fresh < 0) out[0] = P::k::n;" + body).tuned();
+    EXPECT_EQ(result.best.at("k.n"), Value(2)) << body;
+    const auto wrong = std::ranges::find(result.trials, TuneOutcome::wrong_output, &TuneTrial::outcome);
+    ASSERT_NE(wrong, result.trials.end()) << body;
+    EXPECT_THAT(wrong->message, HasSubstr(part));
+  }
+}
+
+TEST_P(Launches, AnOutputThatCannotBeComparedAllowsOnlyNewBounds) {
+  const auto refusal = [](const Unchecked& work) { return refusal_of([&] { return work.tuned(); }); };
+  EXPECT_THAT(refusal(Unchecked(device(), "out[0] = fresh + P::k::n;")),
+              AllOf(HasSubstr("two runs of the current values differ in argument 1 of k"),
+                    HasSubstr("give the step a `check`")));
+  EXPECT_THAT(refusal(Unchecked(device(), "out[0] = 4 + P::k::n;")), HasSubstr("a run changes no memory"));
+  Unchecked bounds(device(), "out[0] = fresh;", R"("min_blocks": {"default": 1, "values": [1, 2], "tune": true})");
+  bounds.step.figure = nullptr;
+  EXPECT_THAT(bounds.tuned().trials, SizeIs(2));
+
+  Unchecked native(device(), "out[0] = P::k::n;");
+  native.step.reset = [](const Module& module) { (void)module.kernel<void(int*, int**, int)>("k").native(); };
+  EXPECT_THAT(refusal(native), HasSubstr("native handle"));
+}
+
+TEST_P(Launches, AWinnerInAJournalIsCheckedAgainAndTheFileIsAlwaysLeft) {
+  const Scratch scratch;
+  Unchecked work(device(), "out[1] = P::k::n;");
+  work.step.reset = [&](const Module&) { work.out.fill_bytes(0); };
+  work.step.check = [](const Module&) { return true; };
+  EXPECT_EQ(work.tuned({.journal = scratch / "journal"}).best.at("k.n"), Value(3));
+  work.step.check = nullptr;
+  EXPECT_FALSE(work.tuned({.output = scratch / "site.json", .journal = scratch / "journal"}).improved);
+  EXPECT_EQ(scratch.read("site.json"), "{}\n");
+}
+
 TEST_F(OnAGpuWithClusters, TheTunerVariesTheClusterAndTheCarveOut) {
   const Device device = Device::gpu();
   const Program program = program_of(
@@ -37,6 +106,7 @@ TEST_F(OnAGpuWithClusters, TheTunerVariesTheClusterAndTheCarveOut) {
       "__global__ void k(int* o) { *o = 10 - gridDim.x; }");
   const Buffer<int> out(device, 1);
   const TuneStep step{.run = [&](const Module& module) { module.kernel<void(int*)>("k").launch(cover(1), {}, out); },
+                      .check = [](const Module&) { return true; }, // Its output is the figure.
                       .figure = [&](const Module&, double) { return out.download().front(); }};
   const TuneResult result = tune(device, Settings(program, device.target()), step);
   EXPECT_EQ(result.best.at("k.cluster"), Value(2));

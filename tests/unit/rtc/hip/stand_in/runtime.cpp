@@ -209,6 +209,7 @@ hipError_t hipFree(void* memory) {
   std::free(memory);
   return record(__func__);
 }
+hipError_t hipMemGetAddressRange(hipDeviceptr_t*, size_t*, hipDeviceptr_t) { return hipErrorNotFound; }
 hipError_t hipMemGetInfo(size_t* free, size_t* total) {
   *total = 2000;
   return answer(free, 1000 + current_device);

@@ -134,7 +134,7 @@ TEST(TuneExample, TunesAKernelWrittenAgainstMacros) {
   const auto result = nlohmann::json::parse(ran.out);
   EXPECT_EQ(result["outcomes"].value("timed", 0) + result["outcomes"].value("abandoned", 0), 3) << ran.out;
   EXPECT_EQ(result["best"].size(), 4U) << "RADIUS must not vary";
-  EXPECT_EQ(std::filesystem::exists(scratch / "blur.tuned.json"), result["improved"]);
+  EXPECT_EQ(scratch.read("blur.tuned.json") != "{}\n", result["improved"]);
 }
 
 } // namespace
