@@ -105,7 +105,7 @@ struct KILN_API TuneResult {
   double best_milliseconds = 0;
   /// In the order in which they were proposed, the current values first.
   std::vector<TuneTrial> trials{};
-  /// The override file that was written, if one was.
+  /// The override file, if values or their record were written into it.
   std::filesystem::path output{};
   std::string objective{}; ///< Empty if the step has no `figure`.
   /// Legal points were so rare that the search stopped looking for more.

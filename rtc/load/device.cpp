@@ -12,6 +12,15 @@ bool any_bytes(const void* to, const void* from, std::size_t bytes) {
   return bytes != 0;
 }
 
+void show_to_a_tuner(const detail::DeviceData& device, const void* from, std::size_t bytes, StreamRef stream) {
+  // With no lock while there is none, since a forked child may find that held.
+  if (!device.has_copy_watcher->load()) return;
+  std::unique_lock lock(*device.mutex);
+  const auto watcher = device.copy_watcher.lock();
+  lock.unlock();
+  if (watcher) (*watcher)(from, bytes, device.native(stream));
+}
+
 } // namespace
 
 void detail::DeviceData::refuse_stream() const {
@@ -36,11 +45,15 @@ void Device::upload(void* to, const void* host, std::size_t bytes, StreamRef str
 }
 
 void Device::download(void* host, const void* from, std::size_t bytes, StreamRef stream) const {
-  if (any_bytes(host, from, bytes)) impl_->driver->copy_and_wait(host, from, bytes, impl_->native(stream));
+  if (!any_bytes(host, from, bytes)) return;
+  show_to_a_tuner(*impl_, from, bytes, stream);
+  impl_->driver->copy_and_wait(host, from, bytes, impl_->native(stream));
 }
 
 void Device::copy(void* to, const void* from, std::size_t bytes, StreamRef stream) const {
-  if (any_bytes(to, from, bytes)) impl_->driver->copy(to, from, bytes, impl_->native(stream));
+  if (!any_bytes(to, from, bytes)) return;
+  show_to_a_tuner(*impl_, from, bytes, stream);
+  impl_->driver->copy(to, from, bytes, impl_->native(stream));
 }
 
 void Device::fill_bytes(void* to, unsigned char byte, std::size_t bytes, StreamRef stream) const {

@@ -88,8 +88,8 @@ std::optional<Record> read_record(const std::filesystem::path& file) {
   }
 }
 
-Journal::Journal(const std::filesystem::path& folder)
-    : folder_(std::filesystem::absolute(folder)), presence_(folder_ / "processes") {}
+Journal::Journal(const std::filesystem::path& folder, bool has_own_check)
+    : folder_(std::filesystem::absolute(folder)), presence_(folder_ / "processes"), has_own_check_(has_own_check) {}
 
 std::filesystem::path Journal::file(std::size_t entry, std::string_view kind) const {
   return folder_ / fmt::format("{:06}.{}", entry, kind);
@@ -102,9 +102,19 @@ std::vector<std::size_t> Journal::refresh() {
   for (std::size_t at = 0; at < entries_.size(); ++at) {
     if (entries_[at].record) continue;
     entries_[at].record = read_record(result_file(at));
+    if (is_reopened(entries_[at].record)) entries_[at].record->end = Record::End::returned;
     if (entries_[at].record) ended.push_back(at);
   }
   return ended;
+}
+
+bool Journal::is_reopened(const std::optional<Record>& record) const {
+  return has_own_check_ && record && record->measurement.message.starts_with(other_output);
+}
+
+std::optional<Record> Journal::veto(std::size_t entry) const {
+  const std::optional<Record> record = read_record(veto_file(entry));
+  return is_reopened(record) ? std::nullopt : record;
 }
 
 bool Journal::claim(bool is_final, const Candidate& values) {

@@ -38,7 +38,8 @@ struct Entry {
 /// behind.
 class Journal {
 public:
-  explicit Journal(const std::filesystem::path& folder);
+  /// With `has_own_check`, a candidate that kiln's comparison has rejected is open again.
+  explicit Journal(const std::filesystem::path& folder, bool has_own_check = false);
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
@@ -56,13 +57,16 @@ public:
   [[nodiscard]] std::filesystem::path running_file(std::size_t entry) const { return file(entry, "running"); }
   /// A record here says that the candidate failed in a final.
   [[nodiscard]] std::filesystem::path veto_file(std::size_t entry) const { return file(entry, "veto"); }
+  [[nodiscard]] std::optional<Record> veto(std::size_t entry) const;
 
 private:
   [[nodiscard]] std::filesystem::path file(std::size_t entry, std::string_view kind) const;
+  [[nodiscard]] bool is_reopened(const std::optional<Record>& record) const;
 
   std::filesystem::path folder_;
   Presence presence_;
   std::vector<Entry> entries_;
+  bool has_own_check_;
 };
 
 /// Nothing if it does not exist. Throws InputError if it passes a limit.

@@ -14,11 +14,12 @@ std::size_t evaluation_limit(const TuneOptions& options) {
 
 } // namespace
 
-Ledger::Ledger(const ParameterSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder)
+Ledger::Ledger(const ParameterSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
+               bool has_own_check)
     : parameters_(parameters), most_evaluations_(evaluation_limit(options)),
       most_seconds_(options.time.count() > 0 ? std::chrono::duration<double>(options.time).count()
                                              : std::numeric_limits<double>::infinity()),
-      min_gain_(options.min_gain), journal_(folder), space_(parameters.space()),
+      min_gain_(options.min_gain), journal_(folder, has_own_check), space_(parameters.space()),
       search_(make_search(options.strategy, space_, options.seed)), waiting_{Point()} {
   space_.is_late = [this] { return out_of_time(); };
   catch_up();
@@ -128,7 +129,7 @@ const Record* Ledger::verdict() const {
   const bool stands = last.is_final && last.record && last.record->end == Record::End::done &&
                       last.record->measurement.milliseconds && std::ranges::count(done_, last.record->winner) > 0 &&
                       last.record->min_gain == min_gain_ && is_allowed(last.record->winner) &&
-                      !read_record(journal_.veto_file(last.record->winner));
+                      !journal_.veto(last.record->winner);
   return stands ? &*last.record : nullptr;
 }
 
@@ -144,7 +145,7 @@ std::vector<std::size_t> Ledger::finalists(std::size_t count) const {
   std::vector<std::size_t> best = done_;
   std::erase_if(best, [&](std::size_t at) {
     return at == current_entry_ || !measurement(at).milliseconds || measurement(at).outcome == TuneOutcome::duplicate ||
-           read_record(journal_.veto_file(at));
+           journal_.veto(at);
   });
   std::ranges::sort(best, {}, [&](std::size_t at) { return std::pair(*measurement(at).milliseconds, at); });
   std::vector<std::size_t> chosen;
@@ -169,7 +170,7 @@ std::vector<TuneTrial> Ledger::trials() const {
   std::vector<TuneTrial> all;
   for (const std::size_t at : order) {
     const Entry& entry = journal_.entries()[at];
-    const Measurement last = read_record(journal_.veto_file(at)).value_or(*entry.record).measurement;
+    const Measurement last = journal_.veto(at).value_or(*entry.record).measurement;
     all.push_back({parameters_.values(points_[at]), last.outcome, last.milliseconds, last.message});
   }
   return all;

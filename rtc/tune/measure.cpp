@@ -63,7 +63,7 @@ Measurement Stopwatch::measure(const Module& module, double best, OutputCheck* o
   if (output == nullptr)
     warm(module, {});
   else if (const std::string part = output->difference(module, warm); !part.empty())
-    return {.outcome = TuneOutcome::wrong_output, .message = "its output differs from the current values' in " + part};
+    return {.outcome = TuneOutcome::wrong_output, .message = std::string(other_output) + part};
   if (step_.check && !step_.check(module))
     return {.outcome = TuneOutcome::wrong_output, .message = "its output did not pass the check"};
   if (!step_.figure && warm_up.cost > 5 * best + first_use_milliseconds) return {TuneOutcome::abandoned, warm_up.cost};

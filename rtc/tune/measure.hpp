@@ -12,6 +12,9 @@ struct Measurement {
   std::string message{};
 };
 
+/// How the message starts where kiln has compared the outputs.
+inline constexpr std::string_view other_output = "its output differs from the current values' in ";
+
 [[nodiscard]] double median_of(std::vector<double> samples);
 
 /// Whether the challenger is faster beyond doubt: by `min_gain` in the median, and in four of five rounds.

@@ -5,46 +5,77 @@
 
 namespace kiln::tuning {
 
-bool ReachedMemory::add(const void* address, bool is_writable) {
-  auto own = allocations_.lower_bound(static_cast<const char*>(address));
-  if (own == allocations_.end() || !std::less{}(address, own->first + own->second.size)) {
-    const std::span<char> whole = driver_.allocation_at(address);
-    if (whole.empty()) return false;
-    own = allocations_.insert_or_assign(whole.data(), Allocation{whole.size()}).first;
+ReachedMemory::Allocations::const_iterator ReachedMemory::find(const void* address) const {
+  const auto below = allocations_.lower_bound(static_cast<const char*>(address));
+  return below != allocations_.end() && std::less{}(address, below->first + below->second.size) ? below
+                                                                                                : allocations_.end();
+}
+
+bool ReachedMemory::is_writable(const void* address) const {
+  const auto own = find(address);
+  return own != allocations_.end() && own->second.is_writable;
+}
+
+void ReachedMemory::add_whole(std::span<char> whole, bool is_writable) {
+  Allocation& own = allocations_[whole.data()];
+  if (own.size != whole.size()) {
+    has_lost_output_ = has_lost_output_ || own.is_writable;
+    own = {whole.size()};
+    unsaved_.push_back(whole.data());
   }
-  own->second.is_writable = own->second.is_writable || is_writable;
-  return true;
+  own.is_writable = own.is_writable || is_writable;
+}
+
+const char* ReachedMemory::add(const void* address, bool is_writable) {
+  std::span<char> whole = driver_.allocation_at(address);
+  if (whole.empty()) whole = driver_.allocation_at(static_cast<const char*>(address) - 1);
+  if (!whole.empty()) add_whole(whole, is_writable);
+  return whole.data();
 }
 
 void ReachedMemory::add_pointers_in(std::string_view bytes) {
-  // Asking a driver takes a microsecond, and a GPU's addresses lie between these. That spares it pairs of small
-  // numbers.
-  const std::uint64_t lowest = std::uint64_t{1} << (driver_.info().target.starts_with("cpu") ? 16U : 36U);
+  // Addresses lie between these, which spares the driver most numbers.
+  const std::uint64_t lowest = std::uint64_t{1} << (driver_.info().target.starts_with("cpu") ? 16U : 32U);
   constexpr std::uint64_t highest = std::uint64_t{1} << 48U;
   for (std::size_t at = 0; at + sizeof(void*) <= bytes.size(); at += sizeof(void*)) {
     std::uint64_t word = 0;
     std::memcpy(&word, bytes.data() + at, sizeof word);
-    if (word >= lowest && word < highest) add(reinterpret_cast<const void*>(word), true);
+    const auto* address = reinterpret_cast<const void*>(word);
+    if (word < lowest || word >= highest || is_writable(address)) continue;
+    if (const std::span<char> whole = driver_.allocation_at(address); !whole.empty()) add_whole(whole, true);
   }
 }
 
-std::string ReachedMemory::read(const char* start, std::size_t size, void* stream) const {
-  std::string bytes(size, '\0');
-  driver_.copy_and_wait(bytes.data(), start, size, stream);
-  return bytes;
+Digest ReachedMemory::digest_of(const char* start, std::size_t size, void* stream) const {
+  constexpr std::size_t most = std::size_t{16} << 20U;
+  Digest digest;
+  std::string part;
+  for (std::size_t at = 0; at < size; at += most) {
+    part.resize(std::min(most, size - at));
+    driver_.copy_and_wait(part.data(), start + at, part.size(), stream);
+    digest = digest.then(part);
+  }
+  return digest;
 }
 
 void ReachedMemory::save(void* stream) {
-  const auto is_new = [](const auto& entry) { return !entry.second.saved; };
-  for (bool has_new = true; has_new; has_new = std::ranges::any_of(allocations_, is_new))
-    for (auto& [start, allocation] : allocations_)
-      if (!allocation.saved) add_pointers_in(allocation.saved.emplace(read(start, allocation.size, stream)));
+  while (!unsaved_.empty()) {
+    const auto own = allocations_.find(unsaved_.back());
+    unsaved_.pop_back();
+    if (own == allocations_.end() || own->second.saved) continue;
+    std::string bytes(own->second.size, '\0');
+    driver_.copy_and_wait(bytes.data(), own->first, bytes.size(), stream);
+    add_pointers_in(bytes);
+    own->second.saved = std::move(bytes);
+  }
 }
 
 void ReachedMemory::forget_freed() {
   std::erase_if(allocations_, [&](const auto& entry) {
     const std::span<char> now = driver_.allocation_at(entry.first);
-    return now.data() != entry.first || now.size() != entry.second.size;
+    const bool is_freed = now.data() != entry.first || now.size() != entry.second.size;
+    has_lost_output_ = has_lost_output_ || (is_freed && entry.second.is_writable);
+    return is_freed;
   });
 }
 
@@ -64,7 +95,7 @@ bool ReachedMemory::has_all_writable(const ReachedMemory& other) const {
 std::map<const char*, Digest> ReachedMemory::digests() const {
   std::map<const char*, Digest> all;
   for (const auto& [start, allocation] : allocations_)
-    if (allocation.is_writable) all[start] = Digest::of(read(start, allocation.size, nullptr));
+    if (allocation.is_writable) all[start] = digest_of(start, allocation.size, nullptr);
   return all;
 }
 

@@ -69,7 +69,7 @@ Session::Session(const Device& device, const ParameterSpace& parameters, const T
       variables_(detail::written_so_far(device, parameters.settings({}).program())),
       compiler_(candidate_options(device, options.compile)), current_image_(compiler_.compile(parameters.settings({}))),
       conditions_(conditions_of(device, current_image_, parameters.names(), options)),
-      ledger_(parameters, options, journal_folder()),
+      ledger_(parameters, options, journal_folder(), static_cast<bool>(step.check)),
       stopwatch_(device, step, options, [this] { ledger_.journal().presence().heartbeat(); }) {
   if (!step.check) learn_output();
   time_current();

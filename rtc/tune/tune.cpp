@@ -94,8 +94,8 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
   if (!plan.output.empty() && (result.improved || confirms_stale_values(plan.output, settings, tuned))) {
     for (Diagnostic& notice : merge_into_file(plan.output, settings, tuned)) notify(plan, std::move(notice));
     result.output = plan.output;
-  } else if (!plan.output.empty() && !std::filesystem::exists(plan.output) && create_file(plan.output, "{}\n")) {
-    result.output = plan.output; // Whatever runs next names it.
+  } else if (!plan.output.empty() && !std::filesystem::exists(plan.output)) {
+    create_file(plan.output, "{}\n"); // Whatever runs next names it.
   }
   if (!plan.report.empty())
     write_file(plan.report,

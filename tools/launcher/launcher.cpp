@@ -20,7 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 using rtc::append;
 using Items = std::vector<Line::Item>;
-using Role = Line::Item::Role;
 
 int run_in_the_open(const Line& line, const Arguments& words, int output = STDOUT_FILENO) {
   Arguments arguments = line.launchers;

@@ -15,7 +15,6 @@ namespace kiln::launcher {
 namespace {
 
 namespace fs = std::filesystem;
-using Role = Line::Item::Role;
 using source::is_any;
 
 struct Option {

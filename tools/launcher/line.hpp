@@ -40,6 +40,8 @@ struct Line {
   std::vector<Item> items{};
 };
 
+using Role = Line::Item::Role;
+
 /// All of this process's.
 [[nodiscard]] Arguments whole_environment();
 

@@ -106,7 +106,6 @@ std::set<std::string> usual_folders(const Command& command, const Arguments& pas
 } // namespace
 
 Targets targets_of(const Line& line, const std::string& source) {
-  using Role = Line::Item::Role;
   Arguments arguments{line.compiler, line.is_nvcc ? "--dryrun" : "-###"};
   if (const auto host = line.value_of({"-ccbin", "--compiler-bindir"})) append(arguments, {"-ccbin", *host});
   append(arguments, line.words_of({Role::flag, Role::target}));

@@ -22,9 +22,12 @@ set_target_properties(attach_runtime_stand_in PROPERTIES OUTPUT_NAME cudart SOVE
 set_target_properties(attach_driver_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD OFF)
 
 # Each suite builds its applications once. One that a real compiler has built cannot load a sanitizer's libraries.
-set(suites Applications.* ApplicationForms.* Keys.* HeldSources.*)
-if(NOT KILN_SANITIZE)
-  list(APPEND suites */nvcc13 */nvcc12 */hipcc Attached.* ConstantsOnANode.* */gpu_static */gpu_shared */gpu_linked */gpu_driver)
+set(suites Applications.* ApplicationForms.* Keys.*)
+if(KILN_SANITIZE)
+  # The others spend their time in nvcc.
+  list(APPEND suites HeldSources.Headers* HeldSources.Damaged* HeldSources.EachWay* HeldSources.HostCodeBeside*)
+else()
+  list(APPEND suites HeldSources.* */nvcc13 */nvcc12 */hipcc Attached.* ConstantsOnANode.* */gpu_static */gpu_shared */gpu_linked */gpu_driver)
 endif()
 foreach(filter IN LISTS suites)
   string(REGEX REPLACE "[*/.]" "" name ${filter})

@@ -37,7 +37,8 @@ public:
   Unchecked(const Device& device, const std::string& body,
             const std::string& tunable = R"("constants": {"n": {"default": 1, "values": [1, 2, 3], "tune": true}})")
       : on(device), program(program_of(R"("k": {"source": "k.cu", "threads": 1, )" + tunable + "}",
-                                       "__device__ int total;\n__global__ void k(int* out, int** rows, int fresh) {" +
+                                       "__device__ int total;\n__device__ int* far = nullptr;\n__global__ void k(int* "
+                                       "out, int** rows, int fresh) {" +
                                            body + "}")) {}
 
   [[nodiscard]] TuneResult tuned(const TuneOptions& options = {}) const {
@@ -73,6 +74,22 @@ TEST_P(Launches, WithNoCheckACandidateHasToLeaveTheSameMemory) {
   }
 }
 
+TEST_P(Launches, OutputsThatLeaveEarlyOrLieBehindAVariableAreComparedToo) {
+  Unchecked reused(device(), "if (fresh < 0) out[0] = P::k::n; out[1] = fresh == 1 ? 1 + (P::k::n == 3) : 9;");
+  reused.step.run = [&](const Module& module) {
+    const auto k = module.kernel<void(int*, int**, int)>("k");
+    k.launch(blocks(1), {}, reused.out, reused.rows, 1);
+    (void)reused.out.download();
+    k.launch(blocks(1), {}, reused.out, reused.rows, 2);
+  };
+  EXPECT_EQ(reused.tuned().best.at("k.n"), Value(2));
+
+  Unchecked hidden(device(), "if (fresh < 0) out[0] = P::k::n; total += 1; if (P::k::n != 3) *far = 7;");
+  const Buffer<int> far(hidden.on, std::vector{0});
+  hidden.step.reset = [&](const Module& module) { module.write("far", far.data()); };
+  EXPECT_EQ(hidden.tuned().best.at("k.n"), Value(2));
+}
+
 TEST_P(Launches, AnOutputThatCannotBeComparedAllowsOnlyNewBounds) {
   const auto refusal = [](const Unchecked& work) { return refusal_of([&] { return work.tuned(); }); };
   EXPECT_THAT(refusal(Unchecked(device(), "out[0] = fresh + P::k::n;")),
@@ -82,6 +99,14 @@ TEST_P(Launches, AnOutputThatCannotBeComparedAllowsOnlyNewBounds) {
   Unchecked bounds(device(), "out[0] = fresh;", R"("min_blocks": {"default": 1, "values": [1, 2], "tune": true})");
   bounds.step.figure = nullptr;
   EXPECT_THAT(bounds.tuned().trials, SizeIs(2));
+
+  Unchecked temporary(device(), "out[0] = P::k::n; total += 1;");
+  temporary.step.run = [&](const Module& module) {
+    const Buffer<int> own(temporary.on, 2);
+    module.kernel<void(int*, int**, int)>("k").launch(blocks(1), {}, own, temporary.rows, 0);
+    temporary.on.synchronize();
+  };
+  EXPECT_THAT(refusal(temporary), HasSubstr("frees memory"));
 
   Unchecked native(device(), "out[0] = P::k::n;");
   native.step.reset = [](const Module& module) { (void)module.kernel<void(int*, int**, int)>("k").native(); };
@@ -97,6 +122,10 @@ TEST_P(Launches, AWinnerInAJournalIsCheckedAgainAndTheFileIsAlwaysLeft) {
   work.step.check = nullptr;
   EXPECT_FALSE(work.tuned({.output = scratch / "site.json", .journal = scratch / "journal"}).improved);
   EXPECT_EQ(scratch.read("site.json"), "{}\n");
+
+  EXPECT_FALSE(work.tuned({.journal = scratch / "other"}).improved);
+  work.step.check = [](const Module&) { return true; };
+  EXPECT_EQ(work.tuned({.journal = scratch / "other"}).best.at("k.n"), Value(3));
 }
 
 TEST_F(OnAGpuWithClusters, TheTunerVariesTheClusterAndTheCarveOut) {
