@@ -30,6 +30,7 @@ MODULES = 200
 KERNELS_IN_EACH = 10
 STARTS = 200
 RUNS = 9
+PROCESSES = 21
 
 MAIN = r"""
 #include <cuda.h>
@@ -184,7 +185,7 @@ def compare(title: str, objects: list[str], target: str, most_ms: float) -> bool
         output = subprocess.run([program, "launch"], env=os.environ | variables, check=True, capture_output=True).stdout
         return [float(word) for word in output.split()]
 
-    runs = [[figures(*case) for case in cases] for _ in range(RUNS)]
+    runs = [[figures(*case) for case in cases] for _ in range(PROCESSES)]
     launch, first, megabytes, bound = (
         [statistics.median(run[at][which] for run in runs) for at in range(3)] for which in range(4)
     )

@@ -12,6 +12,7 @@ void add_the_example(const Project& project) {
 Ran start(const Project& project, const std::string& values, const Words& arguments = {}, Variables variables = {},
           const std::string& compiler = "nvcc13", const std::string& gpus = "90:H100") {
   variables.merge(node_with(compiler, gpus));
+  variables.insert({"KILN_CACHE_DIR", project / cache_for(gpus)});
   if (!values.empty()) variables["KILN_CONFIG"] = "site.json";
   return project.with(values, Words{project / "app"} + arguments, variables);
 }

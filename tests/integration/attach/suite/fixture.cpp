@@ -80,6 +80,8 @@ Variables node_with(const std::string& compiler, const std::string& gpus) {
           {"STAND_IN_RUNTIME", compiler == "nvcc12" ? "12060" : "13000"}};
 }
 
+std::string cache_for(const std::string& gpus) { return gpus == "90:H100" ? "cache" : "cache " + gpus; }
+
 std::size_t times_in(std::string_view text, std::string_view part) {
   std::size_t times = 0;
   for (std::size_t at = text.find(part); at != text.npos; at = text.find(part, at + 1)) ++times;

@@ -32,6 +32,9 @@ using Variables = std::map<std::string, std::string>;
 /// The environment of a node with these NVIDIA GPUs, as in "90:H100,80:A100"; for "hipcc", with AMD's stand-in.
 [[nodiscard]] Variables node_with(const std::string& compiler, const std::string& gpus = "90:H100");
 
+/// A cache folder's name for such a node. On a machine with real GPUs a cache remembers the first that it is told of.
+[[nodiscard]] std::string cache_for(const std::string& gpus);
+
 [[nodiscard]] std::size_t times_in(std::string_view text, std::string_view part);
 
 } // namespace kiln::testing

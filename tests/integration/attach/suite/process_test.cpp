@@ -26,8 +26,9 @@ protected:
                           Variables variables = {}) const {
     if (!site.empty()) (void)scratch_.write("site.json", site);
     variables.merge(node_with("nvcc13", gpus));
-    variables.insert(
-        {{"KILN_CONFIG", "site.json"}, {"KILN_CACHE_DIR", scratch_ / "cache"}, {"STAND_IN_LOG", scratch_ / "log"}});
+    variables.insert({{"KILN_CONFIG", "site.json"},
+                      {"KILN_CACHE_DIR", scratch_ / cache_for(gpus)},
+                      {"STAND_IN_LOG", scratch_ / "log"}});
     return run(Words{host()} + arguments, variables, scratch_.path());
   }
 
@@ -218,7 +219,7 @@ TEST_F(Attached, ANodeWithABundleNeedsNoCompiler) {
   Variables node{{"KILN_NVRTC", "/nowhere"}, {"KILN_BUNDLE", "host.bundle"}};
   EXPECT_THAT(start("", {"launch", "64"}, "86:A40", node).out, HasSubstr("bound 64"));
   // The stand-in's driver assembles nothing, and an older driver would not load the bundle's code.
-  node["STAND_IN_DRIVER"] = "12080";
+  node.insert({{"STAND_IN_DRIVER", "12080"}, {"KILN_CACHE_DIR", scratch_ / "other node"}});
   EXPECT_THAT(start("", {}, "86:A40", node).err, HasSubstr("CUDA error 801"));
 }
 
