@@ -62,6 +62,12 @@ WorkerProcess::WorkerProcess(const fs::path& chosen, std::pair<Descriptor, Descr
   child_.emplace(command, std::vector{-1, printed_.get(), printed_.get(), ends.second.get()});
 }
 
+WorkerProcess::~WorkerProcess() {
+  // While the worker lives, which removes it if we are killed. `scratch_` then takes what a compiler still wrote.
+  std::error_code ignored;
+  if (scratch_) fs::remove_all(scratch_->path(), ignored);
+}
+
 bool WorkerProcess::has_lost_files() const {
   return scratch_ && ::access((scratch_->path() / sentinel_file).c_str(), F_OK) != 0;
 }

@@ -11,6 +11,9 @@ class WorkerProcess {
 public:
   /// `chosen` is `CompileOptions::worker`. Throws UnavailableError, as `ask` does for one of another build.
   explicit WorkerProcess(const std::filesystem::path& chosen, std::pair<Descriptor, Descriptor> ends = socket_pair());
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess();
 
   /// Nothing if it died, or `give_up` said so.
   [[nodiscard]] std::optional<Reply> ask(const Call& call, const Channel::GiveUp& give_up);

@@ -1,7 +1,13 @@
+#include "rtc/worker/worker_process.hpp"
 #include "src/support/process.hpp"
 #include "tests/unit/rtc/project.hpp"
 
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <array>
 #include <csignal>
+#include <cstring>
 #include <thread>
 
 namespace kiln::testing {
@@ -73,6 +79,25 @@ TEST_F(Nvrtc, NoWorkerOutlivesAKilledParentEvenIfItWasStopped) {
     const std::filesystem::directory_iterator left(project / "tmp");
     EXPECT_EQ(std::distance(begin(left), end(left)), 1);
   }
+}
+
+// The other way round, an application that is killed in between leaves a folder that nobody removes.
+TEST(WorkerProcess, LosesItsFolderBeforeItIsKilled) {
+  const Scratch scratch;
+  const ScopedVariable temporary("TMPDIR", scratch.path().c_str());
+  const auto script = scratch.write("worker", "#!/bin/sh\nexec 9>../held\nexec sleep 60\n");
+  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
+  const Descriptor events(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  {
+    const rtc::WorkerProcess worker(script);
+    ASSERT_TRUE(eventually([&] { return std::filesystem::exists(scratch / "held"); }));
+    ASSERT_GE(::inotify_add_watch(events.get(), scratch.path().c_str(), IN_DELETE | IN_CLOSE_WRITE), 0);
+  }
+  std::array<char, 1024> seen{};
+  ASSERT_GT(::read(events.get(), seen.data(), seen.size()), 0);
+  inotify_event first{};
+  std::memcpy(&first, seen.data(), sizeof first);
+  EXPECT_EQ(first.mask, IN_DELETE | IN_ISDIR);
 }
 
 TEST_F(Nvrtc, CancellingEndsTheRunningCompile) {
