@@ -15,7 +15,6 @@ struct Command {
   std::string source{};
   Arguments flags{}; ///< Without those for the output and the targets.
 
-  [[nodiscard]] Backend backend() const { return kind == Kind::hipcc ? Backend::hip : Backend::cuda; }
   /// The compiler that built it if it is here, else the usual one. Throws UnavailableError.
   [[nodiscard]] Toolchain find_compiler() const;
   /// What makes it keep the IR for this target, and no other code. Nothing for an empty name.

@@ -141,9 +141,11 @@ Object::Object(std::string bytes, const std::string& path_hash)
     : bytes_(std::move(bytes)), own_hash_(path_hash_in(ElfFile(bytes_))),
       wanted_hash_(path_hash.size() == own_hash_.size() ? path_hash : own_hash_) {}
 
-Digest Object::host_code() const {
-  return HostCode(own_hash_.empty() ? bytes_ : replace_all(bytes_, own_hash_, wanted_hash_)).digest();
+std::string Object::renamed(const std::string& text) const {
+  return own_hash_.empty() ? text : replace_all(text, own_hash_, wanted_hash_);
 }
+
+Digest Object::host_code() const { return HostCode(renamed(bytes_)).digest(); }
 
 std::set<std::string> Object::host_sections() const { return HostCode(bytes_).sections(); }
 
@@ -162,9 +164,6 @@ std::optional<Object::DeviceCode> Object::device_code(const Target& target) cons
   std::optional<BuiltModule> built = bytes.empty() ? std::nullopt : format.read({target.backend(), 0, bytes}, target);
   if (!built || built->code.units.size() != 1 || built->code.units.front().ir.empty())
     throw Error("its object has no PTX or bitcode of its own for " + target.name());
-  const auto renamed = [&](const std::string& text) {
-    return own_hash_.empty() ? text : replace_all(text, own_hash_, wanted_hash_);
-  };
   const std::optional<std::vector<application::Shape>> shapes = format.shapes(*built);
   if (!shapes) return std::nullopt;
 

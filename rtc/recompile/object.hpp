@@ -31,6 +31,9 @@ public:
   [[nodiscard]] std::optional<DeviceCode> device_code(const Target& target) const;
 
 private:
+  /// With the wanted hash in the place of its own.
+  [[nodiscard]] std::string renamed(const std::string& text) const;
+
   std::string bytes_;
   std::string own_hash_;
   std::string wanted_hash_;

@@ -5,7 +5,6 @@
 #include "src/emit/attached.hpp"
 #include "src/support/text.hpp"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -16,13 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string in_normal_form(std::string_view path) { return (fs::path(path) / "").lexically_normal(); }
-
-void write_text(const fs::path& path, std::string_view text) {
-  fs::create_directories(path.parent_path());
-  const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-  if (!file || !write_all(file.get(), text))
-    throw UnavailableError("cannot write " + path.string() + ": " + errno_text(errno));
-}
 
 // On the host, nvcc gives each `__device__` function a body with a variable `___`. This makes those bodies refer to a
 // symbol, and keeps them from being inlined into other code. The condition holds only for the last step.
@@ -66,7 +58,7 @@ Replica::Replica(const Record& record, Texts texts, Toolchain compiler, std::chr
   std::set<std::string_view> written;
   for (const Record::File& file : record.files) {
     if (!written.insert(file.real).second) continue;
-    write_text(place_of(file.real), with_quoted_paths_moved(text_of(file)));
+    write_compiler_input(place_of(file.real), with_quoted_paths_moved(text_of(file)));
     // For `#pragma once`, g++ takes two files with the same text and time for one.
     fs::last_write_time(place_of(file.real), fs::file_time_type::clock::now() - std::chrono::minutes(written.size()));
   }
@@ -124,11 +116,11 @@ Object Replica::compile(const Settings& values, const std::string& target, Purpo
   const Command& command = record_.command;
   const fs::path folder = place_of(command.folder);
   for (const auto& [name, text] : emit::attached_headers(values, {}, command.source, record_.architectures))
-    write_text(place_of(record_.generated) / name, text);
+    write_compiler_input(place_of(record_.generated) / name, text);
 
   const std::string prefix_map = "-ffile-prefix-map=" + root_ + "=";
-  write_text(folder / "kiln-flags.txt", cuda::response_file({prefix_map}));
-  write_text(folder / "kiln-stubs.h", stub_marker);
+  write_compiler_input(folder / "kiln-flags.txt", cuda::response_file({prefix_map}));
+  write_compiler_input(folder / "kiln-stubs.h", stub_marker);
   Arguments arguments{compiler_.path};
   append(arguments, compiler_.options);
   append(arguments, {"-w", command.kind == Command::Kind::nvcc ? "-Xcompiler=@kiln-flags.txt" : prefix_map});
@@ -147,7 +139,7 @@ Object Replica::compile(const Settings& values, const std::string& target, Purpo
 
 std::string Replica::disassemble(const Object& object) const {
   const std::string objdump = in_path("objdump");
-  write_text(place_of(record_.command.folder) / "kiln-unit.o", object.bytes());
+  write_compiler_input(place_of(record_.command.folder) / "kiln-unit.o", object.bytes());
   return objdump.empty() ? "" : as_built(run({objdump, "-dlr", "--no-show-raw-insn", "kiln-unit.o"}).output);
 }
 

@@ -17,13 +17,16 @@ Arguments environment_of(const Toolchain& toolchain) {
   return variables;
 }
 
-void Workspace::write(const std::string& name, std::string_view text) const {
-  const std::filesystem::path path = folder_.path() / name;
+void write_compiler_input(const std::filesystem::path& path, std::string_view text) {
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
   const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
   if (!file || !write_all(file.get(), text))
     throw UnavailableError("cannot write " + path.string() + ": " + errno_text(errno));
+}
+
+void Workspace::write(const std::string& name, std::string_view text) const {
+  write_compiler_input(folder_.path() / name, text);
 }
 
 std::string Workspace::read(const std::string& name) const {

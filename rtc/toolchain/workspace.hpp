@@ -12,6 +12,9 @@ inline void append(Arguments& to, const Arguments& more) { to.insert(to.end(), m
 /// All that a compiler that is a program gets.
 [[nodiscard]] Arguments environment_of(const Toolchain& toolchain);
 
+/// For a compiler to read: in place, with its folder made. Throws UnavailableError.
+void write_compiler_input(const std::filesystem::path& path, std::string_view text);
+
 /// One run's folder, for a compiler that is a program. That runs inside it, on relative names.
 class Workspace {
 public:
