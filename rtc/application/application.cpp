@@ -111,4 +111,20 @@ std::optional<params::BuiltKernel> Files::built(std::size_t kernel, const Target
   return all;
 }
 
+params::Parameters Files::parameters(std::size_t kernel, const Target& target) const {
+  const std::pair key(kernel, target.name());
+  if (const std::lock_guard lock(mutex_); parameters_.contains(key)) return parameters_.at(key);
+  std::optional<params::Parameters> all;
+  for (const auto& [index, symbol] : places.at(kernel)) {
+    const BuiltModule* own = module(index, target);
+    if (own == nullptr || !own->kernels.contains(symbol)) continue;
+    const params::Parameters here = format_of(target.backend()).parameters(*own, symbol);
+    if (!all || !here.obstacle.empty()) all = here;
+    if (all->obstacle.empty() && here.sizes != all->sizes)
+      all->obstacle = "kernels with different parameters share its key";
+  }
+  const std::lock_guard lock(mutex_);
+  return parameters_[key] = all.value();
+}
+
 } // namespace kiln::rtc::application

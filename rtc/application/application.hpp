@@ -27,16 +27,17 @@ public:
 
   /// The target of a GPU as this application's code makes it: `sm_90a` for `sm_90`, if it was built for that.
   [[nodiscard]] Target as_run(const Target& gpu) const;
+  [[nodiscard]] std::size_t modules() const { return parts_.size(); }
   [[nodiscard]] const Part& part(std::size_t module) const { return parts_.at(module); }
   /// For each file with a module that kiln cannot read, why, and the remedy.
   [[nodiscard]] const std::vector<Note>& unread() const { return unread_; }
 
   [[nodiscard]] std::optional<params::BuiltKernel> built(std::size_t kernel, const Target& target) const override;
+  [[nodiscard]] params::Parameters parameters(std::size_t kernel, const Target& target) const override;
   [[nodiscard]] const BuiltModule* module(std::size_t index, const Target& target) const override;
   void replace(BuiltModule& module, std::size_t unit, std::string_view code) const override;
 
 protected:
-  [[nodiscard]] std::size_t modules() const { return parts_.size(); }
   [[nodiscard]] std::string_view bytes_of(std::size_t index) const { return mapped_.at(index).bytes(); }
 
 private:
@@ -47,6 +48,7 @@ private:
   std::vector<Note> unread_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<std::size_t, std::string>, std::optional<BuiltModule>> read_; ///< By target.
+  mutable std::map<std::pair<std::size_t, std::string>, params::Parameters> parameters_;
 };
 
 } // namespace kiln::rtc::application

@@ -5,6 +5,7 @@
 #include "rtc/cuda/flags.hpp"
 #include "rtc/cuda/ir/cubin.hpp"
 #include "rtc/cuda/ir/ptx_bounds.hpp"
+#include "rtc/cuda/ir/ptx_variants.hpp"
 #include "src/support/text.hpp"
 #include "src/target/limits.hpp"
 
@@ -205,19 +206,6 @@ std::string pack_fatbin(const std::vector<NewCode>& codes) {
   return cuda::fatbin_of(images);
 }
 
-/// Each is a type such as `.b8`, and then a name with any number of elements.
-std::vector<std::uint64_t> sizes_in(const cuda::Ptx::Words& head) {
-  constexpr std::uint64_t bits_in_a_byte = 8;
-  std::vector<std::uint64_t> sizes;
-  for (auto word = head.begin(); word != head.end() && *word != ")"; ++word) {
-    if (word->size() > 2 && word->front() == '.' && has("bsuf", word->substr(1, 1)) && is_digit((*word)[2]))
-      sizes.push_back(leading_number<std::uint64_t>(word->substr(2)) / bits_in_a_byte);
-    else if (!sizes.empty() && word != head.begin() && word[-1] == "[")
-      sizes.back() *= leading_number<std::uint64_t>(*word);
-  }
-  return sizes;
-}
-
 std::optional<std::vector<Shape>> shapes_in_ptx(const BuiltModule& module) {
   const cuda::Ptx ptx(module.code.units.at(0).ir);
   const auto is_no_code = [](const auto& each) { return each.name.empty() || has(each.name, "kiln_path_hash"); };
@@ -225,8 +213,18 @@ std::optional<std::vector<Shape>> shapes_in_ptx(const BuiltModule& module) {
   std::vector<Shape> shapes;
   for (const cuda::Ptx::Declaration& each : ptx.declarations())
     if (each.is_kernel() ? !each.body.empty() : each.is_variable() && !each.has(".extern"))
-      shapes.push_back({std::string(each.name), each.is_kernel(), sizes_in(each.head)});
+      shapes.push_back({std::string(each.name), each.is_kernel(), each.sizes()});
   return shapes;
+}
+
+params::Parameters parameters_in_ptx(const BuiltModule& module, const std::string& symbol) {
+  for (const ModuleUnit& unit : module.code.units) {
+    if (!has(unit.ir, symbol)) continue;
+    const cuda::Ptx ptx(unit.ir);
+    if (const auto* entry = ptx.find(symbol); entry != nullptr && !entry->body.empty())
+      return cuda::parameters_of(*entry);
+  }
+  return {.obstacle = "the application has no PTX of it"};
 }
 
 void replace_ptx(BuiltModule& module, std::size_t unit, std::string_view ptx) {
@@ -246,9 +244,14 @@ void replace_ptx(BuiltModule& module, std::size_t unit, std::string_view ptx) {
 } // namespace
 
 const Format fatbin_format{
-    ".nv_fatbin",    fatbin_length,
-    fatbin_contents, [](const Module& module, const Target& target) { return FatbinReader(module, target).read(); },
-    pack_fatbin,     shapes_in_ptx,
-    replace_ptx,     "build it with CUDA 12 or 13, and with -no-compress"};
+    ".nv_fatbin",
+    fatbin_length,
+    fatbin_contents,
+    [](const Module& module, const Target& target) { return FatbinReader(module, target).read(); },
+    pack_fatbin,
+    shapes_in_ptx,
+    parameters_in_ptx,
+    replace_ptx,
+    "build it with CUDA 12 or 13, and with -no-compress"};
 
 } // namespace kiln::rtc::application

@@ -50,6 +50,7 @@ struct Format {
   std::string (*pack)(const std::vector<NewCode>& codes);
   /// Those of a module of one source. Nothing if it has no device code at all.
   std::optional<std::vector<Shape>> (*shapes)(const BuiltModule& module);
+  params::Parameters (*parameters)(const BuiltModule& module, const std::string& symbol);
   /// As `Application::replace`. The code is PTX, or a whole offload bundle.
   void (*replace)(BuiltModule& module, std::size_t unit, std::string_view code);
   std::string_view remedy; ///< For a module of an unknown form.

@@ -201,16 +201,24 @@ std::optional<std::vector<Shape>> shapes_in_object(const BuiltModule& module) {
   return shapes.empty() ? std::nullopt : std::optional(shapes);
 }
 
+params::Parameters parameters_in_object(const BuiltModule& /*module*/, const std::string& /*symbol*/) {
+  return {.obstacle = R"(variants are for NVIDIA's GPUs, so they belong under a selector such as "cuda")"};
+}
+
 void replace_object(BuiltModule& module, std::size_t /*unit*/, std::string_view bundle) {
   module = read_bundle({.backend = Backend::hip, .bytes = bundle}, Target(module.target)).value();
 }
 
 } // namespace
 
-const Format offload_bundle_format{
-    ".hip_fatbin",   bundle_length,
-    bundle_contents, read_bundle,
-    pack_bundle,     shapes_in_object,
-    replace_object,  "build it with --offload-arch=gfxNNN for each GPU, and with --no-offload-compress"};
+const Format offload_bundle_format{".hip_fatbin",
+                                   bundle_length,
+                                   bundle_contents,
+                                   read_bundle,
+                                   pack_bundle,
+                                   shapes_in_object,
+                                   parameters_in_object,
+                                   replace_object,
+                                   "build it with --offload-arch=gfxNNN for each GPU, and with --no-offload-compress"};
 
 } // namespace kiln::rtc::application

@@ -1,11 +1,19 @@
 #pragma once
 
+#include "src/params/variant.hpp"
 #include "src/support/digest.hpp"
 
 #include <vector>
 
 // What `kiln-worker --attach` tells an application that is about to register its modules.
 namespace kiln::rtc::attach {
+
+/// The launches that a variant serves.
+struct Match {
+  params::Variant variant{};
+  std::uint64_t index = 0; ///< In `Override::variants`.
+  int capability = 0;      ///< Of the GPUs that have it; 0 for all of the node's.
+};
 
 /// A kernel that has the site's bounds under its own symbol, and a copy with those of its source.
 struct Override {
@@ -22,6 +30,8 @@ struct Override {
   std::vector<unsigned> block{}; ///< Three extents for each kind of GPU.
   std::string too_large{};       ///< The errors for the two.
   std::string stale{};
+  std::vector<std::string> variants{}; ///< Their symbols.
+  std::vector<Match> matches{};
 };
 
 struct Replacement {
@@ -70,8 +80,9 @@ struct Reply {
 
 void fields(auto& io, Override& o) {
   io(o.symbol, o.copy, o.fits, o.may_fit, o.is_narrower, o.warning, o.takes, o.took, o.old_threads, o.block,
-     o.too_large, o.stale);
+     o.too_large, o.stale, o.variants, o.matches);
 }
+void fields(auto& io, Match& m) { io(m.variant, m.index, m.capability); }
 void fields(auto& io, GpuValues& v) { io(v.capability, v.table); }
 void fields(auto& io, Replacement& r) {
   io(r.file, r.address, r.bytes, r.digest.high, r.digest.low, r.module, r.overrides, r.has_constants);

@@ -45,6 +45,14 @@ rtc::Bounds site_bounds(const params::Kernel& kernel, const params::BuiltKernel&
   return bounds;
 }
 
+/// Which module gives a kernel's arguments their types is not in a key otherwise.
+std::string layout_of(const params::Variant& variant) {
+  std::string types;
+  for (const params::Scalar& scalar : variant.arguments)
+    types += fmt::format("{}{}", scalar.is_float ? 'f' : 'i', scalar.bytes);
+  return '(' + types + ')';
+}
+
 class ApplicationBuild {
 public:
   ApplicationBuild(const rtc::Request& request, Scheduler& scheduler, Stages& stages)
@@ -54,6 +62,7 @@ public:
   BuildResult run() {
     recompiled_ = compile_changed_sources(request_.settings, scheduler_, stages_);
     plan();
+    if (request_.candidate_in) keep_only_the_candidate();
     std::vector<Step*> steps;
     std::size_t kernels = 0;
     for (auto& [index, module] : modules_) {
@@ -91,6 +100,12 @@ private:
 
   /// The settings were checked against the code as built, but the values in force may give a kernel another bound.
   void check_threads(const params::Kernel& kernel, const Module& module, const params::BuiltKernel& own) const {
+    for (const params::Variant& variant : kernel.variants)
+      if (const std::string reason = own.why_not_threads(variant.block_size()); !reason.empty())
+        throw InputError(Diagnostic{
+            .where = kernel.variants_set,
+            .message = fmt::format("{}.variants has a block of {}, but {}", kernel.key, variant.block_size(), reason),
+            .key = kernel.key + ".variants"});
     const std::string reason = is_changed(kernel, "threads") ? own.why_not_threads(kernel.block_size()) : "";
     if (reason.empty()) return;
     const std::string key = kernel.key + ".threads";
@@ -101,6 +116,24 @@ private:
                                 .notes = params::value_notes(request_.settings, module.recompiled != nullptr
                                                                                     ? module.recompiled->keys
                                                                                     : std::vector<std::string>())});
+  }
+
+  /// With unused ones for those that only another of the node's GPUs has.
+  [[nodiscard]] std::vector<params::Variant> variants_of(const params::Kernel& kernel,
+                                                         const params::BuiltKernel& own) const {
+    std::vector<params::Variant> variants = kernel.variants;
+    if (const auto most = request_.variant_counts.find(kernel.name); most != request_.variant_counts.end())
+      variants.resize(most->second, {.threads = {own.fixes_threads ? static_cast<unsigned>(own.threads) : 1U, 1, 1}});
+    return variants;
+  }
+
+  void keep_only_the_candidate() {
+    std::erase_if(modules_, [&](const auto& entry) { return entry.first != request_.candidate_in; });
+    Module& module = modules_.at(request_.candidate_in.value());
+    std::erase_if(module.own,
+                  [&](const auto& entry) { return resolved_.kernels[entry.second].name != request_.kernels.at(0); });
+    std::erase_if(module.bounds, [&](const rtc::SiteBounds& site) { return !module.own.contains(site.symbol); });
+    module.is_by_its_tool = false; // So it is not stored.
   }
 
   void plan() {
@@ -118,10 +151,10 @@ private:
         if (as_built == nullptr || !as_built->kernels.contains(symbol)) continue;
         Module& module = *add_module(index);
         module.own[symbol] = kernel.owner;
-        if (kernel.changed.empty() && !(request_.gpu && is_named(kernel))) continue;
+        if (!kernel.is_overridden() && !(request_.gpu && is_named(kernel))) continue;
         const params::BuiltKernel& own = module.built->kernels.at(symbol);
         check_threads(kernel, module, own);
-        module.bounds.push_back({symbol, site_bounds(kernel, own, target_)});
+        module.bounds.push_back({symbol, site_bounds(kernel, own, target_), variants_of(kernel, own)});
         if (request_.gpu && !kernel.built->obstacle.empty())
           throw InputError(fmt::format("{} has other bounds on another of this node's GPUs, but {}", kernel.name,
                                        kernel.built->obstacle));
@@ -136,10 +169,15 @@ private:
       code = code.then(unit.ir).then(join(unit.options, " ")).then(unit.object);
     rtc::CacheKey key{.fields = {{"target", module.built->target}, {"the application's module", code.hex()}}};
     for (const auto& [symbol, kernel] : module.own) key.kernels.push_back(resolved_.kernels[kernel].name);
-    for (const auto& [symbol, site] : module.bounds)
+    for (const auto& [symbol, site, variants] : module.bounds) {
       key.fields.push_back(
           {"bounds of " + symbol, fmt::format("threads {}, min_blocks {}, waves_per_simd {}, max_registers {}",
                                               site.threads, site.min_blocks, site.waves_per_simd, site.max_registers)});
+      for (std::size_t at = 0; at < variants.size(); ++at)
+        key.fields.push_back({fmt::format("variant {} of {}", at + 1, symbol),
+                              fmt::format("{} in {}", variants[at].json(), layout_of(variants[at]))});
+    }
+    if (request_.candidate_in) key.fields.push_back({"the other kernels", "left out"});
     if (scheduler_.options().assembly) key.fields.push_back({"assembly", "kept"});
     key.label = module.built->target + code.hex();
     key.digest = rtc::digest_of(key.fields);
@@ -185,8 +223,15 @@ private:
   }
 
   [[nodiscard]] rtc::Binary make(Module& module, rtc::Runner& runner) const {
-    const rtc::RebuildRequest request{
-        {.target = module.built->target}, module.built->code, module.bounds, !request_.gpu};
+    rtc::RebuildRequest request{{.target = module.built->target},
+                                module.built->code,
+                                module.bounds,
+                                !request_.gpu,
+                                request_.candidate_in.has_value()};
+    if (request.is_candidate) {
+      request.code.symbols.variables.clear();
+      std::erase_if(request.code.symbols.kernels, [&](const auto& each) { return !module.own.contains(each.symbol); });
+    }
     const bool has_compiler = !module.tool->toolchain.path.empty();
     std::optional<rtc::Binary> binary;
     std::exception_ptr refusal;
@@ -200,7 +245,7 @@ private:
       if (!has_a_driver()) throw;
     }
     if (!binary) {
-      module.is_by_its_tool = !has_compiler;
+      if (has_compiler) module.is_by_its_tool = false;
       module.runs.push_back({"assemble", "by the driver, since no compiler here can"});
       try {
         binary = rtc::cuda::rebuild_with_driver(request, request_.gpu->index);
@@ -208,7 +253,7 @@ private:
         std::rethrow_exception(refusal ? refusal : std::current_exception());
       }
     }
-    check_bounds_reached(module, *binary);
+    if (!request.is_candidate) check_bounds_reached(module, *binary);
     return std::move(*binary);
   }
 
@@ -249,6 +294,11 @@ private:
                                 module.built->target, keys.empty() ? "" : " with these values");
     if (module.failure->kind == rtc::Failure::Kind::rejected && !keys.empty()) error.key = keys.front();
     error.notes = params::value_notes(request_.settings, keys);
+    for (const auto& [symbol, index] : module.own)
+      if (const params::Kernel& kernel = resolved_.kernels[index]; !kernel.variants.empty()) {
+        error.notes.push_back({kernel.variants_set, kernel.key + ".variants, set here"});
+        if (module.failure->kind == rtc::Failure::Kind::rejected) error.key = kernel.key + ".variants";
+      }
     for (const std::string_view line : split(error.log, '\n'))
       if (!line.empty() && error.notes.size() < keys.size() + 10) error.notes.push_back({.message = std::string(line)});
     return error;

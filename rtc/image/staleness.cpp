@@ -7,6 +7,8 @@
 
 #include <kiln/compile.hpp>
 
+#include <algorithm>
+
 namespace kiln {
 
 // Override files and journals store it, so it is the same in every release.
@@ -33,20 +35,25 @@ std::vector<std::string> rtc::files_in(const Image& image) {
 }
 
 std::vector<Diagnostic> rtc::stale_tuning(const Image& image) {
-  std::vector<Diagnostic> notices;
   const Settings& settings = image.settings();
-  const std::vector<params::TunedRecord> records = params::tuned_records(settings);
-  const std::string source = records.empty() ? "" : source_digest(settings, &image);
-  for (const params::TunedRecord& record : records) {
+  if (params::tuned_records(settings).empty()) return {};
+  return stale_tuning(settings, image.compiler(), {source_digest(settings, &image)});
+}
+
+std::vector<Diagnostic> rtc::stale_tuning(const Settings& settings, const std::string& compiler,
+                                          const std::vector<std::string>& sources) {
+  std::vector<Diagnostic> notices;
+  for (const params::TunedRecord& record : params::tuned_records(settings)) {
     const auto differs = [](const std::string& then, const std::string& now) {
       return !then.empty() && !now.empty() && then != now;
     };
     std::vector<std::string> changes;
     if (differs(record.device, settings.target().device_name()))
       changes.push_back("on " + record.device + ", not " + settings.target().device_name());
-    if (differs(record.compiler, image.compiler()))
-      changes.push_back("with " + record.compiler + ", not " + image.compiler());
-    if (differs(record.source, source)) changes.emplace_back("before the kernels' source changed");
+    if (differs(record.compiler, compiler)) changes.push_back("with " + record.compiler + ", not " + compiler);
+    if (!record.source.empty() &&
+        !std::ranges::all_of(sources, [&](const std::string& now) { return has(record.source, now); }))
+      changes.emplace_back("before the kernels' source changed");
     if (!changes.empty())
       notices.push_back({.level = Level::notice,
                          .where = record.where,

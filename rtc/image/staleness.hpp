@@ -13,5 +13,8 @@ namespace kiln::rtc {
 
 /// A notice for each applied `"tuned"` record that was measured on another device, compiler or source.
 [[nodiscard]] std::vector<Diagnostic> stale_tuning(const Image& image);
+/// A record has to hold each of `sources`.
+[[nodiscard]] std::vector<Diagnostic> stale_tuning(const Settings& settings, const std::string& compiler,
+                                                   const std::vector<std::string>& sources);
 
 } // namespace kiln::rtc

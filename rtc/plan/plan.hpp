@@ -66,6 +66,10 @@ struct Request {
   /// empty list is none.
   std::optional<DeviceInfo> gpu{};
   std::set<std::size_t> modules{}; ///< Of an application: those to build whether or not they have one of `kernels`.
+  /// By a kernel's name: the most variants that any of the node's GPUs has. The application registers so many.
+  std::map<std::string, std::size_t> variant_counts{};
+  /// For the tuner: only this module, with only the first variant of the one of `kernels`, under the kernel's symbol.
+  std::optional<std::size_t> candidate_in{};
 };
 
 /// Remembers how large sources are split, which takes longer to work out than a warm start does.

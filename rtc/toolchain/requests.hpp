@@ -2,6 +2,7 @@
 
 #include "rtc/toolchain/products.hpp"
 #include "rtc/toolchain/source_set.hpp"
+#include "src/params/variant.hpp"
 
 #include <exception>
 
@@ -77,9 +78,11 @@ struct SiteBounds {
 
   std::string symbol{};
   Bounds bounds{};
+  std::vector<params::Variant> variants{};
 
-  /// Of the copy that stays as it was built. Bundles hold it.
+  // The symbols of the copy that stays as it was built, and of the variants. Bundles hold them.
   [[nodiscard]] std::string copy() const { return symbol + "$built"; }
+  [[nodiscard]] std::string variant(std::size_t index) const { return symbol + "$variant" + std::to_string(index); }
 };
 
 /// For an application's module with other bounds. With none, for the figures and the assembly of what was built.
@@ -88,6 +91,7 @@ struct RebuildRequest {
   ModuleCode code{};
   std::vector<SiteBounds> bounds{};
   bool with_figures = false; ///< Only assembling tells a kernel's spills, so no unit is linked as it was built.
+  bool is_candidate = false; ///< For the tuner: the one kernel of `bounds` becomes its variant, and other kernels go.
 
   /// Throws Failure unless the new code has all that the application registers, and the copies.
   void check_symbols(std::string_view elf) const;
@@ -127,8 +131,8 @@ void fields(auto& io, LinkRequest& r) { io(r.codegen, r.objects, r.options, r.ke
 void fields(auto& io, AssembleRequest& r) { io(r.codegen, r.ir, r.bounds); }
 void fields(auto& io, ModuleUnit& u) { io(u.ir, u.options, u.object); }
 void fields(auto& io, ModuleCode& c) { io(c.units, c.is_linked, c.symbols); }
-void fields(auto& io, SiteBounds& s) { io(s.symbol, s.bounds); }
-void fields(auto& io, RebuildRequest& r) { io(r.codegen, r.code, r.bounds, r.with_figures); }
+void fields(auto& io, SiteBounds& s) { io(s.symbol, s.bounds, s.variants); }
+void fields(auto& io, RebuildRequest& r) { io(r.codegen, r.code, r.bounds, r.with_figures, r.is_candidate); }
 void fields(auto& io, Failure& f) { io(f.kind, f.log, f.asked); }
 
 } // namespace kiln::rtc

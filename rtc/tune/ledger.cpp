@@ -14,7 +14,7 @@ std::size_t evaluation_limit(const TuneOptions& options) {
 
 } // namespace
 
-Ledger::Ledger(const ParameterSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
+Ledger::Ledger(const SettingsSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
                bool has_own_check)
     : parameters_(parameters), most_evaluations_(evaluation_limit(options)),
       most_seconds_(options.time.count() > 0 ? std::chrono::duration<double>(options.time).count()

@@ -12,7 +12,7 @@ namespace kiln::tuning {
 /// The state of a search over all its processes: the journal, a `Search` kept in step with it, and the budget.
 class Ledger {
 public:
-  Ledger(const ParameterSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
+  Ledger(const SettingsSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
          bool has_own_check = false);
 
   [[nodiscard]] const Journal& journal() const { return journal_; }
@@ -53,7 +53,7 @@ private:
   void note_end(std::size_t at);
   [[nodiscard]] const Point* in_space(const Point& point) const;
 
-  const ParameterSpace& parameters_;
+  const SettingsSpace& parameters_;
   std::size_t most_evaluations_;
   double most_seconds_;
   double min_gain_;

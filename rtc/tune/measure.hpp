@@ -1,7 +1,5 @@
 #pragma once
 
-#include "rtc/tune/output_check.hpp"
-
 #include <kiln/tune.hpp>
 
 namespace kiln::tuning {
@@ -21,32 +19,15 @@ inline constexpr std::string_view other_output = "its output differs from the cu
 /// The two have one time for each round.
 [[nodiscard]] bool beats(const std::vector<double>& challenger, const std::vector<double>& holder, double min_gain);
 
-/// Times an application's step with device events. Passes on whatever the step throws.
-class Stopwatch {
-public:
-  /// `before_run` is called ahead of every run of the step.
-  Stopwatch(const Device& device, const TuneStep& step, const TuneOptions& options, std::function<void()> before_run);
+/// How many times a device's cache is overwritten to flush it. None evicts in strict order.
+inline constexpr std::size_t flushed_caches = 2;
 
-  struct Run {
-    double milliseconds;
-    double cost; ///< The step's figure, or else the time.
-  };
-
-  /// One run, after a reset.
-  [[nodiscard]] Run once(const Module& module, const std::function<void()>& after_reset = {}) const;
-  /// A warm-up, the check, and then runs until the time is known or is clearly worse than `best`. `output`
-  /// takes the place of the step's own check, unless it is null.
-  [[nodiscard]] Measurement measure(const Module& module, double best, OutputCheck* output) const;
-
-private:
-  Device device_;
-  const TuneStep& step_;
-  StreamRef stream_;
-  std::function<void()> before_run_;
-  Event start_;
-  Event stop_;
-  std::size_t flush_bytes_;
-  std::shared_ptr<void> flush_;
+struct Run {
+  double milliseconds;
+  double cost; ///< The step's figure, or else the time.
 };
+
+/// Runs until the cost is known or is clearly worse than `best`. Fewer runs do once they have taken long enough.
+[[nodiscard]] Measurement sample(const std::function<Run()>& once, double best, double enough_milliseconds);
 
 } // namespace kiln::tuning

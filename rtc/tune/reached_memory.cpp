@@ -1,9 +1,17 @@
 #include "rtc/tune/reached_memory.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 
 namespace kiln::tuning {
+namespace {
+
+constexpr std::size_t largest_part = std::size_t{16} << 20U;
+
+} // namespace
 
 ReachedMemory::Allocations::const_iterator ReachedMemory::find(const void* address) const {
   const auto below = allocations_.lower_bound(static_cast<const char*>(address));
@@ -33,7 +41,9 @@ const char* ReachedMemory::add(const void* address, bool is_writable) {
   return whole.data();
 }
 
-void ReachedMemory::add_pointers_in(std::string_view bytes) {
+void ReachedMemory::add_pointers_in(std::string_view bytes) { add_pointers_in(bytes, AddressSpace::unknown()); }
+
+void ReachedMemory::add_pointers_in(std::string_view bytes, const AddressSpace& mapped) {
   // Addresses lie between these, which spares the driver most numbers.
   const std::uint64_t lowest = std::uint64_t{1} << (driver_.info().target.starts_with("cpu") ? 16U : 32U);
   constexpr std::uint64_t highest = std::uint64_t{1} << 48U;
@@ -41,32 +51,60 @@ void ReachedMemory::add_pointers_in(std::string_view bytes) {
     std::uint64_t word = 0;
     std::memcpy(&word, bytes.data() + at, sizeof word);
     const auto* address = reinterpret_cast<const void*>(word);
-    if (word < lowest || word >= highest || is_writable(address)) continue;
+    if (word < lowest || word >= highest || !mapped.may_hold(address) || is_writable(address)) continue;
     if (const std::span<char> whole = driver_.allocation_at(address); !whole.empty()) add_whole(whole, true);
   }
 }
 
 Digest ReachedMemory::digest_of(const char* start, std::size_t size, void* stream) const {
-  constexpr std::size_t most = std::size_t{16} << 20U;
   Digest digest;
   std::string part;
-  for (std::size_t at = 0; at < size; at += most) {
-    part.resize(std::min(most, size - at));
+  for (std::size_t at = 0; at < size; at += largest_part) {
+    part.resize(std::min(largest_part, size - at));
     driver_.copy_and_wait(part.data(), start + at, part.size(), stream);
     digest = digest.then(part);
   }
   return digest;
 }
 
+std::shared_ptr<char> ReachedMemory::room_on_device(std::size_t bytes) try {
+  constexpr std::size_t left_for_kernels = std::size_t{1} << 30U;
+  if (!may_use_device_ || driver_.free_bytes() < bytes + left_for_kernels) return nullptr;
+  return {static_cast<char*>(driver_.allocate(bytes)), [&driver = driver_](char* copy) { driver.release(copy); }};
+} catch (const DeviceError&) {
+  return nullptr;
+}
+
+std::shared_ptr<char> ReachedMemory::room_on_host(std::size_t bytes) {
+  const auto all = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  if ((host_bytes_ += bytes) > all / 2)
+    throw Error(fmt::format("the kernels can reach {} MiB or more, and a copy of that would take over half of the "
+                            "host's memory",
+                            host_bytes_ >> 20U));
+  return {new char[bytes], std::default_delete<char[]>()};
+}
+
 void ReachedMemory::save(void* stream) {
+  if (unsaved_.empty()) return;
+  AddressSpace mapped = AddressSpace::of_this_process();
+  std::string part;
   while (!unsaved_.empty()) {
     const auto own = allocations_.find(unsaved_.back());
     unsaved_.pop_back();
     if (own == allocations_.end() || own->second.saved) continue;
-    std::string bytes(own->second.size, '\0');
-    driver_.copy_and_wait(bytes.data(), own->first, bytes.size(), stream);
-    add_pointers_in(bytes);
-    own->second.saved = std::move(bytes);
+    const auto& [start, allocation] = *own;
+    if (!mapped.may_hold(start)) mapped = AddressSpace::unknown();
+    std::shared_ptr<char> copy = room_on_device(allocation.size);
+    const bool is_on_host = copy == nullptr;
+    if (is_on_host) copy = room_on_host(allocation.size);
+    driver_.copy_and_wait(copy.get(), start, allocation.size, stream);
+    if (is_on_host) add_pointers_in({copy.get(), allocation.size}, mapped);
+    for (std::size_t at = 0; at < allocation.size && !is_on_host; at += largest_part) {
+      part.resize(std::min(largest_part, allocation.size - at));
+      driver_.copy_and_wait(part.data(), start + at, part.size(), stream);
+      add_pointers_in(part, mapped);
+    }
+    own->second.saved = std::move(copy);
   }
 }
 
@@ -82,7 +120,19 @@ void ReachedMemory::forget_freed() {
 void ReachedMemory::restore() const {
   for (const auto& [start, allocation] : allocations_)
     if (allocation.is_writable && allocation.saved)
-      driver_.copy_and_wait(start, allocation.saved->data(), allocation.size, nullptr);
+      driver_.copy_and_wait(start, allocation.saved.get(), allocation.size, nullptr);
+}
+
+void ReachedMemory::restore(char* start) const {
+  const Allocation& own = allocations_.at(start);
+  driver_.copy(start, own.saved.get(), own.size, nullptr);
+}
+
+std::vector<std::span<char>> ReachedMemory::allocations() const {
+  std::vector<std::span<char>> all;
+  all.reserve(allocations_.size());
+  for (const auto& [start, allocation] : allocations_) all.emplace_back(start, allocation.size);
+  return all;
 }
 
 bool ReachedMemory::has_all_writable(const ReachedMemory& other) const {

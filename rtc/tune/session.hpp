@@ -1,55 +1,53 @@
 #pragma once
 
-#include "rtc/load/module_data.hpp"
-#include "rtc/tune/conditions.hpp"
 #include "rtc/tune/ledger.hpp"
+#include "rtc/tune/subject.hpp"
 #include "rtc/tune/supervision.hpp"
-
-#include <kiln/compile.hpp>
 
 #include <deque>
 #include <set>
 
 namespace kiln::tuning {
 
+/// The current values do not pass the check.
+struct CurrentValuesFail : Error {
+  CurrentValuesFail(const std::string& message, std::string why) : Error(message), cause(std::move(why)) {}
+
+  std::string cause;
+};
+
 /// One process's part in a search: it compiles ahead, measures, and may hold the final.
 class Session {
 public:
   /// Runs the current values, and throws if they fail. The arguments must outlive it.
-  Session(const Device& device, const ParameterSpace& parameters, const TuneStep& step, const TuneOptions& options,
-          const Orders& orders);
+  Session(Subject& subject, const SettingsSpace& parameters, const TuneOptions& options, const Orders& orders,
+          const std::filesystem::path& journal, bool has_own_check = false);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
 
-  /// Until the search has a verdict, from this process or another.
+  /// Until the search has a verdict, from this process or another. Throws DeviceError if only a new process can go on.
   [[nodiscard]] TuneResult run();
-
-  [[nodiscard]] const Conditions& conditions() const { return conditions_; }
+  [[nodiscard]] const Point& winner() const { return point_of(ledger_.verdict()->winner); }
 
 private:
-  struct Queued {
-    std::size_t entry;
-    Compilation compilation;
-  };
   struct Contender {
     std::size_t entry;
-    Image image;
-    std::optional<Module> module{};
+    std::unique_ptr<Contestant> code;
+    bool is_warm = false;
     std::vector<double> times{};
   };
 
-  [[nodiscard]] std::filesystem::path journal_folder();
   [[nodiscard]] const Point& point_of(std::size_t entry) const { return ledger_.point_of(entry); }
-  [[nodiscard]] std::string fingerprint_of(const Image& image) const;
+  [[nodiscard]] Contender contender_for(std::size_t entry) { return {entry, subject_.start(point_of(entry))}; }
   [[nodiscard]] std::chrono::seconds longest_silence() const;
-  [[nodiscard]] Module load(const Image& image) const;
-  /// Throws InputError unless the candidates can be compared with the current values, or differ only in bounds.
-  void learn_output();
   void time_current();
   /// False if the winner of an earlier process's final has another output.
   [[nodiscard]] bool confirm(std::size_t winner);
   void compile_ahead();
-  void wait_for(const Compilation& compilation) const;
-  [[nodiscard]] Queued take_next();
-  void evaluate(const Queued& queued);
+  void wait_for(Contestant& code, bool to_the_end) const;
+  [[nodiscard]] Contender take_next();
+  void evaluate(const Contender& candidate);
   /// Runs a candidate's kernels under watch. A failure is recorded in `failure_file`, and gives false.
   bool attempt(std::size_t entry, const std::filesystem::path& failure_file,
                const std::function<Measurement()>& action);
@@ -57,23 +55,16 @@ private:
   void hold_final(std::size_t entry);
   void report_progress(bool ended);
 
-  const Device& device_;
-  const ParameterSpace& parameters_;
+  Subject& subject_;
+  const SettingsSpace& parameters_;
   const TuneOptions& options_;
   const Orders& orders_;
-  std::vector<detail::Write> variables_; ///< Each candidate starts with these.
-  mutable std::set<std::string> warned_;
-  Compiler compiler_;
-  Image current_image_;
-  Conditions conditions_;
-  std::optional<TemporaryDirectory> scratch_;
   Ledger ledger_;
-  Stopwatch stopwatch_;
-  std::unique_ptr<OutputCheck> output_; ///< Null if the step has a check, or nothing can be compared.
+  Pace pace_;
   std::set<std::size_t> confirmed_;
   double current_milliseconds_ = 0;
   double current_seconds_ = 0; ///< For loading, checking and timing the current values.
-  std::deque<Queued> queue_;
+  std::deque<Contender> queue_;
   std::size_t reported_ = 0;
 };
 

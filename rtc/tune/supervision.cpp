@@ -33,13 +33,13 @@ template <class T> void take(const nlohmann::json& from, const char* key, std::o
   if (from.contains(key)) to = from[key].get<T>();
 }
 
+} // namespace
+
 std::optional<std::string> rank() {
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"})
     if (auto number = environment(name)) return number;
   return std::nullopt;
 }
-
-} // namespace
 
 std::string Orders::issue() const {
   const auto full = [](const std::filesystem::path& path) {

@@ -5,6 +5,9 @@
 // What passes between `kiln tune -- APP` and the library call inside APP: variables one way, files the other.
 namespace kiln::tuning {
 
+/// This process's, if MPI or Slurm has started it.
+[[nodiscard]] std::optional<std::string> rank();
+
 /// The command's flags, which win over the application's options.
 struct Orders {
   std::filesystem::path folder{}; ///< Private to this command. Empty: there is no supervisor.

@@ -1,7 +1,9 @@
+#include "rtc/tune/conditions.hpp"
 #include "rtc/tune/output/override_file.hpp"
 #include "rtc/tune/output/report.hpp"
 #include "rtc/tune/output/text.hpp"
 #include "rtc/tune/session.hpp"
+#include "rtc/tune/step_subject.hpp"
 #include "src/source/destination.hpp"
 #include "src/support/floating_point.hpp"
 #include "src/support/publish.hpp"
@@ -48,9 +50,14 @@ template <class Function> Function in_mode(const Function& function, const std::
   };
 }
 
-std::string selector_for(const Target& target) {
-  const std::string variant = target.architecture() + ":warp64";
-  return target.name() == variant ? variant : target.architecture();
+/// An application that repeats a search has other data, and does not know of the command's journal.
+std::filesystem::path journal_folder(tuning::Conditions conditions, const TuneOptions& options,
+                                     const tuning::Orders& orders) {
+  if (orders.has_chosen(options.journal))
+    if (const int earlier = orders.count_search(digest_of(conditions).then(options.journal.native()).hex());
+        earlier > 0)
+      conditions.measure += fmt::format(" in search {}", earlier + 1);
+  return search_folder(options.journal, conditions, options.compile.on_notice);
 }
 
 } // namespace
@@ -81,13 +88,18 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
                           .reset = in_mode(step.reset, exact.outer()),
                           .check = in_mode(step.check, exact.outer()),
                           .figure = in_mode(step.figure, exact.outer())};
-  Session session(device, parameters, own_step, plan, orders);
+  StepSubject subject(device, parameters, own_step, plan, orders);
+  const Conditions conditions = conditions_of(device, subject.current_image(), parameters.names(), plan);
+  std::optional<TemporaryDirectory> scratch;
+  Session session(subject, parameters, plan, orders,
+                  plan.journal.empty() ? scratch.emplace().path() : journal_folder(conditions, plan, orders),
+                  static_cast<bool>(step.check));
   TuneResult result = session.run();
   result.objective = plan.objective;
 
   tuned.values = result.best;
-  tuned.compiler = session.conditions().compiler;
-  tuned.source = session.conditions().source;
+  tuned.compiler = conditions.compiler;
+  tuned.source = conditions.source;
   tuned.gain = result.gain();
   tuned.evaluations = result.trials.size();
   tuned.improved = result.improved;

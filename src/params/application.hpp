@@ -1,5 +1,7 @@
 #pragma once
 
+#include "src/params/variant.hpp"
+
 #include <kiln/target.hpp>
 
 #include <cstdint>
@@ -39,6 +41,9 @@ public:
 
   /// Nothing if the application has no code of this kernel that runs on the target. Thread-safe.
   [[nodiscard]] virtual std::optional<BuiltKernel> built(std::size_t kernel, const Target& target) const = 0;
+
+  /// Of one that is `built` for the target. It reads the kernel's whole IR. Thread-safe.
+  [[nodiscard]] virtual Parameters parameters(std::size_t kernel, const Target& target) const = 0;
 
   /// The target of the code that runs on a GPU, for which the defaults that it holds were compiled in.
   [[nodiscard]] virtual Target compiled_for(const Target& gpu) const { return gpu; }

@@ -27,7 +27,17 @@ void Choices::apply(const Layer& layer, const Target& target) {
       chosen_[assignment.slot] = choice;
       if (!assignment.implied) chosen_[program_->shape_of(assignment.slot)] = choice;
     }
+    for (const auto& [kernel, list] : section->variants)
+      if (const Section* earlier = std::exchange(variants_[kernel], section); is_rival(earlier, section))
+        refuse(list.where, list.key,
+               quote(earlier->selector.text()) + " and " + quote(section->selector.text()) +
+                   " both match and are equally specific, and both set " + list.key);
   }
+}
+
+const VariantList* Choices::variants(std::size_t kernel) const {
+  const auto chosen = variants_.find(kernel);
+  return chosen == variants_.end() ? nullptr : &chosen->second->variants.at(kernel);
 }
 
 void Choices::refuse_disagreement(const Choice& earlier, const Choice& later) const {

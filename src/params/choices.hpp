@@ -20,6 +20,8 @@ public:
   [[nodiscard]] const Choice& operator[](SlotId slot) const { return chosen_[slot]; }
   /// Null for a shape, and where no layer sets the slot.
   [[nodiscard]] const Term* term(SlotId slot) const;
+  /// Null if no layer gives the kernel a list.
+  [[nodiscard]] const VariantList* variants(std::size_t kernel) const;
   /// How many of a shape's extents were given.
   [[nodiscard]] std::size_t extents(SlotId shape) const;
   /// Adds the slots that a slot's value is computed from.
@@ -37,6 +39,7 @@ private:
 
   const ProgramData* program_;
   std::vector<Choice> chosen_;
+  std::map<std::size_t, const Section*> variants_; ///< By kernel.
 };
 
 } // namespace kiln::params

@@ -35,6 +35,7 @@ inline constexpr auto assertion = list({"that", "message"});
 inline constexpr auto budget = list({"registers", "spill_bytes", "stack_bytes", "shared_bytes", "fp64"});
 inline constexpr auto backends = list({"cuda", "hip", "cpu"}); ///< In the order of `Backend`.
 inline constexpr auto selftest = list({"targets"});
+inline constexpr auto variant = list({"threads", "grid", "arguments", "bake", "min_blocks", "max_registers", "hint"});
 inline constexpr auto overrides = list({"$schema", "format", "doc", "set", "targets", "tuned"});
 
 } // namespace kiln::params::keys

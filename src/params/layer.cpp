@@ -65,11 +65,22 @@ private:
       if (is_object && program_.find(key)) refuse_declaration(member, key);
       if (is_object && is_group(program_, key)) {
         read_members(member, key + ".");
+      } else if (const std::optional<std::size_t> kernel = owner_of_variants(key)) {
+        if (!section_.variants.try_emplace(*kernel, read_variants(document_, member, key)).second)
+          refuse(document_.at_key(member), key, "duplicate key: " + key + " is set twice");
       } else {
         const SlotId slot = settable_slot(program_, key, document_.at_key(member), authority_);
         assign(program_, section_, slot, TermReader(program_, document_, slot).value(member), authority_);
       }
     }
+  }
+
+  [[nodiscard]] std::optional<std::size_t> owner_of_variants(std::string_view key) const {
+    if (!key.ends_with(".variants") || !program_.sources.application || authority_ != Authority::overrides ||
+        program_.find(key))
+      return std::nullopt;
+    const auto kernel = program_.kernel_index.find(key.substr(0, key.rfind('.')));
+    return kernel == program_.kernel_index.end() ? std::nullopt : std::optional(kernel->second);
   }
 
   void refuse_declaration(const json::Node& member, const std::string& key) const {

@@ -3,6 +3,7 @@
 #include "src/expr/expression.hpp"
 #include "src/params/launch_settings.hpp"
 #include "src/params/types.hpp"
+#include "src/params/variant_list.hpp"
 #include "src/target/selector.hpp"
 
 #include <deque>
@@ -132,6 +133,7 @@ struct Section {
   Selector selector{};
   std::string layer{}; ///< `Origin::layer`.
   std::vector<Assignment> assignments{};
+  std::map<std::size_t, VariantList> variants{}; ///< By kernel.
 };
 
 /// One file, or one single value.

@@ -26,6 +26,17 @@ Constant constant_at(const Evaluation& evaluation, SlotId slot) {
   return constant;
 }
 
+void add_variants(Kernel& kernel, const VariantList& list, const Evaluation& evaluation) {
+  if (!kernel.built || list.entries.empty()) return;
+  const Application& application = *evaluation.program().sources.application;
+  BuiltKernel built = *kernel.built;
+  // A constant may change the source's bound, so the build checks the blocks.
+  if (application.holds_defaults) built = {.obstacle = built.obstacle};
+  kernel.variants = variants_for(list, application.parameters(kernel.in_application, evaluation.target()), built,
+                                 evaluation.target());
+  kernel.variants_set = list.where;
+}
+
 Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
   const KernelEntry& entry = evaluation.program().kernels[index];
   const auto number = [&](Role role) { return static_cast<int>(evaluation.number(entry.slot(role))); };
@@ -70,6 +81,7 @@ Kernel kernel_of(const Evaluation& evaluation, std::size_t index) {
   }
   if (const BuiltKernel* built = evaluation.built(index)) kernel.built = *built;
   kernel.in_application = entry.built.value_or(0);
+  if (const VariantList* list = evaluation.choices().variants(index)) add_variants(kernel, *list, evaluation);
   if (evaluation.program().sources.application) kernel.written_source = std::exchange(kernel.source, "");
   if (backend == Backend::cpu) kernel.max_registers = 0;
   if (const std::optional<int> fp64 = limit(Role::budget_fp64)) kernel.budget.fp64 = *fp64 != 0;

@@ -87,9 +87,12 @@ struct Kernel {
   /// Those of its bounds that a file sets to something else than the application was built with. If the application
   /// holds them as defaults, those that an override decides.
   std::vector<std::string_view> changed{};
+  std::vector<Variant> variants{}; ///< The first that matches a launch serves it.
+  Location variants_set{};
 
   [[nodiscard]] int block_size() const { return threads[0] * threads[1] * threads[2]; }
   [[nodiscard]] bool is_built() const { return built || (!source.empty() && on_backend && form != Form::pattern); }
+  [[nodiscard]] bool is_overridden() const { return !changed.empty() || !variants.empty(); }
   [[nodiscard]] bool hides_threads() const { return late_bounds || threads_at_launch; }
   /// For C++ and for a file's name.
   [[nodiscard]] std::string identifier() const;

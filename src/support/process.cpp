@@ -99,6 +99,17 @@ Child::~Child() {
   wait();
 }
 
+void Invocation::set(const std::string& variable) {
+  const std::string_view name = std::string_view(variable).substr(0, variable.find('=') + 1);
+  std::erase_if(environment, [&](const std::string& earlier) { return earlier.starts_with(name); });
+  environment.push_back(variable);
+}
+
+bool Child::has_ended() const noexcept {
+  siginfo_t info{};
+  return pid_ <= 0 || ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
 void Child::kill() const noexcept {
   if (pid_ > 0) ::kill(own_group_ ? -pid_ : pid_, SIGKILL);
 }

@@ -15,6 +15,9 @@ struct Invocation {
   std::string directory{};                ///< Empty: this process's.
   bool own_group = false;                 ///< Out of reach of the terminal's signals, and killed as one.
   std::chrono::milliseconds time_limit{}; ///< After which `run` kills it. 0: none.
+
+  /// Puts NAME=VALUE into the environment, in place of any earlier value.
+  void set(const std::string& variable);
 };
 
 /// A spawned process, with default signal handling. Killed and reaped when this object goes.
@@ -26,6 +29,7 @@ public:
   Child& operator=(const Child&) = delete;
   ~Child();
 
+  [[nodiscard]] bool has_ended() const noexcept;
   void kill() const noexcept;
   /// Reaps it, and gives its wait status; nothing if the application ignores SIGCHLD or has reaped it.
   std::optional<int> wait() noexcept;

@@ -10,6 +10,21 @@ target_link_libraries(kiln_application PUBLIC kiln_internal ${KILN_ZSTD} ${KILN_
 set_target_properties(kiln_application PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_precompile_headers(kiln_application PRIVATE tools/cmake/precompiled.hpp)
 
+# Tuning an application: the command's part, and the agent that it loads into the application.
+set(kiln_tunes_applications OFF)
+if(KILN_WITH_TUNER AND KILN_HAS_CUDA)
+  set(kiln_tunes_applications ON)
+  kiln_sources(kiln_application AS_ONE rtc/attach/tune)
+  kiln_sources(kiln_application rtc/attach/protocol.cpp)
+  add_library(kiln_agent MODULE)
+  kiln_sources(kiln_agent AS_ONE rtc/attach/agent)
+  target_link_libraries(kiln_agent PRIVATE kiln_application)
+  target_compile_definitions(kiln_agent PRIVATE KILN_HAS_HIP=$<BOOL:${KILN_WITH_HIP}>)
+  target_link_options(kiln_agent PRIVATE LINKER:--gc-sections,-z,nodelete
+                      LINKER:--version-script=${kiln_SOURCE_DIR}/tools/cmake/agent_exports.map)
+  set_target_properties(kiln_agent PROPERTIES OUTPUT_NAME kiln-agent)
+endif()
+
 add_library(kiln_attach_core SHARED ${generated}/build_config.cpp ${generated}/build_id.cpp src/support/digest.cpp
             src/support/error.cpp src/support/text.cpp)
 kiln_sources(kiln_attach_core rtc/attach/core)
@@ -35,7 +50,7 @@ kiln_sources(kiln_attach rtc/attach/hooks/hooks.cpp)
 # An application may be linked without the C++ library, and keeps its own C++ standard.
 target_compile_options(kiln_attach PRIVATE -fno-exceptions -fno-threadsafe-statics -fno-sanitize=all)
 target_link_libraries(kiln_attach PRIVATE kiln_attach_core)
-file(STRINGS rtc/attach/hooks/hooks.cpp kiln_attach_flags REGEX "^KILN_[A-Z_]+[(](cuda|hip), ")
+file(STRINGS rtc/attach/hooks/hooks.cpp kiln_attach_flags REGEX "^KILN_[A-Z0-9_]+[(](cuda|hip), ")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS rtc/attach/hooks/hooks.cpp)
 list(TRANSFORM kiln_attach_flags REPLACE "^[^,]*, ([A-Za-z0-9_]+).*" "--wrap=\\1")
 # A file may make only wrapped calls, and the hooks' weak references would take nothing from a static runtime.

@@ -42,6 +42,7 @@ BuiltBounds built_bounds(const Settings& settings, const CompileOptions& options
           std::pair("max_registers", kernel.built->max_registers)})
       if (value != 0) own["built"][bound] = value;
     if (!kernel.built->obstacle.empty()) own["cannot_change"] = kernel.built->obstacle;
+    for (const params::Variant& variant : kernel.variants) own["variants"].push_back(Json::parse(variant.json()));
   }
   // Only the bitcode has AMD's second bound, and only a compiler can read that.
   if (!all.empty() && settings.target().backend() == Backend::hip) try {
@@ -103,6 +104,14 @@ std::string explained_value(const Parameter& parameter) {
   return parameter.value->text();
 }
 
+void print_variants(const Settings& settings, const std::string& key, std::size_t width) {
+  for (const params::Kernel& kernel : params::resolve(settings).kernels) {
+    if (kernel.key != key || kernel.variants.empty()) continue;
+    std::cout << fmt::format("{:{}}  {}\n", key + ".variants", width, kernel.variants_set.text());
+    for (const params::Variant& variant : kernel.variants) std::cout << "  " << variant.json() << '\n';
+  }
+}
+
 void print_explanation(const Settings& settings, const std::vector<Parameter>& parameters, const BuiltBounds& built) {
   constexpr std::size_t widest_aligned = 24;
   const Target& target = settings.target();
@@ -124,6 +133,9 @@ void print_explanation(const Settings& settings, const std::vector<Parameter>& p
     }
     std::cout << fmt::format("{:{}}  {:{}}  {}\n", parameter.name, names, explained_value(parameter), values,
                              parameter.origin.text());
+    const bool ends_kernel = &parameter == &parameters.back() || (&parameter)[1].kernel != kernel;
+    if (ends_kernel && built.contains(kernel) && built.at(kernel).contains("variants"))
+      print_variants(settings, kernel, names);
   }
 }
 

@@ -1,10 +1,10 @@
 #include "rtc/application/host_file.hpp"
 #include "rtc/toolchain/elf.hpp"
 #include "rtc/toolchain/programs.hpp"
-#include "src/support/library.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/application.hpp"
+#include "tools/kiln/preload.hpp"
 
 #include <unistd.h>
 
@@ -30,30 +30,6 @@ void export_paths(const char* variable, const std::vector<std::string>& files) {
   if (!paths.empty()) ::setenv(variable, join(paths, ":").c_str(), 1);
 }
 
-void preload_hooks() {
-  const std::filesystem::path folder = executable_path().parent_path();
-  const auto library =
-      library_in({folder / KILN_PROGRAMS_TO_LIBRARY / "kiln", folder / "../lib"}, {"libkiln-preload.so"});
-  if (!library) throw UnavailableError("libkiln-preload.so is not installed with " + executable_path().string());
-  if (has_any(library->native(), {" ", ":"}))
-    throw UnavailableError("the loader cannot preload " + library->string() +
-                           ", whose path has a space or a colon; link with kiln::attach");
-  const std::optional<std::string> others = environment("LD_PRELOAD");
-  ::setenv("LD_PRELOAD", ((others ? *others + ":" : "") + library->string()).c_str(), 1);
-}
-
-void require_a_way_in(const std::filesystem::path& program) {
-  namespace application = rtc::application;
-  if (application::has_shared_runtime(program) || !application::libraries_of(program).attached.empty() ||
-      application::modules_in(MappedFile(program).bytes()).modules.empty())
-    return;
-  throw InputError(Diagnostic{
-      .where = {program},
-      .message = "its CUDA runtime is static, so kiln run cannot reach its kernels",
-      .notes = {
-          {.message = "link it with kiln::attach or `pkg-config --libs kiln-attach`, or with nvcc's -cudart shared"}}});
-}
-
 int run_application(RunFlags& flags) {
   if (flags.command.empty())
     throw InputError("name the application after --, as in: kiln run --config site.json -- ./app");
@@ -64,10 +40,11 @@ int run_application(RunFlags& flags) {
   if (!flags.cache.empty()) ::setenv("KILN_CACHE_DIR", std::filesystem::absolute(flags.cache).c_str(), 1);
   if (environment("KILN_CONFIG")) {
     const bool is_attached = rtc::application::is_attached(program);
-    if (!is_attached && is_compiled(program)) require_a_way_in(program);
+    if (!is_attached && is_compiled(program)) require_a_way_in(program, "kiln run");
     // An attached program may still have libraries that are not. AddressSanitizer lets no library come before its own.
     try {
-      if (!is_attached || !has(join(rtc::needed_libraries(program), " "), "libasan")) preload_hooks();
+      if (!is_attached || !has(join(rtc::needed_libraries(program), " "), "libasan"))
+        ::setenv("LD_PRELOAD", preloaded_hooks().c_str(), 1);
     } catch (const UnavailableError&) {
       if (!is_attached) throw;
     }

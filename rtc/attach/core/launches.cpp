@@ -1,11 +1,15 @@
 // Picks the kernel for each launch.
 
+#include "rtc/attach/core/observer.hpp"
 #include "rtc/attach/core/pairs.hpp"
+#include "rtc/attach/core/values.hpp"
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstring>
 #include <utility>
 
 namespace kiln::rtc::attach {
@@ -46,6 +50,70 @@ bool is_resident(const Runtime& runtime, const Pair& pair, int threads, std::uin
          blocks <= static_cast<std::uint64_t>(each) * multiprocessors;
 }
 
+bool has_bits(const void* argument, const params::BakedScalar& scalar) {
+  const char* place = static_cast<const char*>(argument) + scalar.offset;
+  // With a constant size, each is one instruction.
+  switch (scalar.bytes) {
+  case 1: return std::memcmp(place, &scalar.bits, 1) == 0;
+  case 2: return std::memcmp(place, &scalar.bits, 2) == 0;
+  case 4: return std::memcmp(place, &scalar.bits, 4) == 0;
+  default: return std::memcmp(place, &scalar.bits, sizeof scalar.bits) == 0;
+  }
+}
+
+bool serves(const params::Variant& variant, const Launch& launch) {
+  const auto is = [](Dim dim, const params::Extents& own) {
+    return dim.x == own[0] && dim.y == own[1] && dim.z == own[2];
+  };
+  return is(launch.block, variant.threads) && (variant.grid[0] == 0 || is(launch.grid, variant.grid)) &&
+         (variant.hint != params::Hint::spill_to_shared || launch.shared_bytes == 0) &&
+         std::ranges::all_of(variant.arguments, [&](const params::BakedScalar& scalar) {
+           return launch.arguments != nullptr && has_bits(launch.arguments[scalar.parameter], scalar);
+         });
+}
+
+/// Null if none serves the launch.
+const void* variant_for(const Runtime& runtime, const Pair& pair, const Launch& launch) {
+  if (launch.is_cooperative || pair.kernel.is_exposed) return nullptr;
+  for (const auto& [variant, index, capability] : pair.kernel.matches) {
+    if (!serves(variant, launch) || (capability != 0 && capability != current_capability())) continue;
+    // A graph's arguments can be changed where no hook sees it.
+    int is_captured = 0;
+    if (launch.stream != nullptr && (runtime.is_capturing(launch.stream, &is_captured) != 0 || is_captured != 0)) break;
+    return pair.variants[index];
+  }
+  return nullptr;
+}
+
+/// Stops the application at a launch that no version of the kernel is right for.
+Pair* pair_for(const Runtime& runtime, const void* kernel, Dim block) {
+  if (const std::string* message = no_gpu[static_cast<std::size_t>(runtime.vendor)])
+    if (int count = 0; runtime.count_devices(&count) == 0 && count > 0) stop(3, *message);
+  Pair* pair = find_pair(runtime, kernel);
+  if (pair == nullptr) return nullptr;
+  const Overridden& own = pair->kernel;
+  if (std::cmp_greater(block.count(), own.takes) && std::cmp_less_equal(block.count(), own.took))
+    stop(2, own.too_large);
+  // The copy has that block baked in too.
+  if (!own.block.empty() && !is_among(block, own.block) &&
+      (std::cmp_equal(block.count(), own.old_threads) || !fits(runtime, *pair, block.count())))
+    stop(2, own.stale);
+  return pair;
+}
+
+const void* site_or_copy(const Runtime& runtime, Pair& pair, Dim block, std::uint64_t together,
+                         std::size_t shared_bytes) {
+  if (pair.kernel.copy.empty()) return pair.site;
+  if (!fits(runtime, pair, block.count()))
+    return pair.kernel.has_warned
+               ? pair.copy
+               : fall_back(pair, "a launch has " + std::to_string(block.count()) + " threads a block");
+  if (together != 0 && !is_resident(runtime, pair, static_cast<int>(block.count()), together, shared_bytes))
+    return fall_back(pair,
+                     "that leaves no room for the " + std::to_string(together) + " blocks of a cooperative launch");
+  return pair.site;
+}
+
 } // namespace
 
 void stop(int exit_code, const char* message) noexcept {
@@ -58,13 +126,23 @@ void note_no_gpu(Vendor vendor, const std::string& message) {
   if (auto& note = no_gpu[static_cast<std::size_t>(vendor)]; note == nullptr) note = new std::string(message);
 }
 
-void add_pair(const Runtime& runtime, const void* site, const void* copy, Overridden& kernel) {
-  auto* pair = new Pair{runtime.identity(), site, copy, kernel};
+void add_pair(const Runtime& runtime, const void* site, const void* copy, std::vector<const void*> variants,
+              Overridden& kernel) {
+  auto* pair = new Pair{runtime.identity(), site, copy, std::move(variants), kernel};
   while (!bucket_of(site).compare_exchange_weak(pair->next, pair)) {}
 }
 
-void add_handles(const Runtime& runtime, Pair& pair, const void* site, const void* copy) noexcept {
-  if (find_pair(runtime, site) == nullptr) add_pair(runtime, site, copy, pair.kernel);
+// NOLINTNEXTLINE(bugprone-exception-escape): with no memory left for a few pointers, the application cannot go on.
+void add_handle(const Runtime& runtime, const void* kernel, const void* handle,
+                int (*get)(const void** handle, const void* kernel)) noexcept {
+  if (observer != nullptr) observer->add_handle(runtime, kernel, handle);
+  const Pair* pair = find_pair(runtime, kernel);
+  const void* copy = nullptr;
+  if (pair == nullptr || find_pair(runtime, handle) != nullptr || get(&copy, pair->copy) != 0) return;
+  std::vector<const void*> variants = pair->variants;
+  for (const void*& variant : variants)
+    if (get(&variant, variant) != 0) variant = copy;
+  add_pair(runtime, handle, copy, std::move(variants), pair->kernel);
 }
 
 Pair* find_pair(const Runtime& runtime, const void* kernel) noexcept {
@@ -73,7 +151,9 @@ Pair* find_pair(const Runtime& runtime, const void* kernel) noexcept {
   return nullptr;
 }
 
-const void* copy_in(const Pair& pair) noexcept { return pair.copy; }
+const void* version_in(const Pair& pair, std::size_t number) noexcept {
+  return number == 0 ? pair.copy : number <= pair.variants.size() ? pair.variants[number - 1] : nullptr;
+}
 
 bool fits(const Runtime& runtime, const Pair& pair, std::uint64_t threads) noexcept {
   if (pair.kernel.is_given_up || std::cmp_greater(threads, pair.kernel.may_fit)) return false;
@@ -87,26 +167,23 @@ bool fits(const Runtime& runtime, const Pair& pair, std::uint64_t threads) noexc
 
 const void* choose(const Runtime& runtime, const void* kernel, Dim block, std::uint64_t together,
                    std::size_t shared_bytes) noexcept {
-  if (const std::string* message = no_gpu[static_cast<std::size_t>(runtime.vendor)])
-    if (int count = 0; runtime.count_devices(&count) == 0 && count > 0) stop(3, *message);
-  Pair* pair = find_pair(runtime, kernel);
-  if (pair == nullptr) return kernel;
-  const Overridden& own = pair->kernel;
-  if (std::cmp_greater(block.count(), own.takes) && std::cmp_less_equal(block.count(), own.took))
-    stop(2, own.too_large);
-  // The copy has that block baked in too.
-  if (!own.block.empty() && !is_among(block, own.block) &&
-      (std::cmp_equal(block.count(), own.old_threads) || !fits(runtime, *pair, block.count())))
-    stop(2, own.stale);
-  if (own.copy.empty()) return kernel;
-  if (!fits(runtime, *pair, block.count()))
-    return pair->kernel.has_warned
-               ? pair->copy
-               : fall_back(*pair, "a launch has " + std::to_string(block.count()) + " threads a block");
-  if (together != 0 && !is_resident(runtime, *pair, static_cast<int>(block.count()), together, shared_bytes))
-    return fall_back(*pair,
-                     "that leaves no room for the " + std::to_string(together) + " blocks of a cooperative launch");
-  return kernel;
+  Pair* pair = pair_for(runtime, kernel, block);
+  return pair == nullptr ? kernel : site_or_copy(runtime, *pair, block, together, shared_bytes);
+}
+
+int launch(const Runtime& runtime, const Launch& launch, RealCall real) {
+  const void* chosen = launch.kernel;
+  if (Pair* pair = pair_for(runtime, launch.kernel, launch.block)) {
+    chosen = variant_for(runtime, *pair, launch);
+    if (chosen == nullptr)
+      chosen = site_or_copy(runtime, *pair, launch.block, launch.is_cooperative ? launch.grid.count() : 0,
+                            launch.shared_bytes);
+  }
+  return observer == nullptr ? real(chosen) : observer->launch(runtime, launch, chosen, real);
+}
+
+int pass_on(const Runtime& runtime, const Event& event, RealCall real) {
+  return observer == nullptr ? real() : observer->pass_on(runtime, event, real);
 }
 
 const void* choose_for_node(const Runtime& runtime, void* node, const void* kernel, Dim grid, Dim block,
@@ -119,6 +196,7 @@ const void* choose_for_node(const Runtime& runtime, void* node, const void* kern
 
 const void* choose_blindly(const Runtime& runtime, const void* kernel) noexcept {
   Pair* pair = find_pair(runtime, kernel);
+  if (pair != nullptr) pair->kernel.is_exposed = true;
   if (pair == nullptr || !pair->kernel.is_narrower) return kernel;
   // What the application sets through the handle reaches only the copy.
   pair->kernel.is_given_up = true;

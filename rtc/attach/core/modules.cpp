@@ -1,6 +1,7 @@
 // Gives the runtime kiln's build of each module that an override touches.
 
 #include "rtc/attach/core/ask.hpp"
+#include "rtc/attach/core/observer.hpp"
 #include "rtc/attach/core/pairs.hpp"
 #include "rtc/attach/core/values.hpp"
 
@@ -49,7 +50,8 @@ struct State {
   std::recursive_mutex mutex{}; ///< A linked hook may call a preloaded one.
   /// Those that the worker has answered for, with their replacements by address.
   std::map<FileAndVendor, std::map<std::uintptr_t, std::shared_ptr<const Replacement>>> files{};
-  std::map<std::pair<const void*, void**>, Registered> modules{}; ///< By runtime and handle.
+  std::map<std::pair<const void*, void**>, Registered> modules{};          ///< By runtime and handle.
+  std::map<std::pair<const void*, std::size_t>, char> variant_addresses{}; ///< By their kernel's, and their number.
   std::map<std::string, Named> unknown{};
   std::set<std::string> said{};
   std::string listed{}; ///< The latest value of KILN_CONFIG that was not empty.
@@ -227,8 +229,9 @@ int current_capability() {
 
 bool has_modules() noexcept { return first_runtime != nullptr; }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): with no memory left for a few names, the application cannot start.
-void** register_module(const Runtime& runtime, const void* wrapper) noexcept {
+namespace {
+
+void** register_or_replace(const Runtime& runtime, const void* wrapper) {
   // A copy, since its file may be closed.
   if (first_runtime == nullptr) first_runtime = new Runtime(runtime); // NOLINT(bugprone-unhandled-exception-at-new)
   State* state = state_if_configured();
@@ -256,7 +259,21 @@ void** register_module(const Runtime& runtime, const void* wrapper) noexcept {
   return handle;
 }
 
+} // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): with no memory left for a few names, the application cannot start.
+void** register_module(const Runtime& runtime, const void* wrapper) noexcept {
+  void** handle = register_or_replace(runtime, wrapper);
+  if (observer == nullptr) return handle;
+  const char* module = static_cast<const Wrapper*>(wrapper)->module;
+  for (const LoadedFile& file : loaded_files(module, false))
+    observer->add_module(runtime, handle, path_of(file).c_str(), reinterpret_cast<std::uintptr_t>(module) - file.base);
+  return handle;
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): as above.
 void register_kernel(const Runtime& runtime, void** module, const void* host, const char* name) noexcept {
+  if (observer != nullptr) observer->add_kernel(runtime, module, host, name);
   State* state = active;
   if (state == nullptr) return;
   const std::lock_guard lock(state->mutex);
@@ -265,13 +282,19 @@ void register_kernel(const Runtime& runtime, void** module, const void* host, co
   const auto kernel = known->second.kernels.find(std::string_view(name));
   if (kernel == known->second.kernels.end()) return;
   if (const Pair* pair = find_pair(runtime, host); pair != nullptr && &pair->kernel == kernel->second) return;
-  if (kernel->second->copy.empty()) return add_pair(runtime, host, host, *kernel->second);
+  if (kernel->second->copy.empty()) return add_pair(runtime, host, host, {}, *kernel->second);
   // The runtime knows a kernel by an address on the host. Where several modules register one address, it then takes
   // the copy from the same module as the kernel, with the same variables.
-  const void* copy = static_cast<const char*>(host) + 1;
-  const char* symbol = kernel->second->copy.c_str();
-  runtime.register_kernel(module, copy, symbol, symbol, -1, nullptr, nullptr, nullptr, nullptr, nullptr);
-  add_pair(runtime, host, copy, *kernel->second);
+  const auto add_version = [&](const void* address, const std::string& symbol) {
+    runtime.register_kernel(module, address, symbol.c_str(), symbol.c_str(), -1, nullptr, nullptr, nullptr, nullptr,
+                            nullptr);
+    return address;
+  };
+  const void* copy = add_version(static_cast<const char*>(host) + 1, kernel->second->copy);
+  std::vector<const void*> variants;
+  for (const std::string& symbol : kernel->second->variants)
+    variants.push_back(add_version(&state->variant_addresses[{host, variants.size()}], symbol));
+  add_pair(runtime, host, copy, std::move(variants), *kernel->second);
 }
 
 void unregister_module(const Runtime& runtime, void** module) noexcept {

@@ -20,21 +20,35 @@ template <Vendor vendor> struct Calls {
     register_kernel(runtime<vendor>(), module, host, name);
   }
 
-  static int launch(auto real, const void* kernel, Dim grid, Dim block, auto... rest) {
-    return real(choose(runtime<vendor>(), kernel, block), grid, block, rest...);
+  template <class Closure> static RealCall call_of(const Closure& closure) {
+    return {[](const void* own, const void* kernel) { return (*static_cast<const Closure*>(own))(kernel); }, &closure};
   }
-  static int launch_together(auto real, const void* kernel, Dim grid, Dim block, void** arguments, auto shared,
-                             void* stream) {
-    return real(choose(runtime<vendor>(), kernel, block, grid.count(), shared), grid, block, arguments, shared, stream);
+  /// `unnamed` is what the function means by no stream.
+  static void* stream_of(void* unnamed, void* stream) { return stream == nullptr ? unnamed : stream; }
+
+  static int launch(auto real, void* unnamed, bool is_cooperative, const void* kernel, Dim grid, Dim block,
+                    void** arguments, auto shared, void* stream, auto... rest) {
+    const auto start = [&](const void* chosen) {
+      return real(chosen, grid, block, arguments, shared, stream, rest...);
+    };
+    return attach::launch(runtime<vendor>(),
+                          {kernel, grid, block, arguments, shared, stream_of(unnamed, stream), is_cooperative},
+                          call_of(start));
   }
-  static int launch_configured(auto real, const LaunchConfig* config, const void* kernel, void** arguments) {
+  static int launch_configured(auto real, void* unnamed, const LaunchConfig* config, const void* kernel,
+                               void** arguments) {
     if (config == nullptr) return real(config, kernel, arguments);
-    bool is_cooperative = false;
-    for (unsigned at = 0; config->attributes != nullptr && at < config->count; ++at)
-      if (const auto& each = config->attributes[at]; each.id == cooperative_attribute)
-        is_cooperative = each.value[0] != 0;
-    const std::uint64_t together = is_cooperative ? config->grid.count() : 0;
-    return real(config, choose(runtime<vendor>(), kernel, config->block, together, config->shared_bytes), arguments);
+    Launch own{kernel,    config->grid,         config->block,
+               arguments, config->shared_bytes, stream_of(unnamed, config->stream)};
+    for (unsigned at = 0; config->attributes != nullptr && at < config->count; ++at) {
+      const LaunchConfig::Attribute& each = config->attributes[at];
+      if (each.id == cooperative_attribute)
+        own.is_cooperative = each.value[0] != 0;
+      else
+        own.has_attributes = own.has_attributes || !each.is_for_the_scheduler();
+    }
+    const auto start = [&](const void* chosen) { return real(config, chosen, arguments); };
+    return attach::launch(runtime<vendor>(), own, call_of(start));
   }
   static int launch_on_devices(auto real, DeviceLaunch* launches, unsigned count, unsigned flags) {
     constexpr unsigned most_devices = 1024;
@@ -51,10 +65,7 @@ template <Vendor vendor> struct Calls {
   /// For `<<<>>>` in CUDA 13.
   static int get_launch_handle(auto real, const void** handle, const void* kernel) {
     const int status = real(handle, kernel);
-    const void* copy = nullptr;
-    if (Pair* pair = find_pair(runtime<vendor>(), kernel);
-        pair != nullptr && status == 0 && real(&copy, copy_in(*pair)) == 0)
-      add_handles(runtime<vendor>(), *pair, *handle, copy);
+    if (status == 0) add_handle(runtime<vendor>(), kernel, *handle, real);
     return status;
   }
   /// For the driver's API.
@@ -62,16 +73,27 @@ template <Vendor vendor> struct Calls {
     return real(handle, choose_blindly(runtime<vendor>(), kernel));
   }
 
-  static int set_on_both(auto real, const void* kernel, auto... setting) {
-    const int status = real(kernel, setting...);
+  static int set_on_all(auto real, const void* kernel, auto... setting) {
+    int status = real(kernel, setting...);
     const Pair* pair = find_pair(runtime<vendor>(), kernel);
-    return pair == nullptr || status != 0 ? status : real(copy_in(*pair), setting...);
+    for (std::size_t at = 0; pair != nullptr && status == 0 && version_in(*pair, at) != nullptr; ++at)
+      status = real(version_in(*pair, at), setting...);
+    return status;
+  }
+
+  static int tell(auto real, const Event& event, auto... arguments) {
+    const auto call = [&](const void* /*kernel*/) { return real(arguments...); };
+    return pass_on(runtime<vendor>(), event, call_of(call));
+  }
+  static int copy(auto real, void* unnamed, Event event, auto... arguments) {
+    event.stream = stream_of(unnamed, event.stream);
+    return tell(real, event, arguments...);
   }
 
   /// A question about a block is for the kernel that a launch of it would run.
   static const void* asked(const void* kernel, std::uint64_t threads) {
     const Pair* pair = find_pair(runtime<vendor>(), kernel);
-    return pair == nullptr || fits(runtime<vendor>(), *pair, threads) ? kernel : copy_in(*pair);
+    return pair == nullptr || fits(runtime<vendor>(), *pair, threads) ? kernel : version_in(*pair, 0);
   }
   static int ask_blocks(auto real, int* blocks, const void* kernel, int threads, auto... rest) {
     return real(blocks, asked(kernel, threads), threads, rest...);

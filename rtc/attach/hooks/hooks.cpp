@@ -1,5 +1,5 @@
-// Each function of a runtime that registers a kernel, launches it, or says how it may be launched. The build takes the
-// names to wrap from the lines that start with a macro and a vendor.
+// Each function of a runtime that registers a kernel, launches it, or says how it may be launched; and those that the
+// tuner has to know of. The build takes the names to wrap from the lines that start with a macro and a vendor.
 
 #include "rtc/attach/hooks/binding.hpp"
 #include "rtc/attach/hooks/calls.hpp"
@@ -17,23 +17,31 @@ namespace kiln::rtc::attach {
     return Calls<Vendor::api>::call(real, __VA_ARGS__);                                                                \
   }
 
+/// The stream that a function means by none: the thread's own, if its name has one of the suffixes for that.
+#define KILN_UNNAMED(name) reinterpret_cast<void*>(is_per_thread(#name) ? 2 : 0)
+
+consteval bool is_per_thread(const char* name) {
+  return *name != '\0' && ((name[0] == '_' && (name[1] == 'p' || name[1] == 's')) || is_per_thread(name + 1));
+}
+
 #define KILN_ADD_MODULE(api, name) KILN_HOOK(api, name, void**, (const void* wrapper), add_module, wrapper)
 #define KILN_REMOVE_MODULE(api, name) KILN_HOOK(api, name, void, (void** module), remove_module, module)
 #define KILN_ADD_KERNEL(api, name) KILN_HOOK(api, name, void,                                                          \
   (void** module, const void* host, const char* device, const char* symbol, int threads, void* a, void* b, void* c,    \
    void* d, int* e), add_kernel, module, host, device, symbol, threads, a, b, c, d, e)
-#define KILN_LAUNCH(api, name, call, Size) KILN_HOOK(api, name, int,                                                   \
+#define KILN_LAUNCH(api, name, is_cooperative, Size) KILN_HOOK(api, name, int,                                         \
   (const void* kernel, Dim grid, Dim block, void** arguments, Size shared, void* stream),                              \
-  call, kernel, grid, block, arguments, shared, stream)
+  launch, KILN_UNNAMED(name), is_cooperative, kernel, grid, block, arguments, shared, stream)
 #define KILN_LAUNCH_EX(api, name) KILN_HOOK(api, name, int,                                                            \
-  (const LaunchConfig* config, const void* kernel, void** arguments), launch_configured, config, kernel, arguments)
+  (const LaunchConfig* config, const void* kernel, void** arguments),                                                  \
+  launch_configured, KILN_UNNAMED(name), config, kernel, arguments)
 #define KILN_LAUNCH_ON_DEVICES(api, name) KILN_HOOK(api, name, int,                                                    \
   (DeviceLaunch* launches, unsigned count, unsigned flags), launch_on_devices, launches, count, flags)
 #define KILN_GET_HANDLE(api, name, call) KILN_HOOK(api, name, int,                                                     \
   (const void** handle, const void* kernel), call, handle, kernel)
 #define KILN_SET_ATTRIBUTE(api, name) KILN_HOOK(api, name, int,                                                        \
-  (const void* kernel, int attribute, int value), set_on_both, kernel, attribute, value)
-#define KILN_SET_CONFIG(api, name) KILN_HOOK(api, name, int, (const void* kernel, int value), set_on_both, kernel, value)
+  (const void* kernel, int attribute, int value), set_on_all, kernel, attribute, value)
+#define KILN_SET_CONFIG(api, name) KILN_HOOK(api, name, int, (const void* kernel, int value), set_on_all, kernel, value)
 #define KILN_ASK_BLOCKS(api, name) KILN_HOOK(api, name, int,                                                           \
   (int* blocks, const void* kernel, int threads, std::size_t shared), ask_blocks, blocks, kernel, threads, shared)
 #define KILN_ASK_BLOCKS_WITH_FLAGS(api, name) KILN_HOOK(api, name, int,                                                \
@@ -55,6 +63,31 @@ namespace kiln::rtc::attach {
 #define KILN_SET_NODE_ATTRIBUTE(api, name) KILN_HOOK(api, name, int, (void* handle, int attribute, const int* value),  \
   set_node_attribute, KILN_REAL(int (*)(void*, KernelNode<Vendor::api>*), api##GraphKernelNodeGetParams),              \
   KILN_REAL(int (*)(void*, KernelNode<Vendor::api>*), api##GraphKernelNodeSetParams), handle, attribute, value)
+#define KILN_COPY(api, name) KILN_HOOK(api, name, int, (void* to, const void* from, std::size_t bytes, int way),       \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes}, to, from, bytes, way)
+#define KILN_COPY_ASYNC(api, name) KILN_HOOK(api, name, int,                                                           \
+  (void* to, const void* from, std::size_t bytes, int way, void* stream),                                              \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, 1, 0, stream}, to, from, bytes, way, stream)
+#define KILN_COPY_2D(api, name) KILN_HOOK(api, name, int,                                                              \
+  (void* to, std::size_t pitch, const void* from, std::size_t other, std::size_t bytes, std::size_t rows, int way),    \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, rows, pitch}, to, pitch, from, other, bytes, rows, way)
+#define KILN_COPY_2D_ASYNC(api, name) KILN_HOOK(api, name, int,                                                        \
+  (void* to, std::size_t pitch, const void* from, std::size_t other, std::size_t bytes, std::size_t rows, int way,     \
+   void* stream), copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, rows, pitch, stream},                        \
+  to, pitch, from, other, bytes, rows, way, stream)
+#define KILN_COPY_3D(api, name) KILN_HOOK(api, name, int, (const Copy3D* what, void* stream_if_async),                 \
+  tell, {Kind::opaque_copy, what == nullptr ? nullptr : what->to.address}, what, stream_if_async)
+#define KILN_READ(api, name) KILN_HOOK(api, name, int,                                                                 \
+  (void* to, const void* variable, std::size_t bytes, std::size_t offset, int way),                                    \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, nullptr, bytes}, to, variable, bytes, offset, way)
+#define KILN_READ_ASYNC(api, name) KILN_HOOK(api, name, int,                                                           \
+  (void* to, const void* variable, std::size_t bytes, std::size_t offset, int way, void* stream),                      \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, nullptr, bytes, 1, 0, stream}, to, variable, bytes, offset, way, stream)
+/// For a function of at most six integers and pointers, which all travel in registers.
+#define KILN_TELL(api, name, kind) KILN_HOOK(api, name, int, (void* a, void* b, void* c, void* d, void* e, void* f),   \
+  tell, {Kind::kind}, a, b, c, d, e, f)
+
+using Kind = Event::Kind;
 
 template <> const Runtime& runtime<Vendor::cuda>();
 template <> const Runtime& runtime<Vendor::hip>();
@@ -65,12 +98,12 @@ KILN_REMOVE_MODULE(cuda, __cudaUnregisterFatBinary)
 KILN_GET_HANDLE(cuda, __cudaGetKernel, get_launch_handle)
 KILN_GET_HANDLE(cuda, cudaGetKernel, get_handle)
 KILN_GET_HANDLE(cuda, cudaGetFuncBySymbol, get_handle)
-KILN_LAUNCH(cuda, __cudaLaunchKernel, launch, std::size_t)
-KILN_LAUNCH(cuda, __cudaLaunchKernel_ptsz, launch, std::size_t)
-KILN_LAUNCH(cuda, cudaLaunchKernel, launch, std::size_t)
-KILN_LAUNCH(cuda, cudaLaunchKernel_ptsz, launch, std::size_t)
-KILN_LAUNCH(cuda, cudaLaunchCooperativeKernel, launch_together, std::size_t)
-KILN_LAUNCH(cuda, cudaLaunchCooperativeKernel_ptsz, launch_together, std::size_t)
+KILN_LAUNCH(cuda, __cudaLaunchKernel, false, std::size_t)
+KILN_LAUNCH(cuda, __cudaLaunchKernel_ptsz, false, std::size_t)
+KILN_LAUNCH(cuda, cudaLaunchKernel, false, std::size_t)
+KILN_LAUNCH(cuda, cudaLaunchKernel_ptsz, false, std::size_t)
+KILN_LAUNCH(cuda, cudaLaunchCooperativeKernel, true, std::size_t)
+KILN_LAUNCH(cuda, cudaLaunchCooperativeKernel_ptsz, true, std::size_t)
 KILN_LAUNCH_EX(cuda, cudaLaunchKernelExC)
 KILN_LAUNCH_EX(cuda, cudaLaunchKernelExC_ptsz)
 KILN_LAUNCH_ON_DEVICES(cuda, cudaLaunchCooperativeKernelMultiDevice)
@@ -89,6 +122,40 @@ KILN_UPDATE_NODE(cuda, cudaGraphExecKernelNodeSetParams, set_node, KernelNode)
 KILN_UPDATE_NODE(cuda, cudaGraphExecNodeSetParams, set_any_node, AnyNode)
 KILN_GET_NODE(cuda, cudaGraphKernelNodeGetParams)
 KILN_SET_NODE_ATTRIBUTE(cuda, cudaGraphKernelNodeSetAttribute)
+KILN_COPY(cuda, cudaMemcpy)
+KILN_COPY(cuda, cudaMemcpy_ptds)
+KILN_COPY_ASYNC(cuda, cudaMemcpyAsync)
+KILN_COPY_ASYNC(cuda, cudaMemcpyAsync_ptsz)
+KILN_COPY_2D(cuda, cudaMemcpy2D)
+KILN_COPY_2D(cuda, cudaMemcpy2D_ptds)
+KILN_COPY_2D_ASYNC(cuda, cudaMemcpy2DAsync)
+KILN_COPY_2D_ASYNC(cuda, cudaMemcpy2DAsync_ptsz)
+KILN_COPY_3D(cuda, cudaMemcpy3D)
+KILN_COPY_3D(cuda, cudaMemcpy3D_ptds)
+KILN_COPY_3D(cuda, cudaMemcpy3DAsync)
+KILN_COPY_3D(cuda, cudaMemcpy3DAsync_ptsz)
+KILN_READ(cuda, cudaMemcpyFromSymbol)
+KILN_READ(cuda, cudaMemcpyFromSymbol_ptds)
+KILN_READ_ASYNC(cuda, cudaMemcpyFromSymbolAsync)
+KILN_READ_ASYNC(cuda, cudaMemcpyFromSymbolAsync_ptsz)
+KILN_TELL(cuda, cudaMemset, work)
+KILN_TELL(cuda, cudaMemset_ptds, work)
+KILN_TELL(cuda, cudaMemsetAsync, work)
+KILN_TELL(cuda, cudaMemsetAsync_ptsz, work)
+KILN_TELL(cuda, cudaMemcpyToSymbol, work)
+KILN_TELL(cuda, cudaMemcpyToSymbol_ptds, work)
+KILN_TELL(cuda, cudaMemcpyToSymbolAsync, work)
+KILN_TELL(cuda, cudaMemcpyToSymbolAsync_ptsz, work)
+KILN_TELL(cuda, cudaGraphLaunch, work)
+KILN_TELL(cuda, cudaGraphLaunch_ptsz, work)
+KILN_TELL(cuda, cudaFree, work)
+KILN_TELL(cuda, cudaStreamBeginCapture, begin_capture)
+KILN_TELL(cuda, cudaStreamBeginCapture_ptsz, begin_capture)
+KILN_TELL(cuda, cudaStreamBeginCaptureToGraph, begin_capture)
+KILN_TELL(cuda, cudaStreamBeginCaptureToGraph_ptsz, begin_capture)
+KILN_TELL(cuda, cudaStreamEndCapture, end_capture)
+KILN_TELL(cuda, cudaStreamEndCapture_ptsz, end_capture)
+KILN_TELL(cuda, cudaDeviceReset, reset)
 KILN_DECLARE_PLAIN(cudaRuntimeGetVersion)
 KILN_HOOK(cuda, cudaGraphAddNode_v2, int,
           (void** added, void* graph, const void* after, const void* edges, void* count, AnyNode<Vendor::cuda>* node),
@@ -100,16 +167,16 @@ KILN_ADD_MODULE(hip, __hipRegisterFatBinary)
 KILN_ADD_KERNEL(hip, __hipRegisterFunction)
 KILN_REMOVE_MODULE(hip, __hipUnregisterFatBinary)
 KILN_GET_HANDLE(hip, hipGetFuncBySymbol, get_handle)
-KILN_LAUNCH(hip, hipLaunchKernel, launch, std::size_t)
-KILN_LAUNCH(hip, hipLaunchKernel_spt, launch, std::size_t)
-KILN_LAUNCH(hip, hipLaunchCooperativeKernel, launch_together, unsigned)
-KILN_LAUNCH(hip, hipLaunchCooperativeKernel_spt, launch_together, unsigned)
+KILN_LAUNCH(hip, hipLaunchKernel, false, std::size_t)
+KILN_LAUNCH(hip, hipLaunchKernel_spt, false, std::size_t)
+KILN_LAUNCH(hip, hipLaunchCooperativeKernel, true, unsigned)
+KILN_LAUNCH(hip, hipLaunchCooperativeKernel_spt, true, unsigned)
 KILN_LAUNCH_EX(hip, hipLaunchKernelExC)
 KILN_LAUNCH_ON_DEVICES(hip, hipLaunchCooperativeKernelMultiDevice)
 KILN_LAUNCH_ON_DEVICES(hip, hipExtLaunchMultiKernelMultiDevice)
 KILN_HOOK(hip, hipExtLaunchKernel, int,
           (const void* kernel, Dim grid, Dim block, void** arguments, std::size_t shared, void* stream, void* start,
-           void* stop, int flags), launch, kernel, grid, block, arguments, shared, stream, start, stop, flags)
+           void* stop, int flags), launch, nullptr, false, kernel, grid, block, arguments, shared, stream, start, stop, flags)
 KILN_HOOK(hip, hipLaunchByPtr, int, (const void* kernel), launch_unseen, kernel)
 KILN_SET_ATTRIBUTE(hip, hipFuncSetAttribute)
 KILN_SET_CONFIG(hip, hipFuncSetCacheConfig)
@@ -124,6 +191,28 @@ KILN_UPDATE_NODE(hip, hipGraphExecKernelNodeSetParams, set_node, KernelNode)
 KILN_UPDATE_NODE(hip, hipGraphExecNodeSetParams, set_any_node, AnyNode)
 KILN_GET_NODE(hip, hipGraphKernelNodeGetParams)
 KILN_SET_NODE_ATTRIBUTE(hip, hipGraphKernelNodeSetAttribute)
+KILN_COPY(hip, hipMemcpy)
+KILN_COPY(hip, hipMemcpy_spt)
+KILN_COPY_ASYNC(hip, hipMemcpyAsync)
+KILN_COPY_ASYNC(hip, hipMemcpyAsync_spt)
+KILN_COPY_2D(hip, hipMemcpy2D)
+KILN_COPY_2D(hip, hipMemcpy2D_spt)
+KILN_COPY_2D_ASYNC(hip, hipMemcpy2DAsync)
+KILN_COPY_2D_ASYNC(hip, hipMemcpy2DAsync_spt)
+KILN_COPY_3D(hip, hipMemcpy3D)
+KILN_COPY_3D(hip, hipMemcpy3D_spt)
+KILN_COPY_3D(hip, hipMemcpy3DAsync)
+KILN_COPY_3D(hip, hipMemcpy3DAsync_spt)
+KILN_READ(hip, hipMemcpyFromSymbol)
+KILN_READ(hip, hipMemcpyFromSymbol_spt)
+KILN_READ_ASYNC(hip, hipMemcpyFromSymbolAsync)
+KILN_READ_ASYNC(hip, hipMemcpyFromSymbolAsync_spt)
+KILN_TELL(hip, hipStreamBeginCapture, begin_capture)
+KILN_TELL(hip, hipStreamBeginCapture_spt, begin_capture)
+KILN_TELL(hip, hipStreamBeginCaptureToGraph, begin_capture)
+KILN_TELL(hip, hipStreamEndCapture, end_capture)
+KILN_TELL(hip, hipStreamEndCapture_spt, end_capture)
+KILN_TELL(hip, hipDeviceReset, reset)
 
 #define KILN_RUNTIME(api)                                                                                              \
   KILN_DECLARE_PLAIN(api##GetDeviceCount)                                                                              \
@@ -131,6 +220,8 @@ KILN_SET_NODE_ATTRIBUTE(hip, hipGraphKernelNodeSetAttribute)
   KILN_DECLARE_PLAIN(api##DeviceGetAttribute)                                                                          \
   KILN_DECLARE_PLAIN(api##FuncGetAttributes)                                                                           \
   KILN_DECLARE_PLAIN(api##GraphKernelNodeGetAttribute)                                                                 \
+  KILN_DECLARE_PLAIN(api##StreamIsCapturing)                                                                           \
+  KILN_DECLARE_PLAIN(api##PointerGetAttributes)                                                                        \
   template <> const Runtime& runtime<Vendor::api>() {                                                                  \
     static const Runtime functions{                                                                                    \
         Vendor::api,                                                                                                   \
@@ -142,7 +233,10 @@ KILN_SET_NODE_ATTRIBUTE(hip, hipGraphKernelNodeSetAttribute)
         KILN_PLAIN(decltype(Runtime::device_attribute), api##DeviceGetAttribute),                                      \
         KILN_PLAIN(decltype(Runtime::kernel_attributes), api##FuncGetAttributes),                                      \
         KILN_REAL(decltype(Runtime::resident_blocks), api##OccupancyMaxActiveBlocksPerMultiprocessor),                 \
-        KILN_PLAIN(decltype(Runtime::node_attribute), api##GraphKernelNodeGetAttribute)};                              \
+        KILN_PLAIN(decltype(Runtime::node_attribute), api##GraphKernelNodeGetAttribute),                           \
+        KILN_PLAIN(decltype(Runtime::is_capturing), api##StreamIsCapturing),                                           \
+        KILN_PLAIN(decltype(Runtime::pointer_attributes), api##PointerGetAttributes),                                  \
+        KILN_REAL(decltype(Runtime::driver_function), api##GetFuncBySymbol)};                                          \
     return functions;                                                                                                  \
   }
 KILN_RUNTIME(cuda)

@@ -10,6 +10,9 @@ struct LaunchConfig {
   struct Attribute {
     int id;
     alignas(8) int value[16];
+
+    /// No attribute, overlap with the launch before, or a priority.
+    [[nodiscard]] bool is_for_the_scheduler() const { return id == 0 || id == 6 || id == 8; }
   };
 
   Dim grid;
@@ -18,6 +21,19 @@ struct LaunchConfig {
   void* stream;
   const Attribute* attributes;
   unsigned count;
+};
+
+/// The start of cudaMemcpy3DParms and hipMemcpy3DParms.
+struct Copy3D {
+  struct Side {
+    const void* array;
+    std::size_t position[3];
+    const void* address;
+    std::size_t pitch_and_extents[3];
+  };
+
+  Side from;
+  Side to;
 };
 
 /// cudaLaunchParams and hipLaunchParams.

@@ -5,6 +5,7 @@
 #include "rtc/attach/worker/replacements.hpp"
 #include "rtc/build/build.hpp"
 #include "rtc/cache/snapshot.hpp"
+#include "rtc/image/staleness.hpp"
 #include "rtc/recompile/sources.hpp"
 #include "src/emit/attached.hpp"
 #include "src/json/encoding.hpp"
@@ -66,10 +67,8 @@ void refuse_shared_kernels(const Reply& reply, const Question& question) {
 }
 
 void add_values(Reply& reply, const Settings& settings) {
-  const std::string architecture = settings.target().architecture();
-  const bool is_amds = settings.target().backend() == Backend::hip;
-  const GpuValues& own = reply.values.emplace_back(GpuValues{
-      leading_number(architecture.substr(3, architecture.size() - (is_amds ? 4 : 3))), emit::value_table(settings)});
+  const GpuValues& own =
+      reply.values.emplace_back(GpuValues{capability_of(settings.target()), emit::value_table(settings)});
   reply.changes_values =
       reply.changes_values || own.table != emit::value_table(Settings(settings.program(), settings.target()));
 }
@@ -101,8 +100,13 @@ Reply work_out(const Question& question, Configuration configuration, const std:
   for (const DeviceInfo& gpu : gpus)
     all.push_back(configuration.settings(program, Target(gpu.target).with_device_name(gpu.name)));
   for (const Diagnostic& notice : all.front().notices()) reply.messages += notice.text() + '\n';
-  for (const Settings& settings : all)
+  for (const Settings& settings : all) {
     if (files->has_records()) add_values(reply, settings);
+    std::vector<std::string> codes;
+    for (const params::Kernel& kernel : params::resolve(settings).kernels)
+      if (!kernel.variants.empty()) codes.push_back(files->parameters(kernel.in_application, settings.target()).code);
+    for (const Diagnostic& notice : stale_tuning(settings, "", codes)) reply.messages += notice.text() + '\n';
+  }
   reply.replacements = replacements_for(*files, all, gpus, scheduler);
   for (Replacement& replacement : reply.replacements) replacement.file = positions.at(replacement.file);
   refuse_shared_kernels(reply, question);

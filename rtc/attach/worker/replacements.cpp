@@ -71,7 +71,16 @@ std::map<std::string, int> largest_blocks(const BuiltModule& module, Backend bac
   return blocks;
 }
 
-std::vector<Override> overrides_in(const std::vector<Version>& versions, const application::Module& packed) {
+void add_variants(Override& own, const params::Kernel& kernel, int capability) {
+  for (std::size_t at = 0; at < kernel.variants.size(); ++at) {
+    own.matches.push_back({kernel.variants[at], at, capability});
+    if (at == own.variants.size()) own.variants.push_back(SiteBounds{own.symbol}.variant(at));
+  }
+}
+
+/// `is_mixed`: the node has several kinds of GPU.
+std::vector<Override> overrides_in(const std::vector<Version>& versions, const application::Module& packed,
+                                   bool is_mixed) {
   std::map<std::string, Override> by_symbol;
   for (const Version& version : versions) {
     const Settings& settings = *version.settings;
@@ -90,6 +99,7 @@ std::vector<Override> overrides_in(const std::vector<Version>& versions, const a
       own.may_fit = std::max(own.may_fit, block);
       own.is_narrower = own.is_narrower || (!own.copy.empty() && block < now.at(own.copy));
       if (!kernel.changed.empty()) own.warning = warning_for(settings, kernel);
+      add_variants(own, kernel, is_mixed ? capability_of(settings.target()) : 0);
       if (!binary.constants.empty()) add_refusals(own, version, kernel, before.at(symbol), now);
     }
   }
@@ -123,14 +133,23 @@ std::vector<application::NewCode> codes_of(const std::vector<Version>& versions)
 
 } // namespace
 
+int capability_of(const Target& target) {
+  const std::string architecture = target.architecture();
+  return leading_number(architecture.substr(3, architecture.size() - (target.backend() == Backend::hip ? 4 : 3)));
+}
+
 std::vector<Replacement> replacements_for(const application::Files& files, const std::vector<Settings>& settings,
                                           const std::vector<DeviceInfo>& gpus, detail::Scheduler& scheduler) {
   std::set<std::string> changed;
+  std::map<std::string, std::size_t> variant_counts;
   std::set<std::size_t> recompiled;
   bool has_changed_source = false;
   for (const Settings& each : settings) {
-    for (const params::Kernel& kernel : params::resolve(each).kernels)
-      if (!kernel.changed.empty()) changed.insert(kernel.name);
+    for (const params::Kernel& kernel : params::resolve(each).kernels) {
+      if (!kernel.is_overridden()) continue;
+      changed.insert(kernel.name);
+      variant_counts[kernel.name] = std::max(variant_counts[kernel.name], kernel.variants.size());
+    }
     for (const ChangedSource& source : files.changed_sources(each)) {
       has_changed_source = true;
       for (const ChangedSource::Unit& unit : source.units) recompiled.insert(unit.module);
@@ -141,8 +160,11 @@ std::vector<Replacement> replacements_for(const application::Files& files, const
   std::vector<Image> images;
   std::map<std::size_t, std::vector<Version>> modules;
   for (std::size_t at = 0; at < gpus.size(); ++at) {
-    const Request request{
-        .settings = settings[at], .kernels = {changed.begin(), changed.end()}, .gpu = gpus[at], .modules = recompiled};
+    const Request request{.settings = settings[at],
+                          .kernels = {changed.begin(), changed.end()},
+                          .gpu = gpus[at],
+                          .modules = recompiled,
+                          .variant_counts = variant_counts};
     images.push_back(detail::Build(scheduler).run(request).whole());
     for (const detail::BinaryData& binary : detail::Access::impl(images.back()).binaries)
       modules[*binary.module].push_back({&settings[at], files.module(*binary.module, settings[at].target()), &binary});
@@ -152,7 +174,8 @@ std::vector<Replacement> replacements_for(const application::Files& files, const
     const auto& [module, file] = files.part(index);
     const std::string packed = application::format_of(module.backend).pack(codes_of(versions));
     replacements.push_back({file, module.address, module.bytes.size(), Digest::of(module.bytes), packed,
-                            overrides_in(versions, {module.backend, 0, packed}), recompiled.contains(index)});
+                            overrides_in(versions, {module.backend, 0, packed}, gpus.size() > 1),
+                            recompiled.contains(index)});
   }
   return replacements;
 }

@@ -32,6 +32,7 @@ DriverApi bind_functions(const Library& library) {
   api.cuUserObjectCreate = library.find<decltype(::cuUserObjectCreate)>("cuUserObjectCreate");
   api.cuGraphRetainUserObject = library.find<decltype(::cuGraphRetainUserObject)>("cuGraphRetainUserObject");
   api.capture_info = library.find<std::remove_pointer_t<decltype(api.capture_info)>>("cuStreamGetCaptureInfo_v2");
+  api.parameter_info = library.find<std::remove_pointer_t<decltype(api.parameter_info)>>("cuFuncGetParamInfo");
   return api;
 }
 

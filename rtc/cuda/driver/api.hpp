@@ -26,6 +26,7 @@
   X(cuEventRecord)                                                                                                     \
   X(cuEventSynchronize)                                                                                                \
   X(cuFuncGetAttribute)                                                                                                \
+  X(cuFuncGetModule)                                                                                                   \
   X(cuFuncSetAttribute)                                                                                                \
   X(cuGetErrorName)                                                                                                    \
   X(cuGetErrorString)                                                                                                  \
@@ -40,6 +41,8 @@
   X(cuMemFree)                                                                                                         \
   X(cuMemGetAddressRange)                                                                                              \
   X(cuMemGetInfo)                                                                                                      \
+  X(cuMemRelease)                                                                                                      \
+  X(cuMemRetainAllocationHandle)                                                                                       \
   X(cuMemcpyAsync)                                                                                                     \
   X(cuMemsetD8Async)                                                                                                   \
   X(cuModuleGetFunction)                                                                                               \
@@ -48,6 +51,7 @@
   X(cuModuleUnload)                                                                                                    \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                                       \
   X(cuOccupancyMaxActiveClusters)                                                                                      \
+  X(cuPointerGetAttributes)                                                                                            \
   X(cuStreamCreate)                                                                                                    \
   X(cuStreamDestroy)                                                                                                   \
   X(cuStreamIsCapturing)                                                                                               \
@@ -68,6 +72,7 @@ struct DriverApi {
 #undef KILN_CUDA_MEMBER
   CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**,
                            std::size_t*); ///< cuStreamGetCaptureInfo_v2
+  CUresult (*parameter_info)(CUfunction, std::size_t index, std::size_t* offset, std::size_t* size); ///< From 12.4.
 
   /// "out of memory (CUDA_ERROR_OUT_OF_MEMORY)"
   [[nodiscard]] std::string describe(CUresult result) const;

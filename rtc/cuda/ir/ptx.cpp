@@ -134,6 +134,19 @@ bool Declaration::is_variable() const {
   return (has(".global") || has(".const")) && !is_kernel() && !has(".func") && !name.empty();
 }
 
+/// Each is a type such as `.b8`, and then a name with any number of elements.
+std::vector<std::uint64_t> Declaration::sizes() const {
+  constexpr std::uint64_t bits_in_a_byte = 8;
+  std::vector<std::uint64_t> all;
+  for (auto word = head.begin(); word != head.end() && *word != ")"; ++word) {
+    if (word->size() > 2 && word->front() == '.' && kiln::has("bsuf", word->substr(1, 1)) && is_digit((*word)[2]))
+      all.push_back(leading_number<std::uint64_t>(word->substr(2)) / bits_in_a_byte);
+    else if (!all.empty() && word != head.begin() && word[-1] == "[")
+      all.back() *= leading_number<std::uint64_t>(*word);
+  }
+  return all;
+}
+
 std::pair<std::string_view, std::vector<int>> Declaration::directive(std::string_view word) const {
   const auto first = std::ranges::find(head, word);
   if (first == head.end()) return {};

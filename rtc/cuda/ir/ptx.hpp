@@ -26,6 +26,8 @@ public:
     [[nodiscard]] bool has(std::string_view word) const;
     [[nodiscard]] bool is_kernel() const { return has(".entry"); }
     [[nodiscard]] bool is_variable() const;
+    /// The bytes of a variable, or of each of a kernel's parameters.
+    [[nodiscard]] std::vector<std::uint64_t> sizes() const;
     /// A directive after a kernel's parameters, such as `.maxntid 8, 8`: its text and its numbers. Empty if absent.
     [[nodiscard]] std::pair<std::string_view, std::vector<int>> directive(std::string_view word) const;
   };

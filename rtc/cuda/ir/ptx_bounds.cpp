@@ -1,9 +1,11 @@
 #include "rtc/cuda/ir/ptx_bounds.hpp"
 
 #include "rtc/cuda/ir/ptx_tokens.hpp"
+#include "rtc/cuda/ir/ptx_variants.hpp"
 #include "src/support/edits.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
@@ -53,6 +55,21 @@ std::string with_directives(const Ptx::Declaration& entry, const std::string& di
     if (const std::string_view own = entry.directive(word).first; !own.empty())
       edits.push_back(replacing(entry.text, own, ""));
   return apply_edits(entry.text, edits);
+}
+
+/// The kernel's text as a variant, which takes no other block.
+std::string as_variant(const Ptx::Declaration& entry, const params::Variant& variant, int option_registers) {
+  KernelSymbol own;
+  read_bounds(entry, own);
+  if (own.fixes_threads &&
+      !std::ranges::equal(own.block, variant.threads, [](int a, unsigned b) { return std::cmp_equal(a, b); }))
+    throw Failure("error: the source of " + source_name(entry.name) + " fixes another block than a variant has\n");
+  std::string directives = directives_for(
+      entry, own, {variant.block_size(), variant.min_blocks, 0, variant.max_registers}, option_registers);
+  if (!own.fixes_threads)
+    directives.replace(0, directives.find('\n'), fmt::format(".reqntid {}", fmt::join(variant.threads, ", ")));
+  const std::string text = specialised(entry, variant);
+  return with_directives(Ptx(text).declarations().front(), directives);
 }
 
 /// Its labels change too, since a debugger's tables name them.
@@ -144,12 +161,29 @@ std::string with_site_bounds(const Ptx& ptx, const std::vector<SiteBounds>& boun
       const Ptx::Declaration& entry = alone.declarations().front();
       KernelSymbol own;
       read_bounds(entry, own);
-      const Bounds& site = sites[each.name]->bounds;
-      const bool stays = entry.body.empty() || site == Bounds();
-      text = renamed(text, each.name, SiteBounds().copy()) + '\n' +
-             (stays ? text : with_directives(entry, directives_for(entry, own, site, option_registers)));
+      const SiteBounds& site = *sites[each.name];
+      const bool stays = entry.body.empty() || site.bounds == Bounds();
+      std::string all =
+          renamed(text, each.name, SiteBounds().copy()) + '\n' +
+          (stays ? text : with_directives(entry, directives_for(entry, own, site.bounds, option_registers)));
+      for (std::size_t at = 0; at < site.variants.size() && !entry.body.empty(); ++at)
+        all +=
+            '\n' + renamed(as_variant(entry, site.variants[at], option_registers), each.name, SiteBounds().variant(at));
+      text = std::move(all);
     }
     edits.push_back(replacing(ptx.text(), each.text, std::move(text)));
+  }
+  return apply_edits(ptx.text(), edits);
+}
+
+std::string with_candidate(const Ptx& ptx, const SiteBounds& site, int option_registers) {
+  std::vector<Edit> edits;
+  for (const Ptx::Declaration& each : ptx.declarations()) {
+    if (!each.is_kernel() || each.body.empty()) continue;
+    if (each.name == site.symbol)
+      edits.push_back(replacing(ptx.text(), each.text, as_variant(each, site.variants.at(0), option_registers)));
+    else if (!ptx.is_referenced(each.name))
+      edits.push_back(replacing(ptx.text(), each.text, ""));
   }
   return apply_edits(ptx.text(), edits);
 }

@@ -16,7 +16,11 @@ void read_bounds(const Ptx::Declaration& entry, KernelSymbol& kernel);
 [[nodiscard]] std::string with_bounds(const Ptx& ptx, std::vector<KernelSymbol>& kernels,
                                       const std::vector<Bounds>& bounds, int option_registers);
 
-/// An application's module, in which each of these kernels has the site's bounds and a copy as it was built.
+/// An application's module, in which each of these kernels has the site's bounds, a copy as it was built, and its
+/// variants.
 [[nodiscard]] std::string with_site_bounds(const Ptx& ptx, const std::vector<SiteBounds>& bounds, int option_registers);
+
+/// As `RebuildRequest::is_candidate` says.
+[[nodiscard]] std::string with_candidate(const Ptx& ptx, const SiteBounds& site, int option_registers);
 
 } // namespace kiln::rtc::cuda

@@ -20,10 +20,13 @@ Binary rebuild(const RebuildRequest& request,
     const Ptx ptx(unit.ir);
     const bool is_touched =
         std::ranges::any_of(request.bounds, [&](const SiteBounds& site) { return ptx.find(site.symbol) != nullptr; });
+    const int registers = most_registers({unit.ptxas_flag()});
     if (!is_touched && !request.with_figures && !unit.object.empty())
       unit.ir.clear();
+    else if (request.is_candidate)
+      text += unit.ir = with_candidate(ptx, request.bounds.at(0), registers);
     else
-      text += unit.ir = with_site_bounds(ptx, request.bounds, most_registers({unit.ptxas_flag()}));
+      text += unit.ir = with_site_bounds(ptx, request.bounds, registers);
   }
   MachineCode made = assembler(units);
   request.check_symbols(made.cubin);

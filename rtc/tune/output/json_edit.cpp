@@ -33,12 +33,6 @@ bool holds_comma(std::string_view gap) {
   return false;
 }
 
-std::string line_end_of(const std::string& text) {
-  for (const char* end : {"\r\n", "\r"})
-    if (text.find(end) != std::string::npos) return end;
-  return "\n";
-}
-
 std::string indent_at(const std::string& text, std::size_t offset) {
   const std::size_t line = text.find_last_of(line_ends, offset) + 1;
   return text.substr(line, text.find_first_not_of(" \t", line) - line);
@@ -63,6 +57,12 @@ void append_member(std::string& text, const json::Node& object, const std::strin
 }
 
 } // namespace
+
+std::string line_end_of(const std::string& text) {
+  for (const char* end : {"\r\n", "\r"})
+    if (text.find(end) != std::string::npos) return end;
+  return "\n";
+}
 
 std::string with_member(std::string text, const std::string& file, const std::vector<std::string>& path,
                         const std::string& literal) {

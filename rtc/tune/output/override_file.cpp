@@ -60,6 +60,13 @@ DecodedText merged(const std::filesystem::path& file, const Tuned& tuned) {
   };
   if (tuned.improved)
     for (const auto& [key, value] : tuned.values) set("targets", key, json_literal(value));
+  for (const auto& [key, variants] : tuned.variants) {
+    std::vector<std::string> lines(variants.size());
+    std::ranges::transform(variants, lines.begin(), &params::Variant::json);
+    const std::string end = line_end_of(content.text);
+    set("targets", key,
+        lines.empty() ? "[]" : fmt::format("[{0}        {1}{0}      ]", end, join(lines, ',' + end + "        ")));
+  }
   set("tuned", "device", json_literal(tuned.device));
   set("tuned", "compiler", json_literal(tuned.compiler));
   set("tuned", "source", json_literal(tuned.source));
@@ -81,6 +88,11 @@ std::vector<std::string> left_untuned(const Settings& applied, const std::string
 }
 
 } // namespace
+
+std::string selector_for(const Target& target) {
+  const std::string variant = target.architecture() + ":warp64";
+  return target.name() == variant ? variant : target.architecture();
+}
 
 void check_mergeable(const std::filesystem::path& file, const Settings& settings, const Tuned& tuned) {
   check_writable(file);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "src/params/variant.hpp"
+
 #include <kiln/settings.hpp>
 
 #include <map>
@@ -16,7 +18,11 @@ struct Tuned {
   double gain = 1;
   std::size_t evaluations = 0;
   bool improved = true; ///< If not, only what the values were measured with is written.
+  std::map<std::string, std::vector<params::Variant>> variants{}; ///< By key. Each list replaces the section's.
 };
+
+/// The section that a target's values go into.
+[[nodiscard]] std::string selector_for(const Target& target);
 
 /// Throws InputError unless `merge_into_file` could do its job. Changes nothing.
 void check_mergeable(const std::filesystem::path& file, const Settings& settings, const Tuned& tuned);

@@ -105,14 +105,16 @@ std::string failures_section(const std::vector<TuneTrial>& trials) {
 
 } // namespace
 
-std::string html_report(const Report& report) {
+std::string report_body(const Report& report) {
   std::string body =
       fmt::format("<p class=\"card\">{} {}.</p>\n<table>", html::escape(report.verdict), tally_text(report.trials));
   for (const auto& [name, text] : report.facts)
     body += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", html::escape(name), html::escape(text));
   body += "</table>\n<h2>Best " + html::escape(report.objective.noun()) + " against evaluations</h2>\n" +
           history_chart(report.trials, report.objective);
-  return html::page(report.title, body + effects_section(report) + failures_section(report.trials));
+  return body + effects_section(report) + failures_section(report.trials);
 }
+
+std::string html_report(const Report& report) { return html::page(report.title, report_body(report)); }
 
 } // namespace kiln::tuning

@@ -18,5 +18,7 @@ struct Report {
 
 /// A page that loads nothing: the best time against evaluations, each parameter's effect, the failures.
 [[nodiscard]] std::string html_report(const Report& report);
+/// What that page has below its title.
+[[nodiscard]] std::string report_body(const Report& report);
 
 } // namespace kiln::tuning

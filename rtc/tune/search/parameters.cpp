@@ -107,20 +107,20 @@ ParameterSpace::ParameterSpace(const Settings& current, const TuneOptions& optio
   };
 }
 
-std::vector<std::string> ParameterSpace::names() const {
+std::vector<std::string> SettingsSpace::names() const {
   std::vector<std::string> all(space_.axes.size());
   std::ranges::transform(space_.axes, all.begin(), &Axis::name);
   return all;
 }
 
-std::map<std::string, std::string> ParameterSpace::spell(const Point& point) const {
+std::map<std::string, std::string> SettingsSpace::spell(const Point& point) const {
   std::map<std::string, std::string> spelled;
   for (std::size_t at = 0; at < point.size(); ++at)
     spelled[space_.axes[at].name()] = space_.axes[at].value(point[at]).text();
   return spelled;
 }
 
-std::optional<Point> ParameterSpace::find(const std::map<std::string, std::string>& spelled) const {
+std::optional<Point> SettingsSpace::find(const std::map<std::string, std::string>& spelled) const {
   Point point;
   for (const Axis& axis : space_.axes)
     if (const auto value = spelled.find(axis.name()); value != spelled.end())
@@ -142,6 +142,10 @@ std::map<std::string, Value> ParameterSpace::values(const Point& point) const {
     if (const std::optional<Value> value = value_or_expression(changed.parameter(axis.name())))
       found.emplace(axis.name(), *value);
   return found;
+}
+
+bool is_only_a_bound(std::string_view name) {
+  return name.ends_with(".min_blocks") || name.ends_with(".waves_per_simd") || name.ends_with(".max_registers");
 }
 
 std::string describe(const std::map<std::string, Value>& values) {

@@ -6,14 +6,13 @@
 
 namespace kiln::tuning {
 
-/// The search space that a defaults file describes. The empty point stands for the current values.
-class ParameterSpace {
+/// A space whose points are settings. The empty point stands for the current values.
+class SettingsSpace {
 public:
-  /// Throws InputError for a name that cannot be tuned, and if nothing varies.
-  ParameterSpace(const Settings& current, const TuneOptions& options);
-  ParameterSpace(const ParameterSpace&) = delete;
-  ParameterSpace& operator=(const ParameterSpace&) = delete;
-  ~ParameterSpace() = default;
+  SettingsSpace() = default;
+  SettingsSpace(const SettingsSpace&) = delete;
+  SettingsSpace& operator=(const SettingsSpace&) = delete;
+  virtual ~SettingsSpace() = default;
 
   /// It allows what breaks no assert and no hardware limit.
   [[nodiscard]] const Space& space() const { return space_; }
@@ -24,15 +23,30 @@ public:
   [[nodiscard]] std::map<std::string, std::string> spell(const Point& point) const;
   /// Nothing if that is no point of this space.
   [[nodiscard]] std::optional<Point> find(const std::map<std::string, std::string>& spelled) const;
-  [[nodiscard]] Settings settings(const Point& point) const;
-  /// One that needs `sm_count` is its expression.
-  [[nodiscard]] std::map<std::string, Value> values(const Point& point) const;
+  [[nodiscard]] virtual Settings settings(const Point& point) const = 0;
+  [[nodiscard]] virtual std::map<std::string, Value> values(const Point& point) const = 0;
 
-private:
-  Settings current_;
+protected:
   Space space_;
   std::optional<Point> current_point_;
 };
+
+/// The space that a defaults file describes.
+class ParameterSpace final : public SettingsSpace {
+public:
+  /// Throws InputError for a name that cannot be tuned, and if nothing varies.
+  ParameterSpace(const Settings& current, const TuneOptions& options);
+
+  [[nodiscard]] Settings settings(const Point& point) const override;
+  /// One that needs `sm_count` is its expression.
+  [[nodiscard]] std::map<std::string, Value> values(const Point& point) const override;
+
+private:
+  Settings current_;
+};
+
+/// Whether the parameter is one of those that cannot change what a kernel computes.
+[[nodiscard]] bool is_only_a_bound(std::string_view name);
 
 /// "threads=128, unroll=4"
 [[nodiscard]] std::string describe(const std::map<std::string, Value>& values);

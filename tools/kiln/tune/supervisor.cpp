@@ -4,6 +4,9 @@
 #include "src/support/process.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/flags.hpp"
+#if KILN_TUNES_APPLICATIONS
+#include "tools/kiln/tune/attached.hpp"
+#endif
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -17,7 +20,6 @@ namespace {
 
 using tuning::Activity;
 
-constexpr int signal_exit_base = 128;
 constexpr int most_restarts_without_culprit = 20;
 
 /// How one process of the application ended.
@@ -45,11 +47,9 @@ std::string find_executable(const std::string& name) {
 
 Invocation application_command(const Supervision& supervision) {
   // A group of its own, so that a hung application goes together with any script that started it.
-  Invocation command{.arguments = supervision.command, .environment = {supervision.orders.issue()}, .own_group = true};
+  Invocation command{.arguments = supervision.command, .own_group = true};
   command.arguments.front() = find_executable(command.arguments.front());
-  const std::string ours = command.environment.front().substr(0, command.environment.front().find('=') + 1);
-  for (char** variable = environ; *variable != nullptr; ++variable)
-    if (!std::string_view(*variable).starts_with(ours)) command.environment.emplace_back(*variable);
+  for (char** variable = environ; *variable != nullptr; ++variable) command.environment.emplace_back(*variable);
   return command;
 }
 
@@ -67,11 +67,6 @@ sigset_t block_signals() {
   return signals;
 }
 
-bool child_has_ended() {
-  siginfo_t info{};
-  return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
-
 Ending run_application(const Supervision& supervision, const Invocation& command, const sigset_t& signals) {
   // Counting ticks, not reading a clock, keeps a suspended job from looking hung.
   constexpr double tick_seconds = 0.05;
@@ -80,7 +75,7 @@ Ending run_application(const Supervision& supervision, const Invocation& command
   Child child(command, {-1, supervision.json ? STDERR_FILENO : STDOUT_FILENO, STDERR_FILENO});
   Ending ending;
   std::vector<std::pair<Activity, double>> watched;
-  while (!child_has_ended() && !ending.hung && ending.interrupt == 0) {
+  while (!child.has_ended() && !ending.hung && ending.interrupt == 0) {
     if (const int number = ::sigtimedwait(&signals, nullptr, &tick); number > 0 && number != SIGCHLD)
       ending.interrupt = number;
     const auto before = std::exchange(watched, {});
@@ -92,7 +87,7 @@ Ending run_application(const Supervision& supervision, const Invocation& command
       watched.emplace_back(activity, seconds);
     }
   }
-  if (!child_has_ended()) child.kill();
+  if (!child.has_ended()) child.kill();
   ending.status = child.wait().value();
   return ending;
 }
@@ -123,8 +118,13 @@ int conclude(const Supervision& supervision, int status) {
 int supervise(Supervision supervision) {
   const TemporaryDirectory folder;
   supervision.orders.folder = folder.path();
-  const Invocation command = application_command(supervision);
+  Invocation command = application_command(supervision);
   const sigset_t signals = block_signals();
+#if KILN_TUNES_APPLICATIONS
+  AttachedTuning attached(supervision, command, signals);
+  const auto start = std::chrono::steady_clock::now();
+#endif
+  command.set(supervision.orders.issue());
 
   for (int without_culprit = 0;;) {
     const Ending ending = run_application(supervision, command, signals);
@@ -132,6 +132,10 @@ int supervise(Supervision supervision) {
     std::vector<Activity> running = ending.hung ? std::vector{*ending.hung} : tuning::activities(supervision.orders);
     const bool one_process = running.size() == 1;
     std::erase_if(running, [](const Activity& activity) { return activity.what.empty(); });
+#if KILN_TUNES_APPLICATIONS
+    if (running.empty() && ending.status == 0 && !std::filesystem::exists(supervision.orders.result_file()))
+      return attached.run(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+#endif
     if (running.empty()) return conclude(supervision, ending.status);
     // A launcher ends all its ranks when one dies. The journal then blames the candidate that was running twice.
     if (one_process)

@@ -34,6 +34,7 @@ struct TuneFlags {
   double hang_seconds = no_seconds;
   std::string objective{};
   std::string better{};
+  std::string tolerance{};
   bool flush_cache = false;
   bool json = false;
 };
@@ -91,8 +92,9 @@ std::string read_recording(const std::string& path) {
 int replay_recording(const TuneFlags& flags) {
   constexpr std::uint64_t default_budget = 200;
   if (flags.seconds != no_seconds || flags.hang_seconds != no_seconds || !flags.output.empty() ||
-      !flags.journal.empty() || flags.flush_cache)
-    throw InputError("--replay runs no kernel, so it takes no --time, --hang-limit, --out, --journal or --flush-cache");
+      !flags.journal.empty() || flags.flush_cache || !flags.tolerance.empty())
+    throw InputError(
+        "--replay runs no kernel, so it takes no --time, --hang-limit, --out, --journal, --flush-cache or --tolerance");
   if (!flags.report.empty()) check_report_file(flags.report, {flags.replay});
   tuning::Recording recording(read_recording(flags.replay), flags.replay, flags.objective);
   if (!flags.better.empty()) recording.is_maximised = flags.better == "higher";
@@ -153,7 +155,8 @@ int run_tune(const TuneFlags& flags) {
                                      .journal = flags.journal,
                                      .flush_cache = flags.flush_cache},
                           .hang_seconds = seconds_in(flags.hang_seconds, "--hang-limit").value_or(0),
-                          .json = flags.json};
+                          .json = flags.json,
+                          .tolerance = flags.tolerance};
   if (const std::optional<double> seconds = seconds_in(flags.seconds, "--time"))
     supervision.orders.milliseconds = static_cast<std::uint64_t>(std::ceil(*seconds * 1000));
   return supervise(std::move(supervision));
@@ -161,8 +164,8 @@ int run_tune(const TuneFlags& flags) {
 
 void define_tune(const Command& command) {
   const auto flags = std::make_shared<TuneFlags>();
-  command.option("application", &flags->command, "After --: a program that calls kiln::tune(), and its arguments",
-                 "APP ARGS");
+  command.option("application", &flags->command,
+                 "After --: a program that is attached or calls kiln::tune(), and its arguments", "APP ARGS");
   command.option("--replay", &flags->replay, "Search a cache file of Kernel Tuner or a T4 file instead, gzipped or not",
                  "FILE");
   command.option("--objective", &flags->objective, "The recorded figure to go by (default: the file's objective)",
@@ -170,6 +173,11 @@ void define_tune(const Command& command) {
   command.choice("--better", flags->better, {"lower", "higher"},
                  "Which way that figure is better (default: by its name)");
   command.option("--flush-cache", &flags->flush_cache, "Overwrite the device's last-level cache before each run");
+  command.option(
+      "--tolerance", &flags->tolerance,
+      "By how much an attached application's constants may change each number that it copies from the device: "
+      "1e-5 for floats, or double:1e-12 (default: none)",
+      "SHARE");
   command.option("--budget", &flags->budget, "Evaluations at most", "N");
   command.option("--time", &flags->seconds, "Time to search for", "SECONDS");
   command.option("--seed", &flags->seed, "Of the search", "S");

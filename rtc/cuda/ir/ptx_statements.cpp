@@ -1,0 +1,42 @@
+#include "rtc/cuda/ir/ptx_statements.hpp"
+
+#include "rtc/cuda/ir/ptx_tokens.hpp"
+#include "src/support/text.hpp"
+
+namespace kiln::rtc::cuda {
+namespace {
+
+void take_operands(PtxTokens& tokens, Statement& statement) {
+  for (int depth = 0; !tokens.peek().empty() && tokens.peek() != ";";) {
+    const std::string_view word = tokens.take();
+    if (word.size() == 1) depth += static_cast<int>(has("{[(", word)) - static_cast<int>(has("}])", word));
+    if (statement.operands.empty()) statement.operands.emplace_back();
+    if (word == "," && depth == 0)
+      statement.operands.emplace_back();
+    else
+      statement.operands.back().push_back(word);
+  }
+  statement.end = tokens.take();
+}
+
+} // namespace
+
+std::vector<Statement> statements_in(std::string_view body) {
+  std::vector<Statement> statements;
+  bool is_guarded = false;
+  for (PtxTokens tokens(body); !tokens.peek().empty();) {
+    const int line = tokens.line();
+    const std::string_view word = tokens.take();
+    if (word == ".loc") {
+      while (tokens.line() == line && !tokens.peek().empty()) tokens.take();
+    } else if (word == "@") {
+      is_guarded = true;
+      if (tokens.take() == "!") tokens.take();
+    } else if (word != "{" && word != "}" && word != ":" && word != ";" && tokens.peek() != ":") {
+      take_operands(tokens, statements.emplace_back(Statement{std::exchange(is_guarded, false), word}));
+    }
+  }
+  return statements;
+}
+
+} // namespace kiln::rtc::cuda
