@@ -143,6 +143,19 @@ std::unique_ptr<tuning::Contestant> LaunchSubject::start(const tuning::Point& po
   return std::make_unique<Entrant>(*this, point);
 }
 
+tuning::Point LaunchSubject::simplified(tuning::Point point) {
+  const std::string code = start(point)->fingerprint();
+  for (std::uint64_t& choice : point) {
+    const std::uint64_t chosen = std::exchange(choice, 0);
+    try {
+      if (chosen != 0 && start(point)->fingerprint() != code) choice = chosen;
+    } catch (const Error&) {
+      choice = chosen;
+    }
+  }
+  return point;
+}
+
 TuneOutcome LaunchSubject::outcome_of_failure() {
   has_lost_to_a_candidate_ = agent_.fate().has_value();
   return agent_.fate().value_or(TuneOutcome::launch_failed);

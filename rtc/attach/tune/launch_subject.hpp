@@ -34,6 +34,8 @@ public:
   [[nodiscard]] std::unique_ptr<tuning::Contestant> start(const tuning::Point& point) override;
   [[nodiscard]] TuneOutcome outcome_of_failure() override;
 
+  /// Without each choice that makes no difference to its machine code.
+  [[nodiscard]] tuning::Point simplified(tuning::Point point);
   /// Whether a candidate has ended the application or hung.
   [[nodiscard]] bool has_lost_to_a_candidate() const { return has_lost_to_a_candidate_; }
 

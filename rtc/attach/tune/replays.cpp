@@ -180,7 +180,7 @@ private:
       const TuneResult result = session.run();
       replay_.is_searched = true;
       replay_.gain = result.gain();
-      if (result.improved) replay_.winner = space.variant(session.winner());
+      if (result.improved) replay_.winner = space.variant(subject.simplified(session.winner()));
       job_.searches.push_back({title_of(replay_), result});
       job_.request.say(tuning::tally_text(result.trials) + ". " + tuning::verdict_text(result));
     } catch (const tuning::CurrentValuesFail&) {

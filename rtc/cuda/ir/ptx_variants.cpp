@@ -1,6 +1,6 @@
 #include "rtc/cuda/ir/ptx_variants.hpp"
 
-#include "rtc/cuda/ir/ptx_statements.hpp"
+#include "rtc/cuda/ir/ptx_integers.hpp"
 #include "src/support/digest.hpp"
 #include "src/support/edits.hpp"
 #include "src/support/text.hpp"
@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 
 // A variant runs only where a launch has its values. So whatever is not understood here stays as it is, and is right.
 namespace kiln::rtc::cuda {
@@ -24,28 +23,31 @@ struct ParameterLoad {
   std::string_view end; ///< Of the statement.
 };
 
-std::optional<std::uint32_t> decimal_in(std::string_view word) {
-  const auto number = leading_number<std::uint32_t>(word);
-  return std::to_string(number) == word ? std::optional(number) : std::nullopt;
+/// How often a function's text gives each register a value. One that gets only one has it wherever it is read.
+using Writes = std::unordered_map<std::string_view, int>;
+
+Writes writes_in(const std::vector<Statement>& statements) {
+  Writes writes;
+  for (const Statement& statement : statements)
+    if (!statement.operands.empty() && !statement.operands[0].empty() && statement.operands[0][0] != "[")
+      for (const std::string_view word : statement.operands[0]) ++writes[word];
+  return writes;
 }
 
-/// 32 for `.u32`; 0 for any word that is no such type.
-std::uint32_t bits_in_type(std::string_view type) {
-  const std::uint32_t bits =
-      type.size() > 2 && has("bsuf", type.substr(1, 1)) ? decimal_in(type.substr(2)).value_or(0) : 0;
-  return bits == 8 || bits == 16 || bits == 32 || bits == 64 ? bits : 0;
+std::optional<std::uint32_t> offset_in(std::string_view word) {
+  constexpr std::uint64_t beyond_any_parameter = 1U << 20U;
+  const std::uint64_t number = literal_in(word).value_or(beyond_any_parameter);
+  return number < beyond_any_parameter ? std::optional<std::uint32_t>(number) : std::nullopt;
 }
 
 class ParameterLoads {
 public:
-  ParameterLoads(const Ptx::Declaration& entry, const std::vector<Statement>& statements) : sizes_(entry.sizes()) {
+  ParameterLoads(const Ptx::Declaration& entry, const std::vector<Statement>& statements)
+      : sizes_(entry.sizes()), writes_(writes_in(statements)) {
     std::uint32_t count = 0;
     for (auto word = std::ranges::find(entry.head, "("); word != entry.head.end() && *word != ")"; ++word)
       if (starts_identifier(word->front()) || word->front() == '$') addresses_[*word] = {count++, 0};
     if (count != sizes_.size()) return;
-    for (const Statement& statement : statements)
-      if (!statement.operands.empty() && !statement.operands[0].empty() && statement.operands[0][0] != "[")
-        for (const std::string_view word : statement.operands[0]) ++writes_[word];
     for (const Statement& statement : statements) {
       if (statement.is_guarded || statement.operands.size() < 2) continue;
       if (statement.opcode.starts_with("ld.param"))
@@ -66,7 +68,7 @@ private:
         std::ranges::any_of(operands, [](const Ptx::Words& operand) { return operand.size() != 1; }))
       return;
     const auto from = addresses_.find(operands[1][0]);
-    const std::optional<std::uint32_t> more = adds ? decimal_in(operands[2][0]) : 0;
+    const std::optional<std::uint32_t> more = adds ? offset_in(operands[2][0]) : 0;
     if (from != addresses_.end() && more && writes_[operands[0][0]] == 1)
       addresses_[operands[0][0]] = {from->second.parameter, from->second.offset + *more};
   }
@@ -74,7 +76,7 @@ private:
   void add_load(const Statement& load) {
     const Ptx::Words& address = load.operands[1]; // [NAME] or [NAME+8]
     const std::optional<std::uint32_t> offset = address.size() == 3                        ? 0
-                                                : address.size() == 5 && address[2] == "+" ? decimal_in(address[3])
+                                                : address.size() == 5 && address[2] == "+" ? offset_in(address[3])
                                                                                            : std::nullopt;
     const std::string_view type = load.opcode.substr(load.opcode.rfind('.'));
     const auto base = offset ? addresses_.find(address[1]) : addresses_.end();
@@ -91,7 +93,7 @@ private:
 
   std::vector<std::uint64_t> sizes_;
   std::unordered_map<std::string_view, Scalar> addresses_; ///< By a parameter's or a register's name.
-  std::unordered_map<std::string_view, int> writes_;
+  Writes writes_;
 };
 
 /// The bits of each family of registers, such as `%r<12>`; 0 where its declarations differ.
@@ -114,65 +116,91 @@ std::optional<std::uint64_t> value_of(const ParameterLoad& load, const params::V
     if (known.parameter != read.parameter || read.offset < known.offset ||
         read.offset + read.bytes > known.offset + known.bytes)
       continue;
-    const unsigned unused = 64 - (8 * read.bytes);
-    const std::uint64_t at_the_top = known.bits >> (8 * (read.offset - known.offset)) << unused;
-    return load.is_signed ? static_cast<std::uint64_t>(static_cast<std::int64_t>(at_the_top) >> unused)
-                          : at_the_top >> unused;
+    return extended(known.bits >> (8 * (read.offset - known.offset)), 8 * read.bytes, load.is_signed);
   }
   return std::nullopt;
 }
 
-/// Each load is followed by a move of its value, and the assembler drops it.
-void bake_arguments(const Ptx::Declaration& entry, const std::vector<Statement>& statements,
-                    const params::Variant& variant, std::vector<Edit>& edits) {
-  std::map<std::string_view, std::uint32_t> widths = register_widths(statements);
-  std::map<const char*, std::string> moves;
-  for (const ParameterLoads loads(entry, statements); const ParameterLoad& load : loads.all) {
-    const std::uint32_t bits = widths[load.destination.substr(0, load.destination.find_last_not_of("0123456789") + 1)];
-    if (const std::optional<std::uint64_t> value = value_of(load, variant); value && bits > 8)
-      moves[load.end.data()] +=
-          fmt::format(" mov.b{} {}, {:#x};", bits, load.destination, *value & (~std::uint64_t{0} >> (64 - bits)));
-  }
-  for (const auto& [end, text] : moves) edits.push_back(replacing(entry.text, {end, 1}, ';' + text));
-}
+class Specialiser {
+public:
+  explicit Specialiser(const Ptx::Declaration& entry)
+      : entry_(entry), statements_(statements_in(entry.body)), writes_(writes_in(statements_)) {}
 
-void bake_extents(const Ptx::Declaration& entry, const std::vector<Statement>& statements, std::string_view name,
-                  const params::Extents& extents, std::vector<Edit>& edits) {
-  for (const Statement& statement : statements) {
-    if (!statement.opcode.starts_with("mov.") || statement.operands.size() != 2 || statement.operands[1].size() != 1)
-      continue;
-    const std::string_view word = statement.operands[1][0];
-    if (word.size() == name.size() + 1 && word.starts_with(name) && has("xyz", word.substr(name.size())))
-      edits.push_back(replacing(entry.text, word, std::to_string(extents.at(word.back() - 'x'))));
+  /// Each load is followed by a move of its value, and the assembler drops it.
+  void bake_arguments(const params::Variant& variant) {
+    std::map<std::string_view, std::uint32_t> widths = register_widths(statements_);
+    std::map<const char*, std::string> moves;
+    for (const ParameterLoads loads(entry_, statements_); const ParameterLoad& load : loads.all) {
+      const std::string_view name = load.destination;
+      const std::uint32_t bits = widths[name.substr(0, name.find_last_not_of("0123456789") + 1)];
+      const std::optional<std::uint64_t> value = value_of(load, variant);
+      if (!value || bits <= 8) continue;
+      moves[load.end.data()] += fmt::format(" mov.b{} {}, {:#x};", bits, name, extended(*value, bits, false));
+      learn(name, *value);
+    }
+    for (const auto& [end, text] : moves) replace({end, 1}, ';' + text);
   }
-}
 
-/// Gives a qualifier to each access of the form `PLAIN[.v4].f32`, which has none of its own.
-void qualify(const Ptx::Declaration& entry, const std::vector<Statement>& statements, std::string_view plain,
-             std::string_view qualifier, std::vector<Edit>& edits) {
-  for (const Statement& statement : statements) {
-    if (!statement.opcode.starts_with(plain)) continue;
-    const std::string_view rest = statement.opcode.substr(plain.size());
-    if (bits_in_type(rest.starts_with(".v2.") || rest.starts_with(".v4.") ? rest.substr(3) : rest) != 0)
-      edits.push_back(replacing(entry.text, rest, std::string(qualifier) + std::string(rest)));
+  /// `names` are the special registers that hold them.
+  void bake_extents(const std::array<std::string_view, 3>& names, const params::Extents& extents) {
+    for (std::size_t axis = 0; axis < names.size(); ++axis) {
+      known_.values[names.at(axis)] = extents.at(axis);
+      for (const Statement& statement : statements_)
+        if (statement.opcode.starts_with("mov.") && statement.operands.size() == 2 &&
+            statement.operands[1].size() == 1 && statement.operands[1][0] == names.at(axis))
+          replace(statement.operands[1][0], std::to_string(extents.at(axis)));
+    }
   }
-}
 
-void give_hint(const Ptx::Declaration& entry, const std::vector<Statement>& statements, params::Hint hint,
-               std::vector<Edit>& edits) {
-  const auto open_with = [&](const char* text) {
-    edits.push_back(replacing(entry.text, entry.body.substr(0, 1), text));
-  };
-  switch (hint) {
-  case params::Hint::none: break;
-  case params::Hint::no_unroll: open_with(".pragma \"nounroll\"; {"); break;
-  case params::Hint::spill_to_shared: open_with("{ .pragma \"enable_smem_spilling\";"); break;
-  case params::Hint::prefetch:
-    for (const char* plain : {"ld.global", "ld.global.nc"}) qualify(entry, statements, plain, ".L2::256B", edits);
-    break;
-  case params::Hint::streaming_stores: qualify(entry, statements, "st.global", ".cs", edits); break;
+  void replace_divisions() {
+    for (const Statement& statement : statements_) {
+      if (const std::optional<std::uint64_t> value = known_.result_of(statement))
+        learn(statement.operands[0][0], *value);
+      if (std::string text = known_.without_division(statement); !text.empty() && !statement.end.empty())
+        replace({statement.opcode.begin(), statement.end.end()}, std::move(text));
+    }
   }
-}
+
+  void give_hint(params::Hint hint) {
+    const std::string_view brace = entry_.body.substr(0, 1);
+    switch (hint) {
+    case params::Hint::none: break;
+    case params::Hint::no_unroll: replace(brace, ".pragma \"nounroll\"; {"); break;
+    case params::Hint::spill_to_shared: replace(brace, "{ .pragma \"enable_smem_spilling\";"); break;
+    case params::Hint::prefetch:
+      for (const char* plain : {"ld.global", "ld.global.nc"}) qualify(plain, ".L2::256B");
+      break;
+    case params::Hint::streaming_stores: qualify("st.global", ".cs"); break;
+    }
+  }
+
+  [[nodiscard]] std::string text() const { return apply_edits(entry_.text, edits_); }
+
+private:
+  void replace(std::string_view part, std::string text) {
+    edits_.push_back(replacing(entry_.text, part, std::move(text)));
+  }
+
+  void learn(std::string_view name, std::uint64_t value) {
+    if (writes_[name] == 1) known_.values[name] = value;
+  }
+
+  /// Gives a qualifier to each access of the form `PLAIN[.v4].f32`, which has none of its own.
+  void qualify(std::string_view plain, std::string_view qualifier) {
+    for (const Statement& statement : statements_) {
+      if (!statement.opcode.starts_with(plain)) continue;
+      const std::string_view rest = statement.opcode.substr(plain.size());
+      if (bits_in_type(rest.starts_with(".v2.") || rest.starts_with(".v4.") ? rest.substr(3) : rest) != 0)
+        replace(rest, std::string(qualifier) + std::string(rest));
+    }
+  }
+
+  const Ptx::Declaration& entry_;
+  std::vector<Statement> statements_;
+  Writes writes_;
+  KnownIntegers known_;
+  std::vector<Edit> edits_;
+};
 
 } // namespace
 
@@ -200,13 +228,13 @@ params::Parameters parameters_of(const Ptx::Declaration& entry) {
 }
 
 std::string specialised(const Ptx::Declaration& entry, const params::Variant& variant) {
-  const std::vector<Statement> statements = statements_in(entry.body);
-  std::vector<Edit> edits;
-  bake_extents(entry, statements, "%ntid.", variant.threads, edits);
-  if (variant.bakes && variant.grid[0] != 0) bake_extents(entry, statements, "%nctaid.", variant.grid, edits);
-  if (variant.bakes) bake_arguments(entry, statements, variant, edits);
-  give_hint(entry, statements, variant.hint, edits);
-  return apply_edits(entry.text, edits);
+  Specialiser kernel(entry);
+  kernel.bake_extents({"%ntid.x", "%ntid.y", "%ntid.z"}, variant.threads);
+  if (variant.bakes && variant.grid[0] != 0) kernel.bake_extents({"%nctaid.x", "%nctaid.y", "%nctaid.z"}, variant.grid);
+  if (variant.bakes) kernel.bake_arguments(variant);
+  kernel.replace_divisions();
+  kernel.give_hint(variant.hint);
+  return kernel.text();
 }
 
 } // namespace kiln::rtc::cuda

@@ -1,2 +1,6 @@
 list(JOIN kiln_attach_flags " " attach_flags)
-configure_file(attach.py ${kiln_BINARY_DIR}/bin/bench_attach @ONLY)
+configure_file(attached.py ${kiln_BINARY_DIR}/bin/attached.py @ONLY)
+configure_file(attach.py ${kiln_BINARY_DIR}/bin/bench_attach COPYONLY)
+if(kiln_tunes_applications)
+  configure_file(tuning.py ${kiln_BINARY_DIR}/bin/bench_tuning @ONLY)
+endif()

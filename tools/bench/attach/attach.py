@@ -8,24 +8,15 @@ process times them in turns with launches through the driver, which kiln does no
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-BIN = Path(__file__).resolve().parent
-LIB = BIN.parent / "lib"
-WRAPS = "@attach_flags@"
-ATTACH = [
-    f"-L{LIB}",
-    "-lkiln-hooks",
-    "-lkiln-attach",
-    *(f"-Xlinker={flag}" for flag in [f"-rpath={LIB}", *WRAPS.split()]),
-]
+from attached import ATTACH, BIN, run_on_a_gpu
+
 MODULES = 200
 KERNELS_IN_EACH = 10
 STARTS = 200
@@ -237,34 +228,23 @@ def change_a_constant(target: str) -> bool:
     return cold <= 1.1 and warm <= 8 and speed >= 0.99
 
 
-def main() -> int:
-    listed = json.loads(subprocess.run([BIN / "kiln", "devices", "--json"], check=True, capture_output=True).stdout)
-    gpus = [device for backend in listed["backends"] if backend["backend"] == "cuda" for device in backend["devices"]]
-    if not gpus or not shutil.which("nvcc"):
-        print("skipped: needs nvcc and an NVIDIA GPU")
-        return 0
-    target = gpus[0]["target"]
-    print(gpus[0]["name"])
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        os.environ["KILN_CACHE_DIR"] = f"{folder}/cache"
-        Path("site.json").write_text('{"set": {"mix.threads": 128}}')
-        nvcc = statistics.median(compile_source("main", MAIN, target) for _ in range(3))
-        is_met = compare("one kernel", ["main.o"], target, 6)
-        cold = statistics.median(
-            timed(["./attached"], {"KILN_CONFIG": "site.json", "KILN_CACHE_DIR": f"{folder}/cold{run}"})
-            for run in range(RUNS)
-        )
-        print(f"  {'an empty cache':<20} {1000 * cold:.0f} ms, which is {cold / nvcc:.2f} of nvcc's {nvcc:.2f} s")
+def main(target: str) -> bool:
+    Path("site.json").write_text('{"set": {"mix.threads": 128}}')
+    nvcc = statistics.median(compile_source("main", MAIN, target) for _ in range(3))
+    is_met = compare("one kernel", ["main.o"], target, 6)
+    cold = statistics.median(
+        timed(["./attached"], {"KILN_CONFIG": "site.json", "KILN_CACHE_DIR": f"{Path.cwd()}/cold{run}"})
+        for run in range(RUNS)
+    )
+    print(f"  {'an empty cache':<20} {1000 * cold:.0f} ms, which is {cold / nvcc:.2f} of nvcc's {nvcc:.2f} s")
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(lambda number: compile_source(f"m{number}", module(number), target), range(MODULES)))
-        objects = ["main.o", *(f"m{number}.o" for number in range(MODULES))]
-        is_met &= compare(f"{MODULES * KERNELS_IN_EACH} kernels in {MODULES} modules", objects, target, 10)
-        is_met &= change_a_constant(target)
-    print(f"the goals are {'met' if is_met and cold <= nvcc / 5 else 'missed'}")
-    return 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda number: compile_source(f"m{number}", module(number), target), range(MODULES)))
+    objects = ["main.o", *(f"m{number}.o" for number in range(MODULES))]
+    is_met &= compare(f"{MODULES * KERNELS_IN_EACH} kernels in {MODULES} modules", objects, target, 10)
+    is_met &= change_a_constant(target)
+    return is_met and cold <= nvcc / 5
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_on_a_gpu(main))

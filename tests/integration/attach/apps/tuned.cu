@@ -9,9 +9,8 @@
 #include <thread>
 #include <vector>
 
-// These two are easy to find in machine code.
 constexpr int rounds_of_the_small = 0x1357;
-constexpr float usual_factor = 1.0009765625f;
+constexpr float usual_factor = 1.0009765625f; // It is easy to find in machine code.
 
 struct Field {
   unsigned** data; // The values are two pointers away.
@@ -24,7 +23,8 @@ __device__ unsigned long long launches;
 __constant__ unsigned salt;
 
 __host__ __device__ inline unsigned stirred(unsigned value, const Field& field, unsigned own_salt, int step) {
-  for (int round = 0; round < field.rounds; ++round) value = value / field.divisor + value % field.divisor * own_salt + round;
+  for (int round = 0; round < field.rounds; ++round)
+    value = value / field.divisor + value % field.divisor * own_salt + round;
   return value + step;
 }
 
@@ -38,6 +38,16 @@ extern "C" __global__ void stir(Field field, int step) {
 
 extern "C" __global__ void scale(float* x, float factor, int rounds) {
   for (int round = 0; round < rounds; ++round) x[threadIdx.x] *= factor;
+}
+
+extern "C" __global__ void divide(unsigned* sums, int a, unsigned b, long long c, unsigned long long d) {
+  const unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned long long n = at < 64 ? (1ULL << at) - at % 2 : at * 0x9e3779b97f4a7c15ULL;
+  const long long wide = static_cast<long long>(n);
+  const int narrow = static_cast<int>(n);
+  const unsigned long long all = narrow / a + 3 * (narrow % a) + 5 * (narrow / b) + 7 * (narrow % b) + 11 * (wide / c) +
+                                 13 * (wide % c) + 17 * (n / d) + 19 * (n % d);
+  sums[at] = all ^ all >> 32;
 }
 
 extern "C" __global__ void add_up(float* sum, int rounds) {
@@ -89,11 +99,11 @@ void scale_values(float* x) {
 }
 
 void do_what_cannot_be_replayed(float* x) {
-  speak<<<1, 32>>>(x, rounds_of_the_small);
+  speak<<<1, 32>>>(x, 10);
   float* pinned = nullptr;
   cudaMallocHost(&pinned, 32 * sizeof(float));
-  for (int at = 0; at < 32; ++at) pinned[at] = 1;
-  scale<<<1, 32>>>(pinned, usual_factor, 1000);
+  for (int at = 0; at < 32; ++at) pinned[at] = 1e-20f;
+  scale<<<1, 32>>>(pinned, usual_factor, 50000);
   cudaStream_t stream = nullptr;
   cudaStreamCreate(&stream);
   await_flag<<<1, 1, 0, stream>>>(on_device(std::vector<int>{0}), rounds_of_the_small);
@@ -121,6 +131,16 @@ int main(int count, char** words) {
   if (job == "both") stir_field(64, rounds_of_the_small), scale_values(x);
   if (job == "unsafe") do_what_cannot_be_replayed(x);
   if (job == "atomic") add_up<<<blocks, 32>>>(on_device(std::vector<float>{0}), 50);
+  if (job == "divide") {
+    unsigned* sums = on_device(std::vector<unsigned>(64 * blocks));
+    for (const int divisor : {1, 7, 64, 1000, 2147483647}) {
+      divide<<<blocks, 64>>>(sums, divisor, divisor, divisor, divisor);
+      print_sum("quotients", sums, 64 * blocks);
+    }
+  }
+  if (job == "attribute") cudaFuncSetAttribute(add_up, cudaFuncAttributeMaxDynamicSharedMemorySize, 7);
+  if (cudaFunction_t handle = nullptr; job == "handle") cudaGetFuncBySymbol(&handle, reinterpret_cast<void*>(add_up));
+  if (job == "attribute" || job == "handle") add_up<<<1, 32>>>(x, 1);
   print_sum("x", x, 32);
   unsigned long long counted = 0;
   cudaMemcpyFromSymbol(&counted, launches, sizeof counted);
@@ -144,8 +164,7 @@ extern "C" double stand_in_execute(const StandInLaunch& launch) {
     for (int at = 0; at < field.count; ++at)
       (*field.data)[at] = stirred((*field.data)[at], field, launch.variable<unsigned>("salt"), launch.argument<int>(1));
     ++launch.variable<unsigned long long>("launches");
-    // Only baking turns the division into a shift, and the loop's count may then stand in any form.
-    return launch.holds("divides") ? 2 : 1;
+    return launch.divides() ? 2 : 1; // Only baking turns the division into a shift.
   }
   if (name == "scale") {
     const bool is_baked = launch.has_constant(usual_factor);
@@ -154,9 +173,9 @@ extern "C" double stand_in_execute(const StandInLaunch& launch) {
     for (int at = 0; at < 32; ++at)
       for (int round = 0; round < launch.argument<int>(2); ++round) x[at] *= launch.argument<float>(1);
     if (is_baked && (fault == "rounds" || (fault == "rounds later" && is_last))) x[1] *= 1.0000001f;
-    if (is_baked && fault == "crashes" && !launch.has_served("crashed")) std::abort();
-    if (is_baked && fault == "hangs" && !launch.has_served("hung")) pause();
-    if (is_baked && fault == "interrupts" && !launch.has_served("interrupted")) kill(getppid(), SIGINT), pause();
+    if (is_baked && fault == "crashes" && is_first_to("crash")) std::abort();
+    if (is_baked && fault == "hangs" && is_first_to("hang")) pause();
+    if (is_baked && fault == "interrupts" && is_first_to("interrupt")) kill(getppid(), SIGINT), pause();
     if (fault == "waits" && launch.is_replay) pause();
     return is_baked && fault == "slow later" && !launch.is_replay ? 3 : is_baked ? 1 : 2;
   }
