@@ -1,7 +1,7 @@
 #include "tools/kiln/tune/attached.hpp"
 
 #include "rtc/application/host_file.hpp"
-#include "rtc/attach/tune/tuner.hpp"
+#include "rtc/attach_tuning/tuner/tuner.hpp"
 #include "rtc/toolchain/elf.hpp"
 #include "src/report/printable.hpp"
 #include "src/source/destination.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/attach/tune/job.hpp"
+#include "rtc/attach_tuning/tuner/job.hpp"
 #include "tools/kiln/tune/supervisor.hpp"
 
 #include <csignal>

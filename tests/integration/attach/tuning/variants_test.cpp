@@ -1,6 +1,6 @@
 // The parts of tuning an application that need no process.
-#include "rtc/attach/tune/outputs.hpp"
-#include "rtc/attach/tune/result_file.hpp"
+#include "rtc/attach_tuning/tuner/outputs.hpp"
+#include "rtc/attach_tuning/tuner/result_file.hpp"
 #include "rtc/cuda/ir/ptx_integers.hpp"
 #include "rtc/cuda/ir/ptx_variants.hpp"
 #include "src/support/text.hpp"

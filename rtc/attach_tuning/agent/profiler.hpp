@@ -1,0 +1,76 @@
+#pragma once
+
+#include "rtc/attach/core/core.hpp"
+#include "rtc/attach_tuning/protocol.hpp"
+#include "rtc/toolchain/driver.hpp"
+
+#include <deque>
+#include <map>
+#include <random>
+#include <set>
+
+namespace kiln::rtc::attach {
+
+/// Times an application's launches with events on their own streams. It takes no lock.
+class Profiler {
+public:
+  struct Device {
+    std::shared_ptr<Driver> driver{};
+    std::vector<void*> spare_events{};
+  };
+
+  struct Kernel : KernelProfile {
+    std::optional<std::vector<std::size_t>> parameter_sizes{}; ///< Nothing if the driver does not tell.
+  };
+
+  /// A launch that is about to be made.
+  struct Timing {
+    Kernel* kernel = nullptr;
+    const void* host = nullptr;
+    Device* device = nullptr;
+    std::uint64_t ordinal = 0;
+    std::optional<std::size_t> sample{};
+    void* start = nullptr;
+    void* stop = nullptr;
+  };
+
+  void add_module(const Runtime& runtime, void** module, const char* file, std::uint64_t address);
+  void add_kernel(const Runtime& runtime, void** module, const void* host, const char* symbol);
+  void add_handle(const Runtime& runtime, const void* host, const void* handle);
+
+  /// The calling thread's. Throws Error.
+  [[nodiscard]] Device& current_device(const Runtime& runtime);
+  /// Nothing if the kernel is unknown or the launch goes into a graph. Throws Error.
+  [[nodiscard]] std::optional<Timing> prepare(const Runtime& runtime, const Launch& launch, const void* chosen);
+  /// Once both of its events are recorded.
+  void add(const Timing& timing) { pending_.push_back(timing); }
+  /// Reads the times of all but the latest launches, and waits for them.
+  void collect(std::size_t left);
+  /// Before a reset ends their contexts.
+  void forget_devices();
+  void add_to(Profile& profile) const;
+
+  [[nodiscard]] static Sample sample_of(const Launch& launch, const Timing& timing);
+
+private:
+  using Address = std::pair<const void*, const void*>; ///< With the identity of its runtime.
+
+  struct Registered {
+    KernelId id;
+    const void* host;
+  };
+
+  [[nodiscard]] Kernel& kernel_for(const Runtime& runtime, const Registered& registered, const DeviceInfo& gpu);
+  void draw_sample(const Launch& launch, Timing& timing);
+
+  std::map<Address, KernelId> modules_;
+  std::set<std::string> files_;
+  std::map<Address, Registered> registered_;
+  std::set<std::pair<const void*, int>> loaded_; ///< With a device's number.
+  std::map<std::pair<Vendor, int>, Device> devices_;
+  std::map<KernelId, Kernel> kernels_;
+  std::deque<Timing> pending_;
+  std::mt19937_64 random_; // NOLINT(cert-msc32-c,cert-msc51-cpp): each run draws the same launches.
+};
+
+} // namespace kiln::rtc::attach

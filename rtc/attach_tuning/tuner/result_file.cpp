@@ -1,0 +1,91 @@
+#include "rtc/attach_tuning/tuner/result_file.hpp"
+
+#include "src/support/publish.hpp"
+#include "src/support/text.hpp"
+
+#include <algorithm>
+
+namespace kiln::rtc::attach {
+namespace {
+
+std::size_t conditions_of(const params::Variant& variant) {
+  return variant.arguments.size() + (variant.grid[0] != 0 ? 1 : 0);
+}
+
+bool serves_the_same(const params::Variant& a, const params::Variant& b) {
+  return a.threads == b.threads && a.grid == b.grid && a.arguments == b.arguments;
+}
+
+} // namespace
+
+VariantsByKey variants_in(const Settings& settings) {
+  VariantsByKey all;
+  for (const params::Kernel& kernel : params::resolve(settings).kernels)
+    if (!kernel.variants.empty()) all[kernel.key] = kernel.variants;
+  return all;
+}
+
+VariantsByKey merged_variants(const VariantsByKey& earlier, const std::vector<Replay>& replays) {
+  VariantsByKey kept = earlier;
+  VariantsByKey all;
+  for (const Replay& replay : replays) {
+    if (!replay.is_searched) continue;
+    std::erase_if(kept[replay.name], [&](const params::Variant& old) {
+      return conditions_of(old) != 0 && serves(old, replay.group.typical);
+    });
+    if (replay.winner) all[replay.name].push_back(*replay.winner);
+  }
+  for (const auto& [key, variants] : kept) std::ranges::copy(variants, std::back_inserter(all[key]));
+  for (auto& [key, variants] : all) {
+    std::vector<params::Variant> distinct;
+    for (const params::Variant& variant : variants)
+      if (distinct.size() < params::most_variants &&
+          std::ranges::none_of(distinct, [&](const params::Variant& other) { return serves_the_same(variant, other); }))
+        distinct.push_back(variant);
+    std::ranges::stable_sort(distinct, std::greater(), conditions_of);
+    variants = std::move(distinct);
+  }
+  return all;
+}
+
+ResultFile::ResultFile(std::filesystem::path path, const TunedApplication& application)
+    : path_(std::move(path)), application_(application), earlier_(variants_in(application.settings)) {
+  tuning::check_mergeable(path_, application.settings,
+                          {.selector = tuning::selector_for(application.settings.target())});
+  create_file(path_, "{}\n");
+}
+
+/// The code of each kernel whose variants were measured with it, now or earlier.
+std::string ResultFile::source_for(const VariantsByKey& variants, const std::vector<Replay>& replays) const {
+  const Settings& settings = application_.settings;
+  std::string earlier;
+  for (const params::TunedRecord& record : params::tuned_records(settings)) earlier += record.source;
+  std::vector<std::string> codes;
+  for (const params::Kernel& kernel : params::resolve(settings).kernels) {
+    if (const auto own = variants.find(kernel.key); own == variants.end() || own->second.empty()) continue;
+    const std::string code = application_.files->parameters(kernel.in_application, settings.target()).code;
+    if (has(earlier, code) ||
+        std::ranges::any_of(replays, [&](const Replay& each) { return each.is_searched && each.name == kernel.key; }))
+      codes.push_back(code);
+  }
+  return join(codes, " ");
+}
+
+std::vector<Diagnostic> ResultFile::save(const std::map<std::string, Value>& constants,
+                                         const std::vector<Replay>& replays, double gain, std::size_t evaluations) {
+  VariantsByKey variants = merged_variants(earlier_, replays);
+  tuning::Tuned tuned{.selector = tuning::selector_for(application_.settings.target()),
+                      .values = constants,
+                      .device = application_.gpu.name,
+                      .source = source_for(variants, replays),
+                      .gain = gain,
+                      .evaluations = evaluations};
+  for (const auto& [key, list] : variants)
+    if (list != earlier_[key] || (!list.empty() && std::ranges::count(replays, key, &Replay::name) != 0))
+      written_.insert(key);
+  for (const std::string& key : written_) tuned.variants[key + ".variants"] = variants[key];
+  if (tuned.values.empty() && tuned.variants.empty()) return {};
+  return tuning::merge_into_file(path_, application_.settings, tuned);
+}
+
+} // namespace kiln::rtc::attach

@@ -1,0 +1,84 @@
+#include "rtc/attach_tuning/tuner/variant_space.hpp"
+
+#include "src/target/limits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kiln::rtc::attach {
+namespace {
+
+enum Position : std::uint8_t { baked, min_blocks, max_registers, hint };
+
+/// Baked floats may round otherwise, and a baked grid may unroll a loop for the worse, so each can be left out.
+std::vector<Value> ways_to_bake(const params::Variant& common) {
+  const auto floats = static_cast<std::size_t>(std::ranges::count_if(common.arguments, &params::Scalar::is_float));
+  const bool has_grid = common.grid[0] != 0;
+  std::vector<Value> ways{"block"};
+  if (floats != 0 && (has_grid || floats < common.arguments.size())) ways.emplace_back("integers");
+  if (has_grid && !common.arguments.empty()) ways.emplace_back("arguments");
+  if (has_grid || !common.arguments.empty()) ways.emplace_back("all");
+  return ways;
+}
+
+std::vector<Value> resident_blocks(const Target& target, int threads) {
+  const int most = occupancy(target, threads, {}, 0).blocks;
+  std::vector<Value> counts{0, 1};
+  for (const int eighths : {2, 3, 4, 5, 6, 8}) counts.emplace_back(std::max(1, most * eighths / 8));
+  return counts;
+}
+
+std::vector<Value> register_limits(const Target& target, int threads) {
+  std::vector<Value> limits{0};
+  for (const int registers : {40, 56, 72, 96, 168})
+    if (occupancy(target, threads, {.registers = registers}, 0).blocks != 0) limits.emplace_back(registers);
+  return limits;
+}
+
+} // namespace
+
+VariantSpace::VariantSpace(Settings current, std::string key, LaunchGroup group, bool bounds_only)
+    : current_(std::move(current)), key_(std::move(key)), group_(std::move(group)) {
+  const int threads = group_.common.block_size();
+  std::vector<Value> hints;
+  for (const std::string_view name : params::hint_names)
+    if (name == "none" || (!bounds_only && (name != "spill_to_shared" || group_.typical.shared_bytes == 0)))
+      hints.emplace_back(std::string(name));
+  space_.axes = {{"baked", bounds_only ? std::vector<Value>{"block"} : ways_to_bake(group_.common)},
+                 {"min_blocks", resident_blocks(current_.target(), threads)},
+                 {"max_registers", register_limits(current_.target(), threads)},
+                 {"hint", hints}};
+  space_.allows = [](const tuning::Point& point) { return point[min_blocks] == 0 || point[max_registers] == 0; };
+}
+
+params::Variant VariantSpace::variant(const tuning::Point& point) const {
+  const auto choice = [&](Position axis) { return space_.axes[axis].value(point.at(axis)); };
+  params::Variant made = group_.common;
+  const std::string way = choice(baked).text();
+  if (way == "integers") std::erase_if(made.arguments, std::mem_fn(&params::Scalar::is_float));
+  if (way == "arguments") made.grid = {};
+  // The bounds for one problem's size are not those for another.
+  if (way == "block" && group_.is_alone) made = {.threads = made.threads};
+  made.bakes = way != "block" || made == params::Variant{.threads = made.threads};
+  made.min_blocks = choice(min_blocks).as<int>();
+  made.max_registers = choice(max_registers).as<int>();
+  made.hint = static_cast<params::Hint>(std::ranges::find(params::hint_names, choice(hint).text()) -
+                                        params::hint_names.begin());
+  return made;
+}
+
+Settings VariantSpace::settings(const tuning::Point& point) const {
+  if (point.empty()) return current_;
+  return Settings(current_).apply_text(
+      fmt::format(R"({{"set": {{"{}.variants": [{}]}}}})", key_, variant(point).json()), "a candidate");
+}
+
+std::map<std::string, Value> VariantSpace::values(const tuning::Point& point) const {
+  std::map<std::string, Value> all;
+  for (std::size_t at = 0; at < point.size(); ++at)
+    all.emplace(space_.axes[at].name(), space_.axes[at].value(point[at]));
+  return all;
+}
+
+} // namespace kiln::rtc::attach

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "rtc/attach_tuning/tuner/launch_groups.hpp"
+#include "rtc/tune/search/parameters.hpp"
+
+namespace kiln::rtc::attach {
+
+/// The variants that could serve a group of launches.
+class VariantSpace final : public tuning::SettingsSpace {
+public:
+  /// With `bounds_only` there is no output to check, so nothing is baked but the block.
+  VariantSpace(Settings current, std::string key, LaunchGroup group, bool bounds_only);
+
+  [[nodiscard]] params::Variant variant(const tuning::Point& point) const;
+  [[nodiscard]] Settings settings(const tuning::Point& point) const override;
+  [[nodiscard]] std::map<std::string, Value> values(const tuning::Point& point) const override;
+
+private:
+  Settings current_;
+  std::string key_;
+  LaunchGroup group_;
+};
+
+} // namespace kiln::rtc::attach
