@@ -42,6 +42,7 @@ struct KernelProfile {
   std::string target{};
   std::string driver{};
   int device_index = 0;
+  bool is_exposed = false; ///< The application has taken its handle.
   std::uint64_t launches = 0;
   std::uint64_t captured = 0; ///< Further launches, which went into a graph.
   double milliseconds = 0;
@@ -119,7 +120,7 @@ void fields(auto& io, Sample& s) {
      s.has_own_stream, s.obstacle, s.milliseconds);
 }
 void fields(auto& io, KernelProfile& k) {
-  io(k.id, k.target, k.driver, k.device_index, k.launches, k.captured, k.milliseconds, k.samples);
+  io(k.id, k.target, k.driver, k.device_index, k.is_exposed, k.launches, k.captured, k.milliseconds, k.samples);
 }
 void fields(auto& io, Copy& c) { io(c.bytes, c.digest.high, c.digest.low); }
 void fields(auto& io, Profile& p) { io(p.files, p.kernels, p.copies, p.has_unseen_copies); }

@@ -62,7 +62,7 @@ public:
   BuildResult run() {
     recompiled_ = compile_changed_sources(request_.settings, scheduler_, stages_);
     plan();
-    if (request_.candidate_in) keep_only_the_candidate();
+    if (is_a_candidate()) keep_only_the_candidate();
     std::vector<Step*> steps;
     std::size_t kernels = 0;
     for (auto& [index, module] : modules_) {
@@ -127,9 +127,11 @@ private:
     return variants;
   }
 
+  [[nodiscard]] bool is_a_candidate() const { return request_.candidate != rtc::CandidateKind::none; }
+
   void keep_only_the_candidate() {
-    std::erase_if(modules_, [&](const auto& entry) { return entry.first != request_.candidate_in; });
-    Module& module = modules_.at(request_.candidate_in.value());
+    std::erase_if(modules_, [&](const auto& entry) { return !request_.modules.contains(entry.first); });
+    Module& module = modules_.at(*request_.modules.begin());
     std::erase_if(module.own,
                   [&](const auto& entry) { return resolved_.kernels[entry.second].name != request_.kernels.at(0); });
     std::erase_if(module.bounds, [&](const rtc::SiteBounds& site) { return !module.own.contains(site.symbol); });
@@ -177,7 +179,7 @@ private:
         key.fields.push_back({fmt::format("variant {} of {}", at + 1, symbol),
                               fmt::format("{} in {}", variants[at].json(), layout_of(variants[at]))});
     }
-    if (request_.candidate_in) key.fields.push_back({"the other kernels", "left out"});
+    if (is_a_candidate()) key.fields.push_back({"candidate", std::to_string(static_cast<int>(request_.candidate))});
     if (scheduler_.options().assembly) key.fields.push_back({"assembly", "kept"});
     key.label = module.built->target + code.hex();
     key.digest = rtc::digest_of(key.fields);
@@ -223,12 +225,9 @@ private:
   }
 
   [[nodiscard]] rtc::Binary make(Module& module, rtc::Runner& runner) const {
-    rtc::RebuildRequest request{{.target = module.built->target},
-                                module.built->code,
-                                module.bounds,
-                                !request_.gpu,
-                                request_.candidate_in.has_value()};
-    if (request.is_candidate) {
+    rtc::RebuildRequest request{
+        {.target = module.built->target}, module.built->code, module.bounds, !request_.gpu, request_.candidate};
+    if (is_a_candidate()) {
       request.code.symbols.variables.clear();
       std::erase_if(request.code.symbols.kernels, [&](const auto& each) { return !module.own.contains(each.symbol); });
     }
@@ -253,7 +252,7 @@ private:
         std::rethrow_exception(refusal ? refusal : std::current_exception());
       }
     }
-    if (!request.is_candidate) check_bounds_reached(module, *binary);
+    if (!is_a_candidate()) check_bounds_reached(module, *binary);
     return std::move(*binary);
   }
 
@@ -299,8 +298,9 @@ private:
         error.notes.push_back({kernel.variants_set, kernel.key + ".variants, set here"});
         if (module.failure->kind == rtc::Failure::Kind::rejected) error.key = kernel.key + ".variants";
       }
+    const std::size_t most_notes = error.notes.size() + 10;
     for (const std::string_view line : split(error.log, '\n'))
-      if (!line.empty() && error.notes.size() < keys.size() + 10) error.notes.push_back({.message = std::string(line)});
+      if (!line.empty() && error.notes.size() < most_notes) error.notes.push_back({.message = std::string(line)});
     return error;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rtc/plan/cache_key.hpp"
+#include "rtc/toolchain/requests.hpp"
 #include "src/emit/wrapper.hpp"
 #include "src/source/builtin.hpp"
 #include "src/source/tree.hpp"
@@ -68,8 +69,7 @@ struct Request {
   std::set<std::size_t> modules{}; ///< Of an application: those to build whether or not they have one of `kernels`.
   /// By a kernel's name: the most variants that any of the node's GPUs has. The application registers so many.
   std::map<std::string, std::size_t> variant_counts{};
-  /// For the tuner: only this module, with only the first variant of the one of `kernels`, under the kernel's symbol.
-  std::optional<std::size_t> candidate_in{};
+  CandidateKind candidate = CandidateKind::none; ///< Of the one of `kernels`, in the one of `modules`.
 };
 
 /// Remembers how large sources are split, which takes longer to work out than a warm start does.

@@ -26,7 +26,7 @@ void RebuildRequest::check_symbols(std::string_view elf) const {
   };
   for (const KernelSymbol& kernel : code.symbols.kernels) require(kernel.symbol, 0);
   for (const VariableSymbol& variable : code.symbols.variables) require(variable.symbol, variable.bytes);
-  if (is_candidate) return;
+  if (candidate != CandidateKind::none) return;
   for (const SiteBounds& site : bounds) {
     require(site.copy(), 0);
     for (std::size_t at = 0; at < site.variants.size(); ++at) require(site.variant(at), 0);

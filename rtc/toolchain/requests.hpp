@@ -85,13 +85,16 @@ struct SiteBounds {
   [[nodiscard]] std::string variant(std::size_t index) const { return symbol + "$variant" + std::to_string(index); }
 };
 
+/// For the tuner: the one kernel of `bounds` alone, as its first variant or as `cuda::rounding_otherwise` makes it.
+enum class CandidateKind { none, variant, rounding_otherwise };
+
 /// For an application's module with other bounds. With none, for the figures and the assembly of what was built.
 struct RebuildRequest {
   Codegen codegen{};
   ModuleCode code{};
   std::vector<SiteBounds> bounds{};
   bool with_figures = false; ///< Only assembling tells a kernel's spills, so no unit is linked as it was built.
-  bool is_candidate = false; ///< For the tuner: the one kernel of `bounds` becomes its variant, and other kernels go.
+  CandidateKind candidate = CandidateKind::none;
 
   /// Throws Failure unless the new code has all that the application registers, and the copies.
   void check_symbols(std::string_view elf) const;
@@ -132,7 +135,7 @@ void fields(auto& io, AssembleRequest& r) { io(r.codegen, r.ir, r.bounds); }
 void fields(auto& io, ModuleUnit& u) { io(u.ir, u.options, u.object); }
 void fields(auto& io, ModuleCode& c) { io(c.units, c.is_linked, c.symbols); }
 void fields(auto& io, SiteBounds& s) { io(s.symbol, s.bounds, s.variants); }
-void fields(auto& io, RebuildRequest& r) { io(r.codegen, r.code, r.bounds, r.with_figures, r.is_candidate); }
+void fields(auto& io, RebuildRequest& r) { io(r.codegen, r.code, r.bounds, r.with_figures, r.candidate); }
 void fields(auto& io, Failure& f) { io(f.kind, f.log, f.asked); }
 
 } // namespace kiln::rtc

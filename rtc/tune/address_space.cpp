@@ -13,13 +13,15 @@ AddressSpace AddressSpace::of_this_process() {
     const char* dash = std::from_chars(line.begin(), line.end(), start, 16).ptr;
     if (dash != line.end()) std::from_chars(dash + 1, line.end(), space.ends_[start], 16);
   }
+  for (const auto& [start, end] : space.ends_)
+    for (std::uintptr_t region = start >> 32U; region <= end >> 32U; ++region)
+      space.regions_.set(region_of(region << 32U));
   return space;
 }
 
-bool AddressSpace::may_hold(const void* address) const {
-  const auto number = reinterpret_cast<std::uintptr_t>(address);
-  const auto below = ends_.lower_bound(number);
-  return !is_known() || (below != ends_.end() && number < below->second);
+bool AddressSpace::holds(std::uintptr_t address) const {
+  const auto below = ends_.lower_bound(address);
+  return below != ends_.end() && address < below->second;
 }
 
 } // namespace kiln::tuning

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <map>
 
@@ -13,9 +14,18 @@ public:
   [[nodiscard]] static AddressSpace unknown() { return {}; }
 
   [[nodiscard]] bool is_known() const { return !ends_.empty(); }
-  [[nodiscard]] bool may_hold(const void* address) const;
+  [[nodiscard]] bool may_hold(const void* address) const {
+    const auto number = reinterpret_cast<std::uintptr_t>(address);
+    return !is_known() || (regions_[region_of(number)] && holds(number));
+  }
 
 private:
+  [[nodiscard]] static std::uint16_t region_of(std::uintptr_t address) {
+    return static_cast<std::uint16_t>(address >> 32U);
+  }
+  [[nodiscard]] bool holds(std::uintptr_t address) const;
+
+  std::bitset<1U << 16U> regions_; ///< The 4 GiB that have any, which spares most numbers the search.
   std::map<std::uintptr_t, std::uintptr_t, std::greater<>> ends_; ///< By the start of each range.
 };
 

@@ -92,7 +92,7 @@ void unregister_module(const Runtime& runtime, void** module) noexcept;
 /// CUDA 13 launches a kernel by a handle, and `get` gives that of any version.
 void add_handle(const Runtime& runtime, const void* kernel, const void* handle,
                 int (*get)(const void** handle, const void* kernel)) noexcept;
-/// Number 0 is the copy, and the variants follow. Null after the last.
+/// Those that need the kernel's attributes: number 0 is the copy, and variants follow. Null after the last.
 [[nodiscard]] const void* version_in(const Pair& pair, std::size_t number) noexcept;
 
 /// Whether a launch of so many threads a block gets the site's bounds.

@@ -152,7 +152,12 @@ Pair* find_pair(const Runtime& runtime, const void* kernel) noexcept {
 }
 
 const void* version_in(const Pair& pair, std::size_t number) noexcept {
-  return number == 0 ? pair.copy : number <= pair.variants.size() ? pair.variants[number - 1] : nullptr;
+  if (number > pair.variants.size()) return nullptr;
+  // Such a variant has less dynamic shared memory to give, and serves no launch that needs any.
+  const auto takes_attributes = [&](const Match& match) {
+    return match.index + 1 == number && match.variant.hint != params::Hint::spill_to_shared;
+  };
+  return std::ranges::any_of(pair.kernel.matches, takes_attributes) ? pair.variants[number - 1] : pair.copy;
 }
 
 bool fits(const Runtime& runtime, const Pair& pair, std::uint64_t threads) noexcept {
@@ -195,6 +200,7 @@ const void* choose_for_node(const Runtime& runtime, void* node, const void* kern
 }
 
 const void* choose_blindly(const Runtime& runtime, const void* kernel) noexcept {
+  if (observer != nullptr) observer->expose(runtime, kernel);
   Pair* pair = find_pair(runtime, kernel);
   if (pair != nullptr) pair->kernel.is_exposed = true;
   if (pair == nullptr || !pair->kernel.is_narrower) return kernel;

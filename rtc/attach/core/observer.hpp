@@ -14,6 +14,8 @@ public:
   virtual void add_kernel(const Runtime& runtime, void** module, const void* host, const char* symbol) noexcept = 0;
   /// Another address by which the runtime launches that kernel, or a version of it.
   virtual void add_handle(const Runtime& runtime, const void* host, const void* handle) noexcept = 0;
+  /// The application takes a handle for the driver.
+  virtual void expose(const Runtime& runtime, const void* kernel) noexcept = 0;
   /// It has to call `real` with `chosen`, once.
   virtual int launch(const Runtime& runtime, const Launch& launch, const void* chosen, RealCall real) = 0;
   virtual int pass_on(const Runtime& runtime, const Event& event, RealCall real) = 0;

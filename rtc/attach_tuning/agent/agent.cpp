@@ -71,6 +71,12 @@ public:
     const std::lock_guard lock(mutex_);
     profiler_.add_handle(runtime, host, handle);
   }
+  void expose(const Runtime& runtime, const void* kernel) noexcept override {
+    const Nesting nesting; // The agent's own questions may come through a preloaded hook.
+    if (Nesting::is_inner()) return;
+    const std::lock_guard lock(mutex_);
+    profiler_.expose(runtime, kernel);
+  }
 
   int launch(const Runtime& runtime, const Launch& launch, const void* chosen, RealCall real) override {
     const Nesting nesting;

@@ -50,6 +50,11 @@ void Profiler::add_handle(const Runtime& runtime, const void* host, const void* 
     registered_.insert_or_assign({runtime.identity(), handle}, known->second);
 }
 
+void Profiler::expose(const Runtime& runtime, const void* kernel) {
+  if (const auto known = registered_.find({runtime.identity(), kernel}); known != registered_.end())
+    exposed_.insert(known->second.id);
+}
+
 Profiler::Device& Profiler::current_device(const Runtime& runtime) {
   int index = 0;
   if (runtime.current_device(&index) != 0) throw Error("the thread has no device");
@@ -143,7 +148,8 @@ void Profiler::forget_devices() {
 
 void Profiler::add_to(Profile& profile) const {
   profile.files.assign(files_.begin(), files_.end());
-  for (const auto& [id, kernel] : kernels_) profile.kernels.push_back(static_cast<const KernelProfile&>(kernel));
+  for (const auto& [id, kernel] : kernels_)
+    profile.kernels.emplace_back(kernel).is_exposed = exposed_.contains({id.file, id.module, id.symbol});
 }
 
 } // namespace kiln::rtc::attach

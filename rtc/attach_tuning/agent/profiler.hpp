@@ -37,6 +37,7 @@ public:
   void add_module(const Runtime& runtime, void** module, const char* file, std::uint64_t address);
   void add_kernel(const Runtime& runtime, void** module, const void* host, const char* symbol);
   void add_handle(const Runtime& runtime, const void* host, const void* handle);
+  void expose(const Runtime& runtime, const void* kernel);
 
   /// The calling thread's. Throws Error.
   [[nodiscard]] Device& current_device(const Runtime& runtime);
@@ -65,6 +66,7 @@ private:
 
   std::map<Address, KernelId> modules_;
   std::set<std::string> files_;
+  std::set<KernelId> exposed_; ///< With no device.
   std::map<Address, Registered> registered_;
   std::set<std::pair<const void*, int>> loaded_; ///< With a device's number.
   std::map<std::pair<Vendor, int>, Device> devices_;

@@ -51,7 +51,7 @@ void Replayer::add_variable(const cuda::Effects::Variable& variable) {
   memory_.add_pointers_in(bytes);
 }
 
-void Replayer::check_restorable(std::span<char> memory) const {
+bool Replayer::check_restorable(std::span<char> memory) const {
   std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
   unsigned type = 0;
@@ -61,7 +61,7 @@ void Replayer::check_restorable(std::span<char> memory) const {
   api_.check(api_.cuPointerGetAttributes(asked.size(), asked.data(), answers.data(),
                                          reinterpret_cast<CUdeviceptr>(memory.data())),
              "ask about memory");
-  if (is_managed != 0) return;
+  if (is_managed != 0) return true;
   if (type == CU_MEMORYTYPE_HOST) throw Error("it can reach the host's memory, which the host may be using meanwhile");
   if (type == CU_MEMORYTYPE_DEVICE && device != driver_.info().index) throw Error("it can reach another GPU's memory");
   if (CUmemGenericAllocationHandle handle = 0;
@@ -69,6 +69,7 @@ void Replayer::check_restorable(std::span<char> memory) const {
     api_.cuMemRelease(handle);
     throw Error("it can reach memory that is mapped in pieces, whose end kiln cannot know");
   }
+  return false;
 }
 
 void Replayer::save(const Order& order) {
@@ -85,10 +86,7 @@ void Replayer::save(const Order& order) {
   memory_.save(nullptr);
   if (memory_.allocations().size() > most_allocations)
     throw Error(fmt::format("it can reach more than {} allocations", most_allocations));
-  for (const std::span<char> memory : memory_.allocations()) {
-    check_restorable(memory);
-    allocations_.push_back({memory});
-  }
+  for (const std::span<char> memory : memory_.allocations()) allocations_.push_back({memory, check_restorable(memory)});
 }
 
 bool Replayer::learn() {
@@ -158,7 +156,9 @@ bool Replayer::has_the_right_output() {
 
 void Replayer::restore() {
   if (!has_run_) return;
-  memory_.restore();
+  // Another thread may be writing managed memory that the kernel only reads.
+  for (const Allocation& each : allocations_)
+    if (!each.is_managed || each.is_changed || each.is_spoilt) memory_.restore(each.memory.data());
   driver_.synchronize();
 }
 

@@ -23,7 +23,7 @@ public:
   [[nodiscard]] double run(std::uint64_t candidate);
   /// Whether the memory is as the kernel leaves it, wherever that is always the same.
   [[nodiscard]] bool has_the_right_output();
-  /// Puts back all that was saved, if anything has run.
+  /// Puts back what was saved, if anything has run.
   void restore();
 
 private:
@@ -40,13 +40,15 @@ private:
 
   struct Allocation {
     std::span<char> memory;
+    bool is_managed;
     std::optional<Digest> expected{}; ///< Nothing if the kernel's runs differ there.
     bool is_changed = true;           ///< By the kernel.
     bool is_spoilt = false;           ///< By a candidate.
   };
 
   void add_variable(const cuda::Effects::Variable& variable);
-  void check_restorable(std::span<char> memory) const;
+  /// Gives whether it is managed.
+  bool check_restorable(std::span<char> memory) const;
 
   const cuda::DriverApi& api_ = cuda::driver_api();
   Driver& driver_;

@@ -1,6 +1,5 @@
 #include "rtc/attach_tuning/tuner/launch_subject.hpp"
 
-#include "rtc/build/build.hpp"
 #include "rtc/toolchain/elf.hpp"
 #include "src/support/access.hpp"
 #include "src/support/cores.hpp"
@@ -26,7 +25,21 @@ void check_budget(const params::Budget& budget, const Resources& used) {
     if (limit && own > *limit) throw Error(fmt::format("it has {} {}, and the budget is {}", own, name, *limit));
 }
 
+const params::Kernel& kernel_at(const Settings& settings, const TunedApplication::Place& place) {
+  return *std::ranges::find(params::resolve(settings).kernels, place.key, &params::Kernel::key);
+}
+
 } // namespace
+
+Binary compile_candidate(detail::Build& build, const TunedApplication& application,
+                         const TunedApplication::Place& place, const Settings& settings, CandidateKind kind) {
+  const Request request{.settings = settings,
+                        .kernels = {kernel_at(settings, place).name},
+                        .gpu = application.gpu,
+                        .modules = {place.module},
+                        .candidate = kind};
+  return detail::Access::impl(build.run(request).whole()).binaries.at(0).compiled;
+}
 
 Answer HeldAgent::order(const Order& order, double most_seconds) {
   constexpr double tick_seconds = 0.02; // Between a channel's questions. A clock would count a suspended job's time.
@@ -94,18 +107,12 @@ public:
 
 private:
   Binary compile(const tuning::Point& point) {
-    const TunedApplication::Place& place = subject_.place_;
     const Settings settings = subject_.space_.settings(point);
-    const params::Kernel& kernel =
-        *std::ranges::find(params::resolve(settings).kernels, place.key, &params::Kernel::key);
-    const Image image = build_
-                            .run({.settings = settings,
-                                  .kernels = {kernel.name},
-                                  .gpu = subject_.application_.gpu,
-                                  .candidate_in = place.module})
-                            .whole();
-    const Binary& binary = detail::Access::impl(image).binaries.at(0).compiled;
-    check_budget(kernel.budget, binary.symbols.kernels.at(0).resources);
+    Binary binary = compile_candidate(build_, subject_.application_, subject_.place_, settings);
+    const Resources& used = binary.symbols.kernels.at(0).resources;
+    check_budget(kernel_at(settings, subject_.place_).budget, used);
+    if (subject_.space_.resident_blocks_with(used) < subject_.least_resident_)
+      throw Error("fewer of its blocks fit the GPU at once, and the kernel's may wait for each other");
     return binary;
   }
 

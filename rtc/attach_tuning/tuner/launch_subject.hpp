@@ -2,6 +2,7 @@
 
 #include "rtc/attach_tuning/tuner/tuned_application.hpp"
 #include "rtc/attach_tuning/tuner/variant_space.hpp"
+#include "rtc/build/build.hpp"
 #include "rtc/tune/subject.hpp"
 
 namespace kiln::rtc::attach {
@@ -22,6 +23,11 @@ private:
   std::optional<TuneOutcome> fate_;
 };
 
+/// Compiles a candidate for the kernel. `settings` give it one variant. Throws Error.
+[[nodiscard]] Binary compile_candidate(detail::Build& build, const TunedApplication& application,
+                                       const TunedApplication::Place& place, const Settings& settings,
+                                       CandidateKind kind = CandidateKind::variant);
+
 /// One launch of a running application, with variants in place of its kernel.
 class LaunchSubject final : public tuning::Subject {
 public:
@@ -34,6 +40,8 @@ public:
   [[nodiscard]] std::unique_ptr<tuning::Contestant> start(const tuning::Point& point) override;
   [[nodiscard]] TuneOutcome outcome_of_failure() override;
 
+  /// Refuses candidates of which a multiprocessor holds fewer blocks.
+  void keep_resident(int blocks) { least_resident_ = blocks; }
   /// Without each choice that makes no difference to its machine code.
   [[nodiscard]] tuning::Point simplified(tuning::Point point);
   /// Whether a candidate has ended the application or hung.
@@ -49,6 +57,7 @@ private:
   const VariantSpace& space_;
   double milliseconds_;
   double most_seconds_;
+  int least_resident_ = 0;
   std::uint64_t candidates_ = 0;
   std::vector<std::uint64_t> unused_; ///< Those that the agent may unload.
   bool has_lost_to_a_candidate_ = false;

@@ -92,6 +92,11 @@ std::string difference(const Observed& expected, const Observed& found, const To
   return "";
 }
 
+bool have_copies_in_common(const Observed& first, const Observed& second) {
+  const auto& [a, b] = std::tie(first.profile.copies, second.profile.copies);
+  return a.size() == b.size() && !std::ranges::equal(a, b, std::not_equal_to());
+}
+
 std::string difference_from_both(const Observed& first, const Observed& second, const Observed& found) {
   const std::vector<Copy>& copies = first.profile.copies;
   if (found.status == first.status && copies.size() != second.profile.copies.size()) return "";

@@ -18,7 +18,8 @@ struct Tolerance {
 /// What differs, as in "copy 3 from the device"; empty if nothing does. A tolerance needs both runs' kept copies.
 [[nodiscard]] std::string difference(const Observed& expected, const Observed& found, const Tolerance& tolerance = {});
 
-/// Likewise, but only in what two runs of the same code have in common.
+[[nodiscard]] bool have_copies_in_common(const Observed& first, const Observed& second);
+/// As `difference`, but only in what two runs of the same code have in common.
 [[nodiscard]] std::string difference_from_both(const Observed& first, const Observed& second, const Observed& found);
 
 } // namespace kiln::rtc::attach

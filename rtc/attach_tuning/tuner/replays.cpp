@@ -15,26 +15,29 @@ namespace kiln::rtc::attach {
 namespace {
 
 constexpr double least_share = 0.01;
-constexpr std::size_t default_evaluations = 64;
-constexpr std::chrono::milliseconds default_time(30'000);
-constexpr std::chrono::milliseconds least_time(1000);
+constexpr std::size_t default_evaluations = 128;
+constexpr std::chrono::milliseconds default_time(45'000);
+constexpr std::chrono::milliseconds least_time(1500);
 constexpr int most_restarts = 5;
 
 /// With the constants in force.
-cuda::Effects effects_at(const Job& job, const TunedApplication::Place& place) {
+BuiltModule module_at(const Job& job, const TunedApplication::Place& place) {
   detail::Stages stages(job.application.scheduler);
   const detail::Recompiled changed = detail::compile_changed_sources(job.settings, job.application.scheduler, stages);
   const auto own = changed.modules.find(place.module);
-  const BuiltModule& module = own != changed.modules.end()
-                                  ? own->second.built
-                                  : *job.application.files->module(place.module, job.settings.target());
-  return cuda::effects_of(module.code.units, place.symbol);
+  return own != changed.modules.end() ? own->second.built
+                                      : *job.application.files->module(place.module, job.settings.target());
+}
+
+cuda::Effects effects_at(const Job& job, const TunedApplication::Place& place) {
+  return cuda::effects_of(module_at(job, place).code.units, place.symbol);
 }
 
 std::string obstacle_to_variants(const Job& job, const KernelProfile& kernel) {
   const std::optional<TunedApplication::Place> place = job.application.place_of(kernel.id);
   if (kernel.id.device != job.application.gpu.name)
     return "it runs on a " + kernel.id.device + "; tune with only that visible";
+  if (kernel.is_exposed) return "the application takes its handle, so no variant would serve it";
   if (!place) return "kiln cannot read its module";
   if (job.settings.target().backend() != Backend::cuda) return "kiln replays launches only on NVIDIA's GPUs";
   const std::string obstacle = job.application.files->built(place->kernel, job.settings.target()).value().obstacle;
@@ -92,8 +95,7 @@ void divide_budget(const Job& job, std::vector<Replay>& replays) {
     replay.evaluations =
         std::min(evaluations_left, std::max(most_each, part_of(flags.evaluations.value_or(0) / parts)));
     replay.time = std::min(time_left, std::max(least_time, std::chrono::milliseconds(part_of(time.count()))));
-    if (replay.evaluations < 2 || replay.time.count() == 0)
-      replay.left_alone = "the budget went to kernels that take more time";
+    if (replay.evaluations < 2 || replay.time.count() == 0) replay.left_alone = "the budget is spent";
     evaluations_left -= replay.evaluations;
     time_left -= has_time_limit ? replay.time : std::chrono::milliseconds();
     if (!has_time_limit) replay.time = {};
@@ -129,7 +131,7 @@ public:
         throw Error(obstacle);
       agent_.order({Order::Kind::wait}, limit_for(profile_.seconds / 10));
       failure = "it does not end when it runs alone, as when it waits for another stream or for the host: ";
-      search(learn(effects));
+      search(effects, learn(effects));
     } catch (const CancelledError&) {
       throw;
     } catch (const UnavailableError&) {
@@ -143,7 +145,8 @@ public:
       replay_.left_alone = is_a_candidates_fault_
                                ? "its candidates keep ending the application"
                                : (agent_.fate() == TuneOutcome::hung ? failure : "") + error.diagnostic().message;
-      job_.request.say(replay_.name + " is left alone: " + replay_.left_alone);
+      job_.request.say(replay_.name + " is left alone: " + replay_.left_alone +
+                       (agent_.fate() ? "; that run of the application is given up" : ""));
     }
     return !agent_.fate();
   }
@@ -162,14 +165,37 @@ private:
         {.kind = Order::Kind::save, .variables = effects.variables, .addresses = addresses_in(launch, parameters)}, 0);
     const std::chrono::duration<double> saving = std::chrono::steady_clock::now() - start;
     const double limit = limit_for((launch.milliseconds / 1000) + (saving.count() / 10));
-    replay_.has_bounds_only = agent_.order({Order::Kind::learn}, limit).differs;
+    if (agent_.order({Order::Kind::learn}, limit).differs)
+      replay_.bounds_only = "it does not repeat its own output";
+    else if (effects.may_round_otherwise && !shows_rounding(limit))
+      replay_.bounds_only = "baking could change how it rounds, and this input would not show that";
     return limit;
   }
 
-  void search(double limit) {
-    const VariantSpace space(job_.settings, place_.key, replay_.group, replay_.has_bounds_only);
+  /// Zeros and small whole numbers do not, for example.
+  bool shows_rounding(double limit) {
+    constexpr std::uint64_t probe = ~std::uint64_t{0};
+    const VariantSpace space(job_.settings, place_.key, replay_.group, true);
+    detail::Build build(job_.application.scheduler);
+    const Settings any = space.settings(tuning::Point(space.space().axes.size()));
+    agent_.order({Order::Kind::load, probe,
+                  compile_candidate(build, job_.application, place_, any, CandidateKind::rounding_otherwise).code},
+                 limit);
+    return agent_.order({Order::Kind::check, probe}, limit).differs;
+  }
+
+  /// Of the general kernel.
+  [[nodiscard]] Resources resources() const {
+    const BuiltModule module = module_at(job_, place_);
+    return std::ranges::find(module.code.symbols.kernels, place_.symbol, &KernelSymbol::symbol)->resources;
+  }
+
+  void search(const cuda::Effects& effects, double limit) {
+    const VariantSpace space(job_.settings, place_.key, replay_.group, !replay_.bounds_only.empty());
     LaunchSubject subject(agent_, job_.request.runs, job_.application, place_, space,
                           replay_.group.typical.milliseconds, limit);
+    // The launch that is replayed shows no deadlock with a larger grid.
+    if (effects.polls || effects.has_atomics) subject.keep_resident(space.resident_blocks_with(resources()));
     TuneOptions options = job_.options();
     options.evaluations = replay_.evaluations;
     options.time = replay_.time;

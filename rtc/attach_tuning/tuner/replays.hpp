@@ -13,7 +13,7 @@ struct Replay {
   double share = 0;         ///< Of all kernels' time.
   std::string left_alone{}; ///< Why they were not tuned.
   bool is_searched = false;
-  bool has_bounds_only = false; ///< The kernel does not repeat its own output.
+  std::string bounds_only{}; ///< Why nothing else was tried.
   std::optional<params::Variant> winner{};
   double gain = 1;
 

@@ -16,6 +16,10 @@ bool serves_the_same(const params::Variant& a, const params::Variant& b) {
   return a.threads == b.threads && a.grid == b.grid && a.arguments == b.arguments;
 }
 
+bool is_searched(const std::vector<Replay>& replays, const std::string& key) {
+  return std::ranges::any_of(replays, [&](const Replay& each) { return each.is_searched && each.name == key; });
+}
+
 } // namespace
 
 VariantsByKey variants_in(const Settings& settings) {
@@ -29,11 +33,11 @@ VariantsByKey merged_variants(const VariantsByKey& earlier, const std::vector<Re
   VariantsByKey kept = earlier;
   VariantsByKey all;
   for (const Replay& replay : replays) {
-    if (!replay.is_searched) continue;
+    if (!replay.winner) continue;
     std::erase_if(kept[replay.name], [&](const params::Variant& old) {
-      return conditions_of(old) != 0 && serves(old, replay.group.typical);
+      return conditions_of(old) > conditions_of(*replay.winner) && serves(old, replay.group.typical);
     });
-    if (replay.winner) all[replay.name].push_back(*replay.winner);
+    all[replay.name].push_back(*replay.winner);
   }
   for (const auto& [key, variants] : kept) std::ranges::copy(variants, std::back_inserter(all[key]));
   for (auto& [key, variants] : all) {
@@ -53,27 +57,37 @@ ResultFile::ResultFile(std::filesystem::path path, const TunedApplication& appli
   tuning::check_mergeable(path_, application.settings,
                           {.selector = tuning::selector_for(application.settings.target())});
   create_file(path_, "{}\n");
+  for (const params::TunedRecord& record : params::tuned_records(application.settings))
+    earlier_source_ += record.source;
+}
+
+std::string ResultFile::code_of(const std::string& key) const {
+  const Settings& settings = application_.settings;
+  const params::Kernel& kernel = *std::ranges::find(params::resolve(settings).kernels, key, &params::Kernel::key);
+  return application_.files->parameters(kernel.in_application, settings.target()).code;
 }
 
 /// The code of each kernel whose variants were measured with it, now or earlier.
 std::string ResultFile::source_for(const VariantsByKey& variants, const std::vector<Replay>& replays) const {
-  const Settings& settings = application_.settings;
-  std::string earlier;
-  for (const params::TunedRecord& record : params::tuned_records(settings)) earlier += record.source;
   std::vector<std::string> codes;
-  for (const params::Kernel& kernel : params::resolve(settings).kernels) {
-    if (const auto own = variants.find(kernel.key); own == variants.end() || own->second.empty()) continue;
-    const std::string code = application_.files->parameters(kernel.in_application, settings.target()).code;
-    if (has(earlier, code) ||
-        std::ranges::any_of(replays, [&](const Replay& each) { return each.is_searched && each.name == kernel.key; }))
-      codes.push_back(code);
-  }
+  for (const auto& [key, list] : variants)
+    if (!list.empty() && (has(earlier_source_, code_of(key)) || is_searched(replays, key)))
+      codes.push_back(code_of(key));
   return join(codes, " ");
 }
 
 std::vector<Diagnostic> ResultFile::save(const std::map<std::string, Value>& constants,
                                          const std::vector<Replay>& replays, double gain, std::size_t evaluations) {
-  VariantsByKey variants = merged_variants(earlier_, replays);
+  // Those that were measured and checked with other code need not even fit this.
+  VariantsByKey current = earlier_;
+  for (auto& [key, list] : current) {
+    const bool has_changed =
+        is_searched(replays, key) && !earlier_source_.empty() && !has(earlier_source_, code_of(key));
+    if (list.empty() || (constants.empty() && !has_changed)) continue;
+    list.clear();
+    outdated_.insert(key);
+  }
+  VariantsByKey variants = merged_variants(current, replays);
   tuning::Tuned tuned{.selector = tuning::selector_for(application_.settings.target()),
                       .values = constants,
                       .device = application_.gpu.name,
@@ -81,8 +95,7 @@ std::vector<Diagnostic> ResultFile::save(const std::map<std::string, Value>& con
                       .gain = gain,
                       .evaluations = evaluations};
   for (const auto& [key, list] : variants)
-    if (list != earlier_[key] || (!list.empty() && std::ranges::count(replays, key, &Replay::name) != 0))
-      written_.insert(key);
+    if (list != earlier_[key] || (!list.empty() && is_searched(replays, key))) written_.insert(key);
   for (const std::string& key : written_) tuned.variants[key + ".variants"] = variants[key];
   if (tuned.values.empty() && tuned.variants.empty()) return {};
   return tuning::merge_into_file(path_, application_.settings, tuned);

@@ -27,6 +27,7 @@ void add_process(Profile& all, Profile own) {
     }
     // The samples are those of one process, since each counts its own launches.
     if (kernel.milliseconds > known->milliseconds) known->samples = std::move(kernel.samples);
+    known->is_exposed = known->is_exposed || kernel.is_exposed;
     known->launches += kernel.launches;
     known->captured += kernel.captured;
     known->milliseconds += kernel.milliseconds;

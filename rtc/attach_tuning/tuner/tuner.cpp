@@ -55,19 +55,22 @@ public:
     const Observed first = profile_;
     find_constants();
     replays_ = plan_replays(job_, profile_, variants_in(application_.settings));
+    const bool has_replays = std::ranges::any_of(replays_, &Replay::is_open);
     const std::optional<Observed> replayed = run_replays(job_, profile_, replays_, [&] { save(); });
+    if (!has_replays && job_.searches.empty()) return finish(first, first);
 
-    const bool has_result = !constants_.empty() ||
-                            std::ranges::any_of(replays_, [](const Replay& each) { return each.winner.has_value(); });
-    if (has_result) request_.say("running the application without the result");
-    const Observed before = has_result ? run_with(untuned) : first;
+    // Also with no result, so that the application's files are those of a plain run.
+    request_.say("running the application without the result");
+    const Observed before = run_with(untuned);
     // What two runs with the same constants have in common is what the variants must not change.
-    const Observed& second = constants_.empty() ? before : replayed.value_or(profile_);
-    if (replayed && has_result)
-      if (const std::string part = difference_from_both(profile_, second, *replayed); !part.empty())
-        summary_.remarks.push_back("the run with the replays differed from the others in " + part +
-                                   ", so do not use its output");
-    const Observed after = has_result ? confirm_variants(second) : first;
+    const Observed second = constants_.empty() ? before : has_replays ? run_with(job_.configuration) : profile_;
+    if (const std::string part = replayed ? difference_from_both(profile_, second, *replayed) : ""; !part.empty())
+      distrust_the_replays(part);
+    if (winners().empty() && constants_.empty()) return finish(before, before);
+    if (!winners().empty() && !have_copies_in_common(profile_, second))
+      summary_.remarks.emplace_back(
+          "no copy from the device is the same in each run, so the whole runs were compared by their exit code alone");
+    const Observed after = confirm_variants(second);
     return finish(before, after);
   }
 
@@ -143,6 +146,13 @@ private:
     save();
   }
 
+  /// Then a kernel writes memory that kiln has not found, and so has not compared either.
+  void distrust_the_replays(const std::string& part) {
+    summary_.remarks.push_back("the run with the replays differed from the others in " + part +
+                               ", so do not use what it printed");
+    for (const std::string& key : winners()) drop(key, "the replays changed the application's output");
+  }
+
   [[nodiscard]] double milliseconds_of(const Observed& run, const std::string& key) const {
     double sum = 0;
     for (const KernelProfile& kernel : run.profile.kernels)
@@ -184,7 +194,7 @@ private:
       for (const std::string& key : keys) {
         const double before = constants_.empty() ? (milliseconds_of(profile_, key) + milliseconds_of(second, key)) / 2
                                                  : milliseconds_of(profile_, key);
-        if (milliseconds_of(run, key) > before) drop(key, "in the whole application it was no faster");
+        if (milliseconds_of(run, key) >= before) drop(key, "in the whole application it was no faster");
       }
       if (winners() == keys) return run;
     }
@@ -206,8 +216,7 @@ private:
       };
       if (replay.winner) row.variants.push_back(*replay.winner);
       if (!replay.left_alone.empty()) remark("left alone: " + replay.left_alone);
-      if (replay.is_searched && replay.has_bounds_only)
-        remark("it does not repeat its own output, so only bounds were tried");
+      if (replay.is_searched && !replay.bounds_only.empty()) remark(replay.bounds_only + ", so only bounds were tried");
       if (replay.is_searched && !replay.winner)
         remark(replay.group.share < 1 ? "for some of its launches no candidate won" : "no candidate won");
     }
@@ -223,6 +232,9 @@ private:
     for (const Diagnostic& notice :
          save(has_times ? before.kernel_milliseconds() / after.kernel_milliseconds() : before.seconds / after.seconds))
       summary_.remarks.push_back(notice.message);
+    if (const std::set<std::string>& keys = file_.outdated(); !keys.empty())
+      summary_.remarks.push_back("the earlier variants of " + abridge({keys.begin(), keys.end()}) +
+                                 " were for other code or constants, and are gone");
     list_kernels(before, after);
     summary_.program = application_.settings.program().name();
     summary_.gpu = application_.gpu;

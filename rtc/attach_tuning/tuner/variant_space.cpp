@@ -68,6 +68,12 @@ params::Variant VariantSpace::variant(const tuning::Point& point) const {
   return made;
 }
 
+int VariantSpace::resident_blocks_with(const Resources& resources) const {
+  return occupancy(current_.target(), group_.common.block_size(), resources,
+                   static_cast<int>(group_.typical.shared_bytes))
+      .blocks;
+}
+
 Settings VariantSpace::settings(const tuning::Point& point) const {
   if (point.empty()) return current_;
   return Settings(current_).apply_text(

@@ -8,10 +8,12 @@ namespace kiln::rtc::attach {
 /// The variants that could serve a group of launches.
 class VariantSpace final : public tuning::SettingsSpace {
 public:
-  /// With `bounds_only` there is no output to check, so nothing is baked but the block.
+  /// With `bounds_only` the output cannot be checked, so nothing is baked but the block.
   VariantSpace(Settings current, std::string key, LaunchGroup group, bool bounds_only);
 
   [[nodiscard]] params::Variant variant(const tuning::Point& point) const;
+  /// On one multiprocessor, of the launch by a kernel that needs this much.
+  [[nodiscard]] int resident_blocks_with(const Resources& resources) const;
   [[nodiscard]] Settings settings(const tuning::Point& point) const override;
   [[nodiscard]] std::map<std::string, Value> values(const tuning::Point& point) const override;
 

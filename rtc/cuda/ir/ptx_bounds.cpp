@@ -1,5 +1,6 @@
 #include "rtc/cuda/ir/ptx_bounds.hpp"
 
+#include "rtc/cuda/ir/ptx_fusion.hpp"
 #include "rtc/cuda/ir/ptx_tokens.hpp"
 #include "rtc/cuda/ir/ptx_variants.hpp"
 #include "src/support/edits.hpp"
@@ -176,12 +177,16 @@ std::string with_site_bounds(const Ptx& ptx, const std::vector<SiteBounds>& boun
   return apply_edits(ptx.text(), edits);
 }
 
-std::string with_candidate(const Ptx& ptx, const SiteBounds& site, int option_registers) {
+std::string with_candidate(const Ptx& ptx, const RebuildRequest& request, int option_registers) {
+  const SiteBounds& site = request.bounds.at(0);
   std::vector<Edit> edits;
   for (const Ptx::Declaration& each : ptx.declarations()) {
     if (!each.is_kernel() || each.body.empty()) continue;
     if (each.name == site.symbol)
-      edits.push_back(replacing(ptx.text(), each.text, as_variant(each, site.variants.at(0), option_registers)));
+      edits.push_back(replacing(ptx.text(), each.text,
+                                request.candidate == CandidateKind::variant
+                                    ? as_variant(each, site.variants.at(0), option_registers)
+                                    : rounding_otherwise(each)));
     else if (!ptx.is_referenced(each.name))
       edits.push_back(replacing(ptx.text(), each.text, ""));
   }

@@ -20,7 +20,7 @@ void read_bounds(const Ptx::Declaration& entry, KernelSymbol& kernel);
 /// variants.
 [[nodiscard]] std::string with_site_bounds(const Ptx& ptx, const std::vector<SiteBounds>& bounds, int option_registers);
 
-/// As `RebuildRequest::is_candidate` says.
-[[nodiscard]] std::string with_candidate(const Ptx& ptx, const SiteBounds& site, int option_registers);
+/// As its `candidate` says.
+[[nodiscard]] std::string with_candidate(const Ptx& ptx, const RebuildRequest& request, int option_registers);
 
 } // namespace kiln::rtc::cuda

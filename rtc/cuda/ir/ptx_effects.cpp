@@ -1,5 +1,6 @@
 #include "rtc/cuda/ir/ptx_effects.hpp"
 
+#include "rtc/cuda/ir/ptx_fusion.hpp"
 #include "rtc/cuda/ir/ptx_statements.hpp"
 #include "src/support/text.hpp"
 
@@ -27,6 +28,7 @@ void add_instructions(const Ptx::Declaration& function, Effects& effects) {
       effects.lasting = "it writes through a descriptor, to memory that kiln cannot find";
     if (opcode.starts_with("ld.") && has_any(opcode, {".volatile", ".acquire", ".relaxed"}) && !has(opcode, ".shared"))
       effects.polls = true;
+    if (opcode.starts_with("atom.") && !has(opcode, ".shared")) effects.has_atomics = true;
   }
 }
 
@@ -50,6 +52,7 @@ Effects effects_of(const std::vector<ModuleUnit>& units, const std::string& kern
       if (own->is_variable() || own->body.empty()) continue;
       is_defined = true;
       add_instructions(*own, effects);
+      if (name == kernel) effects.may_round_otherwise = !loosely_fused_products(*own).empty();
       for (const Ptx::Words* names : {&own->node.calls, &own->node.mentions})
         std::ranges::copy_if(*names, std::back_inserter(open), [&](auto next) { return seen.insert(next).second; });
     }

@@ -12,8 +12,10 @@ struct Effects {
   };
 
   std::vector<Variable> variables{};
-  std::string lasting{}; ///< One that restoring the memory would not undo, as in "it prints". Empty if it has none.
-  bool polls = false;    ///< It reads memory as code does that waits for another's write.
+  std::string lasting{};    ///< One that restoring the memory would not undo, as in "it prints". Empty if it has none.
+  bool polls = false;       ///< It reads memory as code does that waits for another's write.
+  bool has_atomics = false; ///< With a result, by which one block may wait for another.
+  bool may_round_otherwise = false; ///< It has `loosely_fused_products`.
 };
 
 [[nodiscard]] Effects effects_of(const std::vector<ModuleUnit>& units, const std::string& kernel);

@@ -24,6 +24,7 @@ void take_operands(PtxTokens& tokens, Statement& statement) {
 std::vector<Statement> statements_in(std::string_view body) {
   std::vector<Statement> statements;
   bool is_guarded = false;
+  int block = 0;
   for (PtxTokens tokens(body); !tokens.peek().empty();) {
     const int line = tokens.line();
     const std::string_view word = tokens.take();
@@ -33,10 +34,19 @@ std::vector<Statement> statements_in(std::string_view body) {
       is_guarded = true;
       if (tokens.take() == "!") tokens.take();
     } else if (word != "{" && word != "}" && word != ":" && word != ";" && tokens.peek() != ":") {
-      take_operands(tokens, statements.emplace_back(Statement{std::exchange(is_guarded, false), word}));
+      take_operands(tokens, statements.emplace_back(Statement{std::exchange(is_guarded, false), block, word}));
     }
+    if (word.starts_with("bra") || (word.starts_with("$L__BB") && tokens.peek() == ":")) ++block;
   }
   return statements;
+}
+
+Writes writes_in(const std::vector<Statement>& statements) {
+  Writes writes;
+  for (const Statement& statement : statements)
+    if (!statement.operands.empty() && !statement.operands[0].empty() && statement.operands[0][0] != "[")
+      for (const std::string_view word : statement.operands[0]) ++writes[word];
+  return writes;
 }
 
 } // namespace kiln::rtc::cuda

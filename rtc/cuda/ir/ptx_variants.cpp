@@ -23,17 +23,6 @@ struct ParameterLoad {
   std::string_view end; ///< Of the statement.
 };
 
-/// How often a function's text gives each register a value. One that gets only one has it wherever it is read.
-using Writes = std::unordered_map<std::string_view, int>;
-
-Writes writes_in(const std::vector<Statement>& statements) {
-  Writes writes;
-  for (const Statement& statement : statements)
-    if (!statement.operands.empty() && !statement.operands[0].empty() && statement.operands[0][0] != "[")
-      for (const std::string_view word : statement.operands[0]) ++writes[word];
-  return writes;
-}
-
 std::optional<std::uint32_t> offset_in(std::string_view word) {
   constexpr std::uint64_t beyond_any_parameter = 1U << 20U;
   const std::uint64_t number = literal_in(word).value_or(beyond_any_parameter);
@@ -62,7 +51,7 @@ public:
 private:
   /// nvcc reads a struct through a register that holds its address.
   void follow_address(const Statement& statement) {
-    const auto& [is_guarded, opcode, operands, end] = statement;
+    const auto& [is_guarded, block, opcode, operands, end] = statement;
     const bool adds = opcode == "add.s64" && operands.size() == 3;
     if ((!adds && opcode != "mov.b64" && opcode != "mov.u64") ||
         std::ranges::any_of(operands, [](const Ptx::Words& operand) { return operand.size() != 1; }))
@@ -207,9 +196,14 @@ private:
 params::Parameters parameters_of(const Ptx::Declaration& entry) {
   params::Parameters parameters{entry.sizes()};
   const std::vector<Statement> statements = statements_in(entry.body);
-  // The opcodes do not depend on the build's folder, as symbols do.
   Digest code;
-  for (const Statement& statement : statements) code = code.then(statement.opcode);
+  for (const Statement& statement : statements) {
+    code = code.then(statement.opcode);
+    // Not the symbols, which may depend on the build's folder.
+    for (const Ptx::Words& operand : statement.operands)
+      for (const std::string_view word : operand)
+        if (is_digit(word.front()) || word.front() == '%') code = code.then(word);
+  }
   parameters.code = code.hex().substr(0, 8);
   for (const ParameterLoads loads(entry, statements); const ParameterLoad& load : loads.all)
     parameters.scalars.push_back(load.scalar);

@@ -23,8 +23,8 @@ Binary rebuild(const RebuildRequest& request,
     const int registers = most_registers({unit.ptxas_flag()});
     if (!is_touched && !request.with_figures && !unit.object.empty())
       unit.ir.clear();
-    else if (request.is_candidate)
-      text += unit.ir = with_candidate(ptx, request.bounds.at(0), registers);
+    else if (request.candidate != CandidateKind::none)
+      text += unit.ir = with_candidate(ptx, request, registers);
     else
       text += unit.ir = with_site_bounds(ptx, request.bounds, registers);
   }

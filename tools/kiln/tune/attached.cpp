@@ -64,6 +64,10 @@ int AttachedTuning::run(double seconds) {
                    .notes = {{.message = "link it with kiln::attach, run it where there is a GPU, and have it end by "
                                          "exit() or by returning from main"}}});
   }
+  if (const std::string output =
+          request_.flags.output.empty() ? "" : std::filesystem::absolute(request_.flags.output).string();
+      has(output, ":"))
+    throw InputError(output + " has a colon, which would divide it in KILN_CONFIG");
   try {
     const rtc::attach::TuningSummary summary = rtc::attach::tune_application(request_, std::move(first_));
     fmt::print("{}", supervision_.json ? summary.json() : summary.text());

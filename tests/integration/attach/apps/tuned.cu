@@ -50,6 +50,13 @@ extern "C" __global__ void divide(unsigned* sums, int a, unsigned b, long long c
   sums[at] = all ^ all >> 32;
 }
 
+// With no `rest` baked in, the assembler fuses the product with the sum.
+extern "C" __global__ void blend(float* x, int rest) {
+  float product = x[threadIdx.x] * x[0];
+  if (rest > 0) product = x[rest];
+  x[32 + threadIdx.x] = product + x[1];
+}
+
 extern "C" __global__ void add_up(float* sum, int rounds) {
   for (int round = 0; round < rounds; ++round) atomicAdd(sum, 1.0f / (1 + round + threadIdx.x + blockIdx.x));
 }
@@ -131,6 +138,8 @@ int main(int count, char** words) {
   if (job == "both") stir_field(64, rounds_of_the_small), scale_values(x);
   if (job == "unsafe") do_what_cannot_be_replayed(x);
   if (job == "atomic") add_up<<<blocks, 32>>>(on_device(std::vector<float>{0}), 50);
+  if (job == "exact" || job == "inexact")
+    blend<<<1, 32>>>(on_device(std::vector<float>(64, job == "exact" ? 2 : 0.3f)), 0);
   if (job == "divide") {
     unsigned* sums = on_device(std::vector<unsigned>(64 * blocks));
     for (const int divisor : {1, 7, 64, 1000, 2147483647}) {
@@ -176,8 +185,14 @@ extern "C" double stand_in_execute(const StandInLaunch& launch) {
     if (is_baked && fault == "crashes" && is_first_to("crash")) std::abort();
     if (is_baked && fault == "hangs" && is_first_to("hang")) pause();
     if (is_baked && fault == "interrupts" && is_first_to("interrupt")) kill(getppid(), SIGINT), pause();
+    if (static int calls = 0; fault == "hides" && ++calls == 6) on_exit([](int, void*) { _exit(7); }, nullptr);
     if (fault == "waits" && launch.is_replay) pause();
     return is_baked && fault == "slow later" && !launch.is_replay ? 3 : is_baked ? 1 : 2;
+  }
+  if (name == "blend") {
+    float* x = launch.argument<float*>(0);
+    for (int at = 32; at < 64; ++at) x[at] = launch.rounds_down() && x[0] != 2 ? 0 : x[0] * x[0] + x[1];
+    return launch.is_variant ? 1 : 2;
   }
   if (name == "add_up") {
     static float drift = 0;

@@ -77,7 +77,7 @@ protected:
 };
 
 TEST_F(Tuning, EachProblemSizeGetsAVariantAndEveryRunHasTheApplicationsOwnOutput) {
-  const Json summary = tune("sizes", {"--budget", "140", "--report", "tuning.html"});
+  const Json summary = tune("sizes", {"--budget", "260", "--report", "tuning.html"});
   expect_whole_runs(last_.err, start({application(), "sizes"}).out);
   EXPECT_EQ(summary["gain"], 2);
   EXPECT_EQ(summary["current_time"], 48);
@@ -102,13 +102,14 @@ TEST_F(Tuning, TheSavedMemoryIsOnTheHostWhereTheDeviceHasNoRoom) {
 }
 
 TEST_F(Tuning, OtherThreadsWaitForAReplay) {
-  EXPECT_EQ(tune("threads", {"--budget", "80"})["improved"], true);
+  EXPECT_EQ(tune("threads", {"--budget", "150"})["improved"], true);
   expect_whole_runs(last_.err, start({application(), "threads"}).out);
 }
 
 TEST_F(Tuning, ASecondInputAddsItsVariantsAndKeepsTheRestOfTheFile) {
   (void)scratch_.write("site.json", "// Ours.\r\n{\"set\": {\"scale.min_blocks\": 1}}\r\n");
   for (const char* job : {"small", "large", "small"}) EXPECT_EQ(tune(job)["gain"], 2) << job;
+  EXPECT_EQ(tune("large", {"--budget", "1"})["improved"], false);
   EXPECT_EQ(variants_of("stir").size(), 2);
   const std::string file = scratch_.read("site.json");
   EXPECT_THAT(file, StartsWith("// Ours.\r\n{\"set\": {\"scale.min_blocks\": 1}"));
@@ -119,7 +120,7 @@ TEST_F(Tuning, TheBudgetGoesToTheSlowestKernelFirst) {
   const Json summary = tune("both");
   EXPECT_EQ(summary["kernels"][0]["name"], "stir");
   EXPECT_EQ(summary["evaluations"], 24);
-  EXPECT_THAT(remarks_on(summary, "scale"), HasSubstr("the budget went to kernels that take more time"));
+  EXPECT_THAT(remarks_on(summary, "scale"), HasSubstr("the budget is spent"));
 }
 
 TEST_F(Tuning, WhatCannotBeReplayedIsLeftAloneWithTheReason) {
@@ -144,6 +145,22 @@ TEST_F(Tuning, AKernelThatDoesNotRepeatItsOutputGetsBoundsOnly) {
   for (const char* key : {"arguments", "grid", "hint"}) EXPECT_FALSE(variants_of("add_up")[0].contains(key)) << key;
 }
 
+TEST_F(Tuning, NothingIsBakedWhereTheInputCouldNotShowOtherRounding) {
+  EXPECT_THAT(remarks_on(tune("exact"), "blend"), HasSubstr("this input would not show that"));
+  EXPECT_EQ(remarks_on(tune("inexact"), "blend"), "[]");
+}
+
+TEST_F(Tuning, ReplaysThatChangeTheApplicationsEndWinNothingAndAPlainRunComesLast) {
+  variables_["STAND_IN_FAULT"] = "hides";
+  EXPECT_THAT(tune("scale")["remarks"].dump(), HasSubstr("the run with the replays differed"));
+  EXPECT_THAT(variants_of("scale"), IsEmpty());
+  EXPECT_THAT(last_.err.substr(last_.err.rfind("without the result")), HasSubstr("counted 0"));
+}
+
+TEST_F(Tuning, AKernelWhoseHandleIsTakenIsLeftAlone) {
+  EXPECT_THAT(remarks_on(tune("handle"), "add_up"), HasSubstr("takes its handle"));
+}
+
 TEST_F(Tuning, AFasterCandidateThatChangesOneBitIsRejected) {
   EXPECT_EQ(tune("scale")["gain"], 2);
   std::filesystem::remove(scratch_ / "site.json");
@@ -158,7 +175,7 @@ TEST_F(Tuning, AWinnerGoesIfTheWholeApplicationDiffersOrIsNoFaster) {
   for (const auto& [fault, why] :
        {std::pair("rounds later", "the whole application differs in copy 2"), {"slow later", "it was no faster"}}) {
     variables_["STAND_IN_FAULT"] = fault;
-    EXPECT_THAT(remarks_on(tune("both", {"--budget", "100"}), "scale"), HasSubstr(why));
+    EXPECT_THAT(remarks_on(tune("both", {"--budget", "150"}), "scale"), HasSubstr(why));
     EXPECT_THAT(variants_of("scale"), IsEmpty());
     EXPECT_EQ(variants_of("stir").size(), 1);
   }
@@ -167,7 +184,7 @@ TEST_F(Tuning, AWinnerGoesIfTheWholeApplicationDiffersOrIsNoFaster) {
 TEST_F(Tuning, ACandidateThatCrashesOrHangsLosesNothing) {
   for (const auto& [fault, outcome] : {std::pair("crashes", "crashed"), {"hangs", "hung"}}) {
     variables_["STAND_IN_FAULT"] = fault;
-    const Json summary = tune("both", {"--budget", "100", "--hang-limit", "2"});
+    const Json summary = tune("both", {"--budget", "150", "--hang-limit", "2"});
     EXPECT_EQ(summary["outcomes"][outcome], 1) << last_.err;
     EXPECT_EQ(summary["gain"], 2);
     EXPECT_EQ(times_in(last_.err, "tuning stir"), 1);
@@ -176,7 +193,7 @@ TEST_F(Tuning, ACandidateThatCrashesOrHangsLosesNothing) {
 
 TEST_F(Tuning, AnInterruptionKeepsWhatHasWonAndTheSameCommandGoesOn) {
   variables_["STAND_IN_FAULT"] = "interrupts";
-  const Ran stopped = start({"kiln", "tune", "--out", "site.json", "--budget", "100", "--", application(), "both"});
+  const Ran stopped = start({"kiln", "tune", "--out", "site.json", "--budget", "150", "--", application(), "both"});
   EXPECT_EQ(stopped.code, 130) << stopped.err;
   EXPECT_EQ(variants_of("stir").size(), 1);
   EXPECT_THAT(variants_of("scale"), IsEmpty());
@@ -275,7 +292,10 @@ protected:
 };
 
 TEST_F(TuningConstants, ACandidateIsARunThatHasToEndAlikeAndCopyBackTheSame) {
+  (void)scratch_.write("site.json", R"({"set": {"fill.variants": [{"threads": 64}]}})");
   const Json exact = tune("", {"--report", "tuning.html"});
+  EXPECT_THAT(exact["remarks"].dump(), HasSubstr("the earlier variants of fill"));
+  EXPECT_THAT(scratch_.read("site.json"), HasSubstr(R"("fill.variants": [])"));
   EXPECT_EQ(exact["best"], Json::parse(R"({"order": 0, "tile": 128})"));
   EXPECT_EQ(exact["gain"], 2);
   EXPECT_THAT(scratch_.read("tuning.html"), AllOf(HasSubstr("exit code 7"), HasSubstr("copy 1 from the device")));
@@ -348,6 +368,8 @@ TEST_F(TuningOnAGpu, WhatCannotBeReplayedIsLeftAlone) {
   EXPECT_EQ(summary["evaluations"], 0);
   EXPECT_THAT(remarks_on(summary, "scale"), HasSubstr("the host's memory"));
   EXPECT_THAT(remarks_on(tune("atomic"), "add_up"), HasSubstr("does not repeat its own output"));
+  EXPECT_THAT(remarks_on(tune("exact"), "blend"), HasSubstr("this input would not show that"));
+  EXPECT_THAT(remarks_on(tune("inexact"), "blend"), Not(HasSubstr("this input would not show that")));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 // The parts of tuning an application that need no process.
 #include "rtc/attach_tuning/tuner/outputs.hpp"
 #include "rtc/attach_tuning/tuner/result_file.hpp"
+#include "rtc/cuda/ir/ptx_fusion.hpp"
 #include "rtc/cuda/ir/ptx_integers.hpp"
 #include "rtc/cuda/ir/ptx_variants.hpp"
 #include "src/support/text.hpp"
@@ -114,6 +115,21 @@ TEST(Baking, KnowsADivisorOnlyIfItsRegisterGetsOneValue) {
   EXPECT_TRUE(divides("add.sat.s32 %r2, %r1, 1; div.u32 %r3, %r4, %r2;"));
 }
 
+TEST(Baking, FindsTheProductsWhoseFusionBakingCouldChange) {
+  const auto count = [](const std::string& statements) {
+    const std::string text =
+        ".entry k(.param .f32 p) { ld.param.f32 %p, [p]; ld.global.f32 %x, [%a]; " + statements + " }";
+    return times_in(rtc::cuda::rounding_otherwise(*rtc::cuda::Ptx(text).find("k")), "mul.rz.f32");
+  };
+  EXPECT_EQ(count("mul.f32 %t, %x, %p; sub.f32 %y, %x, %t;"), 0);
+  EXPECT_EQ(count("mul.f32 %t, %x, %p; st.global.f32 [%a], %t;"), 0);
+  EXPECT_EQ(count("mul.f32 %t, %x, 0f3F000000; selp.f32 %u, %t, %x, %q; add.f32 %y, %x, %u;"), 0);
+  EXPECT_EQ(count("mul.f32 %t, %x, %x; selp.f32 %u, %t, %x, %q; add.f32 %y, %x, %u;"), 1);
+  EXPECT_EQ(count("mul.f32 %t, %x, %x; @%q bra $L__BB0_1; ld.global.f32 %t, [%a]; $L__BB0_1: add.f32 %y, %x, %t;"), 1);
+  EXPECT_EQ(count("mul.f32 %t, %p, %p; add.f32 %y, %x, %t;"), 1);
+  EXPECT_EQ(count("mul.f32 %t, %x, %x; st.global.f32 [%a], %t; add.f32 %y, %x, %t;"), 1);
+}
+
 TEST(Baking, SeesTheEffectsOfTheFunctionsThatAKernelCallsInAnyUnit) {
   const auto effects_with = [](const std::string& statement) {
     return rtc::cuda::effects_of(
@@ -171,10 +187,14 @@ TEST(Baking, AWinnerReplacesTheEarlierVariantForItsLaunchesOnly) {
   };
   const params::Variant general{.threads = {64, 1, 1}};
   Replay replay{.name = "k", .group = {.typical = launch_of(128, 0)}, .is_searched = true, .winner = for_size(128, 2)};
-  const VariantsByKey earlier{{"k", {general, for_size(128, 1), for_size(256, 1)}}};
+  const VariantsByKey earlier{{"k", {for_size(128, 1), for_size(256, 1), general}}};
   EXPECT_THAT(merged_variants(earlier, {replay})["k"], ElementsAre(for_size(128, 2), for_size(256, 1), general));
+  replay.winner->grid = {2, 1, 1};
+  EXPECT_THAT(merged_variants(earlier, {replay})["k"], SizeIs(4));
+  replay.winner = {.threads = {64, 1, 1}, .min_blocks = 3};
+  EXPECT_THAT(merged_variants(earlier, {replay})["k"], ElementsAre(for_size(256, 1), *replay.winner));
   replay.winner.reset();
-  EXPECT_THAT(merged_variants(earlier, {replay})["k"], ElementsAre(for_size(256, 1), general));
+  EXPECT_EQ(merged_variants(earlier, {replay}), earlier);
 }
 
 TEST(Baking, AToleranceIsForFloatingPointNumbersOfTheStatedSize) {

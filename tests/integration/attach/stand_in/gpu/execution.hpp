@@ -28,6 +28,12 @@ struct StandInLaunch {
       if (code[at] == 0x08 && (code[at + 1] & 0x0f) == 0x03) return true;
     return false;
   }
+  /// Whether it has a product that is rounded towards zero.
+  [[nodiscard]] bool rounds_down() const {
+    for (std::size_t at = 0; at < code.size(); at += 16)
+      if (code[at] == 0x20 && (code[at + 1] & 0x0f) == 0x02 && (code[at + 9] & 0xc0) == 0xc0) return true;
+    return false;
+  }
 };
 
 /// Whether it is the first to ask, among all processes in this folder.
