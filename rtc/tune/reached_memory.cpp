@@ -47,12 +47,19 @@ void ReachedMemory::add_pointers_in(std::string_view bytes, const AddressSpace& 
   // Addresses lie between these, which spares the driver most numbers.
   const std::uint64_t lowest = std::uint64_t{1} << (driver_.info().target.starts_with("cpu") ? 16U : 32U);
   constexpr std::uint64_t highest = std::uint64_t{1} << 48U;
+  // Pairs of small integers look like low addresses, and repeat.
+  std::array<std::uint64_t, 1021> misses{};
   for (std::size_t at = 0; at + sizeof(void*) <= bytes.size(); at += sizeof(void*)) {
     std::uint64_t word = 0;
     std::memcpy(&word, bytes.data() + at, sizeof word);
     const auto* address = reinterpret_cast<const void*>(word);
     if (word < lowest || word >= highest || !mapped.may_hold(address) || is_writable(address)) continue;
-    if (const std::span<char> whole = driver_.allocation_at(address); !whole.empty()) add_whole(whole, true);
+    std::uint64_t& miss = misses[word % misses.size()];
+    if (miss == word) continue;
+    if (const std::span<char> whole = driver_.allocation_at(address); !whole.empty())
+      add_whole(whole, true);
+    else
+      miss = word;
   }
 }
 
@@ -77,7 +84,8 @@ std::shared_ptr<char> ReachedMemory::room_on_device(std::size_t bytes) try {
 
 std::shared_ptr<char> ReachedMemory::room_on_host(std::size_t bytes) {
   const auto all = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
-  if ((host_bytes_ += bytes) > all / 2)
+  host_bytes_ += bytes;
+  if (host_bytes_ > all / 2)
     throw Error(fmt::format("the kernels can reach {} MiB or more, and a copy of that would take over half of the "
                             "host's memory",
                             host_bytes_ >> 20U));

@@ -28,7 +28,6 @@ struct Runtime {
   int (*kernel_attributes)(void* attributes, const void* kernel);
   int (*resident_blocks)(int* blocks, const void* kernel, int threads, std::size_t shared_bytes);
   int (*node_attribute)(void* node, int attribute, void* value);
-  int (*is_capturing)(void* stream, int* status);
   int (*pointer_attributes)(void* attributes, const void* address);
   int (*driver_function)(void** function, const void* kernel); ///< Null in an old HIP.
 

@@ -4,6 +4,7 @@
 #include "rtc/attach/core/pairs.hpp"
 #include "rtc/attach/core/values.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -72,14 +73,22 @@ bool serves(const params::Variant& variant, const Launch& launch) {
          });
 }
 
+/// It asks the driver, which the runtime has opened for the stream, and which answers in less time.
+bool may_be_capturing(void* stream) {
+  static std::atomic<void*> ask = nullptr;
+  if (ask == nullptr)
+    if (void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) ask = ::dlsym(driver, "cuStreamIsCapturing");
+  int status = 0;
+  return ask == nullptr || reinterpret_cast<int (*)(void*, int*)>(ask.load())(stream, &status) != 0 || status != 0;
+}
+
 /// Null if none serves the launch.
-const void* variant_for(const Runtime& runtime, const Pair& pair, const Launch& launch) {
+const void* variant_for(const Pair& pair, const Launch& launch) {
   if (launch.is_cooperative || pair.kernel.is_exposed) return nullptr;
   for (const auto& [variant, index, capability] : pair.kernel.matches) {
     if (!serves(variant, launch) || (capability != 0 && capability != current_capability())) continue;
     // A graph's arguments can be changed where no hook sees it.
-    int is_captured = 0;
-    if (launch.stream != nullptr && (runtime.is_capturing(launch.stream, &is_captured) != 0 || is_captured != 0)) break;
+    if (launch.stream != nullptr && may_be_capturing(launch.stream)) break;
     return pair.variants[index];
   }
   return nullptr;
@@ -179,7 +188,7 @@ const void* choose(const Runtime& runtime, const void* kernel, Dim block, std::u
 int launch(const Runtime& runtime, const Launch& launch, RealCall real) {
   const void* chosen = launch.kernel;
   if (Pair* pair = pair_for(runtime, launch.kernel, launch.block)) {
-    chosen = variant_for(runtime, *pair, launch);
+    chosen = variant_for(*pair, launch);
     if (chosen == nullptr)
       chosen = site_or_copy(runtime, *pair, launch.block, launch.is_cooperative ? launch.grid.count() : 0,
                             launch.shared_bytes);

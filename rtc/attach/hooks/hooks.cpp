@@ -228,7 +228,6 @@ KILN_TELL(hip, hipDeviceReset, reset)
   KILN_DECLARE_PLAIN(api##DeviceGetAttribute)                                                                          \
   KILN_DECLARE_PLAIN(api##FuncGetAttributes)                                                                           \
   KILN_DECLARE_PLAIN(api##GraphKernelNodeGetAttribute)                                                                 \
-  KILN_DECLARE_PLAIN(api##StreamIsCapturing)                                                                           \
   KILN_DECLARE_PLAIN(api##PointerGetAttributes)                                                                        \
   template <> const Runtime& runtime<Vendor::api>() {                                                                  \
     static const Runtime functions{                                                                                    \
@@ -242,7 +241,6 @@ KILN_TELL(hip, hipDeviceReset, reset)
         KILN_PLAIN(decltype(Runtime::kernel_attributes), api##FuncGetAttributes),                                      \
         KILN_REAL(decltype(Runtime::resident_blocks), api##OccupancyMaxActiveBlocksPerMultiprocessor),                 \
         KILN_PLAIN(decltype(Runtime::node_attribute), api##GraphKernelNodeGetAttribute),                           \
-        KILN_PLAIN(decltype(Runtime::is_capturing), api##StreamIsCapturing),                                           \
         KILN_PLAIN(decltype(Runtime::pointer_attributes), api##PointerGetAttributes),                                  \
         KILN_REAL(decltype(Runtime::driver_function), api##GetFuncBySymbol)};                                          \
     return functions;                                                                                                  \

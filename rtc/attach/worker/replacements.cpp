@@ -134,7 +134,7 @@ std::vector<application::NewCode> codes_of(const std::vector<Version>& versions)
 } // namespace
 
 int capability_of(const Target& target) {
-  const std::string architecture = target.architecture();
+  const std::string& architecture = target.architecture();
   return leading_number(architecture.substr(3, architecture.size() - (target.backend() == Backend::hip ? 4 : 3)));
 }
 

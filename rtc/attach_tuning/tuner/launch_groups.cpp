@@ -121,7 +121,7 @@ std::vector<LaunchGroup> groups_of(const std::vector<Sample>& samples, const par
                     time_of(launches) / std::max(time_of(all), 1e-9),
                     std::ranges::count_if(groups, has_the_block) == 1});
   }
-  std::ranges::stable_sort(made, std::greater(), &LaunchGroup::share);
+  std::ranges::sort(made, {}, [](const LaunchGroup& group) { return std::pair(-group.share, group.typical.ordinal); });
   return made;
 }
 

@@ -66,8 +66,8 @@ Tolerance Tolerance::from(std::string_view text) {
   Tolerance tolerance{.is_for_doubles = text.starts_with("double:")};
   const std::string_view number =
       tolerance.is_for_doubles || text.starts_with("float:") ? text.substr(text.find(':') + 1) : text;
-  if (std::from_chars(number.begin(), number.end(), tolerance.share).ptr != number.end() ||
-      !(tolerance.share > 0 && tolerance.share < 1))
+  const bool is_a_number = std::from_chars(number.begin(), number.end(), tolerance.share).ptr == number.end();
+  if (!is_a_number || !std::isnormal(tolerance.share) || tolerance.share < 0 || tolerance.share >= 1)
     throw InputError("--tolerance takes a share above 0 and below 1, as in 1e-5 for floats or double:1e-12");
   return tolerance;
 }

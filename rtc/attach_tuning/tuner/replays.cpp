@@ -232,7 +232,8 @@ std::vector<Replay> plan_replays(const Job& job, const Observed& run,
   std::vector<Replay> replays;
   for (const KernelProfile& kernel : run.profile.kernels)
     add_replays(job, kernel, kernel.milliseconds / std::max(run.kernel_milliseconds(), 1e-9), replays);
-  std::ranges::stable_sort(replays, std::greater(), &Replay::share);
+  std::ranges::sort(replays, {},
+                    [](const Replay& each) { return std::tuple(-each.share, each.name, each.group.typical.ordinal); });
   for (Replay& replay : replays)
     if (const auto own = earlier.find(replay.name); own != earlier.end())
       replay.group.is_alone = replay.group.is_alone && std::ranges::count(own->second, replay.group.common.threads,

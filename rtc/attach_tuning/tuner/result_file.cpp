@@ -41,13 +41,12 @@ VariantsByKey merged_variants(const VariantsByKey& earlier, const std::vector<Re
   }
   for (const auto& [key, variants] : kept) std::ranges::copy(variants, std::back_inserter(all[key]));
   for (auto& [key, variants] : all) {
-    std::vector<params::Variant> distinct;
-    for (const params::Variant& variant : variants)
+    std::multimap<std::size_t, params::Variant, std::greater<>> distinct;
+    for (const params::Variant& variant : std::exchange(variants, {}))
       if (distinct.size() < params::most_variants &&
-          std::ranges::none_of(distinct, [&](const params::Variant& other) { return serves_the_same(variant, other); }))
-        distinct.push_back(variant);
-    std::ranges::stable_sort(distinct, std::greater(), conditions_of);
-    variants = std::move(distinct);
+          std::ranges::none_of(distinct, [&](const auto& other) { return serves_the_same(variant, other.second); }))
+        distinct.emplace(conditions_of(variant), variant);
+    for (auto& [conditions, variant] : distinct) variants.push_back(std::move(variant));
   }
   return all;
 }

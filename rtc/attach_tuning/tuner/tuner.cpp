@@ -224,7 +224,8 @@ private:
       row.name = name;
       summary_.kernels.push_back(std::move(row));
     }
-    std::ranges::stable_sort(summary_.kernels, std::greater(), &TuningSummary::Kernel::milliseconds_before);
+    std::ranges::sort(summary_.kernels, {},
+                      [](const auto& row) { return std::pair(-row.milliseconds_before, row.name); });
   }
 
   TuningSummary finish(const Observed& before, const Observed& after) {

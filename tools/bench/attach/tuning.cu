@@ -49,7 +49,7 @@ __global__ void histogram(const float* in, unsigned* bins, int count, unsigned b
     atomicAdd(bins + __float_as_uint(in[at]) * 2654435761U % bin_count, 1);
 }
 
-// It waits for memory, so there is nothing to gain.
+// It only waits for memory.
 __global__ void add_scaled(const float* in, float* out, float factor) {
   const int at = blockIdx.x * blockDim.x + threadIdx.x;
   out[at] += factor * in[at];

@@ -17,7 +17,7 @@ from attached import ATTACH, BIN, run_on_a_gpu
 SOURCE = Path("@CMAKE_CURRENT_SOURCE_DIR@") / "tuning.cu"
 KERNELS = ["reorder", "blur", "propagate", "histogram", "add_scaled"]
 RUNS = 3
-PROCESSES = 15
+PROCESSES = 11
 
 
 def figures(job: str, configuration: str) -> list[float]:

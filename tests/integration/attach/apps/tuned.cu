@@ -138,8 +138,11 @@ int main(int count, char** words) {
   if (job == "both") stir_field(64, rounds_of_the_small), scale_values(x);
   if (job == "unsafe") do_what_cannot_be_replayed(x);
   if (job == "atomic") add_up<<<blocks, 32>>>(on_device(std::vector<float>{0}), 50);
-  if (job == "exact" || job == "inexact")
-    blend<<<1, 32>>>(on_device(std::vector<float>(64, job == "exact" ? 2 : 0.3f)), 0);
+  if (job == "exact" || job == "inexact") {
+    std::vector<float> values(64, 2);
+    for (int at = 0; at < 32 && job == "inexact"; ++at) values[at] = at == 1 ? 0 : 1.0f / (at + 3);
+    blend<<<1, 32>>>(on_device(values), 0);
+  }
   if (job == "divide") {
     unsigned* sums = on_device(std::vector<unsigned>(64 * blocks));
     for (const int divisor : {1, 7, 64, 1000, 2147483647}) {

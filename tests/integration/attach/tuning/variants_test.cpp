@@ -163,6 +163,7 @@ const params::Parameters three{.scalars = {{0, 0, 8}, {1, 0, 4}, {2, 0, 4}}};
 
 TEST(Baking, GroupsLaunchesBySizeAndBakesNoAddressOrCounter) {
   std::vector<Sample> samples;
+  samples.reserve(40);
   for (int step = 0; step < 40; ++step) samples.push_back(launch_of(step % 2 == 0 ? 128 : 384, step));
   const std::vector<LaunchGroup> groups = groups_of(samples, three);
   ASSERT_THAT(groups, SizeIs(2));

@@ -96,9 +96,6 @@ int cudaStreamCreate(void** stream) { return put(stream, gpu().allocate(1, true)
 int cudaStreamSynchronize() { return 0; }
 int cudaStreamBeginCapture(void* stream) { return gpu().capturing.insert(stream).second ? 0 : 1; }
 int cudaStreamEndCapture(void* stream) { return gpu().capturing.erase(stream) == 1 ? 0 : 1; }
-int cudaStreamIsCapturing(void* stream, int* status) {
-  return put(status, static_cast<int>(gpu().capturing.count(stream)));
-}
 int cudaGetDevice(int* device) {
   return put(device, kiln::leading_number(kiln::environment("STAND_IN_DEVICE").value_or("0")));
 }
