@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
 namespace kiln::cli::init {
 namespace {
@@ -160,6 +161,23 @@ void Survey::require_no_full_compiler(const Attempt& quick, const Attempt& full)
   }
 }
 
+Survey::Attempt Survey::under_newer_standard(const Attempt& full, const std::vector<Target>& targets) const {
+  Attempt newer{.draft = full.draft, .faults = full.faults};
+  newer.draft.keeps_standard = false;
+  // The source's kernels are most likely asked for by name next, in this way, and are then in the cache.
+  const auto ahead = std::async([&] {
+    Result guess{newer.draft};
+    for (std::size_t at = 0; at < targets.size(); ++at)
+      if (std::set<std::string> ignored; full.images[at])
+        merge(guess.draft.kernels, own_kernels(*full.images[at], ignored), targets[at].backend());
+    for (std::size_t at = 0; at < targets.size(); ++at)
+      if (full.images[at]) read_launches(guess, targets[at]);
+  });
+  for (std::size_t at = 0; at < targets.size(); ++at)
+    newer.images.push_back(full.images[at] ? attempt(newer.draft, {targets[at]}).images[0] : std::nullopt);
+  return newer;
+}
+
 Survey::Attempt Survey::choose(const Source& source, const std::vector<Target>& targets, Result& result) const {
   const auto way = [&](bool is_full, bool keeps_standard) {
     Draft draft{{.full = is_full, .keeps_standard = keeps_standard}, &source};
@@ -168,15 +186,24 @@ Survey::Attempt Survey::choose(const Source& source, const std::vector<Target>& 
   };
   const std::string& standard = source.flags.standard;
   // The file as its own build compiles it.
+  auto first_quick = std::async([&] { return way(false, false); });
   Attempt full = way(true, standard != "c++20");
   if (standard.empty() && !full.built().front())
     if (Attempt newer = way(true, false); newer.built() >= full.built()) full = std::move(newer);
 
+  // kiln's own headers need C++20, so an older standard stays only where it matters.
+  std::optional<Attempt> newer;
+  const auto takes_any_standard = [&] {
+    if (!newer) newer = under_newer_standard(full, targets);
+    return agrees(*newer, full);
+  };
+
   // NVRTC ignores a limit on registers once a kernel has bounds.
   const auto limits_registers = [](const auto& each) { return has(join(each.second, " "), "--maxrregcount"); };
   if (!full.built().front() || std::ranges::none_of(source.flags.options, limits_registers)) {
-    Attempt quick = way(false, false);
-    if (!standard.empty() && standard != "c++20" && (quick.built() != full.built() || !agrees(quick, full)))
+    Attempt quick = first_quick.get();
+    if (!standard.empty() && standard != "c++20" && (quick.built() != full.built() || !agrees(quick, full)) &&
+        (quick.is_anywhere() || !full.is_anywhere() || !takes_any_standard()))
       if (Attempt as_given = way(false, true); !agrees(quick, as_given)) quick = std::move(as_given);
     if (!quick.is_anywhere() && !full.is_anywhere()) throw_best(full.faults.front(), quick.faults.front());
     if (agrees(quick, full)) {
@@ -188,14 +215,7 @@ Survey::Attempt Survey::choose(const Source& source, const std::vector<Target>& 
     // A kernel has one kind of compiler for both vendors.
     if (quick.built().front() && !full.built().front()) return choose(source, {targets.front()}, result);
   }
-  if (!full.draft.keeps_standard) return full;
-  // kiln's own headers need C++20, so an older standard stays only where it matters.
-  Attempt newer{full.draft};
-  newer.draft.keeps_standard = false;
-  for (std::size_t at = 0; at < targets.size(); ++at)
-    newer.images.push_back(full.images[at] ? attempt(newer.draft, {targets[at]}).images[0] : std::nullopt);
-  newer.faults = full.faults;
-  return agrees(newer, full) ? newer : full;
+  return full.draft.keeps_standard && takes_any_standard() ? *newer : full;
 }
 
 void Survey::read_launches(Result& result, const Target& target) const {

@@ -44,6 +44,8 @@ private:
   /// Whether `one` builds the same code wherever `reference` builds any.
   [[nodiscard]] bool agrees(const Attempt& one, const Attempt& reference) const;
   void require_no_full_compiler(const Attempt& quick, const Attempt& full) const;
+  /// Wherever `full` builds, the same under C++20.
+  [[nodiscard]] Attempt under_newer_standard(const Attempt& full, const std::vector<Target>& targets) const;
   [[nodiscard]] Attempt choose(const Source& source, const std::vector<Target>& targets, Result& result) const;
   void read_launches(Result& result, const Target& target) const;
   void read_further(Result& result, const Target& target) const;
