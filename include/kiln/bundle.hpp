@@ -2,7 +2,6 @@
 
 #include <kiln/image.hpp>
 
-#include <filesystem>
 #include <span>
 #include <string>
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <kiln/export.hpp>
+#include <kiln/standard.hpp>
 
-#include <functional>
-#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>

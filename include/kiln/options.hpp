@@ -2,9 +2,7 @@
 
 #include <kiln/error.hpp>
 
-#include <chrono>
 #include <cstdint>
-#include <filesystem>
 
 namespace kiln {
 

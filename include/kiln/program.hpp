@@ -3,9 +3,7 @@
 #include <kiln/error.hpp>
 #include <kiln/target.hpp>
 
-#include <filesystem>
 #include <map>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <kiln/standard.hpp>
 #include <kiln/target.hpp>
 
 #include <cstddef>
-#include <memory>
 
 struct CUstream_st;
 struct ihipStream_t;
