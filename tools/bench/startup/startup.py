@@ -21,11 +21,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import startup_memory
+import startup_reconstruction
 import startup_templates
 import startup_workload
 
 BIN = Path(__file__).resolve().parent
-PARTS = ("hundred", "templates", "thousand", "memory")
+PARTS = ("hundred", "templates", "reconstruction", "thousand", "memory")
 CUPY = """
 import sys, time, cupy
 cupy.zeros(1).get()
@@ -147,9 +148,15 @@ def report_warm(workload: Workload, rounds: int) -> None:
 
 
 def report(part: str, folder: Path, target: str, options: argparse.Namespace) -> None:
+    print(f"\n== {part}")
+    if part == "reconstruction":
+        if shutil.which("nvcc") and (options.eigen / "Eigen").is_dir():
+            startup_reconstruction.report(folder, options.eigen.resolve(), target, BIN / "kiln", timer)
+        else:
+            print("skipped: needs nvcc, and Eigen in --eigen")
+        return
     write = startup_workload.write if part in ("hundred", "thousand") else startup_templates.write
     workload = Workload(write, folder, 1000 if part == "thousand" else 100, target)
-    print(f"\n== {part}")
     if part == "memory":
         build: list[str | Path] = ["build", folder / "separate.json", "--target", target, "--no-cache", "--jobs", "16"]
         print(f"16 workers on the templates: {startup_memory.peak_gigabytes([BIN / 'kiln', *build]):.2f} GB")
@@ -175,6 +182,7 @@ def main() -> None:
     parser.add_argument("--warm-rounds", type=int, default=15)
     parser.add_argument("--peers", nargs="+", choices=("nvrtc", "nvcc", "cupy"), default=["nvrtc", "nvcc", "cupy"])
     parser.add_argument("--no-peers", action="store_true", help="time kiln alone")
+    parser.add_argument("--eigen", type=Path, default=Path("/usr/include/eigen3"), help="its folder of headers")
     options = parser.parse_args()
 
     cuda = json.loads(output_of(BIN / "kiln", "devices", "--json"))["backends"][0]

@@ -1,6 +1,6 @@
 // One sample for bench_startup, as JSON:
-//   startup_timer (kiln | steps) DEFAULTS CACHE | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)... | nvrtc SOURCE
-//   N
+//   startup_timer (kiln | steps) DEFAULTS CACHE [OVERRIDE] | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)...
+//                 | nvrtc SOURCE N
 
 #include "rtc/toolchain/compiler.hpp"
 #include "src/support/library.hpp"
@@ -68,7 +68,10 @@ void time_kiln(const Device& device, Arguments arguments, bool in_steps) {
   std::optional<Image> image;
   std::optional<Module> module;
   std::vector<KernelBase> kernels;
-  const double read = seconds([&] { settings.emplace(Program::from_file(arguments[0]), device.target()); });
+  const double read = seconds([&] {
+    settings.emplace(Program::from_file(arguments[0]), device.target());
+    if (arguments.size() > 2) settings->apply_file(arguments[2]);
+  });
   const CompileOptions options{.cache = {.directory = arguments[1]}};
   const double compiling = in_steps ? seconds([&] { image = compile(*settings, options); }) : 0;
   const double load =
