@@ -199,6 +199,7 @@ std::vector<Variant> variants_for(const VariantList& list, const Parameters& par
         refuse(argument.where, list.key, "duplicate key: argument " + baked.name() + " is set twice");
       variant.arguments.push_back(baked);
     }
+    std::ranges::sort(variant.arguments, {}, [](const Scalar& own) { return std::pair(own.parameter, own.offset); });
   }
   return variants;
 }

@@ -1,6 +1,7 @@
 #include "rtc/application/host_file.hpp"
 #include "rtc/application/keys.hpp"
 #include "rtc/cuda/ir/ptx_bounds.hpp"
+#include "rtc/cuda/ir/ptx_effects.hpp"
 #include "rtc/recompile/object.hpp"
 #include "src/params/defaults.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
@@ -20,8 +21,15 @@ void read_module(const Module& module) {
     const auto built = format.read(module, Target(module.backend == Backend::cuda ? "sm_90" : "gfx90a"));
     if (!built || module.backend != Backend::cuda) return;
     std::vector<rtc::SiteBounds> bounds;
-    for (const auto& [symbol, kernel] : built->kernels) bounds.push_back({symbol, {32, 2, 0, 32}});
-    for (const rtc::ModuleUnit& unit : built->code.units) (void)with_site_bounds(rtc::cuda::Ptx(unit.ir), bounds, 0);
+    for (const auto& [symbol, kernel] : built->kernels) {
+      params::Variant variant{.threads = {32, 1, 1}, .grid = {3, 1, 1}, .hint = params::Hint::prefetch};
+      for (const params::Parameters own = format.parameters(*built, symbol); const params::Scalar& scalar : own.scalars)
+        variant.arguments.push_back({scalar, 7});
+      bounds.push_back({symbol, {32, 2, 0, 32}, {variant}});
+      (void)rtc::cuda::effects_of(built->code.units, symbol);
+    }
+    for (const rtc::ModuleUnit& unit : built->code.units)
+      accepts<rtc::Failure>([&] { (void)with_site_bounds(rtc::cuda::Ptx(unit.ir), bounds, 0); });
   });
 }
 

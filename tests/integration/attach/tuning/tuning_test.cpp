@@ -254,6 +254,13 @@ TEST_F(Tuning, VariantsFromAnotherGpuOrOtherCodeAreSaidToBeStale) {
               HasSubstr("before the kernels' source changed"));
 }
 
+TEST_F(Tuning, AVariantIsTheSameHoweverItIsSpelled) {
+  (void)scratch_.write("site.json", R"({"set": {"stir": {"variants": [
+      {"hint": "Prefetch", "arguments": {"2": 4294967295, "1 + 8": "64.0"}, "threads": ["64", 1], "bake": "FALSE"}]}}})");
+  EXPECT_THAT(start({"kiln", "explain", application(), "--config", "site.json"}).out,
+              HasSubstr(R"({"threads": 64, "arguments": {"1+8": 64, "2": -1}, "bake": false, "hint": "prefetch"})"));
+}
+
 TEST_F(Tuning, AVariantIsCheckedAgainstTheKernel) {
   for (const auto& [variant, error] : std::map<std::string, std::string>{
            {R"({"threads": 64, "arguments": {"3": 1}})", "argument 3, but the kernel has 2 parameters"},

@@ -49,6 +49,9 @@ TEST(Schema, ListsTheKeysAndTypesThatTheReaderTakes) {
   EXPECT_THAT(schema_words("defaults", "$defs/parameter/properties/type/enum"),
               UnorderedElementsAreArray(params::type_spellings()));
   EXPECT_THAT(schema_words("overrides", "properties"), UnorderedElementsAreArray(keys::overrides));
+  EXPECT_THAT(schema_words("overrides", "$defs/variants/items/properties"), UnorderedElementsAreArray(keys::variant));
+  EXPECT_THAT(schema_words("overrides", "$defs/variants/items/properties/hint/enum"),
+              UnorderedElementsAreArray(params::hint_names));
 }
 
 /// Expects a validator to give each text the verdict that `read` gives it.
