@@ -60,32 +60,29 @@ public:
   }
 
   void add_module(const Runtime& runtime, void** module, const char* file, std::uint64_t address) noexcept override {
-    const std::lock_guard lock(mutex_);
-    profiler_.add_module(runtime, module, file, address);
+    registry_.add_module(runtime, module, file, address);
   }
   void add_kernel(const Runtime& runtime, void** module, const void* host, const char* symbol) noexcept override {
-    const std::lock_guard lock(mutex_);
-    profiler_.add_kernel(runtime, module, host, symbol);
+    registry_.add_kernel(runtime, module, host, symbol);
   }
   void add_handle(const Runtime& runtime, const void* host, const void* handle) noexcept override {
-    const std::lock_guard lock(mutex_);
-    profiler_.add_handle(runtime, host, handle);
+    registry_.add_handle(runtime, host, handle);
   }
   void expose(const Runtime& runtime, const void* kernel) noexcept override {
     const Nesting nesting; // The agent's own questions may come through a preloaded hook.
     if (Nesting::is_inner()) return;
-    const std::lock_guard lock(mutex_);
-    profiler_.expose(runtime, kernel);
+    registry_.expose(runtime, kernel);
   }
 
   int launch(const Runtime& runtime, const Launch& launch, const void* chosen, RealCall real) override {
     const Nesting nesting;
-    if (Nesting::is_inner()) return real(chosen);
+    const std::optional<KernelRegistry::Kernel> kernel = registry_.find(runtime, launch.kernel);
+    if (Nesting::is_inner() || !kernel) return real(chosen);
     std::optional<Profiler::Timing> timing;
     quietly([&] {
       std::unique_lock lock(mutex_);
       if (captures_ == 0) profiler_.collect(most_pending);
-      timing = profiler_.prepare(runtime, launch, chosen);
+      timing = profiler_.prepare(runtime, *kernel, launch, chosen);
       report_at_exit();
       const std::optional<std::size_t> wanted = timing ? claim_replay(launch, *timing) : std::nullopt;
       lock.unlock();
@@ -198,16 +195,18 @@ private:
     const std::lock_guard lock(mutex_);
     quietly([&] { profiler_.collect(0); });
     profiler_.add_to(profile_);
+    registry_.complete(profile_);
     if (std::error_code ignored; std::filesystem::exists(folder_, ignored))
       quietly([&] { write_file(file_with(profile_extension), wire::pack(profile_)); });
   }
 
   const std::filesystem::path folder_;
   RunPlan plan_;
+  KernelRegistry registry_;
   std::mutex gate_;
   std::shared_mutex calls_;
   std::atomic<int> captures_ = 0;
-  std::recursive_mutex mutex_; ///< For what follows.
+  std::mutex mutex_; ///< For what follows.
   std::vector<bool> is_offered_;
   Profiler profiler_;
   Profile profile_;

@@ -30,31 +30,6 @@ void* take_event(Profiler::Device& device) {
 
 } // namespace
 
-void Profiler::add_module(const Runtime& runtime, void** module, const char* file, std::uint64_t address) {
-  modules_[{runtime.identity(), module}] = {file, address};
-  files_.insert(file);
-}
-
-void Profiler::add_kernel(const Runtime& runtime, void** module, const void* host, const char* symbol) {
-  const auto known = modules_.find({runtime.identity(), module});
-  if (known == modules_.end()) return;
-  Registered own{known->second, host};
-  own.id.symbol = symbol;
-  // Of one file's modules the runtime takes the first. Another file may be loaded where this one was.
-  const auto [earlier, is_new] = registered_.try_emplace({runtime.identity(), host}, own);
-  if (earlier->second.id.symbol != symbol) earlier->second = own;
-}
-
-void Profiler::add_handle(const Runtime& runtime, const void* host, const void* handle) {
-  if (const auto known = registered_.find({runtime.identity(), host}); known != registered_.end())
-    registered_.insert_or_assign({runtime.identity(), handle}, known->second);
-}
-
-void Profiler::expose(const Runtime& runtime, const void* kernel) {
-  if (const auto known = registered_.find({runtime.identity(), kernel}); known != registered_.end())
-    exposed_.insert(known->second.id);
-}
-
 Profiler::Device& Profiler::current_device(const Runtime& runtime) {
   int index = 0;
   if (runtime.current_device(&index) != 0) throw Error("the thread has no device");
@@ -67,7 +42,8 @@ Profiler::Device& Profiler::current_device(const Runtime& runtime) {
   return device;
 }
 
-Profiler::Kernel& Profiler::kernel_for(const Runtime& runtime, const Registered& registered, const DeviceInfo& gpu) {
+Profiler::Kernel& Profiler::kernel_for(const Runtime& runtime, const KernelRegistry::Kernel& registered,
+                                       const DeviceInfo& gpu) {
   KernelId id = registered.id;
   id.device = gpu.name;
   const auto [known, is_new] = kernels_.try_emplace(id);
@@ -106,21 +82,20 @@ void Profiler::draw_sample(const Launch& launch, Timing& timing) {
   timing.sample = place;
 }
 
-std::optional<Profiler::Timing> Profiler::prepare(const Runtime& runtime, const Launch& launch, const void* chosen) {
-  const auto known = registered_.find({runtime.identity(), launch.kernel});
-  if (known == registered_.end()) return std::nullopt;
+std::optional<Profiler::Timing> Profiler::prepare(const Runtime& runtime, const KernelRegistry::Kernel& registered,
+                                                  const Launch& launch, const void* chosen) {
   // Asking about a kernel makes a context and loads it, which would otherwise count as its time.
   int index = 0;
   if (alignas(std::size_t) std::array<int, 256> attributes{};
       runtime.current_device(&index) == 0 && loaded_.emplace(chosen, index).second)
     (void)runtime.kernel_attributes(attributes.data(), chosen);
   Device& device = current_device(runtime);
-  Kernel& kernel = kernel_for(runtime, known->second, device.driver->info());
+  Kernel& kernel = kernel_for(runtime, registered, device.driver->info());
   if (launch.stream != nullptr && device.driver->is_capturing(launch.stream)) {
     ++kernel.captured;
     return std::nullopt;
   }
-  Timing timing{&kernel, known->second.host, &device, kernel.launches++};
+  Timing timing{&kernel, registered.host, &device, kernel.launches++};
   draw_sample(launch, timing);
   timing.start = take_event(device);
   timing.stop = take_event(device);
@@ -147,9 +122,7 @@ void Profiler::forget_devices() {
 }
 
 void Profiler::add_to(Profile& profile) const {
-  profile.files.assign(files_.begin(), files_.end());
-  for (const auto& [id, kernel] : kernels_)
-    profile.kernels.emplace_back(kernel).is_exposed = exposed_.contains({id.file, id.module, id.symbol});
+  for (const auto& [id, kernel] : kernels_) profile.kernels.emplace_back(kernel);
 }
 
 } // namespace kiln::rtc::attach

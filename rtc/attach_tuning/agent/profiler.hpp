@@ -1,7 +1,6 @@
 #pragma once
 
-#include "rtc/attach/core/core.hpp"
-#include "rtc/attach_tuning/protocol.hpp"
+#include "rtc/attach_tuning/agent/registry.hpp"
 #include "rtc/toolchain/driver.hpp"
 
 #include <deque>
@@ -34,15 +33,11 @@ public:
     void* stop = nullptr;
   };
 
-  void add_module(const Runtime& runtime, void** module, const char* file, std::uint64_t address);
-  void add_kernel(const Runtime& runtime, void** module, const void* host, const char* symbol);
-  void add_handle(const Runtime& runtime, const void* host, const void* handle);
-  void expose(const Runtime& runtime, const void* kernel);
-
   /// The calling thread's. Throws Error.
   [[nodiscard]] Device& current_device(const Runtime& runtime);
-  /// Nothing if the kernel is unknown or the launch goes into a graph. Throws Error.
-  [[nodiscard]] std::optional<Timing> prepare(const Runtime& runtime, const Launch& launch, const void* chosen);
+  /// Nothing if the launch goes into a graph. Throws Error.
+  [[nodiscard]] std::optional<Timing> prepare(const Runtime& runtime, const KernelRegistry::Kernel& registered,
+                                              const Launch& launch, const void* chosen);
   /// Once both of its events are recorded.
   void add(const Timing& timing) { pending_.push_back(timing); }
   /// Reads the times of all but the latest launches, and waits for them.
@@ -54,20 +49,10 @@ public:
   [[nodiscard]] static Sample sample_of(const Launch& launch, const Timing& timing);
 
 private:
-  using Address = std::pair<const void*, const void*>; ///< With the identity of its runtime.
-
-  struct Registered {
-    KernelId id;
-    const void* host;
-  };
-
-  [[nodiscard]] Kernel& kernel_for(const Runtime& runtime, const Registered& registered, const DeviceInfo& gpu);
+  [[nodiscard]] Kernel& kernel_for(const Runtime& runtime, const KernelRegistry::Kernel& registered,
+                                   const DeviceInfo& gpu);
   void draw_sample(const Launch& launch, Timing& timing);
 
-  std::map<Address, KernelId> modules_;
-  std::set<std::string> files_;
-  std::set<KernelId> exposed_; ///< With no device.
-  std::map<Address, Registered> registered_;
   std::set<std::pair<const void*, int>> loaded_; ///< With a device's number.
   std::map<std::pair<Vendor, int>, Device> devices_;
   std::map<KernelId, Kernel> kernels_;
