@@ -7,8 +7,6 @@
 
 #include <kiln/compile.hpp>
 
-#include <algorithm>
-
 namespace kiln {
 
 // Override files and journals store it, so it is the same in every release.
@@ -37,11 +35,18 @@ std::vector<std::string> rtc::files_in(const Image& image) {
 std::vector<Diagnostic> rtc::stale_tuning(const Image& image) {
   const Settings& settings = image.settings();
   if (params::tuned_records(settings).empty()) return {};
-  return stale_tuning(settings, image.compiler(), {source_digest(settings, &image)});
+  const std::string source = source_digest(settings, &image);
+  return stale_tuning(settings, image.compiler(), [&](const std::string& then) { return then != source; });
+}
+
+std::string rtc::tuned_code(std::string_view source, const std::string& key) {
+  for (const std::string_view entry : split(source, ' '))
+    if (entry.starts_with(key + ':')) return std::string(entry.substr(key.size() + 1));
+  return "";
 }
 
 std::vector<Diagnostic> rtc::stale_tuning(const Settings& settings, const std::string& compiler,
-                                          const std::vector<std::string>& sources) {
+                                          const std::function<bool(const std::string&)>& is_other_source) {
   std::vector<Diagnostic> notices;
   for (const params::TunedRecord& record : params::tuned_records(settings)) {
     const auto differs = [](const std::string& then, const std::string& now) {
@@ -51,8 +56,7 @@ std::vector<Diagnostic> rtc::stale_tuning(const Settings& settings, const std::s
     if (differs(record.device, settings.target().device_name()))
       changes.push_back("on " + record.device + ", not " + settings.target().device_name());
     if (differs(record.compiler, compiler)) changes.push_back("with " + record.compiler + ", not " + compiler);
-    if (!record.source.empty() &&
-        !std::ranges::all_of(sources, [&](const std::string& now) { return has(record.source, now); }))
+    if (!record.source.empty() && is_other_source(record.source))
       changes.emplace_back("before the kernels' source changed");
     if (!changes.empty())
       notices.push_back({.level = Level::notice,

@@ -13,8 +13,12 @@ namespace kiln::rtc {
 
 /// A notice for each applied `"tuned"` record that was measured on another device, compiler or source.
 [[nodiscard]] std::vector<Diagnostic> stale_tuning(const Image& image);
-/// A record has to hold each of `sources`.
+/// `is_other_source` judges the `source` of a record.
 [[nodiscard]] std::vector<Diagnostic> stale_tuning(const Settings& settings, const std::string& compiler,
-                                                   const std::vector<std::string>& sources);
+                                                   const std::function<bool(const std::string&)>& is_other_source);
+
+/// For an application, `source` is `KEY:CODE` for each kernel whose variants were measured, divided by spaces. Gives
+/// that code, or "".
+[[nodiscard]] std::string tuned_code(std::string_view source, const std::string& key);
 
 } // namespace kiln::rtc

@@ -102,10 +102,13 @@ Reply work_out(const Question& question, Configuration configuration, const std:
   for (const Diagnostic& notice : all.front().notices()) reply.messages += notice.text() + '\n';
   for (const Settings& settings : all) {
     if (files->has_records()) add_values(reply, settings);
-    std::vector<std::string> codes;
-    for (const params::Kernel& kernel : params::resolve(settings).kernels)
-      if (!kernel.variants.empty()) codes.push_back(files->parameters(kernel.in_application, settings.target()).code);
-    for (const Diagnostic& notice : stale_tuning(settings, "", codes)) reply.messages += notice.text() + '\n';
+    const auto is_other_source = [&](const std::string& source) {
+      return std::ranges::any_of(params::resolve(settings).kernels, [&](const params::Kernel& kernel) {
+        const std::string then = kernel.variants.empty() ? "" : tuned_code(source, kernel.key);
+        return !then.empty() && then != files->parameters(kernel.in_application, settings.target()).code;
+      });
+    };
+    for (const Diagnostic& notice : stale_tuning(settings, "", is_other_source)) reply.messages += notice.text() + '\n';
   }
   reply.replacements = replacements_for(*files, all, gpus, scheduler);
   for (Replacement& replacement : reply.replacements) replacement.file = positions.at(replacement.file);

@@ -1,7 +1,10 @@
 #include "rtc/attach_tuning/tuner/result_file.hpp"
 
+#include "rtc/image/staleness.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/text.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -57,7 +60,7 @@ ResultFile::ResultFile(std::filesystem::path path, const TunedApplication& appli
                           {.selector = tuning::selector_for(application.settings.target())});
   create_file(path_, "{}\n");
   for (const params::TunedRecord& record : params::tuned_records(application.settings))
-    earlier_source_ += record.source;
+    earlier_source_.insert(0, record.source + ' ');
 }
 
 std::string ResultFile::code_of(const std::string& key) const {
@@ -66,12 +69,13 @@ std::string ResultFile::code_of(const std::string& key) const {
   return application_.files->parameters(kernel.in_application, settings.target()).code;
 }
 
-/// The code of each kernel whose variants were measured with it, now or earlier.
+/// The code that each kernel's variants were measured with, now or earlier.
 std::string ResultFile::source_for(const VariantsByKey& variants, const std::vector<Replay>& replays) const {
   std::vector<std::string> codes;
   for (const auto& [key, list] : variants)
-    if (!list.empty() && (has(earlier_source_, code_of(key)) || is_searched(replays, key)))
-      codes.push_back(code_of(key));
+    if (const std::string code = is_searched(replays, key) ? code_of(key) : tuned_code(earlier_source_, key);
+        !list.empty() && !code.empty())
+      codes.push_back(fmt::format("{}:{}", key, code));
   return join(codes, " ");
 }
 
@@ -80,11 +84,10 @@ std::vector<Diagnostic> ResultFile::save(const std::map<std::string, Value>& con
   // Those that were measured and checked with other code need not even fit this.
   VariantsByKey current = earlier_;
   for (auto& [key, list] : current) {
-    const bool has_changed =
-        is_searched(replays, key) && !earlier_source_.empty() && !has(earlier_source_, code_of(key));
-    if (list.empty() || (constants.empty() && !has_changed)) continue;
-    list.clear();
-    outdated_.insert(key);
+    const std::string then = tuned_code(earlier_source_, key);
+    const bool has_changed = is_searched(replays, key) && !then.empty() && then != code_of(key);
+    if (!list.empty() && (has_changed || !constants.empty())) outdated_.insert(key);
+    if (outdated_.contains(key)) list.clear();
   }
   VariantsByKey variants = merged_variants(current, replays);
   tuning::Tuned tuned{.selector = tuning::selector_for(application_.settings.target()),

@@ -15,7 +15,7 @@ namespace {
 bool is_free(const Statement& statement, std::string_view operation) {
   if (!statement.opcode.starts_with(operation) || statement.operands.size() != 3) return false;
   const std::string_view rest = statement.opcode.substr(operation.size());
-  return rest == ".f32" || rest == ".ftz.f32" || rest == ".f64";
+  return has_any(rest, {".f16", ".bf16", ".f32", ".f64"}) && !rest.starts_with(".r");
 }
 
 bool is_a_sum(const Statement& statement) { return is_free(statement, "add") || is_free(statement, "sub"); }
@@ -91,7 +91,10 @@ Ptx::Words loosely_fused_products(const Ptx::Declaration& entry) {
 
 std::string rounding_otherwise(const Ptx::Declaration& entry) {
   std::vector<Edit> edits;
-  for (const std::string_view opcode : loosely_fused_products(entry))
+  const Ptx::Words products = loosely_fused_products(entry);
+  if (std::ranges::any_of(products, [](std::string_view opcode) { return has(opcode, "f16"); }))
+    return std::string(entry.text);
+  for (const std::string_view opcode : products)
     edits.push_back(replacing(entry.text, opcode.substr(0, opcode.find('.')), "mul.rz"));
   return apply_edits(entry.text, edits);
 }

@@ -9,7 +9,7 @@ namespace kiln::rtc::cuda {
 [[nodiscard]] Ptx::Words loosely_fused_products(const Ptx::Declaration& entry);
 
 /// The kernel's text with those rounded towards zero. Data on which it has the kernel's output cannot show how they
-/// are fused.
+/// are fused. Half precision has no other rounding, so such a kernel stays as it is, and no data shows it.
 [[nodiscard]] std::string rounding_otherwise(const Ptx::Declaration& entry);
 
 } // namespace kiln::rtc::cuda

@@ -175,6 +175,7 @@ Survey::Attempt Survey::under_newer_standard(const Attempt& full, const std::vec
   });
   for (std::size_t at = 0; at < targets.size(); ++at)
     newer.images.push_back(full.images[at] ? attempt(newer.draft, {targets[at]}).images[0] : std::nullopt);
+  ahead.wait(); // What it throws is thrown again when its answer counts.
   return newer;
 }
 
@@ -192,19 +193,20 @@ Survey::Attempt Survey::choose(const Source& source, const std::vector<Target>& 
     if (Attempt newer = way(true, false); newer.built() >= full.built()) full = std::move(newer);
 
   // kiln's own headers need C++20, so an older standard stays only where it matters.
-  std::optional<Attempt> newer;
-  const auto takes_any_standard = [&] {
-    if (!newer) newer = under_newer_standard(full, targets);
-    return agrees(*newer, full);
+  std::shared_future<Attempt> newer;
+  const auto start_newer = [&] {
+    if (!newer.valid() && full.draft.keeps_standard)
+      newer = std::async([&] { return under_newer_standard(full, targets); });
   };
 
   // NVRTC ignores a limit on registers once a kernel has bounds.
   const auto limits_registers = [](const auto& each) { return has(join(each.second, " "), "--maxrregcount"); };
   if (!full.built().front() || std::ranges::none_of(source.flags.options, limits_registers)) {
     Attempt quick = first_quick.get();
-    if (!standard.empty() && standard != "c++20" && (quick.built() != full.built() || !agrees(quick, full)) &&
-        (quick.is_anywhere() || !full.is_anywhere() || !takes_any_standard()))
+    if (!standard.empty() && standard != "c++20" && (quick.built() != full.built() || !agrees(quick, full))) {
+      start_newer();
       if (Attempt as_given = way(false, true); !agrees(quick, as_given)) quick = std::move(as_given);
+    }
     if (!quick.is_anywhere() && !full.is_anywhere()) throw_best(full.faults.front(), quick.faults.front());
     if (agrees(quick, full)) {
       require_no_full_compiler(quick, full);
@@ -215,7 +217,8 @@ Survey::Attempt Survey::choose(const Source& source, const std::vector<Target>& 
     // A kernel has one kind of compiler for both vendors.
     if (quick.built().front() && !full.built().front()) return choose(source, {targets.front()}, result);
   }
-  return full.draft.keeps_standard && takes_any_standard() ? *newer : full;
+  start_newer();
+  return newer.valid() && agrees(newer.get(), full) ? newer.get() : full;
 }
 
 void Survey::read_launches(Result& result, const Target& target) const {

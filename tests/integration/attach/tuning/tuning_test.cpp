@@ -250,8 +250,24 @@ TEST_F(Tuning, VariantsFromAnotherGpuOrOtherCodeAreSaidToBeStale) {
   EXPECT_EQ(launches_with(file, "small").err, "");
   EXPECT_THAT(launches_with(replace_all(file, "H100", "A2"), "small").err, HasSubstr("measured on A2, not H100"));
   const std::string code = Json::parse(file)["tuned"]["sm_90"]["source"];
-  EXPECT_THAT(launches_with(replace_all(file, code, "other"), "small").err,
+  EXPECT_THAT(launches_with(replace_all(file, code, "stir:other"), "small").err,
               HasSubstr("before the kernels' source changed"));
+}
+
+TEST_F(Tuning, OnlyVariantsThatWereMeasuredWithOtherCodeAreRemoved) {
+  const auto start_from = [&](const std::string& source) {
+    (void)scratch_.write("site.json",
+                         R"({"set": {"scale.variants": [{"threads": 7}]}, "tuned": {"sm_90": {"source": ")" + source +
+                             "\"}}}");
+  };
+  start_from("stir:other");
+  EXPECT_THAT(tune("scale")["remarks"], IsEmpty());
+  EXPECT_EQ(variants_of("scale").size(), 2);
+
+  start_from("scale:other");
+  variables_["STAND_IN_FAULT"] = "slow later";
+  EXPECT_THAT(tune("scale")["remarks"].dump(), HasSubstr("the earlier variants of scale"));
+  EXPECT_THAT(start({"kiln", "explain", application(), "--config", "site.json"}).out, Not(HasSubstr("variants")));
 }
 
 TEST_F(Tuning, AVariantIsTheSameHoweverItIsSpelled) {

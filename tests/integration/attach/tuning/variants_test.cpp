@@ -130,6 +130,14 @@ TEST(Baking, FindsTheProductsWhoseFusionBakingCouldChange) {
   EXPECT_EQ(count("mul.f32 %t, %x, %x; st.global.f32 [%a], %t; add.f32 %y, %x, %t;"), 1);
 }
 
+TEST(Baking, NoInputShowsHowHalfPrecisionIsFused) {
+  const std::string text =
+      ".entry k() { ld.global.b16 %x, [%a]; { mul.f16 %t, %x, %x; } st.global.b16 [%a], %t; { add.f16 %y, %x, %t; } }";
+  EXPECT_TRUE(rtc::cuda::effects_of({{text}}, "k").may_round_otherwise);
+  EXPECT_EQ(rtc::cuda::rounding_otherwise(*rtc::cuda::Ptx(text).find("k")), text);
+  EXPECT_FALSE(rtc::cuda::effects_of({{replace_all(text, "mul.", "mul.rn.")}}, "k").may_round_otherwise);
+}
+
 TEST(Baking, SeesTheEffectsOfTheFunctionsThatAKernelCallsInAnyUnit) {
   const auto effects_with = [](const std::string& statement) {
     return rtc::cuda::effects_of(
