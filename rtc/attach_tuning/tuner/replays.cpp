@@ -230,8 +230,9 @@ private:
 std::vector<Replay> plan_replays(const Job& job, const Observed& run,
                                  const std::map<std::string, std::vector<params::Variant>>& earlier) {
   std::vector<Replay> replays;
+  const double total = std::max(run.kernel_milliseconds(), 1e-9);
   for (const KernelProfile& kernel : run.profile.kernels)
-    add_replays(job, kernel, kernel.milliseconds / std::max(run.kernel_milliseconds(), 1e-9), replays);
+    add_replays(job, kernel, kernel.milliseconds / total, replays);
   std::ranges::sort(replays, {},
                     [](const Replay& each) { return std::tuple(-each.share, each.name, each.group.typical.ordinal); });
   for (Replay& replay : replays)

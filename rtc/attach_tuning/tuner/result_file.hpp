@@ -20,7 +20,6 @@ public:
   /// Makes it if it is missing. Throws InputError if it could not be written.
   ResultFile(std::filesystem::path path, const TunedApplication& application);
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// Gives the notices.
   std::vector<Diagnostic> save(const std::map<std::string, Value>& constants, const std::vector<Replay>& replays,
                                double gain, std::size_t evaluations);

@@ -1,8 +1,7 @@
 #include "rtc/attach_tuning/tuner/variant_space.hpp"
 
+#include "rtc/attach_tuning/tuner/job.hpp"
 #include "src/target/limits.hpp"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -76,8 +75,8 @@ int VariantSpace::resident_blocks_with(const Resources& resources) const {
 
 Settings VariantSpace::settings(const tuning::Point& point) const {
   if (point.empty()) return current_;
-  return Settings(current_).apply_text(
-      fmt::format(R"({{"set": {{"{}.variants": [{}]}}}})", key_, variant(point).json()), "a candidate");
+  return Settings(current_).apply_text(override_text({{key_ + ".variants", '[' + variant(point).json() + ']'}}),
+                                       "a candidate");
 }
 
 std::map<std::string, Value> VariantSpace::values(const tuning::Point& point) const {
