@@ -48,6 +48,7 @@ std::string Orders::issue() const {
   nlohmann::json given{
       {"format", orders_format}, {"output", full(output)}, {"report", full(report)}, {"journal", full(journal)}};
   given["flush_cache"] = flush_cache;
+  given["tolerance"] = tolerance;
   put(given, "evaluations", evaluations);
   put(given, "milliseconds", milliseconds);
   put(given, "seed", seed);
@@ -70,10 +71,14 @@ Orders Orders::received() {
   orders.report = given.value("report", "");
   orders.journal = given.value("journal", "");
   orders.flush_cache = given.value("flush_cache", false);
+  orders.tolerance = given.value("tolerance", "");
   return orders;
 }
 
 void Orders::apply(TuneOptions& options) const {
+  if (!tolerance.empty())
+    throw InputError("--tolerance is for an attached application; this one calls kiln::tune(), so give its step a "
+                     "`check` that allows the difference");
   // Other arguments or another output suggest other data. Ranks share a search whatever they are given.
   const Digest caller = folder.empty() || rank()
                             ? Digest()

@@ -19,6 +19,7 @@ struct Orders {
   std::filesystem::path report{};
   std::filesystem::path journal{};
   bool flush_cache = false;
+  std::string tolerance{};
 
   /// As NAME=VALUE, for the application's environment. Writes the rest into `folder`.
   [[nodiscard]] std::string issue() const;

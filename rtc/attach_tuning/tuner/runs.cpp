@@ -73,7 +73,11 @@ Observed Runs::run(const Options& options) const {
   const Descriptor log = open_file(folder / "output", O_WRONLY | O_CREAT, 0600);
   Invocation own = command;
   for (const std::string& variable : agent_variables(agent, folder)) own.set(variable);
-  own.set("KILN_CONFIG=" + join({options.configuration.begin(), options.configuration.end()}, ":"));
+  std::vector<std::string> files(options.configuration.begin(), options.configuration.end());
+  for (std::size_t at = 0; at < files.size(); ++at)
+    if (has(files[at], ":")) // It would divide the variable.
+      std::filesystem::create_symlink(options.configuration[at], files[at] = folder / (std::to_string(at) + ".json"));
+  own.set("KILN_CONFIG=" + join(files, ":"));
 
   auto start = std::chrono::steady_clock::now();
   Child child(own, options.is_quiet ? std::vector{-1, log.get(), log.get()} : std::vector{-1, output, STDERR_FILENO});

@@ -40,7 +40,7 @@ AttachedTuning::AttachedTuning(const Supervision& supervision, Invocation& comma
                 for (const std::string_view line : split(text, '\n')) fmt::print(stderr, "kiln: {}\n", printable(line));
               }};
   request_.flags.folder.clear();
-  if (!supervision.tolerance.empty()) request_.tolerance = rtc::attach::Tolerance::from(supervision.tolerance);
+  if (!request_.flags.tolerance.empty()) request_.tolerance = rtc::attach::Tolerance::from(request_.flags.tolerance);
   if (::isatty(STDERR_FILENO) == 1) request_.on_progress = progress_printer(stderr);
   request_.runs.pause = [this, &signals](std::chrono::milliseconds time) {
     const timespec limit{0, std::chrono::nanoseconds(time).count()};
@@ -64,10 +64,6 @@ int AttachedTuning::run(double seconds) {
                    .notes = {{.message = "link it with kiln::attach, run it where there is a GPU, and have it end by "
                                          "exit() or by returning from main"}}});
   }
-  if (const std::string output =
-          request_.flags.output.empty() ? "" : std::filesystem::absolute(request_.flags.output).string();
-      has(output, ":"))
-    throw InputError(output + " has a colon, which would divide it in KILN_CONFIG");
   try {
     const rtc::attach::TuningSummary summary = rtc::attach::tune_application(request_, std::move(first_));
     fmt::print("{}", supervision_.json ? summary.json() : summary.text());

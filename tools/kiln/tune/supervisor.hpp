@@ -11,7 +11,6 @@ struct Supervision {
   tuning::Orders orders{}; ///< Without a folder.
   double hang_seconds = 0; ///< 0: what the library derives from the current values.
   bool json = false;       ///< The application's standard output then goes to standard error.
-  std::string tolerance{};
 };
 
 /// Runs the application, and starts it again whenever a candidate ends it or hangs. Gives the exit code.

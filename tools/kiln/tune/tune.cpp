@@ -153,10 +153,10 @@ int run_tune(const TuneFlags& flags) {
                                      .output = flags.output,
                                      .report = flags.report,
                                      .journal = flags.journal,
-                                     .flush_cache = flags.flush_cache},
+                                     .flush_cache = flags.flush_cache,
+                                     .tolerance = flags.tolerance},
                           .hang_seconds = seconds_in(flags.hang_seconds, "--hang-limit").value_or(0),
-                          .json = flags.json,
-                          .tolerance = flags.tolerance};
+                          .json = flags.json};
   if (const std::optional<double> seconds = seconds_in(flags.seconds, "--time"))
     supervision.orders.milliseconds = static_cast<std::uint64_t>(std::ceil(*seconds * 1000));
   return supervise(std::move(supervision));

@@ -95,6 +95,15 @@ TEST_F(Tuning, EachProblemSizeGetsAVariantAndEveryRunHasTheApplicationsOwnOutput
     EXPECT_THAT(entry.path().string(), Not(HasSubstr("journal")));
 }
 
+TEST_F(Tuning, TheOutputsPathMayHaveAColon) {
+  (void)scratch_.write("run:1/site.json", "{}");
+  const Ran ran =
+      start({"kiln", "tune", "--json", "--budget", "24", "--out", "run:1/site.json", "--", application(), "small"});
+  ASSERT_EQ(ran.code, 0) << ran.err;
+  EXPECT_EQ(Json::parse(ran.out)["gain"], 2);
+  EXPECT_THAT(scratch_.read("run:1/site.json"), HasSubstr("stir.variants"));
+}
+
 TEST_F(Tuning, TheSavedMemoryIsOnTheHostWhereTheDeviceHasNoRoom) {
   variables_["STAND_IN_FREE"] = "0";
   EXPECT_EQ(tune("small")["gain"], 2);

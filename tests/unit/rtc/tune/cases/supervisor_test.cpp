@@ -28,6 +28,13 @@ TEST(TuneSupervisor, RecordsACrashAndAHangAndGoesOn) {
   EXPECT_EQ(project.settings().apply_file(project / "out.json").value<int>("choice"), 3);
 }
 
+TEST(TuneSupervisor, RefusesAToleranceThatTheApplicationsStepWouldIgnore) {
+  const TuneProject project(choices_to(1), "out[1] = choice;");
+  const Ran ran = run({"kiln", "tune", "--tolerance", "1e-5", "--", subject(), project.defaults(), "cpu"});
+  EXPECT_NE(ran.code, 0);
+  EXPECT_THAT(ran.err, HasSubstr("--tolerance is for an attached application"));
+}
+
 TEST(TuneSupervisor, MeasuresARepeatedSearchAfreshAndResumesEach) {
   const TuneProject project(choices_to(1), "out[1] = choice;");
   const auto checks = [&](std::vector<std::string> command) {
