@@ -12,8 +12,8 @@
 namespace kiln::rtc::cpu {
 namespace {
 
-// Not Boost's public `fiber`, which makes a barrier measurably slower (docs/cpu.md) and would put frames of ours on
-// every stack.
+// Not Boost's public `fiber`, which makes a barrier measurably slower (docs/backends.md) and would put frames of ours
+// on every stack.
 namespace fcontext = boost::context::detail;
 static_assert(sizeof(fcontext::transfer_t) == sizeof(abi::Transfer));
 
