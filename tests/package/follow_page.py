@@ -1,7 +1,7 @@
 """Follows a page of the manual in the working directory: saves its files, runs its commands, compares what they print.
 
 A block is a file if the text before it ends in "`NAME`:". In a console block, `...` stands for any text, and a command
-has to fail exactly if the page shows an error for it.
+has to fail exactly if the page shows an error for it. One that ends in "# needs a GPU" runs only on the pages' sm_90.
 """
 
 import re
@@ -36,6 +36,7 @@ def run(shell: "subprocess.Popen[str]", command: str) -> tuple[int, str]:
 def follow(page: str) -> None:
     commands = 0
     with subprocess.Popen(["bash"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as shell:
+        has_gpu = '"sm_90"' in run(shell, "kiln devices --json")[1]
         for name, language, text in BLOCK.findall(page):
             if language != "console":
                 if name:
@@ -43,6 +44,9 @@ def follow(page: str) -> None:
                 continue
             for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                 command, _, shown = entry.partition("\n")
+                if command.endswith("# needs a GPU") and not has_gpu:
+                    print(f"$ {command}\nskipped: this machine has no sm_90 GPU", flush=True)
+                    continue
                 code, printed = run(shell, command)
                 print(f"$ {command}\n{printed}", end="", flush=True)
                 if (code != 0) != ("error:" in shown) or not re.fullmatch(pattern_of(shown), printed, re.DOTALL):

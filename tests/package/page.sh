@@ -3,13 +3,14 @@
 # shellcheck source=tests/package/common.sh
 source "$(dirname "$0")/common.sh"
 
-export PATH=$PREFIX/bin:${CMAKE%/*}:$PATH CXXFLAGS="-Wall -Wextra -Werror"
+[[ -n $NVCC ]] || skip_without nvcc
+cp -a "$PREFIX" prefix # Neither pkg-config's flags nor nvcc's link take a space in these paths.
+export PATH=$scratch/prefix/bin:${CMAKE%/*}:${NVCC%/*}:$PATH CXXFLAGS="-Wall -Wextra -Werror"
 kiln build "$here/project/app.json" --target sm_90 >/dev/null || { (($? == 3)) && skip_without NVRTC; } || fail "kiln build"
-ln -s "$PREFIX" prefix # A shell does not undo pkg-config's escapes, so it needs a name with no space.
 export PKG_CONFIG_PATH=$scratch/prefix/$LIBDIR/pkgconfig
 mkdir empty
 cd empty
+ln -s "$SOURCE/tools" tools # The README is read in a checkout.
 python3 "$here/follow_page.py" "$SOURCE/$1"
 
-# Where the page has not built its project itself.
-[[ -d build ]] || { "$CMAKE" -S . -B build && "$CMAKE" --build build; }
+[[ ! -f CMakeLists.txt ]] || { "$CMAKE" -S . -B build && "$CMAKE" --build build; }
