@@ -1,7 +1,8 @@
 """Follows a page of the manual in the working directory: saves its files, runs its commands, compares what they print.
 
 A block is a file if the text before it ends in "`NAME`:". In a console block, `...` stands for any text, and a command
-has to fail exactly if the page shows an error for it. One that ends in "# needs a GPU" runs only on the pages' sm_90.
+has to fail exactly if the page shows an error for it. One that ends in "# needs a GPU" is skipped unless this
+machine has an sm_90, which the pages build for.
 """
 
 import re
