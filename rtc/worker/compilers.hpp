@@ -19,7 +19,8 @@ using Reply = std::variant<Failure, std::string, Ir, Inspection, Binary>;
 /// Loads each compiler at its first call, and keeps it.
 class LoadedCompilers {
 public:
-  [[nodiscard]] Reply run(Call& call);
+  /// `next` is for a `PrecompileRequest`.
+  [[nodiscard]] Reply run(Call& call, const BackendCompiler::NextSource& next = {});
 
 private:
   std::map<std::string, std::unique_ptr<BackendCompiler>> compilers_;
