@@ -131,7 +131,7 @@ def report_cold(workload: Workload, wanted: list[str], options: argparse.Namespa
 
 def report_warm(workload: Workload, rounds: int) -> None:
     print(f"{'warm':<32}{'ms':>7}{'plain':>7}{'ratio':>7}   ms to read, compile, load, get handles")
-    ways = {"kiln": "compile_and_load", "steps": "compile, then load"}
+    ways = {"embedded": "embedded", "kiln": "from files", "steps": "compile, then load"}
     for program in ("separate", "single"):
         sides: dict[str, Callable[[], Sample]] = {how: functools.partial(workload.start, program, how) for how in ways}
         if (workload.folder / "all.cubin").exists():

@@ -1,6 +1,6 @@
 // One sample for bench_startup, as JSON:
-//   startup_timer (kiln | steps) DEFAULTS CACHE [OVERRIDE] | change DEFAULTS CACHE NAME | driver (CUBIN KERNEL)...
-//                 | nvrtc SOURCE N
+//   startup_timer (kiln | steps | embedded) DEFAULTS CACHE [OVERRIDE] | change DEFAULTS CACHE NAME
+//                 | driver (CUBIN KERNEL)... | nvrtc SOURCE N
 
 #include "rtc/toolchain/compiler.hpp"
 #include "src/support/library.hpp"
@@ -10,9 +10,12 @@
 #include <kiln/kiln.hpp>
 
 #include <cuda.h>
+#include <fcntl.h>
 #include <nvrtc.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <deque>
 #include <span>
 
 struct St {
@@ -62,14 +65,41 @@ void time_change(const Device& device, Arguments arguments) {
   fmt::print(R"({{"live": {}, "whole": {}}})", times[0], times[1]);
 }
 
-void time_kiln(const Device& device, Arguments arguments, bool in_steps) {
+/// What `kiln_add_program` puts into an application, mapped and untouched as a loader leaves it.
+class Embedded {
+public:
+  explicit Embedded(const std::filesystem::path& defaults) : defaults_(defaults), json_(mapped(defaults)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(defaults.parent_path()))
+      if (entry.path().extension() == ".cu" || entry.path().extension() == ".h")
+        files_.push_back({paths_.emplace_back(entry.path().lexically_relative(defaults.parent_path())),
+                          mapped(entry.path()), static_cast<int>(files_.size())});
+  }
+
+  [[nodiscard]] Program program() const { return detail::embedded_program(defaults_, json_, files_, ""); }
+
+private:
+  static std::string_view mapped(const std::filesystem::path& path) {
+    const std::size_t size = file_size(path);
+    return {static_cast<const char*>(::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, open_file(path, O_RDONLY).get(), 0)),
+            size};
+  }
+
+  std::string defaults_;
+  std::string_view json_;
+  std::deque<std::string> paths_;
+  std::vector<detail::EmbeddedFile> files_;
+};
+
+void time_kiln(const Device& device, Arguments arguments, std::string_view how) {
+  const bool in_steps = how == "steps";
+  const auto embedded = how == "embedded" ? std::optional<Embedded>(arguments[0]) : std::nullopt;
   const double before = peak_megabytes();
   std::optional<Settings> settings;
   std::optional<Image> image;
   std::optional<Module> module;
   std::vector<KernelBase> kernels;
   const double read = seconds([&] {
-    settings.emplace(Program::from_file(arguments[0]), device.target());
+    settings.emplace(embedded ? embedded->program() : Program::from_file(arguments[0]), device.target());
     if (arguments.size() > 2) settings->apply_file(arguments[2]);
   });
   const CompileOptions options{.cache = {.directory = arguments[1]}};
@@ -133,7 +163,7 @@ void sample(const std::vector<std::string>& arguments) {
 
   const Arguments rest = Arguments(arguments).subspan(1);
   if (arguments[0] == "change") return time_change(device, rest);
-  if (arguments[0] == "kiln" || arguments[0] == "steps") return time_kiln(device, rest, arguments[0] == "steps");
+  if (arguments[0] != "driver" && arguments[0] != "nvrtc") return time_kiln(device, rest, arguments[0]);
   fmt::print(R"({{"seconds": {}}})", seconds([&] {
                arguments[0] == "driver" ? load_cubins(driver, rest) : compile_as_one_unit(driver, device, rest);
              }));
