@@ -32,8 +32,8 @@ void Stages::find(Step& step) {
 }
 
 std::vector<Step*> Stages::look_up(const std::vector<Step*>& steps) {
-  // Reading, checking and unpacking entries is half of a warm start's work.
-  constexpr std::size_t most_threads = 6;
+  // Reading, checking and unpacking entries is half of a warm start's work. More threads slow the driver down.
+  constexpr std::size_t most_threads = 3;
   constexpr std::size_t fewest_for_a_thread = 8;
   in_parallel(steps.size(), std::min(most_threads, steps.size() / fewest_for_a_thread),
               [&](std::size_t at) { find(*steps[at]); });

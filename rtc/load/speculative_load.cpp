@@ -25,7 +25,7 @@ SpeculativeLoad::Guess SpeculativeLoad::load(Driver& driver, const std::string& 
   std::unique_ptr<LoadedBinary> loaded = driver.load(*binary);
   // The driver puts off some of its work until it is asked for a function.
   for (const KernelSymbol& kernel : binary->symbols.kernels) (void)loaded->function(kernel);
-  return {binary->symbols.kernels.front().probe_symbol, std::move(binary->code), std::move(loaded)};
+  return {binary->symbols.kernels.front().probe_symbol, Digest::of(binary->code), std::move(loaded)};
 } catch (const Error&) {
   return {}; // If this start needs that binary, loading it again says what is wrong.
 }
@@ -53,7 +53,8 @@ void SpeculativeLoad::finish() {
 
 std::unique_ptr<LoadedBinary> SpeculativeLoad::take(const Binary& binary) {
   const auto guess = by_probe_.find(binary.symbols.kernels.at(0).probe_symbol);
-  return guess != by_probe_.end() && guess->second.code == binary.code ? std::move(guess->second.loaded) : nullptr;
+  return guess != by_probe_.end() && guess->second.code == Digest::of(binary.code) ? std::move(guess->second.loaded)
+                                                                                   : nullptr;
 }
 
 } // namespace kiln::rtc

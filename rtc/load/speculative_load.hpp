@@ -24,7 +24,7 @@ public:
 private:
   struct Guess {
     std::string probe{};
-    std::string code{};
+    Digest code{}; ///< To keep the bytes would cost more in page faults than hashing them does.
     std::unique_ptr<LoadedBinary> loaded{};
   };
 

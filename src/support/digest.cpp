@@ -1,6 +1,6 @@
 #include "src/support/digest.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -21,6 +21,6 @@ Digest Digest::then(const Digest& other) const noexcept {
   return of({reinterpret_cast<const char*>(words.data()), sizeof words});
 }
 
-std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
+std::string Digest::hex() const { return fmt::format(FMT_COMPILE("{:016x}{:016x}"), high, low); }
 
 } // namespace kiln

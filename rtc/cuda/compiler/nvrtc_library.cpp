@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -94,6 +95,9 @@ NvrtcLibrary::Compiled NvrtcLibrary::run_after(SourceSet prefix, const std::vect
   constexpr std::string_view pause = "kiln_pause.h";
   constexpr std::string_view rest = "kiln_rest.h";
   if (is_before(12, 4)) throw Failure(name() + " cannot be given headers in the middle of a compile");
+  // The parser takes memory in blocks of this size, and a fork copies a third of them. Mapped, they go back to the
+  // system as soon as it has finished.
+  ::mallopt(M_MMAP_THRESHOLD, 64 << 10);
   const std::filesystem::path common = "common"; // In the worker's own folder.
   for (const SourceFile& file : files_on_disk(prefix)) write_file(common / file.name, file.text);
   write_file(common / pause, "");
@@ -107,6 +111,7 @@ NvrtcLibrary::Compiled NvrtcLibrary::run_after(SourceSet prefix, const std::vect
   std::optional<TemporaryDirectory> folder;
   std::size_t kernels = 0;
   const auto add_the_rest = [&](const SourceSet& source) {
+    ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
     if (options(source) != own) throw Failure("error: the prefix was parsed with other options\n");
     const std::filesystem::path& path = folder.emplace().path();
     for (const SourceFile& header : source.headers)
