@@ -31,6 +31,7 @@ AssembleRequest assembly_of(const source::Tree& tree, const std::vector<const Un
     return parameter_of_another_size(kernel, symbol);
   });
   AssembleRequest request{codegen_for(*units.front()), std::move(ir)};
+  request.lists_all_kernels = units.front()->keeps_own_bounds;
   for (const Unit* unit : units)
     for (const std::size_t index : unit->kernels)
       if (const params::Kernel& kernel = unit->kernel(index); unit->keeps_own_bounds)

@@ -52,7 +52,8 @@ struct LinkRequest {
 struct AssembleRequest {
   Codegen codegen{};
   Ir ir{};
-  std::vector<Bounds> bounds{}; ///< For each of its kernels.
+  std::vector<Bounds> bounds{};   ///< For each of its kernels.
+  bool lists_all_kernels = false; ///< The binary's symbols go on with those that nobody asked for.
 };
 
 /// One source of an application's module, as its compiler left it.
@@ -131,7 +132,7 @@ void fields(auto& io, PrecompileRequest& r) { io(r.source); }
 void fields(auto& io, InspectRequest& r) { io(r.source); }
 void fields(auto& io, Inspection& i) { io(i.uses, i.host_callers, i.extern_variables, i.names); }
 void fields(auto& io, LinkRequest& r) { io(r.codegen, r.objects, r.options, r.kernels, r.constants); }
-void fields(auto& io, AssembleRequest& r) { io(r.codegen, r.ir, r.bounds); }
+void fields(auto& io, AssembleRequest& r) { io(r.codegen, r.ir, r.bounds, r.lists_all_kernels); }
 void fields(auto& io, ModuleUnit& u) { io(u.ir, u.options, u.object); }
 void fields(auto& io, ModuleCode& c) { io(c.units, c.is_linked, c.symbols); }
 void fields(auto& io, SiteBounds& s) { io(s.symbol, s.bounds, s.variants); }

@@ -2,6 +2,7 @@
 
 #include "rtc/cuda/compiler/linker.hpp"
 #include "rtc/cuda/ir/fatbin.hpp"
+#include "rtc/cuda/ir/ptx.hpp"
 #include "rtc/cuda/ir/ptx_symbols.hpp"
 #include "rtc/cuda/ir/rebuild.hpp"
 #include "src/support/text.hpp"
@@ -13,6 +14,17 @@ namespace kiln::rtc::cuda {
 namespace {
 
 bool is_quiet(const std::string& option) { return option == "-w" || option == "--disable-warnings"; }
+
+AssembleRequest with_all_kernels(AssembleRequest request) {
+  std::vector<KernelSymbol>& kernels = request.ir.symbols.kernels;
+  const Ptx ptx(request.ir.modules.at(0));
+  for (const Ptx::Declaration& each : ptx.declarations())
+    if (each.is_kernel() && !each.body.empty() && std::ranges::count(kernels, each.name, &KernelSymbol::symbol) == 0)
+      kernels.push_back({.symbol = std::string(each.name), .syncs_grid = ptx.syncs_grid(each.name)});
+  request.bounds.resize(kernels.size());
+  request.lists_all_kernels = false;
+  return request;
+}
 
 } // namespace
 
@@ -47,6 +59,7 @@ Ir CudaCompiler::link(const LinkRequest& request) {
 }
 
 Binary CudaCompiler::assemble(const AssembleRequest& request) {
+  if (request.lists_all_kernels) return assemble(with_all_kernels(request));
   const Architecture architecture = architecture_for(request.codegen);
   Binary binary = cuda::assemble(request, [&](const std::string& ptx, bool needs_runtime) {
     if (architecture.ptx) return MachineCode{};

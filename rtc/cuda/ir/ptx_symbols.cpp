@@ -179,7 +179,7 @@ std::vector<ListedKernel> kernels_in(std::string_view ptx) {
   std::vector<ListedKernel> kernels;
   for (const Ptx::Declaration& each : module.declarations())
     if (each.is_kernel() && !each.body.empty())
-      kernels.push_back({source_name(each.name), std::string(module.file(each.file))});
+      kernels.push_back({std::string(each.name), source_name(each.name), std::string(module.file(each.file))});
   return kernels;
 }
 

@@ -90,11 +90,11 @@ std::vector<ListedKernel> kernels_in(const Binary& binary) {
       open->file = line.substr(0, line.rfind(':'));
     } else if (line.ends_with(':') && !line.starts_with('\t')) {
       const std::string symbol(line.substr(0, line.size() - 1));
-      open = all.contains(symbol) ? &kernels.emplace_back(ListedKernel{source_name_of_llvm(symbol)}) : nullptr;
+      open = all.contains(symbol) ? &kernels.emplace_back(ListedKernel{symbol, source_name_of_llvm(symbol)}) : nullptr;
     }
   }
   if (binary.assembly.empty())
-    for (const auto& [symbol, resources] : all) kernels.push_back({source_name_of_llvm(symbol)});
+    for (const auto& [symbol, resources] : all) kernels.push_back({symbol, source_name_of_llvm(symbol)});
   return kernels;
 }
 

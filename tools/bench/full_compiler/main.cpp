@@ -1,4 +1,5 @@
-// `kiln build` with "compiler": "full", cold and warm, against `nvcc -cubin` on the same file. All are whole processes.
+// `kiln build` with "compiler": "full", cold and warm, against `nvcc -cubin` on the same file, and `kiln init`
+// against `nvcc -c`. All are whole processes.
 
 #include "src/support/process.hpp"
 #include "src/support/publish.hpp"
@@ -67,6 +68,16 @@ void measure(const char* name, const char* source, const std::string& nvcc) {
       "{}: nvcc {:.2f} s; cold {:.2f} of that; warm {:.1f} ms, {:.2f}% of cold; {} registers against nvcc's {}\n", name,
       times[0], times[1] / times[0], times[2] * 1e3, times[2] / times[1] * 100, kernel.at("registers").get<int>(),
       std::stoi(of_nvcc.substr(used + 5)));
+
+  const std::vector<std::string> flags{"-arch=sm_90", "-std=c++17", "--expt-relaxed-constexpr",
+                                       "-DGAIN=2",    "-isystem",   KILN_EIGEN_FOLDER};
+  const auto with_flags = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    return [&, arguments] { return timed(arguments, of_kiln); };
+  };
+  const std::vector<double> first = benchmarks::in_turn(
+      3, {with_flags({nvcc, "-c", "k.cu"}), with_flags({KILN_COMMAND, "init", "k.cu", "--no-cache", "--"})});
+  fmt::print("{}: nvcc -c {:.2f} s; kiln init {:.2f} of that\n", name, first[0], first[1] / first[0]);
 }
 
 } // namespace

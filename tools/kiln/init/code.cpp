@@ -4,7 +4,6 @@
 #include "rtc/cuda/ir/ptx_tokens.hpp"
 #include "rtc/image/image_data.hpp"
 #include "rtc/toolchain/elf.hpp"
-#include "src/params/resolved.hpp"
 #include "src/support/access.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/init/names.hpp"
@@ -110,25 +109,20 @@ bool operator==(const KernelCode& one, const KernelCode& other) {
 }
 
 std::map<std::string, Launch> launches_in(const Image& image) {
-  const params::Resolved& resolved = params::resolve(image.settings());
-  const bool is_cuda = image.settings().target().backend() == Backend::cuda;
+  const rtc::Binary& binary = detail::Access::impl(image).binaries.front().compiled;
+  const Ptx ptx(image.settings().target().backend() == Backend::cuda ? std::string_view(binary.assembly) : "");
+  const rtc::SymbolGraph graph = ptx.graph([](const Ptx::Declaration&) { return false; });
+  const auto is_dynamic_shared = [&](std::string_view name) {
+    return ptx.find(name)->has(".extern") && ptx.find(name)->has(".shared");
+  };
   std::map<std::string, Launch> launches;
-  for (const detail::BinaryData& binary : detail::Access::impl(image).binaries) {
-    const Ptx ptx(is_cuda ? std::string_view(binary.compiled.assembly) : "");
-    const rtc::SymbolGraph graph = ptx.graph([](const Ptx::Declaration&) { return false; });
-    for (std::size_t at = 0; at < binary.kernels.size(); ++at) {
-      const rtc::KernelSymbol& symbol = binary.compiled.symbols.kernels[at];
-      Launch& launch = launches[resolved.kernels[binary.kernels[at]].name] = {.resources = symbol.resources,
-                                                                              .block = symbol.block,
-                                                                              .cluster = symbol.cluster,
-                                                                              .syncs_grid = symbol.syncs_grid};
-      const Ptx::Declaration* entry = ptx.find(symbol.symbol);
-      if (entry == nullptr) continue;
-      launch.has_dynamic_shared = std::ranges::any_of(graph.reachable({entry->name}), [&](std::string_view name) {
-        return ptx.find(name)->has(".extern") && ptx.find(name)->has(".shared");
-      });
-    }
-  }
+  for (const rtc::KernelSymbol& kernel : binary.symbols.kernels)
+    launches[kernel.symbol] = {.resources = kernel.resources,
+                               .block = kernel.block,
+                               .cluster = kernel.cluster,
+                               .syncs_grid = kernel.syncs_grid,
+                               .has_dynamic_shared =
+                                   std::ranges::any_of(graph.reachable({kernel.symbol}), is_dynamic_shared)};
   return launches;
 }
 

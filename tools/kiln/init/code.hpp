@@ -29,7 +29,7 @@ private:
   std::vector<KernelCode> kernels_;
 };
 
-/// Of an image from `Trial::named`, by the kernels' keys.
+/// Of an image from `Trial::whole`, by the kernels' symbols.
 [[nodiscard]] std::map<std::string, Launch> launches_in(const Image& image);
 
 } // namespace kiln::cli::init

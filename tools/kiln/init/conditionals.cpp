@@ -4,7 +4,6 @@
 #include "src/source/host_code.hpp"
 #include "src/support/edits.hpp"
 #include "src/support/text.hpp"
-#include "tools/kiln/init/code.hpp"
 
 #include <fmt/format.h>
 
@@ -147,18 +146,6 @@ Json constant_of(std::string_view type, std::uint64_t bits) {
   return nullptr;
 }
 
-/// Calls `take` with all of the items, and with each half of what it turns down.
-template <class Item, class Take> void take_most(std::span<const Item> items, const Take& take) {
-  try {
-    if (items.empty() || take(items)) return;
-  } catch (const CompileError&) { // NOLINT(bugprone-empty-catch): so is each of these.
-  } catch (const InputError&) {   // NOLINT(bugprone-empty-catch)
-  }
-  if (items.size() == 1) return;
-  take_most(items.first(items.size() / 2), take);
-  take_most(items.subspan(items.size() / 2), take);
-}
-
 } // namespace
 
 bool take_same_branches(const Trial& trial, const FilesOf& files, const Draft& one, const Draft& other,
@@ -173,14 +160,13 @@ bool take_same_branches(const Trial& trial, const FilesOf& files, const Draft& o
   return false;
 }
 
-std::map<std::string, Json> defaults_as_constants(const Trial& trial, const FilesOf& files, Draft draft,
-                                                  const std::vector<Image>& images) {
+std::map<std::string, Json> defaults_as_constants(const Trial& trial, const FilesOf& files, const Draft& draft,
+                                                  const Target& target) {
   std::vector<Branch> branches;
   for (const auto& [macro, places] : defaults_in(files)) std::ranges::copy(places, std::back_inserter(branches));
   // One that is never reached is a library's, such as M_PI.
   std::map<std::string, Json> reached;
   take_most<Branch>(branches, [&](std::span<const Branch> some) {
-    const Target& target = images.front().settings().target();
     for (const std::string& report : branches_taken(trial, files, {some.begin(), some.end()}, draft, target)) {
       const std::vector<std::string_view> parts = split(report, ',');
       if (Json constant = constant_of(trim(parts.at(2)), leading_number<std::uint64_t>(trim(parts.back())));
@@ -189,19 +175,7 @@ std::map<std::string, Json> defaults_as_constants(const Trial& trial, const File
     }
     return true;
   });
-
-  using Constant = std::pair<std::string, Json>;
-  take_most<Constant>(std::vector<Constant>(reached.begin(), reached.end()), [&](std::span<const Constant> some) {
-    Draft with = draft;
-    with.macros.insert(some.begin(), some.end());
-    const auto is_kept = [&](const Image& image) {
-      return Code(trial.whole(with, image.settings().target())) == Code(image);
-    };
-    if (!std::ranges::all_of(images, is_kept)) return false;
-    draft = std::move(with);
-    return true;
-  });
-  return std::move(draft.macros);
+  return reached;
 }
 
 std::set<std::string> defaults_read_by_host(const FilesOf& files) {

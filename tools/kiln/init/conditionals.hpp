@@ -10,10 +10,9 @@ namespace kiln::cli::init {
 [[nodiscard]] bool take_same_branches(const Trial& trial, const FilesOf& files, const Draft& one, const Draft& other,
                                       const Target& target);
 
-/// The numbers that the files define under `#ifndef`, as constants with the compiler's value and type: those that leave
-/// the code of each image as it is. The images are the draft's, from `Trial::whole`.
-[[nodiscard]] std::map<std::string, Json> defaults_as_constants(const Trial& trial, const FilesOf& files, Draft draft,
-                                                                const std::vector<Image>& images);
+/// The numbers that the files define under `#ifndef`, as constants with the compiler's value and type.
+[[nodiscard]] std::map<std::string, Json> defaults_as_constants(const Trial& trial, const FilesOf& files,
+                                                                const Draft& draft, const Target& target);
 
 /// Those of the defaults that host code seems to read, or that give a block. The application keeps the value that it
 /// was built with.

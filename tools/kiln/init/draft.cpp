@@ -194,7 +194,7 @@ const std::array<int, 3>* DraftKernel::fixed_block() const {
   return nullptr;
 }
 
-void name_kernels(std::vector<Draft>& drafts) {
+void name_kernels(std::span<Draft> drafts) {
   std::set<std::string> taken;
   std::map<std::string, int> numbers;
   for (const Draft& draft : drafts)

@@ -6,6 +6,7 @@
 #include <kiln/image.hpp>
 
 #include <array>
+#include <span>
 
 namespace kiln::cli::init {
 
@@ -50,7 +51,7 @@ struct Draft : Choices {
 };
 
 /// Gives each kernel a key of its own, as near to its name as a key can be.
-void name_kernels(std::vector<Draft>& drafts);
+void name_kernels(std::span<Draft> drafts);
 
 /// Whether a defaults file may have a constant of this name.
 [[nodiscard]] bool can_name_a_constant(const std::string& name);

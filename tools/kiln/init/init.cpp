@@ -215,7 +215,7 @@ int report(const std::exception_ptr& fault) {
   }
 }
 
-/// Builds the file as it will be printed, which also fills the cache for the first start.
+/// Builds the file as it will be printed. The cache has each source that the others have not changed.
 void try_out(const Json& defaults, const CompileOptions& options) {
   const Program program = Program::from_text(defaults.dump(2), draft_file);
   const Compiler compiler(options);
@@ -343,10 +343,13 @@ int init_application(InitFlags flags) {
 
 int init(const InitFlags& flags) {
   if (std::ranges::any_of(flags.files, is_compiled)) return init_application(flags);
-  const CompileOptions options = flags.compile_options();
+  CompileOptions options = flags.compile_options();
+  std::optional<TemporaryDirectory> own_cache;
+  if (!options.cache.enabled)
+    options.cache = {.directory = own_cache.emplace().path(), .site_directories = {own_cache->path() / "none"}};
   const std::vector<Source> sources = sources_of(flags);
   const std::string name = program_name(flags, sources);
-  const Trial trial(name, options);
+  const Trial trial(name, options, sources.size());
   const std::vector<Target> targets = targets_for(flags, sources, trial);
   name_flags_left_out(sources, targets);
   std::set<std::string> variables;

@@ -3,6 +3,7 @@
 #include "src/params/names.hpp"
 #include "src/source/lexer.hpp"
 #include "src/support/text.hpp"
+#include "tools/kiln/init/code.hpp"
 
 #include <algorithm>
 #include <regex>
@@ -88,10 +89,12 @@ std::vector<DraftKernel> own_kernels(const Image& image, std::set<std::string>& 
   for (const source::Closure& linked : std::span(files.sources).subspan(1)) of_others.merge(names_of(linked));
   for (const std::string& own : names_of(files.sources.front())) of_others.erase(own);
 
+  const std::map<std::string, Launch> launches = launches_in(image);
   std::vector<DraftKernel> kernels;
-  for (const auto& [name, file] : kernels_in(image)) {
+  for (const auto& [symbol, name, file] : kernels_in(image)) {
     if (of_others.contains(comparable(file))) continue;
     DraftKernel kernel = kernel_from(name, files.sources.front());
+    kernel.launches[image.settings().target().backend()] = launches.at(symbol);
     const std::string_view outermost = std::string_view(kernel.entry).substr(0, kernel.entry.find("::") + 2);
     if (!source::is_any(outermost, {"cub::", "thrust::", "rocprim::", "hipcub::"}))
       kernels.push_back(std::move(kernel));

@@ -67,8 +67,16 @@ void merge(std::vector<DraftKernel>& all, const std::vector<DraftKernel>& more, 
   for (const DraftKernel& kernel : all) places.emplace(kernel.symbol, places.size());
   for (const DraftKernel& kernel : more) {
     const auto [place, is_new] = places.emplace(kernel.symbol, all.size());
-    (is_new ? all.emplace_back(kernel) : all[place->second]).launches[backend] = {};
+    (is_new ? all.emplace_back(kernel) : all[place->second]).launches[backend] = kernel.launches.at(backend);
   }
+}
+
+/// Leaves the entry empty if there is no other.
+void try_another_entry(DraftKernel& kernel) {
+  Words& others = kernel.other_entries;
+  std::erase_if(others, [](const std::string& entry) { return !params::entry_fault(entry).empty(); });
+  kernel.entry = others.empty() ? "" : others.front();
+  if (!others.empty()) others.erase(others.begin());
 }
 
 Diagnostic left_out(const Draft& draft, Words symbols, const std::string& why) {
@@ -102,40 +110,37 @@ Image Survey::compile_by_any_means(Draft& draft, const Target& target) const {
   }
 }
 
-Survey::Attempt Survey::attempt(Draft draft, const std::vector<Target>& targets) const {
-  Attempt result{std::move(draft)};
-  for (const Target& target : targets) {
-    result.images.emplace_back();
-    result.faults.emplace_back();
+Survey::Attempt Survey::attempt(Attempt so_far, std::span<const Target> targets) const {
+  for (const Target& target : targets.subspan(so_far.images.size())) {
+    so_far.images.emplace_back();
+    so_far.faults.emplace_back();
     try {
-      Draft changed = result.draft;
-      result.images.back() = compile_by_any_means(changed, target);
-      result.draft = std::move(changed);
+      Draft changed = so_far.draft;
+      so_far.images.back() = compile_by_any_means(changed, target);
+      so_far.draft = std::move(changed);
     } catch (const Error&) {
-      result.faults.back() = std::current_exception();
+      so_far.faults.back() = std::current_exception();
     }
   }
-  return result;
+  return so_far;
 }
 
-bool Survey::agrees(const Attempt& one, const Attempt& reference) const {
+bool Survey::agrees(const Attempt& quick, const Attempt& full) const {
   // A run-time compiler may take a host's launch for a kernel's, which needs a link.
-  if (reference.is_anywhere() && one.draft.link != reference.draft.link) return false;
-  for (std::size_t at = 0; at < one.images.size(); ++at) {
-    const std::optional<Image>& own = one.images[at];
-    const std::optional<Image>& wanted = reference.images[at];
+  if (full.is_anywhere() && quick.draft.link != full.draft.link) return false;
+  for (std::size_t at = 0; at < quick.images.size(); ++at) {
+    const std::optional<Image>& own = quick.images[at];
+    const std::optional<Image>& wanted = full.images[at];
     if (!wanted) continue;
     if (!own) return false;
     if (Code(*own) == Code(*wanted)) continue;
     const Target& target = own->settings().target();
-    if (one.draft.full == reference.draft.full ||
-        (target.backend() == Backend::cuda && release_of(*own) == release_of(*wanted)))
-      return false;
+    if (target.backend() == Backend::cuda && release_of(*own) == release_of(*wanted)) return false;
     // Two releases make other instructions of the same text, as do AMD's two compilers. So the text has to be the same,
     // and only that of the program's own files can be told.
     const FilesOf files(*wanted);
     if (kernel_names(*own) != kernel_names(*wanted) || reads_a_library(files, *wanted) ||
-        !take_same_branches(trial_, files, one.draft, reference.draft, target))
+        !take_same_branches(trial_, files, quick.draft, full.draft, target))
       return false;
   }
   return true;
@@ -161,124 +166,128 @@ void Survey::require_no_full_compiler(const Attempt& quick, const Attempt& full)
   }
 }
 
-Survey::Attempt Survey::under_newer_standard(const Attempt& full, const std::vector<Target>& targets) const {
-  Attempt newer{.draft = full.draft, .faults = full.faults};
-  newer.draft.keeps_standard = false;
-  // The source's kernels are most likely asked for by name next, in this way, and are then in the cache.
-  const auto ahead = std::async([&] {
-    Result guess{newer.draft};
-    for (std::size_t at = 0; at < targets.size(); ++at)
-      if (std::set<std::string> ignored; full.images[at])
-        merge(guess.draft.kernels, own_kernels(*full.images[at], ignored), targets[at].backend());
-    for (std::size_t at = 0; at < targets.size(); ++at)
-      if (full.images[at]) read_launches(guess, targets[at]);
-  });
-  for (std::size_t at = 0; at < targets.size(); ++at)
-    newer.images.push_back(full.images[at] ? attempt(newer.draft, {targets[at]}).images[0] : std::nullopt);
-  ahead.wait(); // What it throws is thrown again when its answer counts.
-  return newer;
-}
-
-Survey::Attempt Survey::choose(const Source& source, const std::vector<Target>& targets, Result& result) const {
-  const auto way = [&](bool is_full, bool keeps_standard) {
+Survey::Attempt Survey::choose(const Source& source, std::span<const Target> targets, Result& result) const {
+  const auto untried = [&](bool is_full, bool keeps_standard) {
     Draft draft{{.full = is_full, .keeps_standard = keeps_standard}, &source};
     if (source.flags.relocatable) draft.link.emplace();
-    return attempt(draft, targets);
+    return Attempt{draft};
   };
   const std::string& standard = source.flags.standard;
+  auto first_quick = std::async(std::launch::async, [&] {
+    const Attempt first = attempt(untried(false, !standard.empty() && standard != "c++20"), targets.first(1));
+    return first.is_anywhere() ? attempt(first, targets) : first;
+  });
   // The file as its own build compiles it.
-  auto first_quick = std::async([&] { return way(false, false); });
-  Attempt full = way(true, standard != "c++20");
-  if (standard.empty() && !full.built().front())
-    if (Attempt newer = way(true, false); newer.built() >= full.built()) full = std::move(newer);
-
-  // kiln's own headers need C++20, so an older standard stays only where it matters.
-  std::shared_future<Attempt> newer;
-  const auto start_newer = [&] {
-    if (!newer.valid() && full.draft.keeps_standard)
-      newer = std::async([&] { return under_newer_standard(full, targets); });
-  };
+  Attempt full = attempt(untried(true, standard != "c++20"), targets);
+  if (standard.empty() && !full.images.front())
+    if (Attempt newer = attempt(untried(true, false), targets); newer.built() >= full.built()) full = std::move(newer);
+  Attempt quick = first_quick.get();
 
   // NVRTC ignores a limit on registers once a kernel has bounds.
   const auto limits_registers = [](const auto& each) { return has(join(each.second, " "), "--maxrregcount"); };
-  if (!full.built().front() || std::ranges::none_of(source.flags.options, limits_registers)) {
-    Attempt quick = first_quick.get();
-    if (!standard.empty() && standard != "c++20" && (quick.built() != full.built() || !agrees(quick, full))) {
-      start_newer();
-      if (Attempt as_given = way(false, true); !agrees(quick, as_given)) quick = std::move(as_given);
-    }
-    if (!quick.is_anywhere() && !full.is_anywhere()) throw_best(full.faults.front(), quick.faults.front());
-    if (agrees(quick, full)) {
-      require_no_full_compiler(quick, full);
-      for (std::size_t at = 0; at < targets.size(); ++at)
-        if (quick.images[at] && !full.images[at]) result.uncompared.insert(targets[at].backend());
-      return quick;
-    }
-    // A kernel has one kind of compiler for both vendors.
-    if (quick.built().front() && !full.built().front()) return choose(source, {targets.front()}, result);
+  if (full.images.front() && (!quick.images.front() || std::ranges::any_of(source.flags.options, limits_registers)))
+    return full;
+  quick = attempt(std::move(quick), targets);
+  if (!quick.is_anywhere() && !full.is_anywhere()) throw_best(full.faults.front(), quick.faults.front());
+  if (agrees(quick, full)) {
+    require_no_full_compiler(quick, full);
+    for (std::size_t at = 0; at < targets.size(); ++at)
+      if (quick.images[at] && !full.images[at]) result.uncompared.insert(targets[at].backend());
+    return quick;
   }
-  start_newer();
-  return newer.valid() && agrees(newer.get(), full) ? newer.get() : full;
+  // A kernel has one kind of compiler for both vendors.
+  return quick.images.front() && !full.images.front() ? choose(source, targets.first(1), result) : full;
 }
 
-void Survey::read_launches(Result& result, const Target& target) const {
-  std::vector<DraftKernel>& kernels = result.draft.kernels;
-  const auto is_here = [&](const DraftKernel& kernel) { return kernel.launches.contains(target.backend()); };
-  Words unnamed;
-  const auto try_another = [&](DraftKernel& kernel) {
-    Words& others = kernel.other_entries;
-    std::erase_if(others, [](const std::string& entry) { return !params::entry_fault(entry).empty(); });
-    if (others.empty()) {
-      unnamed.push_back(kernel.symbol);
-      kernel.launches.clear();
-    } else {
-      kernel.entry = others.front();
-      others.erase(others.begin());
-    }
-  };
+Draft Survey::with_same_code(Draft plain, const Draft& wanted, const std::vector<Image>& images) const {
+  using Change = std::function<void(Draft&)>;
+  std::vector<Change> changes;
+  if (plain.keeps_standard) changes.emplace_back([](Draft& draft) { draft.keeps_standard = false; });
+  for (const auto& macro : wanted.macros) changes.emplace_back([&](Draft& draft) { draft.macros.insert(macro); });
+  take_most<Change>(changes, [&](std::span<const Change> some) {
+    Draft changed = plain;
+    for (const Change& change : some) change(changed);
+    const auto is_kept = [&](const Image& image) {
+      return Code(trial_.whole(changed, image.settings().target())) == Code(image);
+    };
+    if (!std::ranges::all_of(images, is_kept)) return false;
+    plain = std::move(changed);
+    return true;
+  });
+  return plain;
+}
+
+std::vector<DraftKernel> Survey::named_kernels(Draft draft, const std::vector<Target>& targets) const {
+  std::vector<DraftKernel>& kernels = draft.kernels;
+  std::map<std::string, int> overloads;
+  for (const DraftKernel& kernel : kernels) ++overloads[kernel.entry];
   for (DraftKernel& kernel : kernels)
-    if (!params::entry_fault(kernel.entry).empty()) try_another(kernel);
-  for (;;) {
-    std::erase_if(kernels, [](const DraftKernel& kernel) { return kernel.launches.empty(); });
-    if (std::ranges::none_of(kernels, is_here)) break;
-    for (std::size_t at = 0; at < kernels.size(); ++at) kernels[at].key = "k" + std::to_string(at);
-    try {
-      const std::map<std::string, Launch> launches = launches_in(trial_.named(result.draft, target));
-      for (DraftKernel& kernel : kernels)
-        if (is_here(kernel)) kernel.launches[target.backend()] = launches.at(kernel.key);
-      break;
+    if (overloads[kernel.entry] > 1 || !params::entry_fault(kernel.entry).empty()) try_another_entry(kernel);
+
+  std::vector<DraftKernel> unnamed;
+  for (auto target = targets.begin(); target != targets.end();) try {
+      const auto is_unnamed = [](const DraftKernel& kernel) { return kernel.entry.empty(); };
+      std::ranges::copy_if(kernels, std::back_inserter(unnamed), is_unnamed);
+      std::erase_if(kernels, is_unnamed);
+      name_kernels({&draft, 1});
+      const auto is_here = [&](const DraftKernel& kernel) { return kernel.launches.contains(target->backend()); };
+      if (std::ranges::any_of(kernels, is_here)) trial_.build(draft, targets, *target);
+      ++target;
     } catch (const CompileError& error) {
-      bool changed = false;
-      for (DraftKernel& kernel : kernels) {
-        if (std::ranges::count(error.diagnostics(), kernel.key + ".entry", &Diagnostic::key) == 0) continue;
-        changed = true;
-        try_another(kernel);
-      }
-      if (!changed) throw;
+      const auto is_refused = [&](const DraftKernel& kernel) {
+        return std::ranges::count(error.diagnostics(), kernel.key + ".entry", &Diagnostic::key) != 0;
+      };
+      if (std::ranges::none_of(kernels, is_refused)) throw;
+      for (DraftKernel& kernel : kernels)
+        if (is_refused(kernel)) try_another_entry(kernel);
+    } catch (const InputError&) {
+      ++target; // A fault of the values is reported with the finished file, which its author can then mend.
     }
-  }
+  std::ranges::move(unnamed, std::back_inserter(kernels));
+  return std::move(kernels);
+}
+
+void Survey::settle(Result& result, const FilesOf& files, const std::vector<Image>& images) const {
+  Draft& draft = result.draft;
+  std::vector<Target> targets;
+  targets.reserve(images.size());
+  for (const Image& image : images) targets.push_back(image.settings().target());
+  // kiln's own headers need C++20, so an older standard stays only where it matters.
+  Draft wanted = draft;
+  wanted.keeps_standard = false;
+  wanted.macros = defaults_as_constants(trial_, files, draft, targets.front());
+  auto as_wanted = std::async(trial_.speculation(), [&] { return named_kernels(wanted, targets); });
+  draft = with_same_code(draft, wanted, images);
+  draft.kernels =
+      !draft.keeps_standard && draft.macros == wanted.macros ? as_wanted.get() : named_kernels(draft, targets);
+
+  Words unnamed;
+  for (; !draft.kernels.empty() && draft.kernels.back().entry.empty(); draft.kernels.pop_back())
+    unnamed.insert(unnamed.begin(), draft.kernels.back().symbol);
   if (!unnamed.empty())
-    result.notices.push_back(left_out(result.draft, unnamed,
+    result.notices.push_back(left_out(draft, unnamed,
                                       "no entry was found that names such a kernel; none can with a lambda or a local "
                                       "type among its template arguments"));
 }
 
-void Survey::read_further(Result& result, const Target& target) const {
+void Survey::read_further(Result& result, const std::vector<Target>& targets, const Target& target) const {
   if (!result.code.contains(target.backend())) return;
   try {
     std::set<std::string> of_libraries;
     Words unknown;
-    for (const DraftKernel& kernel : own_kernels(trial_.whole(result.draft, target), of_libraries))
-      if (std::ranges::count(result.draft.kernels, kernel.symbol, &DraftKernel::symbol) == 0)
+    for (const DraftKernel& kernel : own_kernels(trial_.whole(result.draft, target), of_libraries)) {
+      const auto known = std::ranges::find(result.draft.kernels, kernel.symbol, &DraftKernel::symbol);
+      if (known == result.draft.kernels.end())
         unknown.push_back(kernel.symbol);
+      else if (known->launches.contains(target.backend()))
+        known->further[target.name()] = kernel.launches.at(target.backend()).resources;
+    }
     if (!unknown.empty())
       result.notices.push_back(left_out(result.draft, unknown,
                                         "an entry is for every architecture of a vendor, but "
                                         "the source has that only for " +
                                             target.name()));
-    const std::map<std::string, Launch> launches = launches_in(trial_.named(result.draft, target));
-    for (DraftKernel& kernel : result.draft.kernels)
-      if (launches.contains(kernel.key)) kernel.further[target.name()] = launches.at(kernel.key).resources;
+    trial_.build(result.draft, targets, target);
   } catch (const Error& error) {
     result.notices.push_back({.level = Level::notice,
                               .where = {result.draft.source->path},
@@ -312,10 +321,10 @@ Survey::Result Survey::run(const Source& source, const std::vector<Target>& targ
   if (!of_libraries.empty())
     result.notices.push_back(left_out(result.draft, {of_libraries.begin(), of_libraries.end()},
                                       "CUB, Thrust and their like launch their kernels themselves"));
-  for (const Image& image : images) read_launches(result, image.settings().target());
 
   const FilesOf files(images.front());
   result.read_by_host = defaults_read_by_host(files);
+  if (!result.draft.kernels.empty()) settle(result, files, images);
   if (result.draft.kernels.empty()) return result;
   for (const auto& [macro, flag] : source.flags.lost_macros)
     if (files.names(macro))
@@ -327,8 +336,7 @@ Survey::Result Survey::run(const Source& source, const std::vector<Target>& targ
                            macro, quote(flag))});
   if (files.names("__CUDA_ARCH__") || files.names("__AMDGCN_WAVEFRONT_SIZE") ||
       files.names("__AMDGCN_WAVEFRONT_SIZE__"))
-    for (const Target& target : further) read_further(result, target);
-  result.draft.macros = defaults_as_constants(trial_, files, result.draft, images);
+    for (const Target& target : further) read_further(result, targets, target);
   result.words = words_in(files);
   return result;
 } catch (const Error&) {

@@ -5,7 +5,9 @@
 
 namespace kiln::cli::init {
 
-/// Finds a source's kernels, and a way to compile it, by trying the compilers. Thread-safe.
+/// Finds a source's kernels, and a way to compile it, in two rounds of two compiles. First the full compiler builds it
+/// as its own build does, while the run-time compiler tries it. Then its defaults are built, while another compile
+/// shows whether C++20 and its constants keep that code. Thread-safe.
 class Survey {
 public:
   struct Result {
@@ -40,15 +42,18 @@ private:
 
   /// Changes the draft as the compiler's errors suggest.
   [[nodiscard]] Image compile_by_any_means(Draft& draft, const Target& target) const;
-  [[nodiscard]] Attempt attempt(Draft draft, const std::vector<Target>& targets) const;
-  /// Whether `one` builds the same code wherever `reference` builds any.
-  [[nodiscard]] bool agrees(const Attempt& one, const Attempt& reference) const;
+  /// Goes on with the targets that it has not tried.
+  [[nodiscard]] Attempt attempt(Attempt so_far, std::span<const Target> targets) const;
+  /// Whether the run-time compiler builds the same code wherever the full one builds any.
+  [[nodiscard]] bool agrees(const Attempt& quick, const Attempt& full) const;
   void require_no_full_compiler(const Attempt& quick, const Attempt& full) const;
-  /// Wherever `full` builds, the same under C++20.
-  [[nodiscard]] Attempt under_newer_standard(const Attempt& full, const std::vector<Target>& targets) const;
-  [[nodiscard]] Attempt choose(const Source& source, const std::vector<Target>& targets, Result& result) const;
-  void read_launches(Result& result, const Target& target) const;
-  void read_further(Result& result, const Target& target) const;
+  [[nodiscard]] Attempt choose(const Source& source, std::span<const Target> targets, Result& result) const;
+  /// `plain` with as much of `wanted`'s standard and macros as leaves the code of its images as it is.
+  [[nodiscard]] Draft with_same_code(Draft plain, const Draft& wanted, const std::vector<Image>& images) const;
+  /// Builds its defaults, with other entries until the compilers take them. A kernel that none names loses its entry.
+  [[nodiscard]] std::vector<DraftKernel> named_kernels(Draft draft, const std::vector<Target>& targets) const;
+  void settle(Result& result, const FilesOf& files, const std::vector<Image>& images) const;
+  void read_further(Result& result, const std::vector<Target>& targets, const Target& target) const;
 
   const Trial& trial_;
   LinkFinder links_;

@@ -5,6 +5,7 @@
 #include "rtc/hip/compiler/code_object.hpp"
 #include "rtc/worker/compilers.hpp"
 #include "src/support/access.hpp"
+#include "src/support/cores.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -18,47 +19,72 @@ namespace {
 constexpr const char* marker_file = "kiln_marker.h";
 constexpr const char* marker = "marker_of_kiln_init";
 
+Compiler quiet_compiler(CompileOptions options, bool assembly, bool has_several_sources) {
+  options.assembly = assembly;
+  options.on_notice = nullptr;
+  Compiler compiler(std::move(options));
+  // A precompiled prefix pays only when another source shares it.
+  detail::Access::shared(compiler)->set_kept(has_several_sources);
+  return compiler;
+}
+
 } // namespace
 
-Trial::Trial(std::string name, CompileOptions options)
-    : name_(std::move(name)), compiler_([&] {
-        options.assembly = true;
-        options.on_notice = [](const Diagnostic&) {};
-        return options;
-      }()) {}
+Trial::Trial(std::string name, const CompileOptions& options, std::size_t source_count)
+    : name_(std::move(name)),
+      speculation_(std::cmp_less_equal(2 * source_count, options.jobs == 0 ? usable_cores() : options.jobs)
+                       ? std::launch::async
+                       : std::launch::deferred),
+      inspecting_(quiet_compiler(options, true, source_count > 1)),
+      building_(quiet_compiler(options, false, source_count > 1)) {}
 
-Image Trial::whole(Draft draft, const Target& target, Texts texts) const {
+rtc::Request Trial::request_for(Draft draft, const Target& target, Texts texts) const try {
   draft.kernels = {{.entry = marker, .key = marker, .launches = {{target.backend(), {}}}}};
   draft.more_options.push_back(std::string("-include ") + marker_file);
   texts[marker_file] = fmt::format("#pragma once\nnamespace {{ __attribute__((global)) void {}() {{}} }}\n", marker);
-  return named(draft, target, texts);
-}
-
-Image Trial::named(const Draft& draft, const Target& target, const Texts& texts) const try {
   Json defaults = defaults_of(name_, {draft}, {target});
   defaults["defines"] = !draft.macros.empty();
-  const Settings settings(Program::from_memory(defaults.dump(), texts, draft_file), target);
-  return detail::Build(*detail::Access::shared(compiler_))
-      .run({.settings = settings, .keeps_own_bounds = true})
-      .whole();
+  return {.settings = Settings(Program::from_memory(defaults.dump(), texts, draft_file), target),
+          .keeps_own_bounds = true};
 } catch (const Json::type_error&) {
   throw InputError(Diagnostic{.where = {draft.source->path},
                               .message = "its path or one of its flags is not UTF-8, as a defaults file has to be"});
 }
 
+Image Trial::whole(Draft draft, const Target& target, Texts texts) const {
+  return detail::Build(*detail::Access::shared(inspecting_))
+      .run(request_for(std::move(draft), target, std::move(texts)))
+      .whole();
+}
+
+void Trial::build(const Draft& draft, const std::vector<Target>& targets, const Target& target) const {
+  std::set<std::string> macros;
+  for (const auto& [macro, value] : draft.macros) macros.insert(macro);
+  const Json defaults = defaults_of(name_, {draft}, targets, macros);
+  (void)building_.compile({Program::from_text(defaults.dump(), draft_file), target});
+}
+
 bool Trial::knows(const std::string& target) const try {
-  const Source empty{.path = marker_file};
-  bool has_compiler = false;
-  for (const auto kind : {params::CompilerKind::rtc, params::CompilerKind::full}) {
+  const auto is_installed_and_knows = [&](params::CompilerKind kind) {
     try {
       (void)rtc::find_toolchain(Target(target).backend(), kind);
     } catch (const UnavailableError&) {
-      continue;
+      return false;
     }
-    (void)whole({{.full = kind == params::CompilerKind::full}, &empty}, Target(target));
-    has_compiler = true;
-  }
-  return has_compiler;
+    // nvcc and hipcc refuse a target at once, but take long over an empty file. So they get a missing header.
+    const bool is_full = kind == params::CompilerKind::full;
+    const Source empty{.path = "kiln_empty.cu"};
+    try {
+      (void)whole({{.full = is_full}, &empty}, Target(target),
+                  {{empty.path, is_full ? "#include <kiln_absent>\n" : ""}});
+    } catch (const CompileError&) {
+      if (!is_full) throw;
+    }
+    return true;
+  };
+  auto by_full = std::async(is_installed_and_knows, params::CompilerKind::full);
+  const bool by_rtc = is_installed_and_knows(params::CompilerKind::rtc);
+  return by_full.get() || by_rtc;
 } catch (const Error&) {
   return false;
 }

@@ -1,3 +1,4 @@
+#include "src/support/text.hpp"
 #include "tests/unit/rtc/with_compiler.hpp"
 
 #include <nlohmann/json.hpp>
@@ -116,6 +117,19 @@ int main() {
     "scale_unsigned_int": {"source": "app.cu", "entry": "scale<unsigned int>", "threads": 128, "min_blocks": 4, "backends": ["cuda"]},
     "threads_int": {"source": "app.cu", "entry": "threads(int*)", "threads": 1024, "backends": ["cuda"]}})json"));
   EXPECT_THAT(said, AllOf(HasSubstr("apply<"), HasSubstr("left out")));
+}
+
+TEST_F(Init, RunsNvccAsTheBuildDoesThenInCpp20AndOnTheDefaults) {
+  const std::string script = write_script(folder, "nvcc",
+                                          "echo \"$*\" >> " + (folder / "runs").string() + "\nexec " +
+                                              find_full_compiler(Backend::cuda).path.string() + " \"$@\"");
+  folder.write("k.cu", "__global__ void k(int* o) { *o = 1; }\n__global__ void k(float* o) { *o = 2; }\n"
+                       "int main() { throw 1; }");
+  let_files_settle();
+  const Ran ran = kiln({"init", "k.cu", "--target", "sm_90", "--no-cache"}, {{"KILN_NVCC", script}});
+  EXPECT_EQ(json::parse(ran.out).at("compiler"), "full");
+  const std::string runs = folder.read("runs");
+  EXPECT_THAT(split(runs, '\n'), Contains(HasSubstr(" -ptx ")).Times(3));
 }
 
 TEST_F(Init, AHipApplicationGetsHipcc) {
