@@ -24,6 +24,8 @@ public:
   /// Every path that the compilers make kiln try, which is more than a look at the sources shows. It stops them
   /// early, and passes over what does not compile.
   [[nodiscard]] std::vector<std::string> find_includes(rtc::Request request);
+  /// The relocatable object of the request's one source, as PTX or LLVM text. Empty if it does not compile.
+  [[nodiscard]] std::string object_as_text(rtc::Request request);
   // These two are for other threads.
   void cancel() noexcept { stages_.cancel(); }
   [[nodiscard]] CompileProgress progress() const { return stages_.progress(); }

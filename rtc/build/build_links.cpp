@@ -12,6 +12,16 @@
 
 namespace kiln::detail {
 
+std::string Build::object_as_text(rtc::Request request) {
+  rtc::Unit unit = plan_.emplace(std::move(request), false).units().front();
+  unit.as_text = true;
+  unit.key.generated = unit.key.generated.then("as text");
+  Compile& step = add_compile(unit, unit);
+  find_compilers();
+  stages_.make(stages_.look_up({&step}));
+  return step.product ? std::move(std::get<rtc::Ir>(*step.product).modules.at(0)) : "";
+}
+
 void Build::prepare_link(Step& step, const rtc::Link& link, const rtc::State& state) {
   std::vector<const Compile*> inputs;
   std::vector<const rtc::Unit*> objects;

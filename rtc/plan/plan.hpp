@@ -25,6 +25,7 @@ struct Unit {
   /// If it is a shard that was split off only to compile in parallel, the kernels of all shards.
   std::vector<std::size_t> whole{};
   bool relocatable = false; ///< It makes an object, and the link stage the binary.
+  bool as_text = false;     ///< As in `SourceSet`.
   std::vector<const Unit*> links{};
   const params::LinkedSource* linked_as = nullptr; ///< If it holds no kernel.
   std::vector<source::ComputedInclude> computed{}; ///< Those that `closure` was made with.

@@ -90,6 +90,7 @@ private:
     set_.kernels = kernels_for(unit_);
     if (backend_ != Backend::cpu) set_.constants = constant_names({&unit_});
     set_.relocatable = unit_.relocatable;
+    set_.as_text = unit_.as_text;
     set_.reports_uses = unit_.reports_uses();
     set_.reports_asked = unit_.has_folders;
   }

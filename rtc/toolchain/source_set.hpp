@@ -55,6 +55,7 @@ struct SourceSet {
   std::vector<SourceKernel> kernels{};
   ConstantNames constants{};
   bool relocatable = false; ///< The IR is to be an object, for a link.
+  bool as_text = false;     ///< That object is for reading its symbols, so NVIDIA's is PTX.
   /// hiprtc is to read the host's standard library in place of the built-in one, and NVRTC may read more of libcu++
   /// than the source names. Either lists those files in `Inputs::headers`.
   bool has_full_library = false;
@@ -73,7 +74,7 @@ void fields(auto& io, SourceKernel& k) {
 void fields(auto& io, ConstantNames& c) { io(c.wrapper, c.constants, c.variables); }
 void fields(auto& io, SourceSet& s) {
   io(s.codegen, s.name, s.text, s.headers, s.system_dirs, s.kernels, s.constants, s.relocatable, s.has_full_library,
-     s.has_prefix, s.reports_uses, s.reports_asked);
+     s.has_prefix, s.reports_uses, s.reports_asked, s.as_text);
 }
 
 /// `-DNAME=VALUE` or `-UNAME`

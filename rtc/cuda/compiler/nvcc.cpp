@@ -87,9 +87,10 @@ public:
     if (source.relocatable && std::ranges::any_of(codegen.options, is_for_a_debugger))
       throw Failure("error: nvcc cannot optimise a link of code built with -G; use -lineinfo, or no \"link\"");
     const std::string number = architecture_for(codegen).number();
-    const Arguments output = source.relocatable ? Arguments{"-fatbin", "-rdc=true", "-gencode",
-                                                            fmt::format("arch=compute_{0},code=lto_{0}", number)}
-                                                : Arguments{"-ptx", "-arch=compute_" + number};
+    Arguments output{"-ptx", "-arch=compute_" + number};
+    if (source.relocatable && !source.as_text)
+      output = {"-fatbin", "-gencode", fmt::format("arch=compute_{0},code=lto_{0}", number)};
+    if (source.relocatable) output.emplace_back("-rdc=true");
     const Workspace workspace(codegen.toolchain);
     const InputWatch watch(source);
     std::string said;

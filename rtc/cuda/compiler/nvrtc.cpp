@@ -44,7 +44,9 @@ public:
 
   [[nodiscard]] Ir front_end(const SourceSet& given) override {
     const SourceSet source = adapted(given);
-    return result_of(given, source, run(source, source.relocatable ? Flags{"-rdc=true", "-dlto"} : Flags{}));
+    Flags output = source.relocatable ? Flags{"-rdc=true", "-dlto"} : Flags{};
+    if (source.as_text) output = {"-rdc=true"};
+    return result_of(given, source, run(source, std::move(output)));
   }
 
   [[nodiscard]] Ir front_end_after(const SourceSet& prefix, const NextSource& next) override {
@@ -71,7 +73,9 @@ private:
     std::string asked = asked_in(source, NvrtcLibrary::folders_of(source));
     if (!compiled.ok) throw Failure(compiled.log).asking(asked);
     Ir ir;
-    if (source.relocatable) {
+    if (source.as_text) {
+      ir = {.modules = {nvrtc_.ptx_of(compiled)}};
+    } else if (source.relocatable) {
       ir = {.modules = {nvrtc_.object_of(compiled)}, .symbols = {compiled.kernels}, .hints = {compiled.folder}};
     } else {
       const std::string ptx = nvrtc_.ptx_of(compiled);

@@ -1,8 +1,10 @@
 #include "tools/kiln/init/links.hpp"
 
+#include "rtc/cuda/ir/ptx.hpp"
+#include "rtc/toolchain/elf.hpp"
+#include "rtc/toolchain/llvm_module.hpp"
 #include "src/json/encoding.hpp"
-#include "src/params/names.hpp"
-#include "src/support/system.hpp"
+#include "src/support/cores.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -11,30 +13,6 @@
 
 namespace kiln::cli::init {
 namespace {
-
-/// `name` stands in `code`. Gives it with the class or namespace before it, if there is one.
-std::string with_scope(std::string_view code, std::string_view name) {
-  const std::string_view before = code.substr(0, static_cast<std::size_t>(name.data() - code.data()));
-  std::size_t begin = before.size();
-  if (before.ends_with("::"))
-    for (begin -= 2; begin > 0 && continues_identifier(before[begin - 1]);) --begin;
-  return std::string(before.substr(begin)).append(name);
-}
-
-Words seems_to_define(const std::string& path) {
-  const std::string text = read_file(path).value_or("") + '\n';
-  const source::Scan scan(text);
-  const source::Outline outline(scan);
-  const std::string_view code = scan.code();
-  std::set<std::string> names;
-  for (const source::Function& function : outline.functions)
-    names.insert({std::string(function.name), with_scope(code, function.name)});
-  for (const source::Variable& variable : outline.variables) {
-    const std::string_view before = code.substr(0, static_cast<std::size_t>(variable.name.data() - code.data()));
-    if (!has(before.substr(before.find_last_of(";{}") + 1), "extern")) names.emplace(variable.name);
-  }
-  return {names.begin(), names.end()};
-}
 
 /// A build that has several programs or variants keeps the objects of each in a folder, and builds them alike.
 std::pair<std::ptrdiff_t, bool> nearness(const Source& one, const Source& other) {
@@ -49,90 +27,101 @@ std::string describe(const Source& source) {
 
 } // namespace
 
-LinkFinder::Undefined LinkFinder::undefined_in(Draft draft, const Sources& more, const Target& target) const {
-  std::ranges::copy(more, std::back_inserter(draft.link.value()));
-  try {
-    (void)trial_.whole(draft, target);
-    return std::set<std::string>();
-  } catch (const CompileError& error) {
-    std::set<std::string> names;
-    for (const Diagnostic& fault : error.diagnostics())
-      if (const std::size_t end = fault.message.find("' is used but never defined"); end != std::string::npos)
-        names.insert(fault.message.substr(1, end - 1));
-    return names.empty() ? std::nullopt : Undefined(names);
-  } catch (const InputError&) {
-    return std::nullopt;
+void LinkFinder::Object::read(Backend backend) {
+  if (backend == Backend::cuda) {
+    const rtc::cuda::Ptx ptx(text);
+    graph = ptx.graph([](const auto&) { return false; });
+    for (const std::string_view symbol : undefined_in(ptx)) undefined.insert(symbol);
+    for (const rtc::cuda::Ptx::Declaration& each : ptx.declarations()) {
+      if (each.has(".extern") || (each.body.empty() && !each.is_variable())) continue;
+      if (each.has(".visible") || each.has(".weak") || each.has(".common")) exported[each.name] = !each.has(".visible");
+      if (each.is_kernel() || each.is_variable()) kept.push_back(each.name);
+    }
+    return;
+  }
+  for (const rtc::LlvmModule module(text); const rtc::LlvmModule::Global& each : module.globals()) {
+    graph[each.symbol] = {.calls = each.calls, .mentions = each.mentions};
+    if (!each.is_defined || each.has("available_externally")) {
+      undefined.insert(each.symbol);
+      continue;
+    }
+    if (!each.has("internal ") && !each.has("private "))
+      exported[each.symbol] = each.has("weak") || each.has("linkonce");
+    if (!each.is_function || each.has(" amdgpu_kernel ")) kept.push_back(each.symbol);
   }
 }
 
-LinkFinder::Sources LinkFinder::likely_to_define(const std::string& name) const {
-  if (!definitions_) {
-    definitions_.emplace();
-    for (const Source& source : sources_)
-      for (std::string& defined : seems_to_define(source.path)) definitions_->emplace(std::move(defined), &source);
-  }
-  const std::string_view plain = source::unqualified(name);
-  if (plain.empty()) return {};
-  auto [begin, end] = definitions_->equal_range(with_scope(name, plain));
-  if (begin == end) std::tie(begin, end) = definitions_->equal_range(std::string(plain));
-  Sources likely;
-  std::transform(begin, end, std::back_inserter(likely), [](const auto& each) { return each.second; });
-  return likely;
-}
-
-LinkFinder::Providers LinkFinder::providers_of(const std::string& name, const Draft& draft,
-                                               const Target& target) const {
-  const std::tuple key(name, target.backend(), draft.full);
+const LinkFinder::Archive& LinkFinder::archive_for(const Choices& choices, const Target& target) const {
   std::unique_lock lock(mutex_);
-  const bool is_known = remaining_.contains(key);
-  const Sources likely = is_known ? remaining_[key] : likely_to_define(name);
+  Archive& archive = archives_[{target.name(), choices.full, choices.keeps_standard}];
   lock.unlock();
-
-  Providers providers;
-  Sources remaining;
-  const auto try_one = [&](const Source* source) {
-    const auto is_it = [&](const Source* other) { return other->path == source->path; };
-    if (is_it(draft.source) || std::ranges::any_of(draft.link.value(), is_it)) return;
-    if (source->vendor && draft.source->vendor && source->vendor != draft.source->vendor) return;
-    Undefined left = undefined_in(draft, {source}, target);
-    if (!left || !left->contains(name)) remaining.push_back(source);
-    if (left && !left->contains(name)) providers.emplace_back(source, std::move(left));
-  };
-  std::ranges::for_each(likely, try_one);
-  if (is_known) return providers;
-  // A macro or a header may hide the definition. But where the likely source does not build, no other has it.
-  if (remaining.empty())
-    for (const Source& source : sources_)
-      if (providers.empty() || source.path == providers.front().first->path) try_one(&source);
-  lock.lock();
-  remaining_[key] = std::move(remaining);
-  return providers;
+  std::call_once(archive.is_filled, [&] {
+    for (const Source& source : sources_) archive.objects.try_emplace(&source);
+    in_parallel(sources_.size(), sources_.size(), [&](std::size_t at) {
+      Object& object = archive.objects.at(&sources_[at]);
+      object.text = trial_.object(
+          sources_[at], {.full = choices.full, .keeps_standard = choices.keeps_standard, .adds_lambdas = true}, target);
+      object.read(target.backend());
+    });
+    for (const auto& [source, object] : archive.objects)
+      for (const auto& [symbol, is_weak] : object.exported) archive.definitions[symbol].push_back(source);
+  });
+  return archive;
 }
 
-std::optional<LinkFinder::Sources> LinkFinder::find(const Draft& draft, const Target& target) const {
-  Draft linked = draft;
-  Sources& links = linked.link.emplace(draft.link.value_or(Sources()));
-  Undefined undefined = undefined_in(linked, {}, target);
-  while (undefined && !undefined->empty()) {
-    const std::string name = *undefined->begin();
-    Providers providers = providers_of(name, linked, target);
-    if (providers.empty()) return std::nullopt;
-    const auto rank = [&](const auto& provider) { return nearness(*draft.source, *provider.first); };
-    std::ranges::sort(providers, std::greater{}, rank);
-    const Source& best = *providers[0].first;
+LinkFinder::Sources LinkFinder::find(const Draft& draft, const Target& target) const {
+  const Archive& archive = archive_for(draft, target);
+  Sources links;
+  std::map<std::string_view, const Source*> parts; // By path: a link has one build of a file.
+  std::set<std::string_view> open;
+  std::set<std::string_view> seen;
+  const auto follow = [&](const Source* source, const rtc::SymbolGraph::Names& roots) {
+    const Object& object = archive.objects.at(source);
+    for (const std::string_view symbol : object.graph.reachable(roots))
+      if (object.undefined.contains(symbol) && seen.insert(symbol).second) open.insert(symbol);
+  };
+  const auto add = [&](const Source* source) {
+    parts.emplace(source->path, source);
+    if (source != draft.source) links.push_back(source);
+    follow(source, archive.objects.at(source).kept);
+  };
+  add(draft.source);
+  std::ranges::for_each(draft.link.value_or(Sources()), add);
+
+  const auto is_linked = [&](const Source* source) {
+    return parts.contains(source->path) && parts.at(source->path) == source;
+  };
+  const auto is_unfit = [&](const Source* source) {
+    return parts.contains(source->path) ||
+           (source->vendor && draft.source->vendor && source->vendor != draft.source->vendor);
+  };
+  const auto rank = [&](const Source* source) { return nearness(*draft.source, *source); };
+  while (!open.empty()) {
+    const std::string_view symbol = open.extract(open.begin()).value();
+    if (!archive.definitions.contains(symbol)) continue;
+    Sources providers = archive.definitions.at(symbol);
+    if (const auto linked = std::ranges::find_if(providers, is_linked); linked != providers.end()) {
+      follow(*linked, {symbol});
+      continue;
+    }
+    std::erase_if(providers, is_unfit);
+    if (providers.empty()) continue;
+    const Source* best = *std::ranges::max_element(providers, {}, rank);
     // Two instances of a template are the same, and link together.
-    if (const Source* next = providers.size() > 1 ? providers[1].first : nullptr;
-        next != nullptr && rank(providers[0]) == rank(providers[1]) &&
-        (next->path == best.path || !undefined_in(linked, {&best, next}, target)))
-      throw InputError(Diagnostic{
-          .where = {draft.source->path},
-          .message = fmt::format("it uses {}, which both {} and {} define; name the files of one program, and give "
-                                 "the flags of one build",
-                                 quote(name), describe(best), describe(*next))});
-    links.push_back(&best);
-    undefined = std::move(providers[0].second);
+    const auto is_weak = [&](const Source* source) { return archive.objects.at(source).exported.at(symbol); };
+    for (const Source* other : providers)
+      if (other != best && rank(other) == rank(best) &&
+          (other->path == best->path || (!is_weak(best) && !is_weak(other))))
+        throw InputError(Diagnostic{
+            .where = {draft.source->path},
+            .message = fmt::format("it uses {}, which both {} and {} define; name the files of one program, and give "
+                                   "the flags of one build",
+                                   quote(rtc::demangle_symbol(symbol)), describe(*best), describe(*other))});
+    add(best);
+    follow(best, {symbol});
   }
-  return undefined ? std::optional(links) : std::nullopt;
+  std::ranges::sort(links); // As they were given.
+  return links;
 }
 
 } // namespace kiln::cli::init

@@ -102,11 +102,13 @@ Image Survey::compile_by_any_means(Draft& draft, const Target& target) const {
   } catch (const CompileError& error) {
     if (draft.full && says(error, "extended-lambda") && !std::exchange(draft.adds_lambdas, true))
       return compile_by_any_means(draft, target);
-    const bool has_to_link = says(error, R"(name that in "link")") || (!draft.link && says(error, R"(set "link")"));
-    const auto links = has_to_link ? links_.find(draft, target) : std::nullopt;
-    if (!links) throw;
-    draft.link = links;
-    return trial_.whole(draft, target);
+    const auto before = draft.link;
+    if (says(error, R"(name that in "link")"))
+      draft.link = links_.find(draft, target);
+    else if (!draft.link && says(error, R"(set "link")"))
+      draft.link.emplace();
+    if (draft.link == before) throw;
+    return compile_by_any_means(draft, target);
   }
 }
 

@@ -57,6 +57,13 @@ Image Trial::whole(Draft draft, const Target& target, Texts texts) const {
       .whole();
 }
 
+std::string Trial::object(const Source& source, const Choices& choices, const Target& target) const try {
+  return detail::Build(*detail::Access::shared(inspecting_))
+      .object_as_text(request_for({choices, &source, std::vector<const Source*>()}, target, {}));
+} catch (const InputError&) {
+  return "";
+}
+
 void Trial::build(const Draft& draft, const std::vector<Target>& targets, const Target& target) const {
   std::set<std::string> macros;
   for (const auto& [macro, value] : draft.macros) macros.insert(macro);

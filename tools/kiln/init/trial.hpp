@@ -22,6 +22,8 @@ public:
 
   /// The source as it is, with the bounds that it declares, into one binary that lists all its kernels.
   [[nodiscard]] Image whole(Draft draft, const Target& target, Texts texts = {}) const;
+  /// The source alone as a relocatable object, in PTX or LLVM text. Empty if it does not compile.
+  [[nodiscard]] std::string object(const Source& source, const Choices& choices, const Target& target) const;
   /// As an application would build the defaults of this source alone.
   void build(const Draft& draft, const std::vector<Target>& targets, const Target& target) const;
   /// Whether every compiler of its vendor that is installed knows it.

@@ -1,6 +1,7 @@
 #include "src/support/text.hpp"
 #include "tests/unit/rtc/with_compiler.hpp"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace kiln::testing {
@@ -354,6 +355,29 @@ TEST_F(Init, EachBuildOfAFileKeepsItsFlagsAndItsOwnHelper) {
                            {{"KILN_NVCC", "/nonexistent"}});
   EXPECT_EQ(unclear.code, 2);
   EXPECT_THAT(unclear.err, HasSubstr("both rows.cu and other.cu define"));
+}
+
+TEST_F(Init, LinksWhatItsKernelsReachWithOneCompileOfEachSourceToFindIt) {
+  constexpr int length = 6;
+  std::vector<std::string> arguments{"k.cu", "unused.cu", "--cache", "cache"};
+  json chain;
+  folder.write("k.cu", "__device__ int f0();\n__global__ void k(int* o) { *o = f0(); }");
+  folder.write("unused.cu", "__device__ int unused() { return 1; }");
+  for (int at = 0; at < length; ++at) {
+    const std::string next = at + 1 < length ? "f" + std::to_string(at + 1) : "last";
+    chain.push_back(arguments.emplace_back("f" + std::to_string(at) + ".cu"));
+    // Only a compiler can tell which name this defines.
+    folder.write(arguments.back(), fmt::format(R"(#define DEFINE(n) __device__ int f##n()
+__device__ int unused();
+__device__ int spare{0}() {{ return unused(); }}
+__device__ int {1}(){2}
+DEFINE({0}) {{ return {1}() + 1; }})",
+                                               at, next, next == "last" ? " { return 0; }" : ";"));
+  }
+  EXPECT_EQ(init_quickly(arguments).at("link"), chain);
+  // Each source gives its kernels and its symbols, and each that is linked an object for the trial and for the build.
+  const auto is_entry = [](const std::filesystem::path& file) { return file.extension() == ".entry"; };
+  EXPECT_LE(std::ranges::count_if(std::filesystem::directory_iterator(folder / "cache"), is_entry), 4 * (length + 2));
 }
 
 TEST_F(Init, ALibraryThatCouldHideAnotherStaysWithItsSource) {
