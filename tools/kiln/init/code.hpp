@@ -1,7 +1,7 @@
 #pragma once
 
 #include "src/support/digest.hpp"
-#include "tools/kiln/init/draft.hpp"
+#include "tools/kiln/init/proposal.hpp"
 
 // What `kiln init` reads from the binaries of its trials.
 namespace kiln::cli::init {

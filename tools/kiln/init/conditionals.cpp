@@ -36,7 +36,7 @@ constexpr unsigned long long kiln_bits(double kiln_x) { return __builtin_bit_cas
 
 /// For each branch that each source takes: `BRANCH, SOURCE, TYPE, BITS`.
 std::set<std::string> branches_taken(const Trial& trial, const FilesOf& files, const std::vector<Branch>& branches,
-                                     const Draft& draft, const Target& target) {
+                                     const Proposal& proposal, const Target& target) {
   std::map<const File*, std::vector<Edit>> edits;
   for (std::size_t at = 0; at < branches.size(); ++at) {
     const std::size_t end = branches[at].opening->end;
@@ -54,7 +54,7 @@ std::set<std::string> branches_taken(const Trial& trial, const FilesOf& files, c
   Texts texts;
   for (const auto& [file, own] : edits) texts[file->path] = apply_edits(file->text, own);
   std::set<std::string> taken;
-  for (const rtc::ListedKernel& kernel : kernels_in(trial.whole(draft, target, std::move(texts))))
+  for (const rtc::ListedKernel& kernel : kernels_in(trial.whole(proposal, target, std::move(texts))))
     if (kernel.name.starts_with(report_kernel)) taken.insert(kernel.name.substr(report_kernel.size()));
   return taken;
 }
@@ -148,7 +148,7 @@ Json constant_of(std::string_view type, std::uint64_t bits) {
 
 } // namespace
 
-bool take_same_branches(const Trial& trial, const FilesOf& files, const Draft& one, const Draft& other,
+bool take_same_branches(const Trial& trial, const FilesOf& files, const Proposal& one, const Proposal& other,
                         const Target& target) try {
   std::vector<Branch> branches;
   for (const File* file : all_of(files))
@@ -160,14 +160,14 @@ bool take_same_branches(const Trial& trial, const FilesOf& files, const Draft& o
   return false;
 }
 
-std::map<std::string, Json> defaults_as_constants(const Trial& trial, const FilesOf& files, const Draft& draft,
+std::map<std::string, Json> defaults_as_constants(const Trial& trial, const FilesOf& files, const Proposal& proposal,
                                                   const Target& target) {
   std::vector<Branch> branches;
   for (const auto& [macro, places] : defaults_in(files)) std::ranges::copy(places, std::back_inserter(branches));
   // One that is never reached is a library's, such as M_PI.
   std::map<std::string, Json> reached;
   take_most<Branch>(branches, [&](std::span<const Branch> some) {
-    for (const std::string& report : branches_taken(trial, files, {some.begin(), some.end()}, draft, target)) {
+    for (const std::string& report : branches_taken(trial, files, {some.begin(), some.end()}, proposal, target)) {
       const std::vector<std::string_view> parts = split(report, ',');
       if (Json constant = constant_of(trim(parts.at(2)), leading_number<std::uint64_t>(trim(parts.back())));
           !constant.is_null())

@@ -7,12 +7,12 @@
 namespace kiln::cli::init {
 
 /// Whether both ways take the same branches in the program's own files. `files` are those of either.
-[[nodiscard]] bool take_same_branches(const Trial& trial, const FilesOf& files, const Draft& one, const Draft& other,
-                                      const Target& target);
+[[nodiscard]] bool take_same_branches(const Trial& trial, const FilesOf& files, const Proposal& one,
+                                      const Proposal& other, const Target& target);
 
 /// The numbers that the files define under `#ifndef`, as constants with the compiler's value and type.
 [[nodiscard]] std::map<std::string, Json> defaults_as_constants(const Trial& trial, const FilesOf& files,
-                                                                const Draft& draft, const Target& target);
+                                                                const Proposal& proposal, const Target& target);
 
 /// Those of the defaults that host code seems to read, or that give a block. The application keeps the value that it
 /// was built with.

@@ -157,15 +157,15 @@ std::vector<Survey::Result> survey_all(const Survey& survey, const std::vector<S
 }
 
 /// Sources that are linked together, or to the same one, are compiled in one way.
-void share_choices(std::vector<Draft>& drafts) {
+void share_choices(std::vector<Proposal>& proposals) {
   std::map<const Source*, Choices> shared;
   for (bool changed = true; std::exchange(changed, false);) {
-    for (Draft& draft : drafts) {
-      std::vector<const Source*> parts = draft.link.value_or(std::vector<const Source*>());
-      parts.push_back(draft.source);
+    for (Proposal& proposal : proposals) {
+      std::vector<const Source*> parts = proposal.link.value_or(std::vector<const Source*>());
+      parts.push_back(proposal.source);
       for (const Source* part : parts) {
         for (const auto choice : {&Choices::full, &Choices::keeps_standard, &Choices::adds_lambdas}) {
-          if (draft.*choice != shared[part].*choice) changed = draft.*choice = shared[part].*choice = true;
+          if (proposal.*choice != shared[part].*choice) changed = proposal.*choice = shared[part].*choice = true;
         }
       }
     }
@@ -176,7 +176,7 @@ void fix_what_the_host_reads(std::vector<Survey::Result>& results) {
   std::set<std::string> names;
   for (Survey::Result& result : results) names.merge(result.read_by_host);
   for (Survey::Result& result : results) {
-    for (auto& [name, constant] : result.draft.macros) {
+    for (auto& [name, constant] : result.proposal.macros) {
       if (!names.contains(name)) continue;
       if (!constant.is_object()) constant = Json{{"default", constant}};
       constant["fixed"] = true;
@@ -187,13 +187,13 @@ void fix_what_the_host_reads(std::vector<Survey::Result>& results) {
 /// The macros that may be constants of the program: each source has the same one, or no use for its name.
 std::set<std::string> macros_for_all(const std::vector<Survey::Result>& results) {
   std::map<std::string, Json> all;
-  for (const Survey::Result& result : results) all.insert(result.draft.macros.begin(), result.draft.macros.end());
+  for (const Survey::Result& result : results) all.insert(result.proposal.macros.begin(), result.proposal.macros.end());
   std::set<std::string> names;
   for (const auto& [name, value] : all) {
     const auto allows = [&, &macro = name, &constant = value](const Survey::Result& result) {
-      const auto own = result.draft.macros.find(macro);
-      return own != result.draft.macros.end() ? own->second == constant
-                                              : result.words && !result.words->contains(macro);
+      const auto own = result.proposal.macros.find(macro);
+      return own != result.proposal.macros.end() ? own->second == constant
+                                                 : result.words && !result.words->contains(macro);
     };
     if (std::ranges::all_of(results, allows)) names.insert(name);
   }
@@ -208,7 +208,7 @@ int report(const std::exception_ptr& fault) {
     for (Diagnostic diagnostic : error.diagnostics()) {
       std::erase_if(diagnostic.notes, [](const Note& note) { return note.message.starts_with("not compiled for "); });
       for (Note& note : diagnostic.notes)
-        if (note.where.file == draft_file) note.where = {};
+        if (note.where.file == unsaved_file) note.where = {};
       print(diagnostic);
     }
     return exit_code(error);
@@ -217,7 +217,7 @@ int report(const std::exception_ptr& fault) {
 
 /// Builds the file as it will be printed. The cache has each source that the others have not changed.
 void try_out(const Json& defaults, const CompileOptions& options) {
-  const Program program = Program::from_text(defaults.dump(2), draft_file);
+  const Program program = Program::from_text(defaults.dump(2), unsaved_file);
   const Compiler compiler(options);
   std::vector<Compilation> compilations;
   for (const Target& target : program.selftest_targets()) compilations.push_back(compiler.start({program, target}));
@@ -225,17 +225,17 @@ void try_out(const Json& defaults, const CompileOptions& options) {
 }
 
 /// Makes the sources that share an inline variable link each other, and says whether that is news.
-bool link_sharers(const Error& error, std::vector<Draft>& drafts) {
+bool link_sharers(const Error& error, std::vector<Proposal>& proposals) {
   bool changed = false;
   for (const Diagnostic& fault : error.diagnostics()) {
-    const auto shares = [&](const Draft& draft) {
-      const auto is_named = [&](const DraftKernel& kernel) {
+    const auto shares = [&](const Proposal& proposal) {
+      const auto is_named = [&](const FoundKernel& kernel) {
         return std::ranges::count(fault.kernels, kernel.key) != 0;
       };
-      return fault.key == rtc::inline_variable_key && draft.link && std::ranges::any_of(draft.kernels, is_named);
+      return fault.key == rtc::inline_variable_key && proposal.link && std::ranges::any_of(proposal.kernels, is_named);
     };
-    for (Draft& user : drafts) {
-      for (const Draft& other : drafts) {
+    for (Proposal& user : proposals) {
+      for (const Proposal& other : proposals) {
         if (!shares(user) || !shares(other) || user.source->path == other.source->path ||
             std::ranges::count(*user.link, other.source) != 0)
           continue;
@@ -248,21 +248,21 @@ bool link_sharers(const Error& error, std::vector<Draft>& drafts) {
 }
 
 /// The defaults file, and the exit code of building it.
-std::pair<Json, int> finish(const std::string& name, std::vector<Draft>& drafts,
+std::pair<Json, int> finish(const std::string& name, std::vector<Proposal>& proposals,
                             const std::set<std::string>& of_program, const std::vector<Target>& targets,
                             const CompileOptions& options) {
   for (;;) {
-    share_choices(drafts);
-    const Json defaults = defaults_of(name, drafts, targets, of_program);
+    share_choices(proposals);
+    const Json defaults = defaults_of(name, proposals, targets, of_program);
     try {
       try_out(defaults, options);
       return {defaults, 0};
     } catch (const Error& error) {
-      if (link_sharers(error, drafts)) continue;
+      if (link_sharers(error, proposals)) continue;
       // Kernels that have to be one binary may have come to differ in their macros.
-      if (std::ranges::all_of(drafts, [](const Draft& draft) { return draft.macros.empty(); }))
+      if (std::ranges::all_of(proposals, [](const Proposal& proposal) { return proposal.macros.empty(); }))
         return {defaults, report(std::current_exception())};
-      for (Draft& draft : drafts) draft.macros.clear();
+      for (Proposal& proposal : proposals) proposal.macros.clear();
     }
   }
 }
@@ -274,12 +274,12 @@ int sift(std::vector<Survey::Result>& results, bool has_own_targets) {
   std::map<std::string, std::vector<std::map<Backend, Code>>> builds;
   std::map<Backend, Words> uncompared;
   std::erase_if(results, [&](const Survey::Result& result) {
-    const std::string& path = result.draft.source->path;
+    const std::string& path = result.proposal.source->path;
     if (result.fault) code = std::max(code, report(result.fault));
     if (result.fault || std::ranges::count(builds[path], result.code) != 0) return true;
     builds[path].push_back(result.code);
     std::ranges::for_each(result.notices, print);
-    if (result.draft.kernels.empty()) {
+    if (result.proposal.kernels.empty()) {
       without_kernels.insert(path);
       return true;
     }
@@ -301,21 +301,21 @@ int sift(std::vector<Survey::Result>& results, bool has_own_targets) {
 }
 
 /// What the file leaves to its author.
-void advise(const std::vector<Draft>& drafts) {
+void advise(const std::vector<Proposal>& proposals) {
   Words open_blocks;
   Words dynamic;
   std::set<std::string> macros;
   std::map<std::string, Words> builds;
-  for (const Draft& draft : drafts) {
+  for (const Proposal& proposal : proposals) {
     Words keys;
-    for (const DraftKernel& kernel : draft.kernels) {
+    for (const FoundKernel& kernel : proposal.kernels) {
       keys.push_back(kernel.key);
       if (kernel.fixed_block() == nullptr) open_blocks.push_back(kernel.key);
       if (kernel.launches.begin()->second.has_dynamic_shared) dynamic.push_back(kernel.key);
     }
-    const std::string& output = draft.source->flags.output;
-    builds[draft.source->path].push_back(abridge(keys) + (output.empty() ? "" : " (" + output + ")"));
-    for (const auto& [name, constant] : draft.macros)
+    const std::string& output = proposal.source->flags.output;
+    builds[proposal.source->path].push_back(abridge(keys) + (output.empty() ? "" : " (" + output + ")"));
+    for (const auto& [name, constant] : proposal.macros)
       if (!constant.contains("fixed")) macros.insert(name);
   }
   for (const auto& [path, each] : builds)
@@ -362,12 +362,12 @@ int init(const InitFlags& flags) {
   const int code = sift(results, !flags.targets.empty());
   if (results.empty()) return code;
   const std::set<std::string> of_program = macros_for_all(results);
-  std::vector<Draft> drafts;
-  drafts.reserve(results.size());
-  for (Survey::Result& result : results) drafts.push_back(std::move(result.draft));
-  name_kernels(drafts);
-  const auto [defaults, last_code] = finish(name, drafts, of_program, targets, options);
-  advise(drafts);
+  std::vector<Proposal> proposals;
+  proposals.reserve(results.size());
+  for (Survey::Result& result : results) proposals.push_back(std::move(result.proposal));
+  name_kernels(proposals);
+  const auto [defaults, last_code] = finish(name, proposals, of_program, targets, options);
+  advise(proposals);
   print_json(defaults);
   return std::max(code, last_code);
 }

@@ -69,8 +69,8 @@ const LinkFinder::Archive& LinkFinder::archive_for(const Choices& choices, const
   return archive;
 }
 
-LinkFinder::Sources LinkFinder::find(const Draft& draft, const Target& target) const {
-  const Archive& archive = archive_for(draft, target);
+LinkFinder::Sources LinkFinder::find(const Proposal& proposal, const Target& target) const {
+  const Archive& archive = archive_for(proposal, target);
   Sources links;
   std::map<std::string_view, const Source*> parts; // By path: a link has one build of a file.
   std::set<std::string_view> open;
@@ -82,20 +82,20 @@ LinkFinder::Sources LinkFinder::find(const Draft& draft, const Target& target) c
   };
   const auto add = [&](const Source* source) {
     parts.emplace(source->path, source);
-    if (source != draft.source) links.push_back(source);
+    if (source != proposal.source) links.push_back(source);
     follow(source, archive.objects.at(source).kept);
   };
-  add(draft.source);
-  std::ranges::for_each(draft.link.value_or(Sources()), add);
+  add(proposal.source);
+  std::ranges::for_each(proposal.link.value_or(Sources()), add);
 
   const auto is_linked = [&](const Source* source) {
     return parts.contains(source->path) && parts.at(source->path) == source;
   };
   const auto is_unfit = [&](const Source* source) {
     return parts.contains(source->path) ||
-           (source->vendor && draft.source->vendor && source->vendor != draft.source->vendor);
+           (source->vendor && proposal.source->vendor && source->vendor != proposal.source->vendor);
   };
-  const auto rank = [&](const Source* source) { return nearness(*draft.source, *source); };
+  const auto rank = [&](const Source* source) { return nearness(*proposal.source, *source); };
   while (!open.empty()) {
     const std::string_view symbol = open.extract(open.begin()).value();
     if (!archive.definitions.contains(symbol)) continue;
@@ -113,7 +113,7 @@ LinkFinder::Sources LinkFinder::find(const Draft& draft, const Target& target) c
       if (other != best && rank(other) == rank(best) &&
           (other->path == best->path || (!is_weak(best) && !is_weak(other))))
         throw InputError(Diagnostic{
-            .where = {draft.source->path},
+            .where = {proposal.source->path},
             .message = fmt::format("it uses {}, which both {} and {} define; name the files of one program, and give "
                                    "the flags of one build",
                                    quote(rtc::demangle_symbol(symbol)), describe(*best), describe(*other))});

@@ -15,9 +15,9 @@ public:
 
   LinkFinder(const Trial& trial, const std::vector<Source>& sources) : trial_(trial), sources_(sources) {}
 
-  /// The draft's links, and those that it lacks. What no source defines is left to the linker. Throws InputError if two
-  /// sources would each do.
-  [[nodiscard]] Sources find(const Draft& draft, const Target& target) const;
+  /// The proposal's links, and those that it lacks. What no source defines is left to the linker. Throws InputError if
+  /// two sources would each do.
+  [[nodiscard]] Sources find(const Proposal& proposal, const Target& target) const;
 
 private:
   struct Object {

@@ -38,13 +38,13 @@ Words qualified_names(const std::string& name, const source::Closure& files) {
   return names;
 }
 
-DraftKernel kernel_from(const std::string& demangled, const source::Closure& files) {
+FoundKernel kernel_from(const std::string& demangled, const source::Closure& files) {
   // A function among the template arguments comes with its parameters.
   static const std::regex function(R"(&\(([\w:]+)\([^()]*\)\))");
   const std::string text = std::regex_replace(demangled, function, "&$1");
   auto [name, parameters] = params::split_entry(text);
   if (constexpr std::string_view result = "void "; name.starts_with(result)) name.remove_prefix(result.size());
-  DraftKernel kernel{.symbol = text, .entry = std::string(name)};
+  FoundKernel kernel{.symbol = text, .entry = std::string(name)};
   kernel.other_entries = parameters ? Words{kernel.entry + "(" + std::string(*parameters) + ")"}
                                     : qualified_names(kernel.entry, files); // It is `extern "C"`.
   return kernel;
@@ -83,17 +83,17 @@ std::set<std::string> kernel_names(const Image& image) {
   return names;
 }
 
-std::vector<DraftKernel> own_kernels(const Image& image, std::set<std::string>& of_libraries) {
+std::vector<FoundKernel> own_kernels(const Image& image, std::set<std::string>& of_libraries) {
   const FilesOf files(image);
   std::set<std::string> of_others;
   for (const source::Closure& linked : std::span(files.sources).subspan(1)) of_others.merge(names_of(linked));
   for (const std::string& own : names_of(files.sources.front())) of_others.erase(own);
 
   const std::map<std::string, Launch> launches = launches_in(image);
-  std::vector<DraftKernel> kernels;
+  std::vector<FoundKernel> kernels;
   for (const auto& [symbol, name, file] : kernels_in(image)) {
     if (of_others.contains(comparable(file))) continue;
-    DraftKernel kernel = kernel_from(name, files.sources.front());
+    FoundKernel kernel = kernel_from(name, files.sources.front());
     kernel.launches[image.settings().target().backend()] = launches.at(symbol);
     const std::string_view outermost = std::string_view(kernel.entry).substr(0, kernel.entry.find("::") + 2);
     if (!source::is_any(outermost, {"cub::", "thrust::", "rocprim::", "hipcub::"}))

@@ -62,27 +62,27 @@ bool reads_a_library(const FilesOf& files, const Image& image) {
   return false;
 }
 
-void merge(std::vector<DraftKernel>& all, const std::vector<DraftKernel>& more, Backend backend) {
+void merge(std::vector<FoundKernel>& all, const std::vector<FoundKernel>& more, Backend backend) {
   std::map<std::string, std::size_t> places;
-  for (const DraftKernel& kernel : all) places.emplace(kernel.symbol, places.size());
-  for (const DraftKernel& kernel : more) {
+  for (const FoundKernel& kernel : all) places.emplace(kernel.symbol, places.size());
+  for (const FoundKernel& kernel : more) {
     const auto [place, is_new] = places.emplace(kernel.symbol, all.size());
     (is_new ? all.emplace_back(kernel) : all[place->second]).launches[backend] = kernel.launches.at(backend);
   }
 }
 
 /// Leaves the entry empty if there is no other.
-void try_another_entry(DraftKernel& kernel) {
+void try_another_entry(FoundKernel& kernel) {
   Words& others = kernel.other_entries;
   std::erase_if(others, [](const std::string& entry) { return !params::entry_fault(entry).empty(); });
   kernel.entry = others.empty() ? "" : others.front();
   if (!others.empty()) others.erase(others.begin());
 }
 
-Diagnostic left_out(const Draft& draft, Words symbols, const std::string& why) {
+Diagnostic left_out(const Proposal& proposal, Words symbols, const std::string& why) {
   for (std::string& symbol : symbols) symbol = quote(symbol);
   return {.level = Level::notice,
-          .where = {draft.source->path},
+          .where = {proposal.source->path},
           .message = abridge(symbols) + (symbols.size() == 1 ? " is" : " are") + " left out: " + why};
 }
 
@@ -96,19 +96,19 @@ std::vector<bool> Survey::Attempt::built() const {
 
 bool Survey::Attempt::is_anywhere() const { return built() != std::vector<bool>(images.size()); }
 
-Image Survey::compile_by_any_means(Draft& draft, const Target& target) const {
+Image Survey::compile_by_any_means(Proposal& proposal, const Target& target) const {
   try {
-    return trial_.whole(draft, target);
+    return trial_.whole(proposal, target);
   } catch (const CompileError& error) {
-    if (draft.full && says(error, "extended-lambda") && !std::exchange(draft.adds_lambdas, true))
-      return compile_by_any_means(draft, target);
-    const auto before = draft.link;
+    if (proposal.full && says(error, "extended-lambda") && !std::exchange(proposal.adds_lambdas, true))
+      return compile_by_any_means(proposal, target);
+    const auto before = proposal.link;
     if (says(error, R"(name that in "link")"))
-      draft.link = links_.find(draft, target);
-    else if (!draft.link && says(error, R"(set "link")"))
-      draft.link.emplace();
-    if (draft.link == before) throw;
-    return compile_by_any_means(draft, target);
+      proposal.link = links_.find(proposal, target);
+    else if (!proposal.link && says(error, R"(set "link")"))
+      proposal.link.emplace();
+    if (proposal.link == before) throw;
+    return compile_by_any_means(proposal, target);
   }
 }
 
@@ -117,9 +117,9 @@ Survey::Attempt Survey::attempt(Attempt so_far, std::span<const Target> targets)
     so_far.images.emplace_back();
     so_far.faults.emplace_back();
     try {
-      Draft changed = so_far.draft;
+      Proposal changed = so_far.proposal;
       so_far.images.back() = compile_by_any_means(changed, target);
-      so_far.draft = std::move(changed);
+      so_far.proposal = std::move(changed);
     } catch (const Error&) {
       so_far.faults.back() = std::current_exception();
     }
@@ -129,7 +129,7 @@ Survey::Attempt Survey::attempt(Attempt so_far, std::span<const Target> targets)
 
 bool Survey::agrees(const Attempt& quick, const Attempt& full) const {
   // A run-time compiler may take a host's launch for a kernel's, which needs a link.
-  if (full.is_anywhere() && quick.draft.link != full.draft.link) return false;
+  if (full.is_anywhere() && quick.proposal.link != full.proposal.link) return false;
   for (std::size_t at = 0; at < quick.images.size(); ++at) {
     const std::optional<Image>& own = quick.images[at];
     const std::optional<Image>& wanted = full.images[at];
@@ -142,7 +142,7 @@ bool Survey::agrees(const Attempt& quick, const Attempt& full) const {
     // and only that of the program's own files can be told.
     const FilesOf files(*wanted);
     if (kernel_names(*own) != kernel_names(*wanted) || reads_a_library(files, *wanted) ||
-        !take_same_branches(trial_, files, quick.draft, full.draft, target))
+        !take_same_branches(trial_, files, quick.proposal, full.proposal, target))
       return false;
   }
   return true;
@@ -160,7 +160,7 @@ void Survey::require_no_full_compiler(const Attempt& quick, const Attempt& full)
         if (const std::string text = with_nvccs_macros(*file); text != file->text) texts[file->path] = text;
     if (texts.empty()) continue;
     try {
-      if (Code(trial_.whole(quick.draft, image->settings().target(), texts)) == Code(*image)) continue;
+      if (Code(trial_.whole(quick.proposal, image->settings().target(), texts)) == Code(*image)) continue;
     } catch (const CompileError&) { // NOLINT(bugprone-empty-catch): that is other code too.
     }
     throw_with_need(full.faults[at], {{texts.begin()->first},
@@ -170,9 +170,9 @@ void Survey::require_no_full_compiler(const Attempt& quick, const Attempt& full)
 
 Survey::Attempt Survey::choose(const Source& source, std::span<const Target> targets, Result& result) const {
   const auto untried = [&](bool is_full, bool keeps_standard) {
-    Draft draft{{.full = is_full, .keeps_standard = keeps_standard}, &source};
-    if (source.flags.relocatable) draft.link.emplace();
-    return Attempt{draft};
+    Proposal proposal{{.full = is_full, .keeps_standard = keeps_standard}, &source};
+    if (source.flags.relocatable) proposal.link.emplace();
+    return Attempt{proposal};
   };
   const std::string& standard = source.flags.standard;
   auto first_quick = std::async(std::launch::async, [&] {
@@ -201,13 +201,14 @@ Survey::Attempt Survey::choose(const Source& source, std::span<const Target> tar
   return quick.images.front() && !full.images.front() ? choose(source, targets.first(1), result) : full;
 }
 
-Draft Survey::with_same_code(Draft plain, const Draft& wanted, const std::vector<Image>& images) const {
-  using Change = std::function<void(Draft&)>;
+Proposal Survey::with_same_code(Proposal plain, const Proposal& wanted, const std::vector<Image>& images) const {
+  using Change = std::function<void(Proposal&)>;
   std::vector<Change> changes;
-  if (plain.keeps_standard) changes.emplace_back([](Draft& draft) { draft.keeps_standard = false; });
-  for (const auto& macro : wanted.macros) changes.emplace_back([&](Draft& draft) { draft.macros.insert(macro); });
+  if (plain.keeps_standard) changes.emplace_back([](Proposal& proposal) { proposal.keeps_standard = false; });
+  for (const auto& macro : wanted.macros)
+    changes.emplace_back([&](Proposal& proposal) { proposal.macros.insert(macro); });
   take_most<Change>(changes, [&](std::span<const Change> some) {
-    Draft changed = plain;
+    Proposal changed = plain;
     for (const Change& change : some) change(changed);
     const auto is_kept = [&](const Image& image) {
       return Code(trial_.whole(changed, image.settings().target())) == Code(image);
@@ -219,28 +220,28 @@ Draft Survey::with_same_code(Draft plain, const Draft& wanted, const std::vector
   return plain;
 }
 
-std::vector<DraftKernel> Survey::named_kernels(Draft draft, const std::vector<Target>& targets) const {
-  std::vector<DraftKernel>& kernels = draft.kernels;
+std::vector<FoundKernel> Survey::named_kernels(Proposal proposal, const std::vector<Target>& targets) const {
+  std::vector<FoundKernel>& kernels = proposal.kernels;
   std::map<std::string, int> overloads;
-  for (const DraftKernel& kernel : kernels) ++overloads[kernel.entry];
-  for (DraftKernel& kernel : kernels)
+  for (const FoundKernel& kernel : kernels) ++overloads[kernel.entry];
+  for (FoundKernel& kernel : kernels)
     if (overloads[kernel.entry] > 1 || !params::entry_fault(kernel.entry).empty()) try_another_entry(kernel);
 
-  std::vector<DraftKernel> unnamed;
+  std::vector<FoundKernel> unnamed;
   for (auto target = targets.begin(); target != targets.end();) try {
-      const auto is_unnamed = [](const DraftKernel& kernel) { return kernel.entry.empty(); };
+      const auto is_unnamed = [](const FoundKernel& kernel) { return kernel.entry.empty(); };
       std::ranges::copy_if(kernels, std::back_inserter(unnamed), is_unnamed);
       std::erase_if(kernels, is_unnamed);
-      name_kernels({&draft, 1});
-      const auto is_here = [&](const DraftKernel& kernel) { return kernel.launches.contains(target->backend()); };
-      if (std::ranges::any_of(kernels, is_here)) trial_.build(draft, targets, *target);
+      name_kernels({&proposal, 1});
+      const auto is_here = [&](const FoundKernel& kernel) { return kernel.launches.contains(target->backend()); };
+      if (std::ranges::any_of(kernels, is_here)) trial_.build(proposal, targets, *target);
       ++target;
     } catch (const CompileError& error) {
-      const auto is_refused = [&](const DraftKernel& kernel) {
+      const auto is_refused = [&](const FoundKernel& kernel) {
         return std::ranges::count(error.diagnostics(), kernel.key + ".entry", &Diagnostic::key) != 0;
       };
       if (std::ranges::none_of(kernels, is_refused)) throw;
-      for (DraftKernel& kernel : kernels)
+      for (FoundKernel& kernel : kernels)
         if (is_refused(kernel)) try_another_entry(kernel);
     } catch (const InputError&) {
       ++target; // A fault of the values is reported with the finished file, which its author can then mend.
@@ -250,24 +251,24 @@ std::vector<DraftKernel> Survey::named_kernels(Draft draft, const std::vector<Ta
 }
 
 void Survey::settle(Result& result, const FilesOf& files, const std::vector<Image>& images) const {
-  Draft& draft = result.draft;
+  Proposal& proposal = result.proposal;
   std::vector<Target> targets;
   targets.reserve(images.size());
   for (const Image& image : images) targets.push_back(image.settings().target());
   // kiln's own headers need C++20, so an older standard stays only where it matters.
-  Draft wanted = draft;
+  Proposal wanted = proposal;
   wanted.keeps_standard = false;
-  wanted.macros = defaults_as_constants(trial_, files, draft, targets.front());
+  wanted.macros = defaults_as_constants(trial_, files, proposal, targets.front());
   auto as_wanted = std::async(trial_.speculation(), [&] { return named_kernels(wanted, targets); });
-  draft = with_same_code(draft, wanted, images);
-  draft.kernels =
-      !draft.keeps_standard && draft.macros == wanted.macros ? as_wanted.get() : named_kernels(draft, targets);
+  proposal = with_same_code(proposal, wanted, images);
+  proposal.kernels =
+      !proposal.keeps_standard && proposal.macros == wanted.macros ? as_wanted.get() : named_kernels(proposal, targets);
 
   Words unnamed;
-  for (; !draft.kernels.empty() && draft.kernels.back().entry.empty(); draft.kernels.pop_back())
-    unnamed.insert(unnamed.begin(), draft.kernels.back().symbol);
+  for (; !proposal.kernels.empty() && proposal.kernels.back().entry.empty(); proposal.kernels.pop_back())
+    unnamed.insert(unnamed.begin(), proposal.kernels.back().symbol);
   if (!unnamed.empty())
-    result.notices.push_back(left_out(draft, unnamed,
+    result.notices.push_back(left_out(proposal, unnamed,
                                       "no entry was found that names such a kernel; none can with a lambda or a local "
                                       "type among its template arguments"));
 }
@@ -277,22 +278,22 @@ void Survey::read_further(Result& result, const std::vector<Target>& targets, co
   try {
     std::set<std::string> of_libraries;
     Words unknown;
-    for (const DraftKernel& kernel : own_kernels(trial_.whole(result.draft, target), of_libraries)) {
-      const auto known = std::ranges::find(result.draft.kernels, kernel.symbol, &DraftKernel::symbol);
-      if (known == result.draft.kernels.end())
+    for (const FoundKernel& kernel : own_kernels(trial_.whole(result.proposal, target), of_libraries)) {
+      const auto known = std::ranges::find(result.proposal.kernels, kernel.symbol, &FoundKernel::symbol);
+      if (known == result.proposal.kernels.end())
         unknown.push_back(kernel.symbol);
       else if (known->launches.contains(target.backend()))
         known->further[target.name()] = kernel.launches.at(target.backend()).resources;
     }
     if (!unknown.empty())
-      result.notices.push_back(left_out(result.draft, unknown,
+      result.notices.push_back(left_out(result.proposal, unknown,
                                         "an entry is for every architecture of a vendor, but "
                                         "the source has that only for " +
                                             target.name()));
-    trial_.build(result.draft, targets, target);
+    trial_.build(result.proposal, targets, target);
   } catch (const Error& error) {
     result.notices.push_back({.level = Level::notice,
-                              .where = {result.draft.source->path},
+                              .where = {result.proposal.source->path},
                               .message = "it does not build for " + target.name() + ": " + error.diagnostic().message});
   }
 }
@@ -305,14 +306,14 @@ Survey::Result Survey::run(const Source& source, const std::vector<Target>& targ
                                            " in device code; spell the types out in the source, and drop the flag"});
   Result result;
   const Attempt chosen = choose(source, targets, result);
-  result.draft = chosen.draft;
+  result.proposal = chosen.proposal;
   std::vector<Image> images;
   std::set<std::string> of_libraries;
   for (std::size_t at = 0; at < chosen.images.size(); ++at) {
     if (const std::optional<Image>& image = chosen.images[at]) {
       images.push_back(*image);
       result.code.emplace(targets[at].backend(), *image);
-      merge(result.draft.kernels, own_kernels(*image, of_libraries), targets[at].backend());
+      merge(result.proposal.kernels, own_kernels(*image, of_libraries), targets[at].backend());
     } else {
       result.refusals.emplace_back(targets[at], diagnostic_of(chosen.faults[at]));
     }
@@ -321,13 +322,13 @@ Survey::Result Survey::run(const Source& source, const std::vector<Target>& targ
     result.refusals.emplace_back(targets[at],
                                  Diagnostic{.message = "the two vendors need different kinds of compiler"});
   if (!of_libraries.empty())
-    result.notices.push_back(left_out(result.draft, {of_libraries.begin(), of_libraries.end()},
+    result.notices.push_back(left_out(result.proposal, {of_libraries.begin(), of_libraries.end()},
                                       "CUB, Thrust and their like launch their kernels themselves"));
 
   const FilesOf files(images.front());
   result.read_by_host = defaults_read_by_host(files);
-  if (!result.draft.kernels.empty()) settle(result, files, images);
-  if (result.draft.kernels.empty()) return result;
+  if (!result.proposal.kernels.empty()) settle(result, files, images);
+  if (result.proposal.kernels.empty()) return result;
   for (const auto& [macro, flag] : source.flags.lost_macros)
     if (files.names(macro))
       result.notices.push_back(
@@ -342,7 +343,7 @@ Survey::Result Survey::run(const Source& source, const std::vector<Target>& targ
   result.words = words_in(files);
   return result;
 } catch (const Error&) {
-  return {.draft = {{}, &source}, .fault = std::current_exception()};
+  return {.proposal = {{}, &source}, .fault = std::current_exception()};
 }
 
 } // namespace kiln::cli::init

@@ -11,7 +11,7 @@ namespace kiln::cli::init {
 class Survey {
 public:
   struct Result {
-    Draft draft;
+    Proposal proposal;
     std::map<Backend, Code> code{};
     /// Tells which of the other sources' macros would change it: all words in its files; nothing if it pastes some.
     std::optional<std::set<std::string, std::less<>>> words{};
@@ -31,7 +31,7 @@ public:
 
 private:
   struct Attempt {
-    Draft draft;
+    Proposal proposal;
     std::vector<std::optional<Image>> images{}; ///< For each target.
     std::vector<std::exception_ptr> faults{};   ///< Likewise.
 
@@ -40,8 +40,8 @@ private:
     [[nodiscard]] bool is_anywhere() const;
   };
 
-  /// Changes the draft as the compiler's errors suggest.
-  [[nodiscard]] Image compile_by_any_means(Draft& draft, const Target& target) const;
+  /// Changes the proposal as the compiler's errors suggest.
+  [[nodiscard]] Image compile_by_any_means(Proposal& proposal, const Target& target) const;
   /// Goes on with the targets that it has not tried.
   [[nodiscard]] Attempt attempt(Attempt so_far, std::span<const Target> targets) const;
   /// Whether the run-time compiler builds the same code wherever the full one builds any.
@@ -49,9 +49,9 @@ private:
   void require_no_full_compiler(const Attempt& quick, const Attempt& full) const;
   [[nodiscard]] Attempt choose(const Source& source, std::span<const Target> targets, Result& result) const;
   /// `plain` with as much of `wanted`'s standard and macros as leaves the code of its images as it is.
-  [[nodiscard]] Draft with_same_code(Draft plain, const Draft& wanted, const std::vector<Image>& images) const;
+  [[nodiscard]] Proposal with_same_code(Proposal plain, const Proposal& wanted, const std::vector<Image>& images) const;
   /// Builds its defaults, with other entries until the compilers take them. A kernel that none names loses its entry.
-  [[nodiscard]] std::vector<DraftKernel> named_kernels(Draft draft, const std::vector<Target>& targets) const;
+  [[nodiscard]] std::vector<FoundKernel> named_kernels(Proposal proposal, const std::vector<Target>& targets) const;
   void settle(Result& result, const FilesOf& files, const std::vector<Image>& images) const;
   void read_further(Result& result, const std::vector<Target>& targets, const Target& target) const;
 

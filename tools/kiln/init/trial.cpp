@@ -38,22 +38,22 @@ Trial::Trial(std::string name, const CompileOptions& options, std::size_t source
       inspecting_(quiet_compiler(options, true, source_count > 1)),
       building_(quiet_compiler(options, false, source_count > 1)) {}
 
-rtc::Request Trial::request_for(Draft draft, const Target& target, Texts texts) const try {
-  draft.kernels = {{.entry = marker, .key = marker, .launches = {{target.backend(), {}}}}};
-  draft.more_options.push_back(std::string("-include ") + marker_file);
+rtc::Request Trial::request_for(Proposal proposal, const Target& target, Texts texts) const try {
+  proposal.kernels = {{.entry = marker, .key = marker, .launches = {{target.backend(), {}}}}};
+  proposal.more_options.push_back(std::string("-include ") + marker_file);
   texts[marker_file] = fmt::format("#pragma once\nnamespace {{ __attribute__((global)) void {}() {{}} }}\n", marker);
-  Json defaults = defaults_of(name_, {draft}, {target});
-  defaults["defines"] = !draft.macros.empty();
-  return {.settings = Settings(Program::from_memory(defaults.dump(), texts, draft_file), target),
+  Json defaults = defaults_of(name_, {proposal}, {target});
+  defaults["defines"] = !proposal.macros.empty();
+  return {.settings = Settings(Program::from_memory(defaults.dump(), texts, unsaved_file), target),
           .keeps_own_bounds = true};
 } catch (const Json::type_error&) {
-  throw InputError(Diagnostic{.where = {draft.source->path},
+  throw InputError(Diagnostic{.where = {proposal.source->path},
                               .message = "its path or one of its flags is not UTF-8, as a defaults file has to be"});
 }
 
-Image Trial::whole(Draft draft, const Target& target, Texts texts) const {
+Image Trial::whole(Proposal proposal, const Target& target, Texts texts) const {
   return detail::Build(*detail::Access::shared(inspecting_))
-      .run(request_for(std::move(draft), target, std::move(texts)))
+      .run(request_for(std::move(proposal), target, std::move(texts)))
       .whole();
 }
 
@@ -64,11 +64,11 @@ std::string Trial::object(const Source& source, const Choices& choices, const Ta
   return "";
 }
 
-void Trial::build(const Draft& draft, const std::vector<Target>& targets, const Target& target) const {
+void Trial::build(const Proposal& proposal, const std::vector<Target>& targets, const Target& target) const {
   std::set<std::string> macros;
-  for (const auto& [macro, value] : draft.macros) macros.insert(macro);
-  const Json defaults = defaults_of(name_, {draft}, targets, macros);
-  (void)building_.compile({Program::from_text(defaults.dump(), draft_file), target});
+  for (const auto& [macro, value] : proposal.macros) macros.insert(macro);
+  const Json defaults = defaults_of(name_, {proposal}, targets, macros);
+  (void)building_.compile({Program::from_text(defaults.dump(), unsaved_file), target});
 }
 
 bool Trial::knows(const std::string& target) const try {

@@ -3,7 +3,7 @@
 #include "rtc/plan/plan.hpp"
 #include "rtc/toolchain/listed_kernel.hpp"
 #include "src/source/tree.hpp"
-#include "tools/kiln/init/draft.hpp"
+#include "tools/kiln/init/proposal.hpp"
 
 #include <kiln/compile.hpp>
 
@@ -14,25 +14,25 @@ namespace kiln::cli::init {
 /// Texts that take the place of files, by path.
 using Texts = std::map<std::string, std::string>;
 
-/// Compiles drafts. Thread-safe. Each call throws as a compile does.
+/// Compiles proposals. Thread-safe. Each call throws as a compile does.
 class Trial {
 public:
   /// `options` need a cache: what one call has compiled, a later one finds there.
   Trial(std::string name, const CompileOptions& options, std::size_t source_count);
 
   /// The source as it is, with the bounds that it declares, into one binary that lists all its kernels.
-  [[nodiscard]] Image whole(Draft draft, const Target& target, Texts texts = {}) const;
+  [[nodiscard]] Image whole(Proposal proposal, const Target& target, Texts texts = {}) const;
   /// The source alone as a relocatable object, in PTX or LLVM text. Empty if it does not compile.
   [[nodiscard]] std::string object(const Source& source, const Choices& choices, const Target& target) const;
   /// As an application would build the defaults of this source alone.
-  void build(const Draft& draft, const std::vector<Target>& targets, const Target& target) const;
+  void build(const Proposal& proposal, const std::vector<Target>& targets, const Target& target) const;
   /// Whether every compiler of its vendor that is installed knows it.
   [[nodiscard]] bool knows(const std::string& target) const;
   /// For work that may turn out to be wasted, and so starts only on a core that the sources leave idle.
   [[nodiscard]] std::launch speculation() const { return speculation_; }
 
 private:
-  [[nodiscard]] rtc::Request request_for(Draft draft, const Target& target, Texts texts) const;
+  [[nodiscard]] rtc::Request request_for(Proposal proposal, const Target& target, Texts texts) const;
 
   std::string name_;
   std::launch speculation_;

@@ -1,4 +1,4 @@
-#include "tools/kiln/init/draft.hpp"
+#include "tools/kiln/init/proposal.hpp"
 
 #include "src/params/kernel_key.hpp"
 #include "src/support/text.hpp"
@@ -65,28 +65,28 @@ Words options_of(const Source& source, const Choices& choices, Backend backend, 
 }
 
 /// The source and those that it links.
-std::vector<const Source*> parts_of(const Draft& draft) {
-  std::vector<const Source*> parts{draft.source};
-  if (draft.link) parts.insert(parts.end(), draft.link->begin(), draft.link->end());
+std::vector<const Source*> parts_of(const Proposal& proposal) {
+  std::vector<const Source*> parts{proposal.source};
+  if (proposal.link) parts.insert(parts.end(), proposal.link->begin(), proposal.link->end());
   return parts;
 }
 
 /// The keys of a source that a program may have too.
-Json shared_keys(const Draft& draft, const std::set<Backend>& backends, bool with_folders) {
+Json shared_keys(const Proposal& proposal, const std::set<Backend>& backends, bool with_folders) {
   const auto options_for = [&](const Source& source, const Words& more) {
     Json all = Json::object();
     for (const Backend backend : backends) {
-      Words options = options_of(source, draft, backend, with_folders);
+      Words options = options_of(source, proposal, backend, with_folders);
       add_all(options, more);
       if (!options.empty()) all[std::string(name_of(backend))] = options;
     }
     return all;
   };
-  const Json own = options_for(*draft.source, draft.more_options);
+  const Json own = options_for(*proposal.source, proposal.more_options);
   Json keys = Json::object();
-  if (draft.full) keys["compiler"] = "full";
-  if (draft.link) keys["link"] = Json::array();
-  for (const Source* linked : draft.link.value_or(std::vector<const Source*>())) {
+  if (proposal.full) keys["compiler"] = "full";
+  if (proposal.link) keys["link"] = Json::array();
+  for (const Source* linked : proposal.link.value_or(std::vector<const Source*>())) {
     const Json options = options_for(*linked, {});
     keys["link"].push_back(options == own ? Json(linked->path) : Json{{"source", linked->path}, {"options", options}});
   }
@@ -95,20 +95,20 @@ Json shared_keys(const Draft& draft, const std::set<Backend>& backends, bool wit
 }
 
 /// What both vendors' compilers take is offered to the CPU too, if that can follow the flags.
-std::set<Backend> backends_of(const Draft& draft, const DraftKernel& kernel) {
+std::set<Backend> backends_of(const Proposal& proposal, const FoundKernel& kernel) {
   std::set<Backend> backends;
   for (const auto& [backend, launch] : kernel.launches) backends.insert(backend);
   const auto suits_cpu = [&](const Source* part) {
-    return standard_of(*part, draft).empty() && !flushes_denormals(part->flags);
+    return standard_of(*part, proposal).empty() && !flushes_denormals(part->flags);
   };
-  if (backends.size() > 1 && std::ranges::all_of(parts_of(draft), suits_cpu)) backends.insert(Backend::cpu);
+  if (backends.size() > 1 && std::ranges::all_of(parts_of(proposal), suits_cpu)) backends.insert(Backend::cpu);
   return backends;
 }
 
 Json fixed_shape(const std::array<int, 3>& extents) { return {{"default", extents}, {"fixed", true}}; }
 
 /// The first target's bound goes into the entry, and another vendor's into `by_vendor` if it differs.
-void add_threads(const DraftKernel& kernel, const std::vector<Target>& targets, Json& entry, Json& by_vendor) {
+void add_threads(const FoundKernel& kernel, const std::vector<Target>& targets, Json& entry, Json& by_vendor) {
   if (const auto* block = kernel.fixed_block()) {
     entry["threads"] = fixed_shape(*block);
     return;
@@ -123,7 +123,7 @@ void add_threads(const DraftKernel& kernel, const std::vector<Target>& targets, 
   entry["threads_at_launch"] = "required";
 }
 
-void add_launch(const DraftKernel& kernel, const std::vector<Target>& targets, Json& entry) {
+void add_launch(const FoundKernel& kernel, const std::vector<Target>& targets, Json& entry) {
   // Where a target cannot have one of these, the source's own declaration holds without it.
   const auto add_if_valid = [&](const char* key, const Json& value) {
     const Json program{{"kernels", {{"k", {{"threads", entry["threads"]}, {key, value}}}}}};
@@ -141,7 +141,7 @@ void add_launch(const DraftKernel& kernel, const std::vector<Target>& targets, J
 }
 
 /// The bounds that the source declares otherwise for an architecture.
-void add_further(const DraftKernel& kernel, const Json& entry, Json& by_target) {
+void add_further(const FoundKernel& kernel, const Json& entry, Json& by_target) {
   for (const auto& [name, own] : kernel.further) {
     const Backend backend = Target(name).backend();
     const Resources& first = kernel.launches.at(backend).resources;
@@ -170,12 +170,12 @@ Json take_common(std::vector<Json>& all) {
 }
 
 /// Gives whether all sources have the same `include_dirs`, which are then the program's.
-bool add_folders(const std::vector<Draft>& drafts, Json& program) {
-  const Words& folders = drafts.front().source->flags.include_dirs;
+bool add_folders(const std::vector<Proposal>& proposals, Json& program) {
+  const Words& folders = proposals.front().source->flags.include_dirs;
   bool are_same = true;
   Words libraries;
-  for (const Draft& draft : drafts) {
-    for (const Source* part : parts_of(draft)) {
+  for (const Proposal& proposal : proposals) {
+    for (const Source* part : parts_of(proposal)) {
       are_same = are_same && part->flags.include_dirs == folders;
       std::ranges::copy_if(part->flags.system_dirs, std::back_inserter(libraries),
                            [&](const std::string& folder) { return std::ranges::count(libraries, folder) == 0; });
@@ -188,19 +188,19 @@ bool add_folders(const std::vector<Draft>& drafts, Json& program) {
 
 } // namespace
 
-const std::array<int, 3>* DraftKernel::fixed_block() const {
+const std::array<int, 3>* FoundKernel::fixed_block() const {
   for (const auto& [backend, launch] : launches)
     if (launch.block[0] != 0) return &launch.block;
   return nullptr;
 }
 
-void name_kernels(std::span<Draft> drafts) {
+void name_kernels(std::span<Proposal> proposals) {
   std::set<std::string> taken;
   std::map<std::string, int> numbers;
-  for (const Draft& draft : drafts)
-    for (const auto& [name, value] : draft.macros) taken.insert(name);
-  for (Draft& draft : drafts) {
-    for (DraftKernel& kernel : draft.kernels) {
+  for (const Proposal& proposal : proposals)
+    for (const auto& [name, value] : proposal.macros) taken.insert(name);
+  for (Proposal& proposal : proposals) {
+    for (FoundKernel& kernel : proposal.kernels) {
       // An entry has parameters only where they tell it from another, so they stay in its key.
       const std::string stem = params::key_for(replace_all(kernel.entry, "(", " "));
       kernel.key = stem;
@@ -215,30 +215,30 @@ bool can_name_a_constant(const std::string& name) {
   return is_valid({{"constants", constants}, {"kernels", {{name + "_", kernel}}}}, Target("cpu"));
 }
 
-Json defaults_of(const std::string& name, const std::vector<Draft>& drafts, const std::vector<Target>& targets,
+Json defaults_of(const std::string& name, const std::vector<Proposal>& proposals, const std::vector<Target>& targets,
                  const std::set<std::string>& of_program) {
   Json program{{"format", 1}, {"name", name}, {"defines", true}};
-  const bool same_folders = add_folders(drafts, program);
+  const bool same_folders = add_folders(proposals, program);
   std::set<Backend> backends;
-  for (const Draft& draft : drafts)
-    for (const DraftKernel& kernel : draft.kernels) backends.merge(backends_of(draft, kernel));
+  for (const Proposal& proposal : proposals)
+    for (const FoundKernel& kernel : proposal.kernels) backends.merge(backends_of(proposal, kernel));
   std::vector<Json> keys;
-  keys.reserve(drafts.size());
-  for (const Draft& draft : drafts) keys.push_back(shared_keys(draft, backends, !same_folders));
+  keys.reserve(proposals.size());
+  for (const Proposal& proposal : proposals) keys.push_back(shared_keys(proposal, backends, !same_folders));
   program.update(take_common(keys));
-  for (std::size_t at = 0; at < drafts.size(); ++at)
-    for (const auto& [macro, value] : drafts[at].macros)
+  for (std::size_t at = 0; at < proposals.size(); ++at)
+    for (const auto& [macro, value] : proposals[at].macros)
       (of_program.contains(macro) ? program : keys[at])["constants"][macro] = value;
 
   Json by_vendor = Json::object();
-  for (std::size_t at = 0; at < drafts.size(); ++at) {
-    for (const DraftKernel& kernel : drafts[at].kernels) {
-      Json& entry = program["kernels"][kernel.key] = {{"source", drafts[at].source->path}};
+  for (std::size_t at = 0; at < proposals.size(); ++at) {
+    for (const FoundKernel& kernel : proposals[at].kernels) {
+      Json& entry = program["kernels"][kernel.key] = {{"source", proposals[at].source->path}};
       if (kernel.entry != kernel.key) entry["entry"] = kernel.entry;
       add_threads(kernel, targets, entry, by_vendor);
       add_launch(kernel, targets, entry);
       add_further(kernel, entry, by_vendor);
-      if (const std::set<Backend> own = backends_of(drafts[at], kernel); !own.contains(Backend::cpu))
+      if (const std::set<Backend> own = backends_of(proposals[at], kernel); !own.contains(Backend::cpu))
         for (const Backend backend : own) entry["backends"].push_back(name_of(backend));
       entry.update(keys[at]);
     }

@@ -11,7 +11,7 @@
 namespace kiln::cli::init {
 
 /// What messages call the file before it is saved.
-constexpr const char* draft_file = "<kiln init>";
+constexpr const char* unsaved_file = "<kiln init>";
 
 /// What a kernel's binary tells of its launch, with the bounds that its source declares.
 struct Launch {
@@ -22,7 +22,7 @@ struct Launch {
   bool has_dynamic_shared = false;
 };
 
-struct DraftKernel {
+struct FoundKernel {
   std::string symbol{}; ///< Demangled.
   std::string entry{};
   Words other_entries{}; ///< To try if that one does not name it.
@@ -42,22 +42,22 @@ struct Choices {
 };
 
 /// One source, and a way to compile it.
-struct Draft : Choices {
+struct Proposal : Choices {
   const Source* source = nullptr;
   std::optional<std::vector<const Source*>> link{};
-  std::vector<DraftKernel> kernels{};
+  std::vector<FoundKernel> kernels{};
   Words more_options{};                 ///< For a trial.
   std::map<std::string, Json> macros{}; ///< As constants of its kernels.
 };
 
 /// Gives each kernel a key of its own, as near to its name as a key can be.
-void name_kernels(std::span<Draft> drafts);
+void name_kernels(std::span<Proposal> proposals);
 
 /// Whether a defaults file may have a constant of this name.
 [[nodiscard]] bool can_name_a_constant(const std::string& name);
 
 /// The defaults file. What all sources have in common goes to the program, and so do the macros in `of_program`.
-[[nodiscard]] Json defaults_of(const std::string& name, const std::vector<Draft>& drafts,
+[[nodiscard]] Json defaults_of(const std::string& name, const std::vector<Proposal>& proposals,
                                const std::vector<Target>& targets, const std::set<std::string>& of_program = {});
 
 } // namespace kiln::cli::init
