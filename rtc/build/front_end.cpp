@@ -31,6 +31,16 @@ bool ask_less(const std::string& log, Strategy& strategy) {
          std::exchange(strategy.describes_members, false);
 }
 
+/// NVRTC finds the same headers under every strategy, so none gets past such an `#include`.
+bool always_lacks_a_header(const Unit& unit, const std::string& log) {
+  const source::Scan& scan = unit.source().scan;
+  const std::vector<std::string> missing = missing_headers(log);
+  return unit.is_nvrtc() && std::ranges::any_of(scan.directives(), [&](const source::Directive& directive) {
+           return directive.includes() && !directive.headers.empty() && !scan.is_conditional(directive.begin) &&
+                  std::ranges::count(missing, directive.headers.front().name) != 0;
+         });
+}
+
 } // namespace
 
 Ir FrontEnd::compile(std::string reason) {
@@ -43,8 +53,10 @@ Ir FrontEnd::compile(std::string reason) {
     } catch (Failure& failure) {
       if (failure.kind != Failure::Kind::rejected || !unit_->whole.empty()) throw;
       const bool is_plain = at != 0 || !has_used_prefix_; // The next run has the same errors, at the source's lines.
+      const bool is_final = is_plain && always_lacks_a_header(*unit_, failure.log);
       if (is_plain && (!nearest || distance_from_success(failure.log) < distance_from_success(nearest->log)))
         nearest = std::move(failure);
+      if (is_final) break;
       if (at == 0) std::ranges::move(attempts_after(attempts[0]), std::back_inserter(attempts));
       continue;
     }

@@ -124,6 +124,12 @@ TEST_F(CountedRuns, TheWordsOfAnErrorChangeNothing) {
   EXPECT_THAT(counts, SizeIs(1));
 }
 
+TEST_F(CountedRuns, AHeaderThatNoStrategyHasTakesOne) {
+  const Ran ran = build(Project(one_kernel, {{"k.cu", "#include <random>\n__global__ void k() {}"}}));
+  EXPECT_THAT(ran.err, HasSubstr("random"));
+  EXPECT_EQ(calls(), 1U);
+}
+
 TEST_F(CountedRuns, EachFurtherOneIsReportedWithItsReason) {
   // nvcc would refuse this too, but bare NVRTC takes it.
   const Project project(one_kernel,
