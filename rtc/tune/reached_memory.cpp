@@ -11,7 +11,21 @@ namespace {
 
 constexpr std::size_t largest_part = std::size_t{16} << 20U;
 
+/// Gives `take` the device's memory in parts, after the stream's earlier work.
+void download(rtc::Driver& driver, std::span<const char> memory, void* stream, const auto& take) {
+  std::string part;
+  for (std::size_t at = 0; at < memory.size(); at += largest_part) {
+    part.resize(std::min(largest_part, memory.size() - at));
+    driver.copy_and_wait(part.data(), memory.data() + at, part.size(), stream);
+    take(part);
+  }
+}
+
 } // namespace
+
+std::shared_ptr<char> device_memory(rtc::Driver& driver, std::size_t bytes) {
+  return {static_cast<char*>(driver.allocate(bytes)), [&driver](char* memory) { driver.release(memory); }};
+}
 
 ReachedMemory::Allocations::const_iterator ReachedMemory::find(const void* address) const {
   const auto below = allocations_.lower_bound(static_cast<const char*>(address));
@@ -41,8 +55,6 @@ const char* ReachedMemory::add(const void* address, bool is_writable) {
   return whole.data();
 }
 
-void ReachedMemory::add_pointers_in(std::string_view bytes) { add_pointers_in(bytes, AddressSpace::unknown()); }
-
 void ReachedMemory::add_pointers_in(std::string_view bytes, const AddressSpace& mapped) {
   // Addresses lie between these, which spares the driver most numbers.
   const std::uint64_t lowest = std::uint64_t{1} << (driver_.info().target.starts_with("cpu") ? 16U : 32U);
@@ -65,19 +77,14 @@ void ReachedMemory::add_pointers_in(std::string_view bytes, const AddressSpace& 
 
 Digest ReachedMemory::digest_of(const char* start, std::size_t size, void* stream) const {
   Digest digest;
-  std::string part;
-  for (std::size_t at = 0; at < size; at += largest_part) {
-    part.resize(std::min(largest_part, size - at));
-    driver_.copy_and_wait(part.data(), start + at, part.size(), stream);
-    digest = digest.then(part);
-  }
+  download(driver_, {start, size}, stream, [&](std::string_view part) { digest = digest.then(part); });
   return digest;
 }
 
 std::shared_ptr<char> ReachedMemory::room_on_device(std::size_t bytes) try {
   constexpr std::size_t left_for_kernels = std::size_t{1} << 30U;
   if (!may_use_device_ || driver_.free_bytes() < bytes + left_for_kernels) return nullptr;
-  return {static_cast<char*>(driver_.allocate(bytes)), [&driver = driver_](char* copy) { driver.release(copy); }};
+  return device_memory(driver_, bytes);
 } catch (const DeviceError&) {
   return nullptr;
 }
@@ -95,7 +102,6 @@ std::shared_ptr<char> ReachedMemory::room_on_host(std::size_t bytes) {
 void ReachedMemory::save(void* stream) {
   if (unsaved_.empty()) return;
   AddressSpace mapped = AddressSpace::of_this_process();
-  std::string part;
   while (!unsaved_.empty()) {
     const auto own = allocations_.find(unsaved_.back());
     unsaved_.pop_back();
@@ -106,12 +112,11 @@ void ReachedMemory::save(void* stream) {
     const bool is_on_host = copy == nullptr;
     if (is_on_host) copy = room_on_host(allocation.size);
     driver_.copy_and_wait(copy.get(), start, allocation.size, stream);
-    if (is_on_host) add_pointers_in({copy.get(), allocation.size}, mapped);
-    for (std::size_t at = 0; at < allocation.size && !is_on_host; at += largest_part) {
-      part.resize(std::min(largest_part, allocation.size - at));
-      driver_.copy_and_wait(part.data(), start + at, part.size(), stream);
-      add_pointers_in(part, mapped);
-    }
+    const auto follow = [&](std::string_view bytes) { add_pointers_in(bytes, mapped); };
+    if (is_on_host)
+      follow({copy.get(), allocation.size});
+    else
+      download(driver_, {start, allocation.size}, stream, follow);
     own->second.saved = std::move(copy);
   }
 }

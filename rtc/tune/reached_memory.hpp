@@ -8,6 +8,9 @@
 
 namespace kiln::tuning {
 
+/// The driver must outlive it.
+[[nodiscard]] std::shared_ptr<char> device_memory(rtc::Driver& driver, std::size_t bytes);
+
 /// The allocations that kernels can reach, each with what it held when it was first reached.
 class ReachedMemory {
 public:
@@ -19,7 +22,7 @@ public:
   const char* add(const void* address, bool is_writable);
   void add_whole(std::span<char> whole, bool is_writable);
   /// Takes each aligned word that points into an allocation for a pointer to it.
-  void add_pointers_in(std::string_view bytes);
+  void add_pointers_in(std::string_view bytes, const AddressSpace& mapped = AddressSpace::unknown());
   /// Saves those that are new, after the stream's earlier work, and adds what they point to. Throws Error if
   /// they would take more than half of the host's memory.
   void save(void* stream);
@@ -49,7 +52,6 @@ private:
 
   /// The end if there is none.
   [[nodiscard]] Allocations::const_iterator find(const void* address) const;
-  void add_pointers_in(std::string_view bytes, const AddressSpace& mapped);
   /// Null if the device has no room.
   [[nodiscard]] std::shared_ptr<char> room_on_device(std::size_t bytes);
   [[nodiscard]] std::shared_ptr<char> room_on_host(std::size_t bytes);

@@ -62,9 +62,8 @@ RecordedSpace::Replay RecordedSpace::replay(TuneStrategy strategy, std::size_t e
     const std::optional<double> cost = entry.value ? std::optional(objective_.cost_of(*entry.value)) : std::nullopt;
     search->observe(*point, cost);
 
-    TuneTrial& trial = result.trials.emplace_back(TuneTrial{{}, outcome_of(entry), cost, entry.failure});
-    for (std::size_t at = 0; at < point->size(); ++at)
-      trial.values[space_.axes[at].name()] = space_.axes[at].value((*point)[at]);
+    const TuneTrial& trial =
+        result.trials.emplace_back(TuneTrial{space_.values(*point), outcome_of(entry), cost, entry.failure});
     if (!cost || (result.best != nullptr && objective_.cost_of(*result.best->value) <= *cost)) continue;
     result.best = &entry;
     result.best_values = trial.values;

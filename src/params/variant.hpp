@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -53,6 +54,12 @@ struct Variant {
   Hint hint = Hint::none;
 
   [[nodiscard]] int block_size() const { return static_cast<int>(threads[0] * threads[1] * threads[2]); }
+  /// `has_bits` tells whether the launch has a `BakedScalar`'s value.
+  [[nodiscard]] bool serves(const Extents& block, const Extents& blocks, std::uint64_t shared_bytes,
+                            const auto& has_bits) const {
+    return block == threads && (grid[0] == 0 || blocks == grid) &&
+           (hint != Hint::spill_to_shared || shared_bytes == 0) && std::ranges::all_of(arguments, has_bits);
+  }
   /// As an override file has it, on one line.
   [[nodiscard]] std::string json() const;
   friend bool operator==(const Variant&, const Variant&) = default;

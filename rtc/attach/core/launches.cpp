@@ -63,14 +63,11 @@ bool has_bits(const void* argument, const params::BakedScalar& scalar) {
 }
 
 bool serves(const params::Variant& variant, const Launch& launch) {
-  const auto is = [](Dim dim, const params::Extents& own) {
-    return dim.x == own[0] && dim.y == own[1] && dim.z == own[2];
+  const auto has_value = [&](const params::BakedScalar& scalar) {
+    return launch.arguments != nullptr && has_bits(launch.arguments[scalar.parameter], scalar);
   };
-  return is(launch.block, variant.threads) && (variant.grid[0] == 0 || is(launch.grid, variant.grid)) &&
-         (variant.hint != params::Hint::spill_to_shared || launch.shared_bytes == 0) &&
-         std::ranges::all_of(variant.arguments, [&](const params::BakedScalar& scalar) {
-           return launch.arguments != nullptr && has_bits(launch.arguments[scalar.parameter], scalar);
-         });
+  return variant.serves({launch.block.x, launch.block.y, launch.block.z}, {launch.grid.x, launch.grid.y, launch.grid.z},
+                        launch.shared_bytes, has_value);
 }
 
 /// It asks the driver, which the runtime has opened for the stream, and which answers in less time.

@@ -157,7 +157,7 @@ private:
   void note_copy(const Runtime& runtime, const Event& event) {
     if (!is_the_hosts(runtime, event.to) || is_the_hosts(runtime, event.from)) return;
     std::unique_lock lock(mutex_);
-    const std::shared_ptr<Driver> driver = profiler_.current_device(runtime).driver;
+    const std::shared_ptr<Driver> driver = profiler_.open(runtime, current_device(runtime)).driver;
     report_at_exit();
     if (event.kind == Event::Kind::opaque_copy || (event.stream != nullptr && driver->is_capturing(event.stream))) {
       profile_.has_unseen_copies = true;

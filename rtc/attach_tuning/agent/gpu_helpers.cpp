@@ -1,5 +1,7 @@
 #include "rtc/attach_tuning/agent/gpu_helpers.hpp"
 
+#include "rtc/tune/reached_memory.hpp"
+
 namespace kiln::rtc::attach {
 namespace {
 
@@ -73,8 +75,7 @@ std::shared_ptr<CUmod_st> load_module(const char* code) {
 }
 
 GpuHelpers::GpuHelpers(Driver& driver)
-    : driver_(driver), module_(load_module(helpers_ptx)),
-      sums_(driver.allocate(sum_bytes), [&driver](void* sums) { driver.release(sums); }) {
+    : driver_(driver), module_(load_module(helpers_ptx)), sums_(tuning::device_memory(driver, sum_bytes)) {
   const cuda::DriverApi& api = cuda::driver_api();
   api.check(api.cuModuleGetFunction(&digest_, module_.get(), "kiln_digest"), "find a kernel");
   api.check(api.cuModuleGetFunction(&pause_, module_.get(), "kiln_pause"), "find a kernel");

@@ -30,9 +30,13 @@ void* take_event(Profiler::Device& device) {
 
 } // namespace
 
-Profiler::Device& Profiler::current_device(const Runtime& runtime) {
+int current_device(const Runtime& runtime) {
   int index = 0;
   if (runtime.current_device(&index) != 0) throw Error("the thread has no device");
+  return index;
+}
+
+Profiler::Device& Profiler::open(const Runtime& runtime, int index) {
   Device& device = devices_[{runtime.vendor, index}];
 #if KILN_HAS_HIP
   if (!device.driver && runtime.vendor == Vendor::hip) device.driver = hip::open_current();
@@ -84,12 +88,11 @@ void Profiler::draw_sample(const Launch& launch, Timing& timing) {
 
 std::optional<Profiler::Timing> Profiler::prepare(const Runtime& runtime, const KernelRegistry::Kernel& registered,
                                                   const Launch& launch, const void* chosen) {
+  const int index = current_device(runtime);
   // Asking about a kernel makes a context and loads it, which would otherwise count as its time.
-  int index = 0;
-  if (alignas(std::size_t) std::array<int, 256> attributes{};
-      runtime.current_device(&index) == 0 && loaded_.emplace(chosen, index).second)
+  if (alignas(std::size_t) std::array<int, 256> attributes{}; loaded_.emplace(chosen, index).second)
     (void)runtime.kernel_attributes(attributes.data(), chosen);
-  Device& device = current_device(runtime);
+  Device& device = open(runtime, index);
   Kernel& kernel = kernel_for(runtime, registered, device.driver->info());
   if (launch.stream != nullptr && device.driver->is_capturing(launch.stream)) {
     ++kernel.captured;

@@ -10,6 +10,9 @@
 
 namespace kiln::rtc::attach {
 
+/// The number of the calling thread's. Throws Error.
+[[nodiscard]] int current_device(const Runtime& runtime);
+
 /// Times an application's launches with events on their own streams. It takes no lock.
 class Profiler {
 public:
@@ -33,8 +36,8 @@ public:
     void* stop = nullptr;
   };
 
-  /// The calling thread's. Throws Error.
-  [[nodiscard]] Device& current_device(const Runtime& runtime);
+  /// `index` is that of the calling thread's. Throws Error.
+  [[nodiscard]] Device& open(const Runtime& runtime, int index);
   /// Nothing if the launch goes into a graph. Throws Error.
   [[nodiscard]] std::optional<Timing> prepare(const Runtime& runtime, const KernelRegistry::Kernel& registered,
                                               const Launch& launch, const void* chosen);

@@ -32,7 +32,7 @@ Replayer::Replayer(Driver& driver, CUfunction original, std::string symbol, Samp
     : driver_(driver), symbol_(std::move(symbol)), launch_(std::move(launch)), helpers_(driver), memory_(driver, true),
       candidates_{{0, {.function = original}}}, start_(event_of(driver)), stop_(event_of(driver)),
       flush_bytes_(flushes_cache ? tuning::flushed_caches * driver.info().cache_bytes : 0) {
-  if (flush_bytes_ != 0) flush_ = {driver.allocate(flush_bytes_), [&driver](void* own) { driver.release(own); }};
+  if (flush_bytes_ != 0) flush_ = tuning::device_memory(driver, flush_bytes_);
 }
 
 void Replayer::add_variable(const cuda::Effects::Variable& variable) {

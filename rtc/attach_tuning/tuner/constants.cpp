@@ -89,11 +89,9 @@ private:
   [[nodiscard]] Observed run(const tuning::Point& point) const {
     heartbeat();
     Runs::Options options{job_.configuration, {.keeps_copies = job_.request.tolerance.share > 0}, true, most_seconds()};
-    if (!point.empty()) {
-      std::map<std::string, std::string> values;
-      for (const auto& [name, value] : space_.values(point)) values[name] = tuning::json_literal(value);
-      write_file(options.configuration.emplace_back(scratch_.path() / "candidate.json"), override_text(values));
-    }
+    if (!point.empty())
+      write_file(options.configuration.emplace_back(scratch_.path() / "candidate.json"),
+                 override_text(json_literals(space_.values(point))));
     return job_.request.runs.run(options);
   }
 

@@ -1,5 +1,6 @@
 #include "rtc/attach_tuning/tuner/job.hpp"
 
+#include "rtc/tune/output/text.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -17,7 +18,7 @@ std::filesystem::path Job::folder_for(const tuning::SettingsSpace& space, const 
                                 .device = application.gpu.name,
                                 .target = application.gpu.target,
                                 .compiler = application.gpu.driver,
-                                .source = application.digest().hex(),
+                                .source = application.digest.hex(),
                                 .kernels = {{"command", request.runs.command.arguments}},
                                 .measure = what + (request.flags.flush_cache ? " with a flushed cache" : "")};
   Digest current;
@@ -31,6 +32,12 @@ std::filesystem::path Job::folder_for(const tuning::SettingsSpace& space, const 
       conditions.space[axis.name()].push_back(axis.value(at).text());
   }
   return tuning::search_folder(journal, conditions, nullptr);
+}
+
+std::map<std::string, std::string> json_literals(const std::map<std::string, Value>& values) {
+  std::map<std::string, std::string> literals;
+  for (const auto& [key, value] : values) literals[key] = tuning::json_literal(value);
+  return literals;
 }
 
 std::string override_text(const std::map<std::string, std::string>& values) {

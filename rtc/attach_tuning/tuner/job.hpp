@@ -39,6 +39,7 @@ struct Job {
   [[nodiscard]] std::filesystem::path folder_for(const tuning::SettingsSpace& space, const std::string& what) const;
 };
 
+[[nodiscard]] std::map<std::string, std::string> json_literals(const std::map<std::string, Value>& values);
 /// An override file that sets these values, each as JSON by its key.
 [[nodiscard]] std::string override_text(const std::map<std::string, std::string>& values);
 

@@ -91,9 +91,8 @@ std::optional<std::uint64_t> bits_at(const Sample& launch, const params::Scalar&
 }
 
 bool serves(const params::Variant& variant, const Sample& launch) {
-  return variant.threads == launch.block && (variant.grid[0] == 0 || variant.grid == launch.grid) &&
-         std::ranges::all_of(variant.arguments,
-                             [&](const auto& scalar) { return bits_at(launch, scalar) == scalar.bits; });
+  return variant.serves(launch.block, launch.grid, launch.shared_bytes,
+                        [&](const auto& scalar) { return bits_at(launch, scalar) == scalar.bits; });
 }
 
 std::vector<params::BakedScalar> addresses_in(const Sample& launch, const params::Parameters& parameters) {

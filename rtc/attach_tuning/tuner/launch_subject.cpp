@@ -25,16 +25,12 @@ void check_budget(const params::Budget& budget, const Resources& used) {
     if (limit && own > *limit) throw Error(fmt::format("it has {} {}, and the budget is {}", own, name, *limit));
 }
 
-const params::Kernel& kernel_at(const Settings& settings, const TunedApplication::Place& place) {
-  return *std::ranges::find(params::resolve(settings).kernels, place.key, &params::Kernel::key);
-}
-
 } // namespace
 
 Binary compile_candidate(detail::Build& build, const TunedApplication& application,
                          const TunedApplication::Place& place, const Settings& settings, CandidateKind kind) {
   const Request request{.settings = settings,
-                        .kernels = {kernel_at(settings, place).name},
+                        .kernels = {kernel_with_key(settings, place.key).name},
                         .gpu = application.gpu,
                         .modules = {place.module},
                         .candidate = kind};
@@ -110,7 +106,7 @@ private:
     const Settings settings = subject_.space_.settings(point);
     Binary binary = compile_candidate(build_, subject_.application_, subject_.place_, settings);
     const Resources& used = binary.symbols.kernels.at(0).resources;
-    check_budget(kernel_at(settings, subject_.place_).budget, used);
+    check_budget(kernel_with_key(settings, subject_.place_.key).budget, used);
     if (subject_.space_.resident_blocks_with(used) < subject_.least_resident_)
       throw Error("fewer of its blocks fit the GPU at once, and the kernel's may wait for each other");
     return binary;

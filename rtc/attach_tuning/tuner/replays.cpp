@@ -29,10 +29,6 @@ BuiltModule module_at(const Job& job, const TunedApplication::Place& place) {
                                       : *job.application.files->module(place.module, job.settings.target());
 }
 
-cuda::Effects effects_at(const Job& job, const TunedApplication::Place& place) {
-  return cuda::effects_of(module_at(job, place).code.units, place.symbol);
-}
-
 std::string obstacle_to_variants(const Job& job, const KernelProfile& kernel) {
   const std::optional<TunedApplication::Place> place = job.application.place_of(kernel.id);
   if (kernel.id.device != job.application.gpu.name)
@@ -62,13 +58,16 @@ void add_replays(const Job& job, const KernelProfile& kernel, double share, std:
   all.left_alone = share < least_share ? little : obstacle_to_variants(job, kernel);
   if (!all.left_alone.empty()) return replays.push_back(all);
 
-  const TunedApplication::Place place = job.application.place_of(kernel.id).value();
-  const cuda::Effects effects = effects_at(job, place);
+  all.place = job.application.place_of(kernel.id).value();
+  const BuiltModule module = module_at(job, all.place);
+  all.effects = cuda::effects_of(module.code.units, all.place.symbol);
+  for (const KernelSymbol& each : module.code.symbols.kernels)
+    if (each.symbol == all.place.symbol) all.resources = each.resources;
   for (LaunchGroup& group :
-       groups_of(kernel.samples, job.application.files->parameters(place.kernel, job.settings.target()))) {
+       groups_of(kernel.samples, job.application.files->parameters(all.place.kernel, job.settings.target()))) {
     Replay& own = replays.emplace_back(all);
     own.share *= group.share;
-    own.left_alone = obstacle_to_a_replay(effects, group.typical);
+    own.left_alone = obstacle_to_a_replay(own.effects, group.typical);
     if (own.left_alone.empty() && own.share < least_share)
       own.left_alone = "launches of some sizes take less than 1% of the kernels' time";
     own.group = std::move(group);
@@ -113,8 +112,7 @@ std::string title_of(const Replay& replay) {
 class ReplayServer {
 public:
   ReplayServer(Job& job, const Observed& profile, Replay& replay, const Channel& channel)
-      : job_(job), profile_(profile), replay_(replay), agent_(channel, job.request.runs),
-        place_(job.application.place_of(replay.id).value()) {}
+      : job_(job), profile_(profile), replay_(replay), agent_(channel, job.request.runs) {}
 
   /// False if the application cannot go on.
   bool serve(Sample launch) {
@@ -126,12 +124,11 @@ public:
     job_.request.say("tuning " + title_of(replay_));
     std::string failure = "the work before it does not end while it is held back, as when that waits for it: ";
     try {
-      const cuda::Effects effects = effects_at(job_, place_);
-      if (const std::string obstacle = obstacle_to_a_replay(effects, replay_.group.typical); !obstacle.empty())
+      if (const std::string obstacle = obstacle_to_a_replay(replay_.effects, replay_.group.typical); !obstacle.empty())
         throw Error(obstacle);
       agent_.order({Order::Kind::wait}, limit_for(profile_.seconds / 10));
       failure = "it does not end when it runs alone, as when it waits for another stream or for the host: ";
-      search(effects, learn(effects));
+      search(learn());
     } catch (const CancelledError&) {
       throw;
     } catch (const UnavailableError&) {
@@ -157,7 +154,8 @@ private:
   }
 
   /// Gives the time limit for a run.
-  double learn(const cuda::Effects& effects) {
+  double learn() {
+    const cuda::Effects& effects = replay_.effects;
     const Sample& launch = replay_.group.typical;
     const params::Parameters parameters = job_.application.files->parameters(place_.kernel, job_.settings.target());
     const auto start = std::chrono::steady_clock::now();
@@ -184,18 +182,13 @@ private:
     return agent_.order({Order::Kind::check, probe}, limit).differs;
   }
 
-  /// Of the general kernel.
-  [[nodiscard]] Resources resources() const {
-    const BuiltModule module = module_at(job_, place_);
-    return std::ranges::find(module.code.symbols.kernels, place_.symbol, &KernelSymbol::symbol)->resources;
-  }
-
-  void search(const cuda::Effects& effects, double limit) {
+  void search(double limit) {
     const VariantSpace space(job_.settings, place_.key, replay_.group, !replay_.bounds_only.empty());
     LaunchSubject subject(agent_, job_.request.runs, job_.application, place_, space,
                           replay_.group.typical.milliseconds, limit);
     // The launch that is replayed shows no deadlock with a larger grid.
-    if (effects.polls || effects.has_atomics) subject.keep_resident(space.resident_blocks_with(resources()));
+    if (replay_.effects.polls || replay_.effects.has_atomics)
+      subject.keep_resident(space.resident_blocks_with(replay_.resources));
     TuneOptions options = job_.options();
     options.evaluations = replay_.evaluations;
     options.time = replay_.time;
@@ -221,7 +214,7 @@ private:
   const Observed& profile_;
   Replay& replay_;
   HeldAgent agent_;
-  TunedApplication::Place place_;
+  const TunedApplication::Place& place_ = replay_.place;
   bool is_a_candidates_fault_ = false;
 };
 

@@ -16,6 +16,10 @@ struct Replay {
   std::string bounds_only{}; ///< Why nothing else was tried.
   std::optional<params::Variant> winner{};
   double gain = 1;
+  // Of the general kernel, if it can have variants.
+  TunedApplication::Place place{};
+  cuda::Effects effects{};
+  Resources resources{};
 
   // Its part of the budget.
   std::size_t evaluations = 0;

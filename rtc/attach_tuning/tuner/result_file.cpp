@@ -65,8 +65,7 @@ ResultFile::ResultFile(std::filesystem::path path, const TunedApplication& appli
 
 std::string ResultFile::code_of(const std::string& key) const {
   const Settings& settings = application_.settings;
-  const params::Kernel& kernel = *std::ranges::find(params::resolve(settings).kernels, key, &params::Kernel::key);
-  return application_.files->parameters(kernel.in_application, settings.target()).code;
+  return application_.files->parameters(kernel_with_key(settings, key).in_application, settings.target()).code;
 }
 
 /// The code that each kernel's variants were measured with, now or earlier.

@@ -107,11 +107,9 @@ std::string TuningSummary::json() const {
            {"outcomes", Json::object()},
            {"kernels", Json::array()},
            {"remarks", remarks}};
-  for (const auto& [name, value] : constants) all["best"][name] = Json::parse(tuning::json_literal(value));
   std::vector<TuneTrial> trials;
   for (const FinishedSearch& search : searches) std::ranges::copy(search.result.trials, std::back_inserter(trials));
-  const Json counts = Json::parse(tuning::json_summary({}, trials, {}));
-  for (const char* key : {"evaluations", "outcomes"}) all[key] = counts[key];
+  all.update(Json::parse(tuning::json_summary(constants, trials, {})));
   for (const Row& kernel : kernels) {
     Json variants = Json::array();
     for (const params::Variant& variant : kernel.variants) variants.push_back(Json::parse(variant.json()));

@@ -29,6 +29,7 @@ Settings settings_from(const std::vector<std::filesystem::path>& paths,
 TunedApplication::TunedApplication(const Profile& profile, const std::vector<std::filesystem::path>& configuration)
     : gpu(busiest_gpu(profile)), paths(profile.files.begin(), profile.files.end()),
       files(std::make_shared<const recompile::Sources>(paths)), settings(settings_from(configuration, files, gpu)) {
+  for (std::size_t at = 0; at < files->modules(); ++at) digest = digest.then(files->part(at).module.bytes);
   for (const params::Kernel& kernel : params::resolve(settings).kernels) {
     if (!kernel.built) continue;
     for (const auto& [module, symbol] : files->places[kernel.in_application]) {
@@ -48,10 +49,8 @@ std::string TunedApplication::name_of(const KernelId& id) const {
   return place ? place->key : demangle_symbol(id.symbol);
 }
 
-Digest TunedApplication::digest() const {
-  Digest all;
-  for (std::size_t module = 0; module < files->modules(); ++module) all = all.then(files->part(module).module.bytes);
-  return all;
+const params::Kernel& kernel_with_key(const Settings& settings, const std::string& key) {
+  return *std::ranges::find(params::resolve(settings).kernels, key, &params::Kernel::key);
 }
 
 } // namespace kiln::rtc::attach

@@ -24,18 +24,19 @@ public:
   [[nodiscard]] std::optional<Place> place_of(const KernelId& id) const;
   /// Its key, or else its C++ name.
   [[nodiscard]] std::string name_of(const KernelId& id) const;
-  /// Of all its device code.
-  [[nodiscard]] Digest digest() const;
 
   DeviceInfo gpu;
   std::vector<std::filesystem::path> paths;
   std::shared_ptr<const recompile::Sources> files;
   Settings settings;
+  Digest digest; ///< Of all its device code.
   /// For candidates, whose warnings nobody needs.
   mutable detail::Scheduler scheduler{CompileOptions{.on_notice = [](const Diagnostic& /*notice*/) {}}};
 
 private:
   std::map<std::tuple<std::string, std::uint64_t, std::string>, Place> places_; ///< By file, address and symbol.
 };
+
+[[nodiscard]] const params::Kernel& kernel_with_key(const Settings& settings, const std::string& key);
 
 } // namespace kiln::rtc::attach

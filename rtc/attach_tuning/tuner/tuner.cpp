@@ -3,8 +3,8 @@
 #include "rtc/attach/worker/replacements.hpp"
 #include "rtc/attach_tuning/tuner/constants.hpp"
 #include "rtc/attach_tuning/tuner/result_file.hpp"
+#include "rtc/tune/output/override_file.hpp"
 #include "rtc/tune/output/text.hpp"
-#include "src/json/encoding.hpp"
 #include "src/source/destination.hpp"
 #include "src/support/places.hpp"
 #include "src/support/publish.hpp"
@@ -18,10 +18,6 @@ namespace kiln::rtc::attach {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool has_content(const fs::path& file) {
-  return fs::is_regular_file(file) && !trim(decode_text(read_text_file(file, "override file"), file).text).empty();
-}
 
 /// Those of `KILN_CONFIG` but for the output.
 std::vector<fs::path> other_configuration(const fs::path& output) {
@@ -42,7 +38,7 @@ public:
   ApplicationTuner(const TuneRequest& request, Observed first)
       : request_(request), profile_(std::move(first)),
         output_(request.flags.output.empty() ? scratch_.path() / "result.json" : fs::absolute(request.flags.output)),
-        others_(other_configuration(output_)), has_earlier_values_(has_content(output_)),
+        others_(other_configuration(output_)), has_earlier_values_(tuning::has_content(output_)),
         application_(profile_.profile, has_earlier_values_ ? others_ + output_ : others_),
         job_{request, application_, application_.settings, others_, journal_folder()}, file_(output_, application_) {
     if (!request.flags.report.empty()) check_report_file(request.flags.report, application_.paths + output_);
@@ -116,9 +112,7 @@ private:
     if (values.empty()) return;
     constants_ = values;
     save();
-    std::map<std::string, std::string> literals;
-    for (const auto& [name, value] : values) literals[name] = tuning::json_literal(value);
-    add_layer(".constants.json", literals);
+    add_layer(".constants.json", json_literals(values));
     profile_ = run_with(job_.configuration);
   }
 

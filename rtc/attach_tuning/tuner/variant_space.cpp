@@ -79,11 +79,4 @@ Settings VariantSpace::settings(const tuning::Point& point) const {
                                        "a candidate");
 }
 
-std::map<std::string, Value> VariantSpace::values(const tuning::Point& point) const {
-  std::map<std::string, Value> all;
-  for (std::size_t at = 0; at < point.size(); ++at)
-    all.emplace(space_.axes[at].name(), space_.axes[at].value(point[at]));
-  return all;
-}
-
 } // namespace kiln::rtc::attach

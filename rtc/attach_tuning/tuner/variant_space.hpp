@@ -15,7 +15,6 @@ public:
   /// On one multiprocessor, of the launch by a kernel that needs this much.
   [[nodiscard]] int resident_blocks_with(const Resources& resources) const;
   [[nodiscard]] Settings settings(const tuning::Point& point) const override;
-  [[nodiscard]] std::map<std::string, Value> values(const tuning::Point& point) const override;
 
 private:
   Settings current_;

@@ -94,11 +94,14 @@ std::string selector_for(const Target& target) {
   return target.name() == variant ? variant : target.architecture();
 }
 
+bool has_content(const std::filesystem::path& file) {
+  return std::filesystem::is_regular_file(file) && !trim(read_text_file(file, "override file")).empty();
+}
+
 void check_mergeable(const std::filesystem::path& file, const Settings& settings, const Tuned& tuned) {
   check_writable(file);
   // As it stands first, so that an error of the user's has the line that they see.
-  if (std::filesystem::is_regular_file(file) && !trim(read_text_file(file, "override file")).empty())
-    Settings(settings).apply_file(file);
+  if (has_content(file)) Settings(settings).apply_file(file);
   Settings(settings).apply_text(merged(file, tuned).text, file.string());
 }
 

@@ -24,6 +24,9 @@ struct Tuned {
 /// The section that a target's values go into.
 [[nodiscard]] std::string selector_for(const Target& target);
 
+/// False for an override file that is missing or blank.
+[[nodiscard]] bool has_content(const std::filesystem::path& file);
+
 /// Throws InputError unless `merge_into_file` could do its job. Changes nothing.
 void check_mergeable(const std::filesystem::path& file, const Settings& settings, const Tuned& tuned);
 

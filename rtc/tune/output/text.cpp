@@ -1,5 +1,6 @@
 #include "rtc/tune/output/text.hpp"
 
+#include "src/params/resolved.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -19,10 +20,8 @@ std::map<TuneOutcome, std::size_t> count_outcomes(const std::vector<TuneTrial>& 
 } // namespace
 
 std::string json_literal(const Value& value) {
-  std::string text = value.text();
-  // What is left of the numbers are inf and nan, which the formats spell as strings.
-  if (!std::holds_alternative<std::string>(value.data()) && nlohmann::json::accept(text)) return text;
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  if (!std::holds_alternative<std::string>(value.data())) return params::json_text(value);
+  return nlohmann::json(value.text()).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 std::string verdict_text(const TuneResult& result) {

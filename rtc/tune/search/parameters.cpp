@@ -115,8 +115,7 @@ std::vector<std::string> SettingsSpace::names() const {
 
 std::map<std::string, std::string> SettingsSpace::spell(const Point& point) const {
   std::map<std::string, std::string> spelled;
-  for (std::size_t at = 0; at < point.size(); ++at)
-    spelled[space_.axes[at].name()] = space_.axes[at].value(point[at]).text();
+  for (const auto& [name, value] : space_.values(point)) spelled[name] = value.text();
   return spelled;
 }
 

@@ -24,7 +24,7 @@ public:
   /// Nothing if that is no point of this space.
   [[nodiscard]] std::optional<Point> find(const std::map<std::string, std::string>& spelled) const;
   [[nodiscard]] virtual Settings settings(const Point& point) const = 0;
-  [[nodiscard]] virtual std::map<std::string, Value> values(const Point& point) const = 0;
+  [[nodiscard]] virtual std::map<std::string, Value> values(const Point& point) const { return space_.values(point); }
 
 protected:
   Space space_;

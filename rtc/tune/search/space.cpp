@@ -64,6 +64,12 @@ std::size_t PointHash::operator()(const Point& point) const noexcept {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(point.data()), point.size() * sizeof(point[0])});
 }
 
+std::map<std::string, Value> Space::values(const Point& point) const {
+  std::map<std::string, Value> all;
+  for (std::size_t at = 0; at < point.size(); ++at) all.emplace(axes[at].name(), axes[at].value(point[at]));
+  return all;
+}
+
 double Space::size() const {
   double points = 1;
   for (const Axis& axis : axes) points *= static_cast<double>(axis.size());

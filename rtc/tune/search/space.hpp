@@ -3,6 +3,7 @@
 #include <kiln/value.hpp>
 
 #include <functional>
+#include <map>
 #include <optional>
 
 namespace kiln::tuning {
@@ -53,6 +54,8 @@ struct Space {
 
   /// Allowed or not.
   [[nodiscard]] double size() const;
+  /// A point's choices, by the axes' names.
+  [[nodiscard]] std::map<std::string, Value> values(const Point& point) const;
 };
 
 } // namespace kiln::tuning

@@ -1,5 +1,6 @@
 #include "tools/kiln/tune/supervisor.hpp"
 
+#include "rtc/toolchain/programs.hpp"
 #include "rtc/tune/journal.hpp"
 #include "src/support/process.hpp"
 #include "src/support/text.hpp"
@@ -31,16 +32,13 @@ struct Ending {
 };
 
 std::string find_executable(const std::string& name) {
-  const auto runnable = [](const std::filesystem::path& path) {
-    std::error_code error;
-    return std::filesystem::is_regular_file(path, error) && ::access(path.c_str(), X_OK) == 0;
-  };
   if (name.find('/') != std::string::npos) {
-    if (runnable(name)) return name;
+    if (rtc::is_program(name)) return name;
   } else {
     const std::string folders = environment("PATH").value_or("/usr/bin:/bin");
     for (const std::string_view folder : split(folders, ':'))
-      if (const auto path = std::filesystem::path(folder.empty() ? "." : folder) / name; runnable(path)) return path;
+      if (const auto path = std::filesystem::path(folder.empty() ? "." : folder) / name; rtc::is_program(path))
+        return path;
   }
   throw InputError(fmt::format("there is no program '{}' to run", name));
 }
