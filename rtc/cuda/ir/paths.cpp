@@ -19,12 +19,8 @@ std::string with_tables_edited(std::string ptx, const std::function<std::string(
   std::string bytes;
   for (const std::string_view line : split(std::string_view(ptx).substr(start), '\n')) {
     if (!trim(line).starts_with(".b8 ")) continue;
-    for (const std::string_view item : split(trim(line).substr(4), ',')) {
-      const std::string_view number = numbers.emplace_back(trim(item));
-      unsigned char byte = 0;
-      std::from_chars(number.data(), number.data() + number.size(), byte);
-      bytes += static_cast<char>(byte);
-    }
+    for (const std::string_view item : split(trim(line).substr(4), ','))
+      bytes += static_cast<char>(leading_number<unsigned char>(numbers.emplace_back(trim(item))));
   }
   const std::string edited = edit(bytes);
   std::string text;

@@ -23,10 +23,7 @@ bool is_name(std::string_view word) {
 /// These end with their line, not with a semicolon. Gives the line's words; none if it is no such directive.
 Ptx::Words take_line_directive(PtxTokens& tokens) {
   constexpr std::array<std::string_view, 5> directives{".loc", ".file", ".version", ".target", ".address_size"};
-  Ptx::Words words;
-  if (std::ranges::count(directives, tokens.peek()) == 0) return words;
-  for (const int line = tokens.line(); tokens.line() == line && !tokens.peek().empty();) words.push_back(tokens.take());
-  return words;
+  return std::ranges::count(directives, tokens.peek()) == 0 ? Ptx::Words() : tokens.take_line();
 }
 
 /// Reads the statements of a function, or the values of a variable or a section.
@@ -134,11 +131,17 @@ bool Declaration::is_variable() const {
   return (has(".global") || has(".const")) && !is_kernel() && !has(".func") && !name.empty();
 }
 
+Ptx::Words Declaration::names() const {
+  Words all = node.calls;
+  all.insert(all.end(), node.mentions.begin(), node.mentions.end());
+  return all;
+}
+
 /// Each is a type such as `.b8`, and then a name with any number of elements.
 std::vector<std::uint64_t> Declaration::sizes() const {
   constexpr std::uint64_t bits_in_a_byte = 8;
   std::vector<std::uint64_t> all;
-  for (auto word = head.begin(); word != head.end() && *word != ")"; ++word) {
+  for (auto word = head.begin(); word != head.end(); ++word) {
     if (word->size() > 2 && word->front() == '.' && kiln::has("bsuf", word->substr(1, 1)) && is_digit((*word)[2]))
       all.push_back(leading_number<std::uint64_t>(word->substr(2)) / bits_in_a_byte);
     else if (!all.empty() && word != head.begin() && word[-1] == "[")
@@ -170,8 +173,7 @@ Ptx::Ptx(std::string_view text) : text_(text) {
   by_name_.erase("");
   for (Declaration& each : declarations_) {
     std::erase_if(each.node.mentions, [&](std::string_view word) { return !by_name_.contains(word); });
-    for (const Words* names : {&each.node.calls, &each.node.mentions})
-      for (const std::string_view name : *names) referenced_[name] |= !each.name.empty();
+    for (const std::string_view name : each.names()) referenced_[name] |= !each.name.empty();
   }
 }
 
@@ -192,15 +194,12 @@ std::string_view Ptx::file(std::string_view number) const {
 
 bool Ptx::syncs_grid(std::string_view kernel) const {
   unsigned marks = 0;
-  std::set<std::string_view> seen{kernel};
-  for (Words open{kernel}; !open.empty();) {
-    const Declaration* each = find(open.back());
-    open.pop_back();
-    if (each == nullptr || (each->is_kernel() && each->name != kernel)) continue;
+  follow_names(kernel, [&](std::string_view name) {
+    const Declaration* each = find(name);
+    if (each == nullptr || (each->is_kernel() && name != kernel)) return Words();
     marks |= each->grid_marks;
-    for (const Words* names : {&each->node.calls, &each->node.mentions})
-      std::ranges::copy_if(*names, std::back_inserter(open), [&](auto name) { return seen.insert(name).second; });
-  }
+    return each->names();
+  });
   return marks == (1U << grid_instructions.size()) - 1;
 }
 
@@ -213,6 +212,17 @@ SymbolGraph Ptx::graph(const std::function<bool(const Declaration&)>& is_constan
     (all[name] = each.node).kind = is_writable ? Kind::writable : each.has(".func") ? Kind::function : Kind::other;
   }
   return all;
+}
+
+std::set<std::string_view> follow_names(std::string_view start,
+                                        const std::function<Ptx::Words(std::string_view)>& visit) {
+  std::set<std::string_view> seen{start};
+  for (Ptx::Words open{start}; !open.empty();) {
+    const Ptx::Words next = visit(open.back());
+    open.pop_back();
+    std::ranges::copy_if(next, std::back_inserter(open), [&](auto name) { return seen.insert(name).second; });
+  }
+  return seen;
 }
 
 Ptx::Words undefined_in(const Ptx& ptx) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 namespace kiln::rtc::cuda {
 
@@ -26,6 +27,8 @@ public:
     [[nodiscard]] bool has(std::string_view word) const;
     [[nodiscard]] bool is_kernel() const { return has(".entry"); }
     [[nodiscard]] bool is_variable() const;
+    /// What its body calls or names.
+    [[nodiscard]] Words names() const;
     /// The bytes of a variable, or of each of a kernel's parameters.
     [[nodiscard]] std::vector<std::uint64_t> sizes() const;
     /// A directive after a kernel's parameters, such as `.maxntid 8, 8`: its text and its numbers. Empty if absent.
@@ -54,6 +57,10 @@ private:
   std::unordered_map<std::string_view, bool> referenced_; ///< With whether code or data does so.
   std::map<std::string_view, std::string_view> files_;
 };
+
+/// `start` and all names that it leads to. `visit` gets each once, and gives those that follow it.
+std::set<std::string_view> follow_names(std::string_view start,
+                                        const std::function<Ptx::Words(std::string_view)>& visit);
 
 /// The functions and variables that it uses and that neither it nor the driver defines.
 [[nodiscard]] Ptx::Words undefined_in(const Ptx& ptx);

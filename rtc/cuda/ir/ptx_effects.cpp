@@ -38,10 +38,8 @@ Effects effects_of(const std::vector<ModuleUnit>& units, const std::string& kern
   std::deque<Ptx> all;
   for (const ModuleUnit& unit : units) all.emplace_back(unit.ir);
   Effects effects;
-  std::set<std::string_view> seen{kernel};
-  for (Ptx::Words open{kernel}; !open.empty();) {
-    const std::string_view name = open.back();
-    open.pop_back();
+  follow_names(kernel, [&](std::string_view name) {
+    Ptx::Words next;
     const Ptx::Declaration* declared = nullptr;
     bool is_defined = false;
     // Several units may have a private function of one name, and any of them may be meant.
@@ -53,13 +51,13 @@ Effects effects_of(const std::vector<ModuleUnit>& units, const std::string& kern
       is_defined = true;
       add_instructions(*own, effects);
       if (name == kernel) effects.may_round_otherwise = !loosely_fused_products(*own).empty();
-      for (const Ptx::Words* names : {&own->node.calls, &own->node.mentions})
-        std::ranges::copy_if(*names, std::back_inserter(open), [&](auto next) { return seen.insert(next).second; });
+      std::ranges::copy(own->names(), std::back_inserter(next));
     }
-    if (declared == nullptr || is_defined) continue;
+    if (declared == nullptr || is_defined) return next;
     if (declared->is_variable()) effects.variables.push_back({std::string(name), declared->has(".global")});
     if (declared->has(".func") && !effect_of_call(name).empty()) effects.lasting = effect_of_call(name);
-  }
+    return next;
+  });
   return effects;
 }
 

@@ -46,19 +46,18 @@ public:
 
   /// Whether it can get to a sum unchanged.
   [[nodiscard]] bool reaches_a_sum(std::string_view result) {
-    std::set<std::string_view> seen{result};
-    for (Ptx::Words open{result}; !open.empty();) {
-      const std::vector<const Statement*>& readers = readers_[open.back()];
-      open.pop_back();
-      for (const Statement* reader : readers) {
-        if (is_a_sum(*reader)) return true;
+    bool is_summed = false;
+    follow_names(result, [&](std::string_view name) {
+      Ptx::Words copies;
+      for (const Statement* reader : readers_[name]) {
+        is_summed = is_summed || is_a_sum(*reader);
         const std::string_view operation = reader->opcode.substr(0, reader->opcode.find('.'));
         if (operation == "mov" || operation == "selp" || operation == "neg")
-          std::ranges::copy_if(reader->operands[0], std::back_inserter(open),
-                               [&](auto word) { return seen.insert(word).second; });
+          std::ranges::copy(reader->operands[0], std::back_inserter(copies));
       }
-    }
-    return false;
+      return is_summed ? Ptx::Words() : copies;
+    });
+    return is_summed;
   }
 
   /// Its only reader is a sum in the same block, and no baking can work it out beforehand.

@@ -26,11 +26,12 @@ std::vector<Statement> statements_in(std::string_view body) {
   bool is_guarded = false;
   int block = 0;
   for (PtxTokens tokens(body); !tokens.peek().empty();) {
-    const int line = tokens.line();
+    if (tokens.peek() == ".loc") {
+      tokens.take_line();
+      continue;
+    }
     const std::string_view word = tokens.take();
-    if (word == ".loc") {
-      while (tokens.line() == line && !tokens.peek().empty()) tokens.take();
-    } else if (word == "@") {
+    if (word == "@") {
       is_guarded = true;
       if (tokens.take() == "!") tokens.take();
     } else if (word != "{" && word != "}" && word != ":" && word != ";" && tokens.peek() != ":") {

@@ -18,14 +18,10 @@ bool is_compilers_own(std::string_view symbol) {
   return std::ranges::any_of(starts, [&](const char* start) { return symbol.starts_with(start); });
 }
 
-/// `.global .align 4 .b8 NAME[16]`. Inline assembly may declare one in any form.
+/// 0 for one with no plain type, such as a texture.
 std::uint64_t bytes_of(const Ptx::Declaration& variable) {
-  const auto name = std::ranges::find(variable.head, variable.name);
-  const std::string_view type = name == variable.head.begin() ? "" : name[-1];
-  std::uint64_t bytes = type.size() > 2 ? leading_number<std::uint64_t>(type.substr(2)) / 8 : 0;
-  for (auto word = name; word + 1 != variable.head.end(); ++word)
-    if (*word == "[") bytes *= leading_number<std::uint64_t>(word[1]);
-  return bytes;
+  const std::vector<std::uint64_t> sizes = variable.sizes();
+  return sizes.empty() ? 0 : sizes.front();
 }
 
 std::vector<std::uint64_t> parameter_bytes_of(const Ptx::Declaration& kernel) {

@@ -14,6 +14,12 @@ std::string_view PtxTokens::take() {
   return std::exchange(next_, token);
 }
 
+std::vector<std::string_view> PtxTokens::take_line() {
+  std::vector<std::string_view> words;
+  for (const int first = line_; line_ == first && !next_.empty();) words.push_back(take());
+  return words;
+}
+
 void PtxTokens::skip_blanks_and_comments() {
   while (!rest_.empty()) {
     std::size_t length = 1;

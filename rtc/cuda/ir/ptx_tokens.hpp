@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace kiln::rtc::cuda {
 
@@ -14,6 +15,8 @@ public:
   /// Of the token that `peek()` gives.
   [[nodiscard]] int line() const { return line_; }
   std::string_view take();
+  /// The rest of the line, for a directive that ends there.
+  std::vector<std::string_view> take_line();
 
 private:
   void skip_blanks_and_comments();

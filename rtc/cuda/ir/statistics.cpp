@@ -49,16 +49,13 @@ std::map<std::string_view, int> spills_in(std::string_view report) {
 }
 
 bool may_call(const Ptx& ptx, std::string_view kernel, std::string_view function) {
-  std::set<std::string_view> seen{kernel};
-  for (Ptx::Words open{kernel}; !open.empty();) {
-    const Ptx::Declaration* each = ptx.find(open.back());
-    open.pop_back();
-    if (each == nullptr) continue;
-    if (each->node.calls_indirectly) return true;
-    std::ranges::copy_if(each->node.calls, std::back_inserter(open),
-                         [&](auto name) { return seen.insert(name).second; });
-  }
-  return seen.contains(function) || ptx.find(function) == nullptr; // ptxas makes some itself.
+  bool calls_indirectly = false;
+  const std::set<std::string_view> called = follow_names(kernel, [&](std::string_view name) {
+    const Ptx::Declaration* each = ptx.find(name);
+    calls_indirectly = calls_indirectly || (each != nullptr && each->node.calls_indirectly);
+    return each == nullptr || calls_indirectly ? Ptx::Words() : each->node.calls;
+  });
+  return calls_indirectly || called.contains(function) || ptx.find(function) == nullptr; // ptxas makes some itself.
 }
 
 /// For a link or a debugger, ptxas compiles each function on its own, into its own section. It may make several
@@ -79,27 +76,20 @@ public:
 
   /// The kernel and those functions that it may call, but not the kernels that it launches.
   [[nodiscard]] std::set<std::string_view> run_by(std::string_view kernel, const Ptx& ptx) const {
-    std::set<std::string_view> seen{kernel};
-    SymbolGraph::Names open{kernel};
-    const auto add = [&](const SymbolGraph::Names& names) {
-      for (const std::string_view name : names)
-        if (const Ptx::Declaration* declared = ptx.find(name);
-            (declared == nullptr || !declared->is_kernel()) && seen.insert(name).second)
-          open.push_back(name);
-    };
-    for (bool follows_pointers = false; !open.empty();) {
-      const auto function = functions_.find(open.back());
-      open.pop_back();
-      if (function == functions_.end()) continue;
-      add(function->second);
+    bool follows_pointers = false;
+    return follow_names(kernel, [&](std::string_view function) {
+      const auto own = functions_.find(function);
+      if (own == functions_.end()) return Ptx::Words();
+      Ptx::Words next = own->second;
       // A version of `f`, whether ptxas's or kiln's, is `f$...`.
-      const Ptx::Declaration* code = ptx.find(function->first);
-      if (code == nullptr) code = ptx.find(function->first.substr(0, function->first.rfind('$')));
+      const Ptx::Declaration* code = ptx.find(function);
+      if (code == nullptr) code = ptx.find(function.substr(0, function.rfind('$')));
       if (code != nullptr && code->node.calls_indirectly && !std::exchange(follows_pointers, true))
         for (const Ptx::Declaration& each : ptx.declarations())
-          if (!each.name.empty()) add(each.node.mentions);
-    }
-    return seen;
+          if (!each.name.empty()) std::ranges::copy(each.node.mentions, std::back_inserter(next));
+      std::erase_if(next, [&](auto name) { return ptx.find(name) != nullptr && ptx.find(name)->is_kernel(); });
+      return next;
+    });
   }
 
 private:
@@ -112,12 +102,10 @@ private:
       if (text == std::string_view::npos || (text != 0 && !relocates)) continue;
       SymbolGraph::Names& named = functions_[section.name.substr(text + std::strlen(".text."))];
       const std::size_t step = section.type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
-      for (std::size_t at = 0; relocates && at + step <= section.bytes.size(); at += step) {
-        Elf64_Rel relocation{};
-        std::memcpy(&relocation, section.bytes.data() + at, sizeof relocation);
-        if (const std::size_t symbol = ELF64_R_SYM(relocation.r_info); symbol < file.symbols.size())
+      for (std::size_t at = 0; relocates && at + step <= section.bytes.size(); at += step)
+        if (const std::size_t symbol = ELF64_R_SYM(record_at<Elf64_Rel>(section.bytes, at).r_info);
+            symbol < file.symbols.size())
           named.push_back(file.symbols[symbol].name);
-      }
     }
   }
 

@@ -65,12 +65,6 @@ private:
     return tokens_.take();
   }
 
-  Words take_line() {
-    Words words;
-    for (const int line = tokens_.line(); tokens_.line() == line && !tokens_.peek().empty();) words.push_back(take());
-    return words;
-  }
-
   const Words& take_statement() {
     operands_.clear();
     for (std::string_view word = take(); word != ";"; word = take()) operands_.push_back(word);
@@ -87,7 +81,7 @@ private:
 
   void read_declaration() {
     if (tokens_.peek() == ".file") {
-      const Words words = take_line();
+      const Words words = tokens_.take_line();
       if (words.size() > 2)
         files_[std::to_string(number_at(words, 1))] =
             replace_all(std::string(unquoted(words[2])), rtc::quote_in_a_name, "\"");
@@ -112,7 +106,7 @@ private:
     frames_.clear();
     for (int depth = 1; depth > 0;) {
       if (tokens_.peek() == ".loc")
-        read_location(take_line());
+        read_location(tokens_.take_line());
       else if (tokens_.peek() == "{" || tokens_.peek() == "}")
         depth += take() == "{" ? 1 : -1;
       else

@@ -221,6 +221,9 @@ TEST_F(HeldSources, AModuleHasToKeepWhatTheApplicationRegisters) {
     EXPECT_EQ(ran.code, 2);
     EXPECT_THAT(ran.err, HasSubstr(message));
   }
+  link({object_of("a.cu", "__managed__ int table[tile];\n" + kernel("a", "4"))});
+  EXPECT_THAT(build(R"("tile": 32)").err,
+              HasSubstr("gives the variable table 128 bytes, where the application has 64"));
 }
 
 TEST_F(HeldSources, HeadersAreThoseOfTheBuildHoweverTheyWereNamed) {
