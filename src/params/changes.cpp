@@ -9,7 +9,7 @@ namespace {
 class Comparison {
 public:
   explicit Comparison(const Evaluation& evaluation)
-      : now_(evaluation), program_(evaluation.program()), choices_(defaults_for(evaluation)),
+      : now_(evaluation), program_(evaluation.program()), choices_(program_, evaluation.target()),
         then_(program_, choices_, evaluation.target(), 0) {
     std::vector<SlotId> read;
     for (const AssertEntry& entry : program_.asserts)
@@ -40,12 +40,6 @@ public:
   }
 
 private:
-  static Choices defaults_for(const Evaluation& evaluation) {
-    Choices choices(evaluation.program());
-    choices.apply(evaluation.program().defaults, evaluation.target());
-    return choices;
-  }
-
   /// By its long form, by a value for some targets, or by a constant or an assert that reads it.
   [[nodiscard]] bool is_offered(SlotId slot) const {
     return program_.declaration(slot).where.line != 0 || meant_to_vary_.contains(program_.shape_of(slot));

@@ -14,8 +14,7 @@ constexpr std::size_t most_errors = 20;
 /// What the defaults alone give a slot that an override has changed.
 std::optional<Note> default_note(const Evaluation& evaluation, SlotId slot) {
   const ProgramData& program = evaluation.program();
-  Choices choices(program);
-  choices.apply(program.defaults, evaluation.target());
+  const Choices choices(program, evaluation.target());
   if (choices[slot].assignment == nullptr || choices[slot].assignment == evaluation.choices()[slot].assignment)
     return std::nullopt;
   const Evaluation defaults(program, choices, evaluation.target(), 0);

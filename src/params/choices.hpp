@@ -12,7 +12,10 @@ public:
     const Section* section = nullptr;
   };
 
-  explicit Choices(const ProgramData& program) : program_(&program), chosen_(program.slots.size()) {}
+  /// With the defaults applied. Throws as `apply` does.
+  Choices(const ProgramData& program, const Target& target) : program_(&program), chosen_(program.slots.size()) {
+    apply(program.defaults, target);
+  }
 
   /// Throws InputError if two matches of equal rank disagree.
   void apply(const Layer& layer, const Target& target);

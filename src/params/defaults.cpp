@@ -395,7 +395,6 @@ private:
             .declared = kernel.declared,
             .backends = kernel.backends,
             .defines = kernel.defines};
-    return kernel;
   }
 
   void read_asserts(const json::Node& owner, int kernel) {

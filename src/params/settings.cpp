@@ -17,9 +17,7 @@ using State = std::shared_ptr<const SettingsData>;
 
 State state_for(Program program, Target target, SettingsData::Layers layers) {
   const FloatingPointScope exact;
-  const detail::ProgramData& data = detail::Access::impl(program);
-  params::Choices choices(data);
-  choices.apply(data.defaults, target);
+  params::Choices choices(detail::Access::impl(program), target);
   for (const auto& layer : layers) choices.apply(*layer, target);
   auto state = std::make_shared<const SettingsData>(std::move(program), std::move(target), std::move(layers),
                                                     std::move(choices));

@@ -1,6 +1,7 @@
 #include "src/params/variant_list.hpp"
 
 #include "src/json/encoding.hpp"
+#include "src/params/decimal.hpp"
 #include "src/params/keys.hpp"
 #include "src/params/model.hpp"
 #include "src/support/text.hpp"
@@ -15,16 +16,11 @@
 namespace kiln::params {
 namespace {
 
-template <class T> std::optional<T> whole_text_as(std::string_view text) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-/// `128.0`, as a spreadsheet or a script may write it.
-std::string_view without_zero_fraction(std::string_view text) {
-  const std::size_t dot = text.find('.');
-  return dot != text.npos && text.find_first_not_of('0', dot + 1) == text.npos ? text.substr(0, dot) : text;
+/// Nothing unless the text is a number that the type holds.
+template <class T> std::optional<T> number_in(std::string_view text) {
+  const std::optional<Decimal> number = Decimal::parse(trim(text));
+  const std::optional<Value> value = number ? number->as(type_of(T{})) : std::nullopt;
+  return value ? std::optional(std::get<T>(value->data())) : std::nullopt;
 }
 
 class VariantReader {
@@ -52,7 +48,7 @@ public:
 
 private:
   [[nodiscard]] int number(const json::Node& node, const std::string& name, int least, int most) const {
-    const std::optional<int> value = whole_text_as<int>(without_zero_fraction(trim(node.text)));
+    const std::optional<int> value = number_in<int>(node.text);
     if (!value || *value < least || *value > most)
       document_.wrong_kind(node, name, fmt::format("a whole number from {} to {}", least, most));
     return *value;
@@ -76,8 +72,8 @@ private:
 
   [[nodiscard]] VariantList::Argument argument(const json::Node& node) const {
     const std::vector<std::string_view> parts = split(node.key, '+');
-    const auto position = whole_text_as<std::uint32_t>(trim(parts.front()));
-    const auto offset = whole_text_as<std::uint32_t>(parts.size() == 2 ? trim(parts.back()) : "0");
+    const auto position = number_in<std::uint32_t>(parts.front());
+    const auto offset = number_in<std::uint32_t>(parts.size() == 2 ? parts.back() : "0");
     if (parts.size() > 2 || position.value_or(0) == 0 || !offset)
       refuse(document_.at_key(node), key_,
              quote(node.key) + R"( names no argument; write "3" for the third, or "3+8" for its member at byte 8)");
@@ -93,8 +89,8 @@ private:
 };
 
 template <class Real, class Bits> std::optional<std::uint64_t> bits_of_real(std::string_view text) {
-  const std::optional<Real> real = whole_text_as<Real>(text);
-  return real && std::isfinite(*real) ? std::optional<std::uint64_t>(std::bit_cast<Bits>(*real)) : std::nullopt;
+  const std::optional<Real> real = number_in<Real>(text);
+  return real ? std::optional<std::uint64_t>(std::bit_cast<Bits>(*real)) : std::nullopt;
 }
 
 /// The IR does not say whether an integer is signed.
@@ -103,10 +99,10 @@ std::optional<std::uint64_t> bits_of(std::string_view text, const Scalar& scalar
     return scalar.bytes == sizeof(float) ? bits_of_real<float, std::uint32_t>(text)
                                          : bits_of_real<double, std::uint64_t>(text);
   const std::uint64_t most = ~std::uint64_t{0} >> (64 - (8 * scalar.bytes));
-  const bool is_negative = text.starts_with('-');
-  const auto size = whole_text_as<std::uint64_t>(without_zero_fraction(text.substr(is_negative ? 1 : 0)));
-  if (!size || *size > (is_negative ? (most / 2) + 1 : most)) return std::nullopt;
-  return (is_negative ? -*size : *size) & most;
+  if (const auto positive = number_in<std::uint64_t>(text)) return *positive <= most ? positive : std::nullopt;
+  const auto negative = number_in<std::int64_t>(text);
+  if (!negative || ~static_cast<std::uint64_t>(*negative) > most / 2) return std::nullopt;
+  return static_cast<std::uint64_t>(*negative) & most;
 }
 
 BakedScalar baked_scalar(const VariantList::Argument& given, const Parameters& parameters, const std::string& key) {
@@ -131,10 +127,10 @@ BakedScalar baked_scalar(const VariantList::Argument& given, const Parameters& p
 }
 
 std::string beyond_the_hardware(const Variant& variant, const Target& target) {
-  constexpr std::uint32_t deepest_block = 64;
   constexpr std::uint32_t tallest_grid = 65535;
   const Limits limits = limits_of(target);
-  if (variant.block_size() > limits.threads_per_block || variant.threads[2] > deepest_block) return "such a block";
+  if (variant.block_size() > limits.threads_per_block || std::cmp_greater(variant.threads[2], limits.block_extent[2]))
+    return "such a block";
   if (std::max(variant.grid[1], variant.grid[2]) > tallest_grid) return "such a grid";
   if (variant.max_registers > limits.registers_per_thread) return "so many registers";
   return variant.min_blocks > occupancy(target, variant.block_size(), {}, 0).blocks ? "so many resident blocks" : "";
