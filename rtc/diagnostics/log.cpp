@@ -78,7 +78,7 @@ std::optional<Note> context_after(std::string_view line, const Location& error) 
   if (start == std::string_view::npos || place == std::string_view::npos || place < start) return std::nullopt;
   Note note{{error.file}, "in the " + std::string(line.substr(start, place - start))};
   const std::string_view rest = trim(line.substr(place + std::string_view(" at line ").size()));
-  std::from_chars(rest.data(), rest.data() + rest.size(), note.where.line);
+  note.where.line = leading_number(rest);
   if (const std::size_t of = rest.find(" of "); of != std::string_view::npos) note.where.file = rest.substr(of + 4);
   return note;
 }

@@ -1,9 +1,8 @@
 #include "rtc/selftest/fp64/attribute.hpp"
 #include "rtc/selftest/report/formats.hpp"
 #include "rtc/selftest/rules/baseline.hpp"
+#include "rtc/toolchain/elf.hpp"
 #include "src/support/input.hpp"
-
-#include <cxxabi.h>
 
 #include <algorithm>
 #include <set>
@@ -13,10 +12,8 @@ namespace {
 
 /// `ns::scale<float>`: without the return type and the parameters.
 std::string readable_name(const std::string& symbol) {
-  const std::unique_ptr<char, void (*)(void*)> text(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
-  if (!text) return symbol;
-  std::string_view name = text.get();
+  const std::string text = rtc::demangle_symbol(symbol);
+  std::string_view name = text;
   for (int depth = 0; !name.empty() && (depth > 0 || name.ends_with(')'));) {
     depth += static_cast<int>(name.back() == ')') - static_cast<int>(name.back() == '(');
     name.remove_suffix(1);

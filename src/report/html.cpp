@@ -71,6 +71,11 @@ std::string bar(double fraction) {
                      fraction > 0 ? 100 * std::min(fraction, 1.0) : 0.0);
 }
 
+std::string table(std::string_view head, std::string_view rows) {
+  return fmt::format("<div class=\"scroll\"><table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table></div>\n", head,
+                     rows);
+}
+
 std::string page(std::string_view title, std::string_view body) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">

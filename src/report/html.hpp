@@ -12,6 +12,9 @@ namespace kiln::html {
 /// A bar filled to `fraction`, which is held within 0 and 1.
 [[nodiscard]] std::string bar(double fraction);
 
+/// A table that scrolls if it is wide, from the markup of its `<th>` cells and of its rows.
+[[nodiscard]] std::string table(std::string_view head, std::string_view rows);
+
 /// A whole page that loads nothing, headed by `title` (text), around `body` (markup). It follows the reader's
 /// light or dark theme. The style knows these classes:
 ///   anywhere  good, warn, bad, muted, badge, card; scroll, on a div around a wide table

@@ -162,7 +162,7 @@ std::optional<Generation> generation_of(std::string_view name) {
   if (name.size() <= minor_digits || name.size() > minor_digits + 2 || name[0] == '0') return std::nullopt;
   if (!std::all_of(name.begin(), name.end() - 1, is_digit)) return std::nullopt;
   const char* end = name.data() + name.size();
-  std::from_chars(name.data(), name.data() + name.size() - minor_digits, result.major);
+  result.major = leading_number(name.substr(0, name.size() - minor_digits));
   if (std::from_chars(end - minor_digits, end, result.minor, result.is_amd ? 16 : 10).ptr != end) return std::nullopt;
   return result;
 }

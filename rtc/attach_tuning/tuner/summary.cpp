@@ -62,10 +62,10 @@ std::string kernel_table(const TuningSummary& summary) {
     rows += fmt::format("\n<tr><td></td><td colspan=\"8\" class=\"muted\">{}</td></tr>\n",
                         replace_all(html::escape(join(lines_about(kernel), "\n")), "\n", "<br>"));
   }
-  return R"(<h2>Each kernel's share of the time</h2>
-<div class="scroll"><table><thead><tr><th>Kernel</th><th class="num">Launches</th><th class="num">Before</th><th></th><th></th><th class="num">After</th><th></th><th></th><th class="num">Gain</th></tr></thead>
-)" + rows +
-         "</table></div>\n";
+  return "<h2>Each kernel's share of the time</h2>\n" +
+         html::table(
+             R"(<th>Kernel</th><th class="num">Launches</th><th class="num">Before</th><th></th><th></th><th class="num">After</th><th></th><th></th><th class="num">Gain</th>)",
+             rows);
 }
 
 } // namespace

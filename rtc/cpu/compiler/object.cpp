@@ -45,8 +45,7 @@ public:
     const auto table = tables_.find(section);
     for (std::size_t at = 0; table != tables_.end() && at + sizeof(Elf64_Rela) <= table->second.size();
          at += sizeof(Elf64_Rela)) {
-      Elf64_Rela entry{};
-      std::memcpy(&entry, table->second.data() + at, sizeof entry);
+      const auto entry = record_at<Elf64_Rela>(table->second, at);
       const ElfFile::Symbol& named = object_.symbols.at(ELF64_R_SYM(entry.r_info));
       const auto owner = named.type == STT_SECTION ? owners_.find(named.section) : owners_.end();
       found.emplace_back(entry, owner == owners_.end() ? named.name : owner->second);

@@ -91,9 +91,7 @@ public:
     return {below->first, below->second};
   }
   [[nodiscard]] std::size_t free_bytes() override {
-    const std::string available = system_fact("/proc/meminfo", "MemAvailable");
-    std::size_t kibibytes = 0;
-    std::from_chars(available.data(), available.data() + available.size(), kibibytes);
+    const auto kibibytes = leading_number<std::size_t>(system_fact("/proc/meminfo", "MemAvailable"));
     return kibibytes > 0 ? kibibytes * 1024 : system_size(_SC_AVPHYS_PAGES) * system_size(_SC_PAGESIZE);
   }
   void copy(void* to, const void* from, std::size_t bytes, void* /*stream*/) override {

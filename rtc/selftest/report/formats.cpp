@@ -25,6 +25,19 @@ std::vector<fs::path> possible_roots(const fs::path& file) {
   return roots;
 }
 
+/// Relative to the repository that holds it: CI's workspace, else the nearest folder with a `.git`,
+/// else the working directory. A path that is in none of them, or names no file, stays as it is.
+std::string repository_path(const std::string& file) {
+  std::error_code error;
+  const fs::path real = fs::canonical(file, error);
+  if (error) return file;
+  for (const fs::path& root : possible_roots(real)) {
+    const fs::path relative = real.lexically_relative(root);
+    if (!relative.empty() && *relative.begin() != "..") return relative.generic_string();
+  }
+  return real.generic_string();
+}
+
 Report with_repository_paths(Report report) {
   std::map<std::string, std::string> known;
   const auto relate = [&](std::string& file) {
@@ -77,17 +90,6 @@ std::string render(const Report& report, Format format) {
   case Format::html: return to_html(report);
   }
   throw InputError("there is no such report format");
-}
-
-std::string repository_path(const std::string& file) {
-  std::error_code error;
-  const fs::path real = fs::canonical(file, error);
-  if (error) return file;
-  for (const fs::path& root : possible_roots(real)) {
-    const fs::path relative = real.lexically_relative(root);
-    if (!relative.empty() && *relative.begin() != "..") return relative.generic_string();
-  }
-  return real.generic_string();
 }
 
 std::string_view level_name(Level level) {

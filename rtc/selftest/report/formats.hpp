@@ -35,8 +35,4 @@ namespace kiln::selftest {
 /// Whether the finding lists this kernel and target.
 [[nodiscard]] bool concerns(const Finding& finding, const std::string& target, const KernelResult& kernel);
 
-/// Relative to the repository that holds it: CI's workspace, else the nearest folder with a `.git`,
-/// else the working directory. A path that is in none of them, or names no file, stays as it is.
-[[nodiscard]] std::string repository_path(const std::string& file);
-
 } // namespace kiln::selftest

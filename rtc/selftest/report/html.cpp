@@ -69,11 +69,6 @@ std::string finding_links(const Report& report, const std::string& target, const
   return links;
 }
 
-std::string table_html(const std::string& head, const std::string& rows) {
-  return R"(<div class="scroll"><table><thead><tr>)" + head + "</tr></thead><tbody>\n" + rows +
-         "</tbody></table></div>\n";
-}
-
 std::string matrix_html(const Report& report) {
   std::string head = "<th>kernel</th>";
   for (const TargetResult& target : report.targets) head += "<th>" + escape(target.name) + "</th>";
@@ -91,7 +86,7 @@ std::string matrix_html(const Report& report) {
   }
   return "<h2>Kernels</h2>\n"
          R"(<p class="muted">Occupancy, resident blocks &times; threads, and what limits them.</p>)" +
-         table_html(head, rows);
+         html::table(head, rows);
 }
 
 std::string changes_html(const Report& report) {
@@ -104,9 +99,9 @@ std::string changes_html(const Report& report) {
         "\n",
         escape(change.target), escape(change.kernel), escape(change.figure), escape(figure_text(change.before)),
         escape(figure_text(change.after)), change.worse ? R"(<span class="badge warn">worse</span>)" : "");
-  return title + table_html(R"(<th>target</th><th>kernel</th><th>figure</th><th class="num">before</th>)"
-                            R"(<th class="num">after</th><th></th>)",
-                            rows);
+  return title + html::table(R"(<th>target</th><th>kernel</th><th>figure</th><th class="num">before</th>)"
+                             R"(<th class="num">after</th><th></th>)",
+                             rows);
 }
 
 std::string targets_html(const Report& report) {
@@ -117,7 +112,7 @@ std::string targets_html(const Report& report) {
     for (const std::string& line : activities_of(target)) rows += escape(line) + "<br>";
     rows += "</td></tr>\n";
   }
-  return "<h2>Targets</h2>\n" + table_html("<th>target</th><th>warp</th><th>compiler</th><th></th>", rows);
+  return "<h2>Targets</h2>\n" + html::table("<th>target</th><th>warp</th><th>compiler</th><th></th>", rows);
 }
 
 } // namespace

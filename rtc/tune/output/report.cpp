@@ -83,9 +83,11 @@ std::string effects_section(const Report& report) {
   }
   return R"(<h2>Each parameter's effect</h2>
 <p class="muted">The effect is how many times worse the best result at a parameter's worst value is than that at its best. It overstates where the search soon gave a value up.</p>
-<div class="scroll"><table><thead><tr><th>Parameter</th><th>Current</th><th>Best</th><th class="num">Values timed</th><th class="num">Effect</th><th></th></tr></thead>
-)" + rows +
-         "</table></div>\n" + charts;
+)" +
+         html::table(
+             R"(<th>Parameter</th><th>Current</th><th>Best</th><th class="num">Values timed</th><th class="num">Effect</th><th></th>)",
+             rows) +
+         charts;
 }
 
 std::string failures_section(const std::vector<TuneTrial>& trials) {
@@ -97,10 +99,8 @@ std::string failures_section(const std::vector<TuneTrial>& trials) {
                           at + 1, name_of(trial.outcome), html::escape(describe(trial.values)),
                           replace_all(html::escape(trial.message), "\n", "<br>"));
   if (rows.empty()) return "<h2>Failures</h2>\n<p>None.</p>\n";
-  return R"(<h2>Failures</h2>
-<div class="scroll"><table><thead><tr><th class="num">Evaluation</th><th>Outcome</th><th>Values</th><th>Why</th></tr></thead>
-)" + rows +
-         "</table></div>\n";
+  return "<h2>Failures</h2>\n" +
+         html::table(R"(<th class="num">Evaluation</th><th>Outcome</th><th>Values</th><th>Why</th>)", rows);
 }
 
 } // namespace
