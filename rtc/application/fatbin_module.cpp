@@ -6,6 +6,7 @@
 #include "rtc/cuda/ir/cubin.hpp"
 #include "rtc/cuda/ir/ptx_bounds.hpp"
 #include "rtc/cuda/ir/ptx_variants.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 #include "src/target/limits.hpp"
 
@@ -195,15 +196,13 @@ private:
 };
 
 std::string pack_fatbin(const std::vector<NewCode>& codes) {
-  std::vector<std::string> images;
-  images.reserve(codes.size());
-  for (const auto& [built, code] : codes) {
+  return cuda::fatbin_of(transformed(codes, [](const NewCode& each) {
+    const auto& [built, code] = each;
     // A driver assembles for its own GPU, which may be newer than the code that it replaces.
     const std::string real = "sm_" + std::to_string(cuda::real_architecture(code));
-    images.push_back(Target(built->target).architecture() == real ? cuda::cubin_image(code, built->target, built->label)
-                                                                  : cuda::cubin_image(code, real));
-  }
-  return cuda::fatbin_of(images);
+    return Target(built->target).architecture() == real ? cuda::cubin_image(code, built->target, built->label)
+                                                        : cuda::cubin_image(code, real);
+  }));
 }
 
 std::optional<std::vector<Shape>> shapes_in_ptx(const BuiltModule& module) {

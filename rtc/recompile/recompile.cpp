@@ -3,6 +3,7 @@
 #include "rtc/cuda/ir/ptx.hpp"
 #include "rtc/recompile/host_use.hpp"
 #include "src/emit/attached.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -139,10 +140,7 @@ private:
 std::vector<std::string> values_of(const Settings& settings, const std::vector<std::string>& keys) {
   std::map<std::string, std::string> texts;
   for (emit::Baked& baked : emit::baked_values(settings)) texts[baked.key] = std::move(baked.text);
-  std::vector<std::string> values;
-  values.reserve(keys.size());
-  for (const std::string& key : keys) values.push_back(texts[key]);
-  return values;
+  return transformed(keys, [&](const std::string& key) { return texts[key]; });
 }
 
 std::vector<std::string> changed_keys(const Record& record, const Record::Version& version,

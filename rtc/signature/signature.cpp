@@ -2,6 +2,7 @@
 
 #include "rtc/signature/type_name.hpp"
 #include "rtc/toolchain/elf.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -51,19 +52,9 @@ std::optional<std::string> difference(const ParameterType& host, const Parameter
 
 } // namespace
 
-Signature host_signature(std::span<const detail::ArgumentType> types) {
-  Signature signature;
-  signature.reserve(types.size());
-  for (const detail::ArgumentType& type : types) signature.push_back(host_type(type));
-  return signature;
-}
+Signature host_signature(std::span<const detail::ArgumentType> types) { return transformed(types, host_type); }
 
-std::string text_of(const Signature& signature) {
-  std::vector<std::string> types;
-  types.reserve(signature.size());
-  for (const ParameterType& type : signature) types.push_back(shown(type));
-  return "void(" + join(types, ", ") + ")";
-}
+std::string text_of(const Signature& signature) { return "void(" + join(transformed(signature, shown), ", ") + ")"; }
 
 std::optional<std::string> mismatch(const Signature& host, const Signature& kernel) {
   if (host.size() != kernel.size())

@@ -6,6 +6,7 @@
 #include "src/params/resolved.hpp"
 #include "src/support/access.hpp"
 #include "src/support/digest.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
@@ -26,12 +27,9 @@ constexpr int journal_format = 1;
 constexpr const char* conditions_file = "search.json";
 
 std::vector<std::string> declared_choices(const Parameter& parameter) {
-  std::vector<std::string> choices;
-  choices.reserve(parameter.values.size());
-  for (const Value& value : parameter.values) choices.push_back(value.text());
-  if (choices.empty() && parameter.min && parameter.max)
+  if (parameter.values.empty() && parameter.min && parameter.max)
     return {"min " + parameter.min->text(), "max " + parameter.max->text(), fmt::format("step {}", parameter.step)};
-  return choices;
+  return transformed(parameter.values, &Value::text);
 }
 
 std::string stored_text(const Conditions& c) {

@@ -3,6 +3,7 @@
 #include "src/json/encoding.hpp"
 #include "src/params/decimal.hpp"
 #include "src/params/model.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -59,9 +60,7 @@ std::span<const Node> Document::list(const Node& node, std::size_t most) const {
 }
 
 std::vector<std::string> Document::strings(const Node& node) const {
-  std::vector<std::string> texts;
-  for (const Node& item : list(node)) texts.push_back(string(item, node.key));
-  return texts;
+  return transformed(list(node), [&](const Node& item) { return string(item, node.key); });
 }
 
 void Document::limit(const Node& node, std::size_t count, std::size_t most, std::string_view what) const {

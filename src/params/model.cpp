@@ -1,6 +1,7 @@
 #include "src/params/model.hpp"
 
 #include "src/json/encoding.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -20,15 +21,12 @@ std::optional<std::size_t> index_of(const NameIndex& index, std::string_view nam
 
 /// The keys that an unknown one is compared with. Of the kernels, only the one that it names or nearly names.
 std::vector<std::string> likely_keys(const ProgramData& program, std::string_view key, int own_kernel) {
-  std::vector<std::string> kernel_names;
-  kernel_names.reserve(program.kernels.size());
-  for (const KernelEntry& kernel : program.kernels) kernel_names.push_back(kernel.name);
+  const std::vector<std::string> kernel_names = transformed(program.kernels, &KernelEntry::name);
   const std::string_view head = key.substr(0, key.find_first_of(".:/"));
   const std::string near = suggestion(head, kernel_names);
-  std::vector<bool> is_likely;
-  is_likely.reserve(kernel_names.size());
-  for (const std::string& name : kernel_names)
-    is_likely.push_back(near.ends_with("'" + name + "'?") || (key.starts_with(name) && key.size() > name.size()));
+  const std::vector<bool> is_likely = transformed(kernel_names, [&](const std::string& name) {
+    return near.ends_with("'" + name + "'?") || (key.starts_with(name) && key.size() > name.size());
+  });
 
   std::vector<std::string> keys;
   for (SlotId slot = 0; slot < program.slots.size(); ++slot) {
@@ -64,10 +62,7 @@ std::optional<Role> role_named(std::string_view name) {
 std::string Term::text() const {
   if (literal) return literal->text();
   if (expression) return expression->text;
-  std::vector<std::string> texts;
-  texts.reserve(items.size());
-  for (const Term& item : items) texts.push_back(item.text());
-  return "[" + join(texts, ", ") + "]";
+  return "[" + join(transformed(items, &Term::text), ", ") + "]";
 }
 
 void Term::add_variables(std::vector<SlotId>& variables) const {

@@ -3,6 +3,7 @@
 #include "src/params/keys.hpp"
 #include "src/params/layer.hpp"
 #include "src/params/terms.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -18,10 +19,7 @@ std::string short_json(const Node& node) {
   if (node.kind == Kind::object) return "VALUE";
   if (node.kind != Kind::array) return node.text.substr(0, 40);
   if (node.children.size() > 3) return "[...]";
-  std::vector<std::string> items;
-  items.reserve(node.children.size());
-  for (const Node& item : node.children) items.push_back(short_json(item));
-  return "[" + join(items, ", ") + "]";
+  return "[" + join(transformed(node.children, short_json), ", ") + "]";
 }
 
 /// Collects `"NAME": VALUE` for the parameters that a file of the wrong shape tries to set.

@@ -1,5 +1,6 @@
 #include "src/params/range.hpp"
 
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -42,11 +43,7 @@ std::optional<Breach> bounds_breach(const Declaration& declaration, const std::v
   return std::nullopt;
 }
 
-std::vector<long double> numbers_in(const Value& value) {
-  std::vector<long double> numbers;
-  for (const Value& element : elements_of(value)) numbers.push_back(number_of(element));
-  return numbers;
-}
+std::vector<long double> numbers_in(const Value& value) { return transformed(elements_of(value), number_of); }
 
 long double product_of(const Value& shape) {
   long double product = 1;
@@ -82,8 +79,7 @@ std::optional<Breach> values_breach(const Slot& slot, const Value& value, const 
     const std::optional<Value> choice = value_of(declaration.values[position], declaration.type);
     if (!choice || std::ranges::count(keys, key_of(*choice, slot.role)) != 0) return std::nullopt;
   }
-  std::vector<std::string> texts(declaration.values.size());
-  std::ranges::transform(declaration.values, texts.begin(), [&](const Term& term) {
+  const std::vector<std::string> texts = transformed(declaration.values, [&](const Term& term) {
     return value_of(term, declaration.type).value_or(term.text()).text();
   });
   const std::string advice = is_choice(declaration.type) ? suggestion(value.text(), texts) : "";

@@ -1,5 +1,7 @@
 #include "src/params/types.hpp"
 
+#include "src/support/lists.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -87,10 +89,7 @@ std::vector<Value> elements_of(const Value& value) {
 
 Value array_of(const std::vector<Value>& elements, Type type) {
   return with_zero_of(element_of(type), [&]<class T>(T) {
-    std::vector<T> array;
-    array.reserve(elements.size());
-    for (const Value& element : elements) array.push_back(std::get<T>(element.data()));
-    return Value(std::move(array));
+    return Value(transformed(elements, [](const Value& element) { return std::get<T>(element.data()); }));
   });
 }
 

@@ -1,6 +1,7 @@
 #include "src/params/resolved.hpp"
 #include "src/params/types.hpp"
 #include "src/support/floating_point.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -23,9 +24,7 @@ template <class T> std::string number_text(T number) {
 }
 
 template <class Spell> std::string list_text(const Value& array, const Spell& spell) {
-  std::vector<std::string> texts;
-  for (const Value& element : params::elements_of(array)) texts.push_back(std::invoke(spell, element));
-  return "[" + join(texts, ", ") + "]";
+  return "[" + join(transformed(params::elements_of(array), spell), ", ") + "]";
 }
 
 template <class T> std::span<const std::byte> bytes_of(const T& data) {

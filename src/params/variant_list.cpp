@@ -4,6 +4,7 @@
 #include "src/params/decimal.hpp"
 #include "src/params/keys.hpp"
 #include "src/params/model.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 #include "src/target/limits.hpp"
 
@@ -108,8 +109,7 @@ std::optional<std::uint64_t> bits_of(std::string_view text, const Scalar& scalar
 BakedScalar baked_scalar(const VariantList::Argument& given, const Parameters& parameters, const std::string& key) {
   const auto scalar = std::ranges::find(parameters.scalars, given.place.name(), &Scalar::name);
   if (scalar == parameters.scalars.end()) {
-    std::vector<std::string> names(parameters.scalars.size());
-    std::ranges::transform(parameters.scalars, names.begin(), &Scalar::name);
+    const std::vector<std::string> names = transformed(parameters.scalars, &Scalar::name);
     refuse(given.where, key,
            fmt::format("{} has a value for argument {}, but the kernel {}", key, given.place.name(),
                        given.place.parameter < parameters.sizes.size()

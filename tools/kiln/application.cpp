@@ -4,6 +4,7 @@
 #include "rtc/recompile/sources.hpp"
 #include "src/json/encoding.hpp"
 #include "src/support/input.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 #include "tools/kiln/json_output.hpp"
 
@@ -47,8 +48,7 @@ std::shared_ptr<const Sources> read_application(const std::filesystem::path& pat
 void require_code(const params::Application& application, const Target& target) {
   for (std::size_t kernel = 0; kernel < application.kernels.size(); ++kernel)
     if (application.built(kernel, target)) return;
-  std::vector<std::string> names;
-  std::ranges::transform(application.targets, std::back_inserter(names), &Target::name);
+  const std::vector<std::string> names = transformed(application.targets, &Target::name);
   throw InputError(
       Diagnostic{.where = {application.file},
                  .message = "none of its code runs on " + target.name() + "; it was built for " + abridge(names, 20)});

@@ -9,6 +9,7 @@
 #include "rtc/image/shared_types.hpp"
 #include "src/source/destination.hpp"
 #include "src/support/access.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 
@@ -48,9 +49,7 @@ std::vector<Image> build_all(const BuildFlags& flags, const std::vector<Settings
   };
   const Compiler compiler(options);
   detail::Access::shared(compiler)->set_kept(false);
-  std::vector<Compilation> compilations;
-  compilations.reserve(all.size());
-  for (const Settings& settings : all) compilations.push_back(compiler.start(settings));
+  const auto compilations = transformed(all, [&](const Settings& settings) { return compiler.start(settings); });
 
   std::vector<Image> images;
   std::vector<Diagnostic> errors;

@@ -4,6 +4,7 @@
 #include "rtc/attach/core/observer.hpp"
 #include "rtc/attach/core/pairs.hpp"
 #include "rtc/attach/core/values.hpp"
+#include "src/support/lists.hpp"
 
 #include <link.h>
 #include <pthread.h>
@@ -137,12 +138,6 @@ std::string hip_library(const std::vector<LoadedFile>& files) {
   return "";
 }
 
-std::vector<std::string> paths_of(const std::vector<LoadedFile>& files) {
-  std::vector<std::string> paths(files.size());
-  std::ranges::transform(files, paths.begin(), path_of);
-  return paths;
-}
-
 void stop_at_a_launch_if_no_gpu(const Reply& reply, Vendor vendor) {
   if (!reply.no_gpu.empty())
     note_no_gpu(vendor, "error: " + std::string(active ? "KILN_CONFIG" : "the defaults for this GPU") +
@@ -166,7 +161,7 @@ void ask_about_new_files(State& state, Vendor vendor, const void* address) {
   std::vector<LoadedFile> files = loaded_files(address, true);
   const std::string library = vendor == Vendor::hip ? hip_library(files) : "";
   std::erase_if(files, [&](const LoadedFile& file) { return state.files.contains({file, vendor}); });
-  const std::vector<std::string> paths = paths_of(files);
+  const std::vector<std::string> paths = transformed(files, path_of);
 
   if (!listed_files().empty() && std::exchange(state.listed, listed_files()) != listed_files())
     state.configuration.clear();
@@ -206,7 +201,7 @@ std::vector<GpuValues> values_of_the_node(const void* address, bool needs_gpu) {
     if (!state->files.contains({files.at(0), vendor})) ask_about_new_files(*state, vendor, address);
     return state->values;
   }
-  const Reply reply = ask_worker(vendor, library, paths_of(files), {{"the defaults", "{}"}});
+  const Reply reply = ask_worker(vendor, library, transformed(files, path_of), {{"the defaults", "{}"}});
   if (reply.exit_code != 0) stop(reply.exit_code, reply.messages);
   if (!reply.replacements.empty())
     stop(2, "error: the application's sources have the defaults of different targets; build all for the same ones\n");

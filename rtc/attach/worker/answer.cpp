@@ -9,6 +9,7 @@
 #include "rtc/recompile/sources.hpp"
 #include "src/emit/attached.hpp"
 #include "src/json/encoding.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/places.hpp"
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
@@ -23,8 +24,7 @@ using application::Files;
 
 /// What to say of each kernel that the configuration names, if no module has it.
 std::vector<Named> look_for_names(const Configuration& configuration, const Files& files) {
-  std::vector<std::string> keys(files.kernels.size());
-  std::ranges::transform(files.kernels, keys.begin(), &Files::Kernel::key);
+  const std::vector<std::string> keys = transformed(files.kernels, &Files::Kernel::key);
   std::vector<Named> named;
   for (const auto& [key, where] : configuration.kernels()) {
     named.push_back({key});
@@ -95,10 +95,9 @@ Reply work_out(const Question& question, Configuration configuration, const std:
   files->restrict_to(configuration.words(), expected);
   const Program program = configuration.program(files);
 
-  std::vector<Settings> all;
-  all.reserve(gpus.size());
-  for (const DeviceInfo& gpu : gpus)
-    all.push_back(configuration.settings(program, Target(gpu.target).with_device_name(gpu.name)));
+  const std::vector<Settings> all = transformed(gpus, [&](const DeviceInfo& gpu) {
+    return configuration.settings(program, Target(gpu.target).with_device_name(gpu.name));
+  });
   for (const Diagnostic& notice : all.front().notices()) reply.messages += notice.text() + '\n';
   for (const Settings& settings : all) {
     if (files->has_records()) add_values(reply, settings);

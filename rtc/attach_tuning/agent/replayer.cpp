@@ -2,6 +2,7 @@
 
 #include "rtc/cuda/ir/ptx.hpp"
 #include "rtc/tune/measure.hpp"
+#include "src/support/lists.hpp"
 
 #include <fmt/format.h>
 
@@ -91,9 +92,7 @@ void Replayer::save(const Order& order) {
 
 bool Replayer::learn() {
   constexpr double quick_milliseconds = 20;
-  std::vector<Digest> before;
-  before.reserve(allocations_.size());
-  for (const Allocation& each : allocations_) before.push_back(helpers_.digest_of(each.memory));
+  const auto before = transformed(allocations_, [&](const auto& each) { return helpers_.digest_of(each.memory); });
   const int runs = run(0) < quick_milliseconds ? 4 : 2;
   for (Allocation& each : allocations_) each.expected = helpers_.digest_of(each.memory);
   for (int count = 1; count < runs; ++count) {

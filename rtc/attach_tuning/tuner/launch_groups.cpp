@@ -1,5 +1,7 @@
 #include "rtc/attach_tuning/tuner/launch_groups.hpp"
 
+#include "src/support/lists.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -105,8 +107,7 @@ std::vector<params::BakedScalar> addresses_in(const Sample& launch, const params
 
 std::vector<LaunchGroup> groups_of(const std::vector<Sample>& samples, const params::Parameters& parameters) {
   if (samples.empty()) return {};
-  Launches all(samples.size());
-  std::ranges::transform(samples, all.begin(), [](const Sample& sample) { return &sample; });
+  const Launches all = transformed(samples, [](const Sample& sample) { return &sample; });
   std::vector<Launches> groups =
       parts_of(all, [](const Sample& launch) { return std::pair(launch.block, launch.obstacle); });
   divide(groups, 2, [](const Sample& launch) { return launch.grid; });

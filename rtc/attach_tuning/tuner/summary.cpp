@@ -4,6 +4,7 @@
 #include "rtc/tune/output/text.hpp"
 #include "src/report/html.hpp"
 #include "src/report/printable.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -39,8 +40,7 @@ std::string verdict_of(const TuningSummary& summary) {
 }
 
 std::vector<std::string> lines_about(const Row& kernel) {
-  std::vector<std::string> lines(kernel.variants.size());
-  std::ranges::transform(kernel.variants, lines.begin(), &params::Variant::json);
+  std::vector<std::string> lines = transformed(kernel.variants, &params::Variant::json);
   lines.insert(lines.end(), kernel.remarks.begin(), kernel.remarks.end());
   return lines;
 }

@@ -5,6 +5,7 @@
 #include "rtc/cuda/ir/fatbin.hpp"
 #include "rtc/cuda/ir/ptx_bounds.hpp"
 #include "rtc/cuda/ir/statistics.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -52,11 +53,9 @@ Binary rebuild(const RebuildRequest& request,
 }
 
 std::vector<std::string> as_fatbins(const std::vector<ModuleUnit>& units) {
-  std::vector<std::string> fatbins;
-  fatbins.reserve(units.size());
-  for (const ModuleUnit& unit : units)
-    fatbins.push_back(unit.ir.empty() ? unit.object : fatbin_of({ptx_image(unit.ir, join(unit.options, " "))}));
-  return fatbins;
+  return transformed(units, [](const ModuleUnit& unit) {
+    return unit.ir.empty() ? unit.object : fatbin_of({ptx_image(unit.ir, join(unit.options, " "))});
+  });
 }
 
 } // namespace kiln::rtc::cuda

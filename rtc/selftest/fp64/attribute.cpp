@@ -1,5 +1,6 @@
 #include "rtc/selftest/fp64/attribute.hpp"
 
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -141,10 +142,8 @@ void report_fp64(const Fp64Use& use, const std::string& target, const std::strin
     }
     std::ranges::sort(finding.instructions, {},
                       [](const Instructions& each) { return std::pair(-each.count, std::string_view(each.opcode)); });
-    std::vector<std::string> opcodes;
-    opcodes.reserve(finding.instructions.size());
-    for (const Instructions& each : finding.instructions)
-      opcodes.push_back(fmt::format("{} x{}", each.opcode, each.count));
+    const auto opcodes = transformed(finding.instructions,
+                                     [](const auto& each) { return fmt::format("{} x{}", each.opcode, each.count); });
     finding.message = counted(total, "double-precision instruction") + ": " + abridge(opcodes);
     for (const Location& caller : site.callers) finding.notes.push_back({caller, "reached from here"});
     if (!placed) finding.notes.push_back({.message = "the compiler gave no source line for them"});

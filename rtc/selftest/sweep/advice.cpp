@@ -1,5 +1,6 @@
 #include "rtc/selftest/sweep/advice.hpp"
 
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -80,8 +81,7 @@ Trial narrowed(Trial failing, const Fails& fails) {
 }
 
 std::string advice_for(const Settings& base, const Trial& failing, const Fails& fails) {
-  std::vector<std::string> terms(failing.size());
-  std::ranges::transform(failing, terms.begin(), [&](const Assignment& each) { return excluding(base, each); });
+  std::vector<std::string> terms = transformed(failing, [&](const Assignment& each) { return excluding(base, each); });
   if (failing.size() == 1)
     if (std::string bound = bounding(base.parameter(failing[0].name), failing[0].value, fails); !bound.empty())
       terms[0] = std::move(bound);

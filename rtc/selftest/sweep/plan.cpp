@@ -1,5 +1,6 @@
 #include "rtc/selftest/sweep/plan.hpp"
 
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -112,10 +113,7 @@ void consider(const Settings& base, Trial trial, Plan& plan) {
 } // namespace
 
 std::string text_of(const Trial& trial) {
-  std::vector<std::string> parts;
-  parts.reserve(trial.size());
-  for (const auto& [name, value] : trial) parts.push_back(name + "=" + value.text());
-  return join(parts, ", ");
+  return join(transformed(trial, [](const Assignment& each) { return each.name + "=" + each.value.text(); }), ", ");
 }
 
 std::optional<Settings> applied(const Settings& base, const Trial& trial) {

@@ -1,6 +1,7 @@
 #include "rtc/tune/output/chart.hpp"
 
 #include "src/report/svg.hpp"
+#include "src/support/lists.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -30,11 +31,9 @@ std::string Chart::svg(const Objective& objective) const {
   }
   for (const Tick& tick : ticks) picture.text({x_of(tick.x), bottom + 20}, Anchor::middle, tick.label, "muted");
   picture.text({x_of(0.5), bottom + 38}, Anchor::middle, title);
-  for (const Mark& dot : dots) picture.dot({x_of(dot.x), y_of(dot.cost)}, "s1");
-  std::vector<html::Svg::Point> points;
-  points.reserve(line.size());
-  for (const Mark& mark : line) points.push_back({x_of(mark.x), y_of(mark.cost)});
-  picture.curve(points, "s2");
+  const auto point_of = [&](const Mark& mark) { return html::Svg::Point{x_of(mark.x), y_of(mark.cost)}; };
+  for (const Mark& dot : dots) picture.dot(point_of(dot), "s1");
+  picture.curve(transformed(line, point_of), "s2");
   return picture.markup();
 }
 

@@ -5,6 +5,7 @@
 #include "src/json/encoding.hpp"
 #include "src/json/reader.hpp"
 #include "src/source/destination.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
@@ -61,8 +62,7 @@ DecodedText merged(const std::filesystem::path& file, const Tuned& tuned) {
   if (tuned.improved)
     for (const auto& [key, value] : tuned.values) set("targets", key, json_literal(value));
   for (const auto& [key, variants] : tuned.variants) {
-    std::vector<std::string> lines(variants.size());
-    std::ranges::transform(variants, lines.begin(), &params::Variant::json);
+    const std::vector<std::string> lines = transformed(variants, &params::Variant::json);
     const std::string end = line_end_of(content.text);
     set("targets", key,
         lines.empty() ? "[]" : fmt::format("[{0}        {1}{0}      ]", end, join(lines, ',' + end + "        ")));

@@ -1,6 +1,7 @@
 #include "rtc/tune/search/parameters.hpp"
 
 #include "rtc/tune/search/constraints.hpp"
+#include "src/support/lists.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -107,11 +108,7 @@ ParameterSpace::ParameterSpace(const Settings& current, const TuneOptions& optio
   };
 }
 
-std::vector<std::string> SettingsSpace::names() const {
-  std::vector<std::string> all(space_.axes.size());
-  std::ranges::transform(space_.axes, all.begin(), &Axis::name);
-  return all;
-}
+std::vector<std::string> SettingsSpace::names() const { return transformed(space_.axes, &Axis::name); }
 
 std::map<std::string, std::string> SettingsSpace::spell(const Point& point) const {
   std::map<std::string, std::string> spelled;
