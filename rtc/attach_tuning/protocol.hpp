@@ -84,7 +84,7 @@ struct Offer {
   Sample launch{};
 };
 
-struct Order {
+struct ReplayRequest {
   enum class Kind {
     wait,   ///< For the application's other threads and streams.
     save,   ///< All that the launch can reach.
@@ -129,7 +129,7 @@ void fields(auto& io, WantedLaunch& w) {
 }
 void fields(auto& io, RunPlan& p) { io(p.replays, p.keeps_copies, p.flushes_cache); }
 void fields(auto& io, Offer& o) { io(o.replay, o.launch); }
-void fields(auto& io, Order& o) { io(o.kind, o.candidate, o.code, o.variables, o.addresses); }
+void fields(auto& io, ReplayRequest& o) { io(o.kind, o.candidate, o.code, o.variables, o.addresses); }
 void fields(auto& io, Answer& a) { io(a.error, a.is_lost, a.differs, a.milliseconds); }
 
 } // namespace kiln::rtc::attach

@@ -36,8 +36,8 @@ std::vector<Note> includes_to(const source::Tree& tree, const Unit& unit, const 
     for (const std::string& folder : header_dirs) folders.insert(folders.end(), {folder, folder + "/cccl"});
     source::OutsideHeaders outside(folders);
     for (const std::string& name : closure.outside) outside.follow(name);
-    const auto [way, name] = outside.way_to(path);
-    for (const Location& step : way) notes.push_back({step, words});
+    const auto [chain, name] = outside.way_to(path);
+    for (const Location& step : chain) notes.push_back({step, words});
     const auto include =
         first_include(unit, [&, &wanted = name](const auto*, const auto& header) { return header.name == wanted; });
     if (include) notes.push_back({tree.locate(*(file = include->first), include->second), words});

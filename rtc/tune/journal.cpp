@@ -89,14 +89,14 @@ std::optional<Record> read_record(const std::filesystem::path& file) {
 }
 
 Journal::Journal(const std::filesystem::path& folder, bool has_own_check)
-    : folder_(std::filesystem::absolute(folder)), presence_(folder_ / "processes"), has_own_check_(has_own_check) {}
+    : folder_(std::filesystem::absolute(folder)), heartbeat_(folder_ / "processes"), has_own_check_(has_own_check) {}
 
 std::filesystem::path Journal::file(std::size_t entry, std::string_view kind) const {
   return folder_ / fmt::format("{:06}.{}", entry, kind);
 }
 
 std::vector<std::size_t> Journal::refresh() {
-  presence_.heartbeat();
+  heartbeat_.beat();
   while (std::optional<Entry> entry = read_claim(file(entries_.size(), "claim"))) entries_.push_back(std::move(*entry));
   std::vector<std::size_t> ended;
   for (std::size_t at = 0; at < entries_.size(); ++at) {
@@ -112,25 +112,25 @@ bool Journal::is_reopened(const std::optional<Record>& record) const {
   return has_own_check_ && record && record->measurement.message.starts_with(other_output);
 }
 
-std::optional<Record> Journal::veto(std::size_t entry) const {
-  const std::optional<Record> record = read_record(veto_file(entry));
+std::optional<Record> Journal::rejection(std::size_t entry) const {
+  const std::optional<Record> record = read_record(rejection_file(entry));
   return is_reopened(record) ? std::nullopt : record;
 }
 
 bool Journal::claim(bool is_final, const Candidate& values) {
   if (!create_once(file(entries_.size(), "claim"),
-                   {{"final", is_final}, {"values", values}, {"owner", presence_.name()}}))
+                   {{"final", is_final}, {"values", values}, {"owner", heartbeat_.name()}}))
     return false;
-  entries_.push_back({is_final, values, presence_.name()});
+  entries_.push_back({is_final, values, heartbeat_.name()});
   return true;
 }
 
 void Journal::close_orphans(std::chrono::seconds longest_silence) const {
   for (std::size_t at = 0; at < entries_.size(); ++at) {
     const Entry& entry = entries_[at];
-    if (entry.record || entry.owner == presence_.name()) continue;
-    const Presence::State state = presence_.state_of(entry.owner, longest_silence);
-    if (state == Presence::State::alive) continue;
+    if (entry.record || entry.owner == heartbeat_.name()) continue;
+    const ProcessHeartbeat::State state = heartbeat_.state_of(entry.owner, longest_silence);
+    if (state == ProcessHeartbeat::State::alive) continue;
 
     // The process may have been stopped by its user, so a candidate is blamed only for a second death.
     const bool died_before = std::ranges::any_of(entries_, [&](const Entry& earlier) {
@@ -139,7 +139,7 @@ void Journal::close_orphans(std::chrono::seconds longest_silence) const {
     Record record;
     if (entry.is_final || !std::filesystem::exists(running_file(at)))
       record.end = Record::End::returned;
-    else if (state == Presence::State::stuck)
+    else if (state == ProcessHeartbeat::State::stuck)
       record.measurement = {.outcome = TuneOutcome::hung, .message = "its process stopped answering while it ran"};
     else if (died_before)
       record.measurement = {.outcome = TuneOutcome::crashed, .message = "two processes ended while they ran it"};

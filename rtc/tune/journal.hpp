@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rtc/tune/measure.hpp"
-#include "rtc/tune/presence.hpp"
+#include "rtc/tune/process_heartbeat.hpp"
 
 namespace kiln::tuning {
 
@@ -43,7 +43,7 @@ public:
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  [[nodiscard]] const Presence& presence() const { return presence_; }
+  [[nodiscard]] const ProcessHeartbeat& heartbeat() const { return heartbeat_; }
 
   /// Reads what is new, and gives the entries that have ended since the last call.
   std::vector<std::size_t> refresh();
@@ -56,15 +56,15 @@ public:
   /// Exists while the entry's kernels run.
   [[nodiscard]] std::filesystem::path running_file(std::size_t entry) const { return file(entry, "running"); }
   /// A record here says that the candidate failed in a final.
-  [[nodiscard]] std::filesystem::path veto_file(std::size_t entry) const { return file(entry, "veto"); }
-  [[nodiscard]] std::optional<Record> veto(std::size_t entry) const;
+  [[nodiscard]] std::filesystem::path rejection_file(std::size_t entry) const { return file(entry, "veto"); }
+  [[nodiscard]] std::optional<Record> rejection(std::size_t entry) const;
 
 private:
   [[nodiscard]] std::filesystem::path file(std::size_t entry, std::string_view kind) const;
   [[nodiscard]] bool is_reopened(const std::optional<Record>& record) const;
 
   std::filesystem::path folder_;
-  Presence presence_;
+  ProcessHeartbeat heartbeat_;
   std::vector<Entry> entries_;
   bool has_own_check_;
 };

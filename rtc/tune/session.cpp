@@ -32,11 +32,11 @@ Session::~Session() {
   subject_.heartbeat = [] {};
 }
 
-Session::Session(Subject& subject, const SettingsSpace& parameters, const TuneOptions& options, const Orders& orders,
-                 const std::filesystem::path& journal, bool has_own_check)
-    : subject_(subject), parameters_(parameters), options_(options), orders_(orders),
-      ledger_(parameters, options, journal, has_own_check) {
-  subject_.heartbeat = [this] { ledger_.journal().presence().heartbeat(); };
+Session::Session(Subject& subject, const SettingsSpace& parameters, const TuneOptions& options,
+                 const SupervisorOptions& supervisor, const std::filesystem::path& journal, bool has_own_check)
+    : subject_(subject), parameters_(parameters), options_(options), supervisor_(supervisor),
+      log_(parameters, options, journal, has_own_check) {
+  subject_.heartbeat = [this] { log_.journal().heartbeat().beat(); };
   subject_.prepare();
   pace_ = subject_.pace();
   time_current();
@@ -50,40 +50,39 @@ bool Session::confirm(std::size_t winner) {
   if (!pace_.checks_winner || point_of(winner).empty() || !confirmed_.insert(winner).second) return true;
   const Contender own = contender_for(winner);
   wait_for(*own.code, true);
-  return attempt(winner, ledger_.journal().veto_file(winner), [&] { return own.code->measure(0); });
+  return attempt(winner, log_.journal().rejection_file(winner), [&] { return own.code->measure(0); });
 }
 
 void Session::time_current() {
-  const double start = ledger_.clock();
-  announce(orders_, {.what = "the current values"});
+  const double start = log_.clock();
+  announce(supervisor_, {.what = "the current values"});
   const Measurement measurement = subject_.start({})->measure(no_rival);
-  announce(orders_, {});
+  announce(supervisor_, {});
   if (!measurement.milliseconds)
     throw CurrentValuesFail("the current values do not pass the check, so there is nothing to improve on",
                             measurement.message);
   current_milliseconds_ = *measurement.milliseconds;
-  current_seconds_ = ledger_.clock() - start;
+  current_seconds_ = log_.clock() - start;
 }
 
 void Session::compile_ahead() {
   if (pace_.shares_cores && !queue_.empty()) return;
   // Candidates in the queue were chosen without the latest times, so it grows with what is known.
-  const std::size_t depth =
-      std::min(pace_.workers + (pace_.shares_cores ? 0 : 1), 4 + ledger_.progress().evaluations / 4);
+  const std::size_t depth = std::min(pace_.workers + (pace_.shares_cores ? 0 : 1), 4 + log_.progress().evaluations / 4);
   while (queue_.size() < depth) {
-    const std::optional<std::size_t> entry = ledger_.claim_candidate();
+    const std::optional<std::size_t> entry = log_.claim_candidate();
     if (!entry) break;
     if (point_of(*entry).empty())
-      ledger_.finish(*entry, {.measurement = {.milliseconds = current_milliseconds_},
-                              .fingerprint = subject_.start({})->fingerprint()});
+      log_.finish(*entry, {.measurement = {.milliseconds = current_milliseconds_},
+                           .fingerprint = subject_.start({})->fingerprint()});
     else
       queue_.push_back(contender_for(*entry));
   }
 }
 
 void Session::wait_for(Contestant& code, bool to_the_end) const {
-  while (!code.wait_for(std::chrono::milliseconds(100)) && (to_the_end || !ledger_.out_of_time()))
-    ledger_.journal().presence().heartbeat();
+  while (!code.wait_for(std::chrono::milliseconds(100)) && (to_the_end || !log_.out_of_time()))
+    log_.journal().heartbeat().beat();
 }
 
 Session::Contender Session::take_next() {
@@ -99,29 +98,29 @@ Session::Contender Session::take_next() {
 
 void Session::evaluate(const Contender& candidate) {
   const std::size_t entry = candidate.entry;
-  if (ledger_.out_of_time()) return ledger_.finish(entry, {.end = Record::End::returned});
+  if (log_.out_of_time()) return log_.finish(entry, {.end = Record::End::returned});
   Record record;
   try {
     record.fingerprint = candidate.code->fingerprint();
   } catch (const UnavailableError&) {
     throw;
   } catch (const Error& error) {
-    return ledger_.finish(entry, {.measurement = {.outcome = TuneOutcome::compile_failed, .message = error.what()}});
+    return log_.finish(entry, {.measurement = {.outcome = TuneOutcome::compile_failed, .message = error.what()}});
   }
 
-  if (const std::optional<double> time = ledger_.time_of_same_code(record.fingerprint)) {
+  if (const std::optional<double> time = log_.time_of_same_code(record.fingerprint)) {
     record.measurement = {TuneOutcome::duplicate, time};
-    return ledger_.finish(entry, record);
+    return log_.finish(entry, record);
   }
-  const Marker running(ledger_.journal().running_file(entry));
-  const auto measure = [&] { return record.measurement = candidate.code->measure(ledger_.best_milliseconds()); };
-  if (attempt(entry, ledger_.journal().result_file(entry), measure)) ledger_.finish(entry, record);
+  const Marker running(log_.journal().running_file(entry));
+  const auto measure = [&] { return record.measurement = candidate.code->measure(log_.best_milliseconds()); };
+  if (attempt(entry, log_.journal().result_file(entry), measure)) log_.finish(entry, record);
 }
 
 bool Session::attempt(std::size_t entry, const std::filesystem::path& failure_file,
                       const std::function<Measurement()>& action) {
   const std::string what = describe(parameters_.values(point_of(entry)));
-  announce(orders_, {what, failure_file, 10 + 50 * current_seconds_, ledger_.clock()});
+  announce(supervisor_, {what, failure_file, 10 + 50 * current_seconds_, log_.clock()});
   Measurement result;
   bool is_lost = false;
   try {
@@ -129,20 +128,20 @@ bool Session::attempt(std::size_t entry, const std::filesystem::path& failure_fi
   } catch (const std::exception& error) {
     if (dynamic_cast<const CancelledError*>(&error) != nullptr ||
         dynamic_cast<const UnavailableError*>(&error) != nullptr) {
-      announce(orders_, {});
+      announce(supervisor_, {});
       throw;
     }
     result = {.outcome = subject_.outcome_of_failure(), .message = error.what()};
     is_lost = result.outcome != TuneOutcome::launch_failed;
   }
-  if (!result.milliseconds) publish(failure_file, {.measurement = result, .clock = ledger_.clock()});
+  if (!result.milliseconds) publish(failure_file, {.measurement = result, .clock = log_.clock()});
   if (is_lost) // The announcement stays, and has the supervisor start a new process.
     throw DeviceError(Diagnostic{
         .message = fmt::format("the candidate {} left the device unusable", what),
         .notes = {
             {.message = result.message},
             {.message = "under `kiln tune -- APP ARGS...`, or with a journal, a new process goes on from here"}}});
-  announce(orders_, {});
+  announce(supervisor_, {});
   return result.milliseconds.has_value();
 }
 
@@ -161,7 +160,7 @@ void Session::race(std::vector<Contender>& field, std::size_t rounds) {
         return timed;
       };
       if (&contender != &field.front())
-        attempt(contender.entry, ledger_.journal().veto_file(contender.entry), run);
+        attempt(contender.entry, log_.journal().rejection_file(contender.entry), run);
       else if (const Measurement current = run(); !current.milliseconds)
         throw CurrentValuesFail(
             "the current values no longer pass the check: does the step's `reset` restore all its inputs?",
@@ -173,8 +172,8 @@ void Session::race(std::vector<Contender>& field, std::size_t rounds) {
 
 void Session::hold_final(std::size_t entry) {
   std::vector<Contender> field;
-  field.push_back(contender_for(*ledger_.current_entry()));
-  for (const std::size_t finalist : ledger_.finalists(pace_.finalists)) field.push_back(contender_for(finalist));
+  field.push_back(contender_for(*log_.current_entry()));
+  for (const std::size_t finalist : log_.finalists(pace_.finalists)) field.push_back(contender_for(finalist));
   for (const Contender& contender : field) wait_for(*contender.code, true);
   race(field, pace_.heat_rounds);
   // Whoever won the heat was also lucky, so only fresh times count against the current values.
@@ -187,14 +186,14 @@ void Session::hold_final(std::size_t entry) {
   const Contender& holder = field.front();
   const Contender& winner = beats(field.back().times, holder.times, options_.min_gain) ? field.back() : holder;
   confirmed_.insert(winner.entry);
-  ledger_.finish(entry, {.measurement = {.milliseconds = median_of(winner.times)},
-                         .winner = winner.entry,
-                         .current_milliseconds = median_of(holder.times),
-                         .min_gain = options_.min_gain});
+  log_.finish(entry, {.measurement = {.milliseconds = median_of(winner.times)},
+                      .winner = winner.entry,
+                      .current_milliseconds = median_of(holder.times),
+                      .min_gain = options_.min_gain});
 }
 
 void Session::report_progress(bool ended) {
-  TuneProgress progress = ledger_.progress();
+  TuneProgress progress = log_.progress();
   if (!options_.on_progress || (!ended && progress.evaluations == std::exchange(reported_, progress.evaluations)))
     return;
   progress.fraction = ended ? 1 : std::min(progress.fraction, 0.99);
@@ -204,30 +203,30 @@ void Session::report_progress(bool ended) {
 
 TuneResult Session::run() {
   for (;;) {
-    ledger_.refresh(longest_silence());
+    log_.refresh(longest_silence());
     report_progress(false);
     compile_ahead();
     if (!queue_.empty()) {
       const Contender next = take_next();
-      ledger_.refresh(longest_silence());
+      log_.refresh(longest_silence());
       evaluate(next);
-    } else if (ledger_.work_is_open()) {
+    } else if (log_.work_is_open()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    } else if (const Record* verdict = ledger_.verdict()) {
+    } else if (const Record* verdict = log_.verdict()) {
       if (confirm(verdict->winner)) break;
-    } else if (const std::optional<std::size_t> entry = ledger_.claim_final()) {
+    } else if (const std::optional<std::size_t> entry = log_.claim_final()) {
       hold_final(*entry);
     }
   }
   report_progress(true);
-  const Record& verdict = *ledger_.verdict();
+  const Record& verdict = *log_.verdict();
   return {.settings = parameters_.settings(winner()),
           .improved = !winner().empty(),
           .best = parameters_.values(winner()),
           .current_milliseconds = verdict.current_milliseconds,
           .best_milliseconds = *verdict.measurement.milliseconds,
-          .trials = ledger_.trials(),
-          .gave_up = ledger_.gave_up()};
+          .trials = log_.trials(),
+          .gave_up = log_.gave_up()};
 }
 
 } // namespace kiln::tuning

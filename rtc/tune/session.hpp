@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtc/tune/ledger.hpp"
 #include "rtc/tune/subject.hpp"
 #include "rtc/tune/supervision.hpp"
+#include "rtc/tune/trial_log.hpp"
 
 #include <deque>
 #include <set>
@@ -20,15 +20,15 @@ struct CurrentValuesFail : Error {
 class Session {
 public:
   /// Runs the current values, and throws if they fail. The arguments must outlive it.
-  Session(Subject& subject, const SettingsSpace& parameters, const TuneOptions& options, const Orders& orders,
-          const std::filesystem::path& journal, bool has_own_check = false);
+  Session(Subject& subject, const SettingsSpace& parameters, const TuneOptions& options,
+          const SupervisorOptions& supervisor, const std::filesystem::path& journal, bool has_own_check = false);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   /// Until the search has a verdict, from this process or another. Throws DeviceError if only a new process can go on.
   [[nodiscard]] TuneResult run();
-  [[nodiscard]] const Point& winner() const { return point_of(ledger_.verdict()->winner); }
+  [[nodiscard]] const Point& winner() const { return point_of(log_.verdict()->winner); }
 
 private:
   struct Contender {
@@ -38,7 +38,7 @@ private:
     std::vector<double> times{};
   };
 
-  [[nodiscard]] const Point& point_of(std::size_t entry) const { return ledger_.point_of(entry); }
+  [[nodiscard]] const Point& point_of(std::size_t entry) const { return log_.point_of(entry); }
   [[nodiscard]] Contender contender_for(std::size_t entry) { return {entry, subject_.start(point_of(entry))}; }
   [[nodiscard]] std::chrono::seconds longest_silence() const;
   void time_current();
@@ -58,8 +58,8 @@ private:
   Subject& subject_;
   const SettingsSpace& parameters_;
   const TuneOptions& options_;
-  const Orders& orders_;
-  Ledger ledger_;
+  const SupervisorOptions& supervisor_;
+  TrialLog log_;
   Pace pace_;
   std::set<std::size_t> confirmed_;
   double current_milliseconds_ = 0;

@@ -64,8 +64,8 @@ private:
 };
 
 StepSubject::StepSubject(const Device& device, const ParameterSpace& parameters, const TuneStep& step,
-                         const TuneOptions& options, const Orders& orders)
-    : device_(device), parameters_(parameters), step_(step), options_(options), orders_(orders),
+                         const TuneOptions& options, const SupervisorOptions& supervisor)
+    : device_(device), parameters_(parameters), step_(step), options_(options), supervisor_(supervisor),
       variables_(detail::written_so_far(device, parameters.settings({}).program())),
       compiler_(candidate_options(device, options.compile)), current_image_(compiler_.compile(parameters.settings({}))),
       start_(device.event()), stop_(device.event()),
@@ -102,11 +102,11 @@ Module StepSubject::load(const Image& image) const {
 void StepSubject::prepare() {
   if (step_.check) return;
   output_ = std::make_unique<OutputCheck>(device_);
-  announce(orders_, {.what = "the current values"});
+  announce(supervisor_, {.what = "the current values"});
   const std::string obstacle =
       output_->learn([&] { return load(current_image_); },
                      [&](const Module& module, const auto& after_reset) { (void)once(module, after_reset); });
-  announce(orders_, {});
+  announce(supervisor_, {});
   if (!obstacle.empty() || !output_->has_output()) output_.reset();
   std::vector<std::string> unsafe = parameters_.names();
   std::erase_if(unsafe, is_only_a_bound);

@@ -17,7 +17,7 @@ class StepSubject final : public Subject {
 public:
   /// Compiles the current values. The arguments must outlive it.
   StepSubject(const Device& device, const ParameterSpace& parameters, const TuneStep& step, const TuneOptions& options,
-              const Orders& orders);
+              const SupervisorOptions& supervisor);
 
   [[nodiscard]] const Image& current_image() const { return current_image_; }
 
@@ -39,7 +39,7 @@ private:
   const ParameterSpace& parameters_;
   const TuneStep& step_;
   const TuneOptions& options_;
-  const Orders& orders_;
+  const SupervisorOptions& supervisor_;
   std::vector<detail::Write> variables_; ///< Each candidate starts with these.
   mutable std::set<std::string> warned_;
   Compiler compiler_;

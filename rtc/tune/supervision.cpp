@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* folder_variable = "KILN_TUNE_SUPERVISOR";
 /// The command and the application may be of different releases. Both ignore keys that they do not know.
-constexpr int orders_format = 1;
+constexpr int options_format = 1;
 
 // MessagePack, because a path need not be UTF-8.
 void write_packed(const std::filesystem::path& path, const nlohmann::json& content) {
@@ -41,12 +41,12 @@ std::optional<std::string> rank() {
   return std::nullopt;
 }
 
-std::string Orders::issue() const {
+std::string SupervisorOptions::send() const {
   const auto full = [](const std::filesystem::path& path) {
     return path.empty() ? std::string() : std::filesystem::absolute(path).string();
   };
   nlohmann::json given{
-      {"format", orders_format}, {"output", full(output)}, {"report", full(report)}, {"journal", full(journal)}};
+      {"format", options_format}, {"output", full(output)}, {"report", full(report)}, {"journal", full(journal)}};
   given["flush_cache"] = flush_cache;
   given["tolerance"] = tolerance;
   put(given, "evaluations", evaluations);
@@ -57,25 +57,25 @@ std::string Orders::issue() const {
   return std::string(folder_variable) + "=" + full(folder);
 }
 
-Orders Orders::received() {
-  Orders orders{.folder = environment(folder_variable).value_or("")};
-  const nlohmann::json given = orders.folder.empty() ? nlohmann::json() : read_packed(orders.folder / "orders");
+SupervisorOptions SupervisorOptions::received() {
+  SupervisorOptions supervisor{.folder = environment(folder_variable).value_or("")};
+  const nlohmann::json given = supervisor.folder.empty() ? nlohmann::json() : read_packed(supervisor.folder / "orders");
   if (!given.is_object()) return {}; // The variable has reached another machine.
-  if (given.value("format", 0) != orders_format)
+  if (given.value("format", 0) != options_format)
     throw InputError("this `kiln tune` is too new for the application's kiln library; use the command of that release");
-  take(given, "evaluations", orders.evaluations);
-  take(given, "milliseconds", orders.milliseconds);
-  take(given, "seed", orders.seed);
-  take(given, "strategy", orders.strategy);
-  orders.output = given.value("output", "");
-  orders.report = given.value("report", "");
-  orders.journal = given.value("journal", "");
-  orders.flush_cache = given.value("flush_cache", false);
-  orders.tolerance = given.value("tolerance", "");
-  return orders;
+  take(given, "evaluations", supervisor.evaluations);
+  take(given, "milliseconds", supervisor.milliseconds);
+  take(given, "seed", supervisor.seed);
+  take(given, "strategy", supervisor.strategy);
+  supervisor.output = given.value("output", "");
+  supervisor.report = given.value("report", "");
+  supervisor.journal = given.value("journal", "");
+  supervisor.flush_cache = given.value("flush_cache", false);
+  supervisor.tolerance = given.value("tolerance", "");
+  return supervisor;
 }
 
-void Orders::apply(TuneOptions& options) const {
+void SupervisorOptions::apply(TuneOptions& options) const {
   if (!tolerance.empty())
     throw InputError("--tolerance is for an attached application; this one calls kiln::tune(), so give its step a "
                      "`check` that allows the difference");
@@ -96,26 +96,26 @@ void Orders::apply(TuneOptions& options) const {
   if (options.journal.empty() && !folder.empty()) options.journal = folder / "journal" / caller.hex();
 }
 
-int Orders::count_search(const std::string& name) const {
+int SupervisorOptions::count_search(const std::string& name) const {
   int earlier = 0;
   const std::string start = Digest::of(rank().value_or("")).then(name).hex() + "-";
   while (!create_file(folder / "activities" / (start + std::to_string(earlier)), "")) ++earlier;
   return earlier;
 }
 
-void announce(const Orders& orders, const Activity& activity) {
-  if (orders.folder.empty()) return;
-  write_packed(orders.folder / "activities" / (std::to_string(::getpid()) + ".now"),
+void announce(const SupervisorOptions& supervisor, const Activity& activity) {
+  if (supervisor.folder.empty()) return;
+  write_packed(supervisor.folder / "activities" / (std::to_string(::getpid()) + ".now"),
                {{"what", activity.what},
                 {"failure_file", activity.failure_file.string()},
                 {"allowed_seconds", activity.allowed_seconds},
                 {"clock", activity.clock}});
 }
 
-std::vector<Activity> activities(const Orders& orders) {
+std::vector<Activity> activities(const SupervisorOptions& supervisor) {
   std::vector<Activity> found;
   std::error_code none_yet;
-  for (const auto& file : std::filesystem::directory_iterator(orders.folder / "activities", none_yet)) {
+  for (const auto& file : std::filesystem::directory_iterator(supervisor.folder / "activities", none_yet)) {
     if (file.path().extension() != ".now") continue;
     if (const nlohmann::json now = read_packed(file.path()); now.is_object())
       found.push_back({now.value("what", ""), now.value("failure_file", ""), now.value("allowed_seconds", 0.0),
@@ -124,6 +124,8 @@ std::vector<Activity> activities(const Orders& orders) {
   return found;
 }
 
-void forget_activities(const Orders& orders) { std::filesystem::remove_all(orders.folder / "activities"); }
+void forget_activities(const SupervisorOptions& supervisor) {
+  std::filesystem::remove_all(supervisor.folder / "activities");
+}
 
 } // namespace kiln::tuning

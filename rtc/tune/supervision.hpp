@@ -9,7 +9,7 @@ namespace kiln::tuning {
 [[nodiscard]] std::optional<std::string> rank();
 
 /// The command's flags, which win over the application's options.
-struct Orders {
+struct SupervisorOptions {
   std::filesystem::path folder{}; ///< Private to this command. Empty: there is no supervisor.
   std::optional<std::uint64_t> evaluations{};
   std::optional<std::uint64_t> milliseconds{};
@@ -22,8 +22,8 @@ struct Orders {
   std::string tolerance{};
 
   /// As NAME=VALUE, for the application's environment. Writes the rest into `folder`.
-  [[nodiscard]] std::string issue() const;
-  [[nodiscard]] static Orders received();
+  [[nodiscard]] std::string send() const;
+  [[nodiscard]] static SupervisorOptions received();
   void apply(TuneOptions& options) const;
 
   /// Whether the command chose this journal, and not the application.
@@ -48,9 +48,9 @@ struct Activity {
 };
 
 /// Does nothing without a supervisor.
-void announce(const Orders& orders, const Activity& activity);
+void announce(const SupervisorOptions& supervisor, const Activity& activity);
 /// One for each process that has announced anything since `forget_activities`.
-[[nodiscard]] std::vector<Activity> activities(const Orders& orders);
-void forget_activities(const Orders& orders);
+[[nodiscard]] std::vector<Activity> activities(const SupervisorOptions& supervisor);
+void forget_activities(const SupervisorOptions& supervisor);
 
 } // namespace kiln::tuning

@@ -52,9 +52,9 @@ template <class Function> Function in_mode(const Function& function, const std::
 
 /// An application that repeats a search has other data, and does not know of the command's journal.
 std::filesystem::path journal_folder(tuning::Conditions conditions, const TuneOptions& options,
-                                     const tuning::Orders& orders) {
-  if (orders.has_chosen(options.journal))
-    if (const int earlier = orders.count_search(digest_of(conditions).then(options.journal.native()).hex());
+                                     const tuning::SupervisorOptions& supervisor) {
+  if (supervisor.has_chosen(options.journal))
+    if (const int earlier = supervisor.count_search(digest_of(conditions).then(options.journal.native()).hex());
         earlier > 0)
       conditions.measure += fmt::format(" in search {}", earlier + 1);
   return search_folder(options.journal, conditions, options.compile.on_notice);
@@ -65,15 +65,15 @@ std::filesystem::path journal_folder(tuning::Conditions conditions, const TuneOp
 TuneResult tune(const Device& device, const Settings& settings, const TuneStep& step, const TuneOptions& options) {
   using namespace tuning;
   const FloatingPointScope exact;
-  const Orders orders = Orders::received();
+  const SupervisorOptions supervisor = SupervisorOptions::received();
   TuneOptions plan = options;
-  orders.apply(plan);
+  supervisor.apply(plan);
   if (!step.figure && !plan.objective.empty())
     throw InputError("the objective '" + plan.objective + "' needs a step with a `figure`");
   if (step.figure && plan.objective.empty()) plan.objective = "figure";
   check_request(device, settings, step, plan);
   const ParameterSpace parameters(settings, plan);
-  if (options.journal.empty() && orders.journal.empty() && is_one_of_several_ranks())
+  if (options.journal.empty() && supervisor.journal.empty() && is_one_of_several_ranks())
     notify(plan, {.message = "each rank searches alone, since there is no journal folder to share"});
 
   // Whatever would lose the result at the end is refused before the search.
@@ -88,11 +88,11 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
                           .reset = in_mode(step.reset, exact.outer()),
                           .check = in_mode(step.check, exact.outer()),
                           .figure = in_mode(step.figure, exact.outer())};
-  StepSubject subject(device, parameters, own_step, plan, orders);
+  StepSubject subject(device, parameters, own_step, plan, supervisor);
   const Conditions conditions = conditions_of(device, subject.current_image(), parameters.names(), plan);
   std::optional<TemporaryDirectory> scratch;
-  Session session(subject, parameters, plan, orders,
-                  plan.journal.empty() ? scratch.emplace().path() : journal_folder(conditions, plan, orders),
+  Session session(subject, parameters, plan, supervisor,
+                  plan.journal.empty() ? scratch.emplace().path() : journal_folder(conditions, plan, supervisor),
                   static_cast<bool>(step.check));
   TuneResult result = session.run();
   result.objective = plan.objective;
@@ -121,7 +121,7 @@ TuneResult tune(const Device& device, const Settings& settings, const TuneStep& 
                             .best = result.best,
                             .trials = result.trials,
                             .objective = {plan.objective}}));
-  if (!orders.folder.empty()) write_file(orders.result_file(), json_summary(result));
+  if (!supervisor.folder.empty()) write_file(supervisor.result_file(), json_summary(result));
   return result;
 }
 

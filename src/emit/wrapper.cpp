@@ -92,9 +92,9 @@ std::string kernel_struct(const Kernel& kernel, const View* view) {
   text += "struct " + kernel.name + " {\n";
   for (const params::LaunchSetting& setting : params::baked_settings) {
     if (!kernel.has_settings || !setting.is_in(kernel) || (view != nullptr && view->hides(kernel, setting))) continue;
-    std::string_view lead = "  static constexpr int ";
+    std::string_view opening = "  static constexpr int ";
     for (const auto& [name, value] : setting.members(kernel))
-      text.append(std::exchange(lead, ", "))
+      text.append(std::exchange(opening, ", "))
           .append(is_withheld(name) ? "kiln_no_" : "")
           .append(name)
           .append(" = ")

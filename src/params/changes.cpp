@@ -77,14 +77,14 @@ private:
     if (std::ranges::any_of(listed, [](const Term& term) { return term.items.size() > 1; })) return;
     const bool is_open = is_offered(shape) || program_.kernels[program_.slots[shape].kernel].threads_at_launch;
     std::array<int, 3> before{};
-    bool is_in_doubt = false;
+    bool is_suspect = false;
     for (SlotId axis = 0; axis < 3; ++axis) {
       const SlotId extent = shape + 1 + axis;
       const auto value = static_cast<int>(now_.number(extent));
       before.at(axis) = program_.declaration(extent).where.line != 0 ? value : intended(extent);
-      is_in_doubt |= value != before.at(axis) && (!is_open || (axis > 0 && before.at(axis) == 1));
+      is_suspect |= value != before.at(axis) && (!is_open || (axis > 0 && before.at(axis) == 1));
     }
-    if (!is_in_doubt || (kind == Change::Kind::items_per_thread && is_offered(shape))) return;
+    if (!is_suspect || (kind == Change::Kind::items_per_thread && is_offered(shape))) return;
     Change& change = add(kind, shape, before);
     for (SlotId axis = 0; axis < 3; ++axis) change.written.at(axis) = written(shape + 1 + axis, before.at(axis));
     if (kind != Change::Kind::threads) return;

@@ -115,7 +115,7 @@ struct Change {
   std::optional<std::size_t> kernel{};  ///< Its entry; none for a constant of the program.
   std::array<int, 3> before{};          ///< The defaults' extents, bytes or length.
   bool is_in_entry = false;             ///< The defaults give that, and not kiln.
-  bool has_range = false;               ///< They offer other sizes, so only a new axis is in doubt.
+  bool has_range = false;               ///< They offer other sizes, so only a new axis is suspect.
   bool has_less_shared = false;         ///< A larger block has no more dynamic shared memory to match.
   std::array<std::string, 3> written{}; ///< `before` as JSON, with the defaults' expressions.
   Location declared{};

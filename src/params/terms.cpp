@@ -75,10 +75,10 @@ expr::Expression read_expression(const ProgramData& program, std::string_view te
     const std::string key = program.key(*owner.slot);
     const bool is_stray_word =
         dynamic_cast<const UnknownName*>(&fault) != nullptr && std::ranges::all_of(trim(text), continues_identifier);
-    const std::string lead =
+    const std::string opening =
         is_stray_word ? key + " is " + with_article(program.declaration(*owner.slot).type) + ", and cannot be "
                       : "in " + key + " = ";
-    refuse(where, key, lead + quote(text) + ": " + fault.what());
+    refuse(where, key, opening + quote(text) + ": " + fault.what());
   }
 }
 

@@ -181,8 +181,8 @@ std::vector<Variant> variants_for(const VariantList& list, const Parameters& par
                                   const Target& target) {
   std::vector<Variant> variants;
   for (const auto& [given, arguments, where] : list.entries) {
-    const auto require = [&, &at = where](const std::string& fault, const std::string& lead) {
-      if (!fault.empty()) refuse(at, list.key, list.key + lead + fault);
+    const auto require = [&, &at = where](const std::string& fault, const std::string& context) {
+      if (!fault.empty()) refuse(at, list.key, list.key + context + fault);
     };
     require(built.obstacle.empty() ? parameters.obstacle : built.obstacle, " cannot be set: ");
     require(beyond_the_hardware(given, target),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/launcher/launcher.hpp"
-#include "tools/launcher/questions.hpp"
+#include "tools/launcher/probe_compiles.hpp"
 
 namespace kiln::launcher {
 

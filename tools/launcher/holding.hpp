@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/launcher/questions.hpp"
+#include "tools/launcher/probe_compiles.hpp"
 
 namespace kiln::launcher {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "src/emit/attached.hpp"
-#include "tools/launcher/questions.hpp"
+#include "tools/launcher/probe_compiles.hpp"
 
 namespace kiln::launcher {
 

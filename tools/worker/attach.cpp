@@ -20,14 +20,14 @@ void answer_an_application(const std::vector<std::string>& arguments) {
   ::dup2(open_file("/dev/null", O_WRONLY).get(), STDOUT_FILENO);
   if (!arguments[3].empty()) ::setenv("KILN_HIP_RUNTIME", arguments[3].c_str(), 0);
 
-  rtc::attach::Question question{arguments[1] == "hip" ? Backend::hip : Backend::cuda,
-                                 arguments[2] == "preloaded",
-                                 {arguments.begin() + 5, arguments.end()}};
+  rtc::attach::Query query{arguments[1] == "hip" ? Backend::hip : Backend::cuda,
+                           arguments[2] == "preloaded",
+                           {arguments.begin() + 5, arguments.end()}};
   if (arguments[4] == "again")
-    question.configuration = wire::unpack<decltype(question.configuration)>(read_file("/proc/self/fd/0").value());
-  if (!question.configuration.empty() && question.configuration.back().is_held) {
-    question.defaults = question.configuration.back();
-    question.configuration.pop_back();
+    query.configuration = wire::unpack<decltype(query.configuration)>(read_file("/proc/self/fd/0").value());
+  if (!query.configuration.empty() && query.configuration.back().is_held) {
+    query.defaults = query.configuration.back();
+    query.configuration.pop_back();
   }
-  ::_exit(write_all(reply, wire::pack(build_info::id(), rtc::attach::answer(question))) ? 0 : 1);
+  ::_exit(write_all(reply, wire::pack(build_info::id(), rtc::attach::answer(query))) ? 0 : 1);
 }

@@ -34,8 +34,8 @@ std::string worker_path() {
   ::dladdr(first_folder.data(), &own);
   std::error_code ignored;
   const fs::path folder = fs::canonical(fs::path(first_folder.data()) / own.dli_fname, ignored).parent_path();
-  for (const std::string_view way : {std::string_view("."), std::string_view("../bin")})
-    if (fs::exists(folder / way / "kiln-worker", ignored)) return folder / way / "kiln-worker";
+  for (const std::string_view relative : {std::string_view("."), std::string_view("../bin")})
+    if (fs::exists(folder / relative / "kiln-worker", ignored)) return folder / relative / "kiln-worker";
   return (folder / build_info::library_to_programs() / "kiln-worker").lexically_normal();
 }
 

@@ -156,7 +156,7 @@ void keep_values(State& state, const Reply& reply) {
   if (state.values.empty()) state.values = reply.values;
 }
 
-/// One question covers all files that are loaded by now, since an application may have hundreds.
+/// One query covers all files that are loaded by now, since an application may have hundreds.
 void ask_about_new_files(State& state, Vendor vendor, const void* address) {
   std::vector<LoadedFile> files = loaded_files(address, true);
   const std::string library = vendor == Vendor::hip ? hip_library(files) : "";

@@ -63,26 +63,26 @@ consteval bool is_per_thread(const char* name) {
 #define KILN_SET_NODE_ATTRIBUTE(api, name) KILN_HOOK(api, name, int, (void* handle, int attribute, const int* value),  \
   set_node_attribute, KILN_REAL(int (*)(void*, KernelNode<Vendor::api>*), api##GraphKernelNodeGetParams),              \
   KILN_REAL(int (*)(void*, KernelNode<Vendor::api>*), api##GraphKernelNodeSetParams), handle, attribute, value)
-#define KILN_COPY(api, name) KILN_HOOK(api, name, int, (void* to, const void* from, std::size_t bytes, int way),       \
-  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes}, to, from, bytes, way)
+#define KILN_COPY(api, name) KILN_HOOK(api, name, int, (void* to, const void* from, std::size_t bytes, int kind),      \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes}, to, from, bytes, kind)
 #define KILN_COPY_ASYNC(api, name) KILN_HOOK(api, name, int,                                                           \
-  (void* to, const void* from, std::size_t bytes, int way, void* stream),                                              \
-  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, 1, 0, stream}, to, from, bytes, way, stream)
+  (void* to, const void* from, std::size_t bytes, int kind, void* stream),                                             \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, 1, 0, stream}, to, from, bytes, kind, stream)
 #define KILN_COPY_2D(api, name) KILN_HOOK(api, name, int,                                                              \
-  (void* to, std::size_t pitch, const void* from, std::size_t other, std::size_t bytes, std::size_t rows, int way),    \
-  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, rows, pitch}, to, pitch, from, other, bytes, rows, way)
+  (void* to, std::size_t pitch, const void* from, std::size_t other, std::size_t bytes, std::size_t rows, int kind),   \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, rows, pitch}, to, pitch, from, other, bytes, rows, kind)
 #define KILN_COPY_2D_ASYNC(api, name) KILN_HOOK(api, name, int,                                                        \
-  (void* to, std::size_t pitch, const void* from, std::size_t other, std::size_t bytes, std::size_t rows, int way,     \
+  (void* to, std::size_t pitch, const void* from, std::size_t other, std::size_t bytes, std::size_t rows, int kind,    \
    void* stream), copy, KILN_UNNAMED(name), {Kind::copy, to, from, bytes, rows, pitch, stream},                        \
-  to, pitch, from, other, bytes, rows, way, stream)
+  to, pitch, from, other, bytes, rows, kind, stream)
 #define KILN_COPY_3D(api, name) KILN_HOOK(api, name, int, (const Copy3D* what, void* stream_if_async),                 \
   tell, {Kind::opaque_copy, what == nullptr ? nullptr : what->to.address}, what, stream_if_async)
 #define KILN_READ(api, name) KILN_HOOK(api, name, int,                                                                 \
-  (void* to, const void* variable, std::size_t bytes, std::size_t offset, int way),                                    \
-  copy, KILN_UNNAMED(name), {Kind::copy, to, nullptr, bytes}, to, variable, bytes, offset, way)
+  (void* to, const void* variable, std::size_t bytes, std::size_t offset, int kind),                                   \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, nullptr, bytes}, to, variable, bytes, offset, kind)
 #define KILN_READ_ASYNC(api, name) KILN_HOOK(api, name, int,                                                           \
-  (void* to, const void* variable, std::size_t bytes, std::size_t offset, int way, void* stream),                      \
-  copy, KILN_UNNAMED(name), {Kind::copy, to, nullptr, bytes, 1, 0, stream}, to, variable, bytes, offset, way, stream)
+  (void* to, const void* variable, std::size_t bytes, std::size_t offset, int kind, void* stream),                     \
+  copy, KILN_UNNAMED(name), {Kind::copy, to, nullptr, bytes, 1, 0, stream}, to, variable, bytes, offset, kind, stream)
 /// For a function of at most six integers and pointers, which all travel in registers.
 #define KILN_TELL(api, name, kind) KILN_HOOK(api, name, int, (void* a, void* b, void* c, void* d, void* e, void* f),   \
   tell, {Kind::kind}, a, b, c, d, e, f)

@@ -48,13 +48,13 @@ std::vector<Named> look_for_names(const Configuration& configuration, const File
 
 /// The loader gives an exported template's instance one address in all files, and the runtime keeps whichever module
 /// registers that first.
-void refuse_shared_kernels(const Reply& reply, const Question& question) {
+void refuse_shared_kernels(const Reply& reply, const Query& query) {
   for (const Replacement& replacement : reply.replacements) {
     for (const Override& kernel : replacement.overrides) {
       if (kernel.copy.empty()) continue;
-      if (!application::has_dynamic_symbol(question.files[replacement.file], kernel.symbol)) continue;
-      for (std::size_t at = 0; at < question.files.size(); ++at) {
-        const std::filesystem::path& other = question.files[at];
+      if (!application::has_dynamic_symbol(query.files[replacement.file], kernel.symbol)) continue;
+      for (std::size_t at = 0; at < query.files.size(); ++at) {
+        const std::filesystem::path& other = query.files[at];
         if (std::ranges::count(reply.read, at) != 0 || !application::has_dynamic_symbol(other, kernel.symbol)) continue;
         const Files files({other});
         for (std::size_t own = 0; own < files.kernels.size(); ++own)
@@ -73,19 +73,19 @@ void add_values(Reply& reply, const Settings& settings) {
       reply.changes_values || own.table != emit::value_table(Settings(settings.program(), settings.target()));
 }
 
-Reply work_out(const Question& question, Configuration configuration, const std::vector<DeviceInfo>& gpus,
+Reply work_out(const Query& query, Configuration configuration, const std::vector<DeviceInfo>& gpus,
                detail::Scheduler& scheduler) {
   std::vector<std::filesystem::path> paths;
   std::vector<std::uint64_t> positions;
-  for (std::size_t at = 0; at < question.files.size(); ++at) {
-    const std::filesystem::path& file = question.files[at];
-    if (at != 0 && !application::is_attached(file) && !(question.is_preloaded && application::has_shared_runtime(file)))
+  for (std::size_t at = 0; at < query.files.size(); ++at) {
+    const std::filesystem::path& file = query.files[at];
+    if (at != 0 && !application::is_attached(file) && !(query.is_preloaded && application::has_shared_runtime(file)))
       continue;
     paths.push_back(file);
     positions.push_back(at);
   }
   const auto files = std::make_shared<recompile::Sources>(
-      paths, recompile::Sources::Defaults{question.defaults.path, question.defaults.bytes});
+      paths, recompile::Sources::Defaults{query.defaults.path, query.defaults.bytes});
   const auto& [name, text] = files->defaults();
   if (files->holds_defaults) configuration.hold(name, text);
   Reply reply{.named = look_for_names(configuration, *files), .read = positions};
@@ -111,7 +111,7 @@ Reply work_out(const Question& question, Configuration configuration, const std:
   }
   reply.replacements = replacements_for(*files, all, gpus, scheduler);
   for (Replacement& replacement : reply.replacements) replacement.file = positions.at(replacement.file);
-  refuse_shared_kernels(reply, question);
+  refuse_shared_kernels(reply, query);
   return reply;
 }
 
@@ -129,44 +129,43 @@ std::vector<std::string> tools_for(Backend backend, const DeviceInfo& gpu) {
 }
 
 /// A warm start reads no module: the cache has the whole reply, for as long as no file behind it changes.
-Reply remembered_reply(Question& question, std::string& notices) {
+Reply remembered_reply(Query& query, std::string& notices) {
   CompileOptions options{.on_notice = [&](const Diagnostic& notice) { notices += notice.text() + '\n'; }};
   Cache cache(options.cache, nullptr);
-  const DeviceList gpus = gpus_of_the_node(question.backend, cache);
+  const DeviceList gpus = gpus_of_the_node(query.backend, cache);
   if (gpus.devices.empty()) return {.no_gpu = gpus.reason};
 
-  if (question.configuration.empty())
+  if (query.configuration.empty())
     for (const std::filesystem::path& file : paths_in_variable("KILN_CONFIG"))
-      question.configuration.push_back({file, read_text_file(file, "override file")});
+      query.configuration.push_back({file, read_text_file(file, "override file")});
   Configuration configuration;
-  for (const ConfigFile& file : question.configuration) configuration.add(file.path, file.bytes);
+  for (const ConfigFile& file : query.configuration) configuration.add(file.path, file.bytes);
   options.bundles = paths_in_variable("KILN_BUNDLE");
-  std::vector<std::string> files = tools_for(question.backend, gpus.devices.front());
-  files.insert(files.end(), question.files.begin(), question.files.end());
+  std::vector<std::string> files = tools_for(query.backend, gpus.devices.front());
+  files.insert(files.end(), query.files.begin(), query.files.end());
   files.insert(files.end(), options.bundles.begin(), options.bundles.end());
   const auto snapshot = cache::Snapshot::of_files(files);
-  Digest key = snapshot.stamp().then(configuration.digest()).then(question.is_preloaded ? "preloaded" : "linked");
-  key = key.then(question.defaults.bytes);
+  Digest key = snapshot.stamp().then(configuration.digest()).then(query.is_preloaded ? "preloaded" : "linked");
+  key = key.then(query.defaults.bytes);
   for (const DeviceInfo& gpu : gpus.devices) key = key.then(gpu.name).then(gpu.target).then(gpu.driver);
   if (const std::optional<std::string> known = cache.noted(key)) return wire::unpack<Reply>(*known);
 
   detail::Scheduler scheduler(options);
-  Reply reply = work_out(question, std::move(configuration), gpus.devices, scheduler);
+  Reply reply = work_out(query, std::move(configuration), gpus.devices, scheduler);
   if (snapshot.settled()) cache.note(key, wire::pack(reply));
   return reply;
 }
 
 } // namespace
 
-Reply answer(Question question) {
+Reply answer(Query query) {
   std::string notices;
   Reply reply;
   try {
-    reply = remembered_reply(question, notices);
-    reply.configuration.insert(reply.configuration.begin(), question.configuration.begin(),
-                               question.configuration.end());
+    reply = remembered_reply(query, notices);
+    reply.configuration.insert(reply.configuration.begin(), query.configuration.begin(), query.configuration.end());
     for (const char* variable : {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"})
-      if (question.backend == Backend::cuda && !reply.replacements.empty() && environment(variable) == "1")
+      if (query.backend == Backend::cuda && !reply.replacements.empty() && environment(variable) == "1")
         throw InputError(std::string(variable) +
                          " makes the driver refuse the machine code that KILN_CONFIG gives; unset one of them");
   } catch (const Error& error) {

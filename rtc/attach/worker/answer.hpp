@@ -8,7 +8,7 @@
 
 namespace kiln::rtc::attach {
 
-struct Question {
+struct Query {
   Backend backend = Backend::cuda;
   bool is_preloaded = false;
   /// The one that is registering a module, and then all others that the process has loaded since it last asked.
@@ -19,6 +19,6 @@ struct Question {
 };
 
 /// Applies `KILN_CONFIG` to the files, for the GPUs of this node. Any fault is in the reply.
-[[nodiscard]] Reply answer(Question question);
+[[nodiscard]] Reply answer(Query query);
 
 } // namespace kiln::rtc::attach

@@ -18,24 +18,24 @@ CUfunction kernel_that_runs(const HeldLaunch& launch) {
   return function;
 }
 
-Answer carry_out(const Order& order, const HeldLaunch& launch, std::optional<Replayer>& replayer) {
+Answer carry_out(const ReplayRequest& request, const HeldLaunch& launch, std::optional<Replayer>& replayer) {
   Answer answer;
-  switch (order.kind) {
-  case Order::Kind::wait:
+  switch (request.kind) {
+  case ReplayRequest::Kind::wait:
     launch.stop_other_threads();
     launch.driver.synchronize();
     break;
-  case Order::Kind::save:
+  case ReplayRequest::Kind::save:
     replayer.emplace(launch.driver, kernel_that_runs(launch), launch.symbol, launch.offer.launch, launch.flushes_cache)
-        .save(order);
+        .save(request);
     break;
-  case Order::Kind::learn: answer.differs = replayer.value().learn(); break;
-  case Order::Kind::load: replayer.value().load(order.candidate, order.code); break;
-  case Order::Kind::unload: replayer.value().unload(order.candidate); break;
-  case Order::Kind::check:
-  case Order::Kind::time:
-    answer.milliseconds = replayer.value().run(order.candidate);
-    answer.differs = order.kind == Order::Kind::check && !replayer.value().has_the_right_output();
+  case ReplayRequest::Kind::learn: answer.differs = replayer.value().learn(); break;
+  case ReplayRequest::Kind::load: replayer.value().load(request.candidate, request.code); break;
+  case ReplayRequest::Kind::unload: replayer.value().unload(request.candidate); break;
+  case ReplayRequest::Kind::check:
+  case ReplayRequest::Kind::time:
+    answer.milliseconds = replayer.value().run(request.candidate);
+    answer.differs = request.kind == ReplayRequest::Kind::check && !replayer.value().has_the_right_output();
     break;
   }
   return answer;
@@ -50,7 +50,7 @@ void serve_replay(const Channel& command, const HeldLaunch& launch) {
     if (!message) break;
     Answer answer;
     try {
-      answer = carry_out(wire::unpack<Order>(*message), launch, replayer);
+      answer = carry_out(wire::unpack<ReplayRequest>(*message), launch, replayer);
     } catch (const std::exception& error) {
       const auto* own = dynamic_cast<const Error*>(&error);
       answer = {own != nullptr ? own->diagnostic().message : error.what(),

@@ -16,7 +16,7 @@ struct HeldLaunch {
   std::function<void()> stop_other_threads;
 };
 
-/// Carries out the command's orders until it closes the socket, and then restores the memory. If that fails, the
+/// Carries out the command's requests until it closes the socket, and then restores the memory. If that fails, the
 /// process ends.
 void serve_replay(const Channel& command, const HeldLaunch& launch);
 

@@ -73,10 +73,10 @@ bool Replayer::check_restorable(std::span<char> memory) const {
   return false;
 }
 
-void Replayer::save(const Order& order) {
-  for (const cuda::Effects::Variable& variable : order.variables) add_variable(variable);
+void Replayer::save(const ReplayRequest& request) {
+  for (const cuda::Effects::Variable& variable : request.variables) add_variable(variable);
   const auto mapped = tuning::AddressSpace::of_this_process();
-  for (const params::BakedScalar& argument : order.addresses) {
+  for (const params::BakedScalar& argument : request.addresses) {
     const auto* address = reinterpret_cast<const char*>(argument.bits);
     const bool is_known = memory_.add(address, true) != nullptr;
     if (!is_known && mapped.is_known() && mapped.may_hold(address))

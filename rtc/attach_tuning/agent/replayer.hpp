@@ -14,7 +14,7 @@ public:
   Replayer(Driver& driver, CUfunction original, std::string symbol, Sample launch, bool flushes_cache);
 
   /// Refuses a launch that reaches memory which cannot be restored.
-  void save(const Order& order);
+  void save(const ReplayRequest& request);
   /// Whether the kernel's own runs differ.
   [[nodiscard]] bool learn();
   void load(std::uint64_t candidate, const std::string& code);

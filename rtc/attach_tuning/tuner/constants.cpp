@@ -122,7 +122,7 @@ private:
 
 TunedConstants tune_constants(Job& job, const Observed& current) {
   if (std::ranges::none_of(job.settings.parameters(), &Parameter::tune)) return {};
-  const tuning::Orders& flags = job.request.flags;
+  const tuning::SupervisorOptions& flags = job.request.flags;
   TuneOptions options = job.options();
   // The kernels get the other half.
   options.evaluations = flags.evaluations ? std::max<std::size_t>(*flags.evaluations / 2, 1) : 0;
@@ -140,7 +140,7 @@ TunedConstants tune_constants(Job& job, const Observed& current) {
   const std::string what =
       fmt::format("runs, to {} in {}", tolerance.share, tolerance.is_for_doubles ? "doubles" : "floats");
   try {
-    const tuning::Orders unsupervised;
+    const tuning::SupervisorOptions unsupervised;
     const TuneResult result = tuning::Session(subject, space, options, unsupervised, job.folder_for(space, what)).run();
     job.searches.push_back({title, result});
     job.request.say(result.text());

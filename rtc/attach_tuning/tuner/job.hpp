@@ -11,8 +11,8 @@ namespace kiln::rtc::attach {
 /// What the user asks of `kiln tune` for an attached application.
 struct TuneRequest {
   Runs runs{};
-  tuning::Orders flags{};  ///< Without a folder.
-  double hang_seconds = 0; ///< 0: in proportion to what the current values take.
+  tuning::SupervisorOptions flags{}; ///< Without a folder.
+  double hang_seconds = 0;           ///< 0: in proportion to what the current values take.
   Tolerance tolerance{};
   std::function<void(const std::string&)> say{}; ///< A line of progress.
   std::function<void(const TuneProgress&)> on_progress{};

@@ -37,7 +37,7 @@ Binary compile_candidate(detail::Build& build, const TunedApplication& applicati
   return detail::Access::impl(build.run(request).whole()).binaries.at(0).compiled;
 }
 
-Answer HeldAgent::order(const Order& order, double most_seconds) {
+Answer HeldAgent::ask(const ReplayRequest& request, double most_seconds) {
   constexpr double tick_seconds = 0.02; // Between a channel's questions. A clock would count a suspended job's time.
   double waited = 0;
   bool is_late = false;
@@ -46,7 +46,7 @@ Answer HeldAgent::order(const Order& order, double most_seconds) {
     return is_late = most_seconds > 0 && (waited += tick_seconds) > most_seconds;
   };
   const std::optional<std::string> reply =
-      !fate_ && channel_.send(wire::pack(order), give_up) ? channel_.receive(give_up) : std::nullopt;
+      !fate_ && channel_.send(wire::pack(request), give_up) ? channel_.receive(give_up) : std::nullopt;
   if (!reply) {
     fate_ = is_late ? TuneOutcome::hung : TuneOutcome::crashed;
     throw Error(is_late ? fmt::format("it did not end within {:.3g} s", most_seconds) : "the application ended");
@@ -85,9 +85,9 @@ public:
   }
 
   tuning::Measurement measure(double best) override {
-    for (const std::uint64_t unused : std::exchange(subject_.unused_, {})) order({Order::Kind::unload, unused});
-    if (number_ != 0 && !std::exchange(is_loaded_, true)) order({Order::Kind::load, number_, code_.get().code});
-    const Answer first = order({Order::Kind::check, number_});
+    for (const std::uint64_t unused : std::exchange(subject_.unused_, {})) ask({ReplayRequest::Kind::unload, unused});
+    if (number_ != 0 && !std::exchange(is_loaded_, true)) ask({ReplayRequest::Kind::load, number_, code_.get().code});
+    const Answer first = ask({ReplayRequest::Kind::check, number_});
     if (first.differs)
       return {.outcome = TuneOutcome::wrong_output,
               .message = std::string(tuning::other_output) + "the memory that it leaves"};
@@ -99,7 +99,9 @@ public:
     return tuning::sample(run, best, long_milliseconds / 5);
   }
 
-  tuning::Measurement once() override { return {.milliseconds = order({Order::Kind::time, number_}).milliseconds}; }
+  tuning::Measurement once() override {
+    return {.milliseconds = ask({ReplayRequest::Kind::time, number_}).milliseconds};
+  }
 
 private:
   Binary compile(const tuning::Point& point) {
@@ -112,9 +114,9 @@ private:
     return binary;
   }
 
-  Answer order(const Order& order) {
+  Answer ask(const ReplayRequest& request) {
     subject_.heartbeat();
-    return subject_.agent_.order(order, subject_.most_seconds_);
+    return subject_.agent_.ask(request, subject_.most_seconds_);
   }
 
   LaunchSubject& subject_;

@@ -13,7 +13,7 @@ public:
   HeldAgent(const Channel& channel, const Runs& runs) : channel_(channel), runs_(runs) {}
 
   /// Throws Error with what it says, or if it gives no answer in time. 0 seconds is no limit.
-  Answer order(const Order& order, double most_seconds);
+  Answer ask(const ReplayRequest& request, double most_seconds);
   /// `crashed` or `hung` if its application cannot go on.
   [[nodiscard]] std::optional<TuneOutcome> fate() const { return fate_; }
 

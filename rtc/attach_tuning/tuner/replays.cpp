@@ -76,7 +76,7 @@ void add_replays(const Job& job, const KernelProfile& kernel, double share, std:
 
 /// In the order of their shares, and in proportion to them, for as long as the budget lasts.
 void divide_budget(const Job& job, std::vector<Replay>& replays) {
-  const tuning::Orders& flags = job.request.flags;
+  const tuning::SupervisorOptions& flags = job.request.flags;
   const bool is_exhaustive = flags.strategy == TuneStrategy::exhaustive;
   const std::uint64_t parts = job.searches.empty() ? 1 : 2; // The constants have had theirs.
   const bool has_time_limit = flags.milliseconds || (!flags.evaluations && !is_exhaustive);
@@ -126,7 +126,7 @@ public:
     try {
       if (const std::string obstacle = obstacle_to_a_replay(replay_.effects, replay_.group.typical); !obstacle.empty())
         throw Error(obstacle);
-      agent_.order({Order::Kind::wait}, limit_for(profile_.seconds / 10));
+      agent_.ask({ReplayRequest::Kind::wait}, limit_for(profile_.seconds / 10));
       failure = "it does not end when it runs alone, as when it waits for another stream or for the host: ";
       search(learn());
     } catch (const CancelledError&) {
@@ -159,11 +159,13 @@ private:
     const Sample& launch = replay_.group.typical;
     const params::Parameters parameters = job_.application.files->parameters(place_.kernel, job_.settings.target());
     const auto start = std::chrono::steady_clock::now();
-    agent_.order(
-        {.kind = Order::Kind::save, .variables = effects.variables, .addresses = addresses_in(launch, parameters)}, 0);
+    agent_.ask({.kind = ReplayRequest::Kind::save,
+                .variables = effects.variables,
+                .addresses = addresses_in(launch, parameters)},
+               0);
     const std::chrono::duration<double> saving = std::chrono::steady_clock::now() - start;
     const double limit = limit_for((launch.milliseconds / 1000) + (saving.count() / 10));
-    if (agent_.order({Order::Kind::learn}, limit).differs)
+    if (agent_.ask({ReplayRequest::Kind::learn}, limit).differs)
       replay_.bounds_only = "it does not repeat its own output";
     else if (effects.may_round_otherwise && !shows_rounding(limit))
       replay_.bounds_only = "baking could change how it rounds, and this input would not show that";
@@ -176,10 +178,10 @@ private:
     const VariantSpace space(job_.settings, place_.key, replay_.group, true);
     detail::Build build(job_.application.scheduler);
     const Settings any = space.settings(tuning::Point(space.space().axes.size()));
-    agent_.order({Order::Kind::load, probe,
-                  compile_candidate(build, job_.application, place_, any, CandidateKind::rounding_otherwise).code},
-                 limit);
-    return agent_.order({Order::Kind::check, probe}, limit).differs;
+    agent_.ask({ReplayRequest::Kind::load, probe,
+                compile_candidate(build, job_.application, place_, any, CandidateKind::rounding_otherwise).code},
+               limit);
+    return agent_.ask({ReplayRequest::Kind::check, probe}, limit).differs;
   }
 
   void search(double limit) {
@@ -192,7 +194,7 @@ private:
     TuneOptions options = job_.options();
     options.evaluations = replay_.evaluations;
     options.time = replay_.time;
-    const tuning::Orders unsupervised;
+    const tuning::SupervisorOptions unsupervised;
     try {
       tuning::Session session(subject, space, options, unsupervised,
                               job_.folder_for(space, place_.key + ' ' + replay_.group.common.json()));
@@ -201,7 +203,7 @@ private:
       replay_.gain = result.gain();
       if (result.improved) replay_.winner = space.variant(subject.simplified(session.winner()));
       job_.searches.push_back({title_of(replay_), result});
-      job_.request.say(tuning::tally_text(result.trials) + ". " + tuning::verdict_text(result));
+      job_.request.say(tuning::outcomes_text(result.trials) + ". " + tuning::verdict_text(result));
     } catch (const tuning::CurrentValuesFail&) {
       throw Error("its own output differs now and then, as with a race");
     } catch (const DeviceError&) {

@@ -11,14 +11,14 @@ namespace {
 enum Position : std::uint8_t { baked, min_blocks, max_registers, hint };
 
 /// Baked floats may round otherwise, and a baked grid may unroll a loop for the worse, so each can be left out.
-std::vector<Value> ways_to_bake(const params::Variant& common) {
+std::vector<Value> baking_strategies(const params::Variant& common) {
   const auto floats = static_cast<std::size_t>(std::ranges::count_if(common.arguments, &params::Scalar::is_float));
   const bool has_grid = common.grid[0] != 0;
-  std::vector<Value> ways{"block"};
-  if (floats != 0 && (has_grid || floats < common.arguments.size())) ways.emplace_back("integers");
-  if (has_grid && !common.arguments.empty()) ways.emplace_back("arguments");
-  if (has_grid || !common.arguments.empty()) ways.emplace_back("all");
-  return ways;
+  std::vector<Value> strategies{"block"};
+  if (floats != 0 && (has_grid || floats < common.arguments.size())) strategies.emplace_back("integers");
+  if (has_grid && !common.arguments.empty()) strategies.emplace_back("arguments");
+  if (has_grid || !common.arguments.empty()) strategies.emplace_back("all");
+  return strategies;
 }
 
 std::vector<Value> resident_blocks(const Target& target, int threads) {
@@ -44,7 +44,7 @@ VariantSpace::VariantSpace(Settings current, std::string key, LaunchGroup group,
   for (const std::string_view name : params::hint_names)
     if (name == "none" || (!bounds_only && (name != "spill_to_shared" || group_.typical.shared_bytes == 0)))
       hints.emplace_back(std::string(name));
-  space_.axes = {{"baked", bounds_only ? std::vector<Value>{"block"} : ways_to_bake(group_.common)},
+  space_.axes = {{"baked", bounds_only ? std::vector<Value>{"block"} : baking_strategies(group_.common)},
                  {"min_blocks", resident_blocks(current_.target(), threads)},
                  {"max_registers", register_limits(current_.target(), threads)},
                  {"hint", hints}};
@@ -54,12 +54,12 @@ VariantSpace::VariantSpace(Settings current, std::string key, LaunchGroup group,
 params::Variant VariantSpace::variant(const tuning::Point& point) const {
   const auto choice = [&](Position axis) { return space_.axes[axis].value(point.at(axis)); };
   params::Variant made = group_.common;
-  const std::string way = choice(baked).text();
-  if (way == "integers") std::erase_if(made.arguments, std::mem_fn(&params::Scalar::is_float));
-  if (way == "arguments") made.grid = {};
+  const std::string strategy = choice(baked).text();
+  if (strategy == "integers") std::erase_if(made.arguments, std::mem_fn(&params::Scalar::is_float));
+  if (strategy == "arguments") made.grid = {};
   // The bounds for one problem's size are not those for another.
-  if (way == "block" && group_.is_alone) made = {.threads = made.threads};
-  made.bakes = way != "block" || made == params::Variant{.threads = made.threads};
+  if (strategy == "block" && group_.is_alone) made = {.threads = made.threads};
+  made.bakes = strategy != "block" || made == params::Variant{.threads = made.threads};
   made.min_blocks = choice(min_blocks).as<int>();
   made.max_registers = choice(max_registers).as<int>();
   made.hint = static_cast<params::Hint>(std::ranges::find(params::hint_names, choice(hint).text()) -

@@ -22,17 +22,17 @@ Listing listing_of(const detail::BinaryData& binary, Backend backend) {
 /// A function on a circle of calls that `symbol` leads to; empty if there is none.
 std::string_view recursive_in(const Listing& listing, std::string_view symbol) {
   std::map<std::string_view, bool> open; // True for those on the way here, and false for those that lead to no circle.
-  std::vector<std::pair<const Listing::Function*, std::size_t>> way;
+  std::vector<std::pair<const Listing::Function*, std::size_t>> stack;
   for (;;) {
     const Listing::Function* function = listing.find(symbol);
     const auto [known, is_new] = open.try_emplace(symbol, function != nullptr);
     if (!is_new && known->second)
-      return symbol == Listing::through_pointer ? std::string_view(way.back().first->symbol) : symbol;
-    if (is_new && function != nullptr) way.emplace_back(function, 0);
-    for (; !way.empty() && way.back().second == way.back().first->calls.size(); way.pop_back())
-      open[way.back().first->symbol] = false;
-    if (way.empty()) return "";
-    symbol = way.back().first->calls[way.back().second++].callee;
+      return symbol == Listing::through_pointer ? std::string_view(stack.back().first->symbol) : symbol;
+    if (is_new && function != nullptr) stack.emplace_back(function, 0);
+    for (; !stack.empty() && stack.back().second == stack.back().first->calls.size(); stack.pop_back())
+      open[stack.back().first->symbol] = false;
+    if (stack.empty()) return "";
+    symbol = stack.back().first->calls[stack.back().second++].callee;
   }
 }
 

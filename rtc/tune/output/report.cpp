@@ -107,7 +107,7 @@ std::string failures_section(const std::vector<TuneTrial>& trials) {
 
 std::string report_body(const Report& report) {
   std::string body =
-      fmt::format("<p class=\"card\">{} {}.</p>\n<table>", html::escape(report.verdict), tally_text(report.trials));
+      fmt::format("<p class=\"card\">{} {}.</p>\n<table>", html::escape(report.verdict), outcomes_text(report.trials));
   for (const auto& [name, text] : report.facts)
     body += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", html::escape(name), html::escape(text));
   body += "</table>\n<h2>Best " + html::escape(report.objective.noun()) + " against evaluations</h2>\n" +

@@ -26,18 +26,20 @@ std::string json_literal(const Value& value) {
 
 std::string verdict_text(const TuneResult& result) {
   const Objective objective{result.objective};
-  const std::string lead = result.objective.empty() ? "" : result.objective + " ";
+  const std::string opening = result.objective.empty() ? "" : result.objective + " ";
   const std::string current = objective.text(result.current_milliseconds);
   const std::string rest = result.gave_up ? " The search gave up looking for legal values: few keep the asserts, so "
                                             "narrow the ranges or derive one value from another."
                                           : "";
-  if (!result.improved && result.gave_up) return fmt::format("The current values ({}{}) stay.{}", lead, current, rest);
-  if (!result.improved) return fmt::format("Nothing beats the current values ({}{}), so they stay.", lead, current);
+  if (!result.improved && result.gave_up)
+    return fmt::format("The current values ({}{}) stay.{}", opening, current, rest);
+  if (!result.improved) return fmt::format("Nothing beats the current values ({}{}), so they stay.", opening, current);
   return fmt::format("Found values {:.2f} times as {}: {}{} against {}.{}", result.gain(),
-                     lead.empty() ? "fast" : "good", lead, objective.text(result.best_milliseconds), current, rest);
+                     opening.empty() ? "fast" : "good", opening, objective.text(result.best_milliseconds), current,
+                     rest);
 }
 
-std::string tally_text(const std::vector<TuneTrial>& trials) {
+std::string outcomes_text(const std::vector<TuneTrial>& trials) {
   std::vector<std::string> parts;
   for (const auto& [outcome, count] : count_outcomes(trials))
     parts.push_back(fmt::format("{} {}", count, replace_all(std::string(name_of(outcome)), "_", " ")));
@@ -82,7 +84,7 @@ std::string_view name_of(TuneOutcome outcome) noexcept {
 }
 
 std::string TuneResult::text() const {
-  std::string lines = tuning::tally_text(trials) + ".\n" + tuning::verdict_text(*this);
+  std::string lines = tuning::outcomes_text(trials) + ".\n" + tuning::verdict_text(*this);
   if (!improved) return lines;
   for (const auto& [name, value] : best) {
     lines += fmt::format("\n  {} = {}", name, value.text());

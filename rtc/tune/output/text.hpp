@@ -11,7 +11,7 @@ namespace kiln::tuning {
 /// One sentence on whether anything won.
 [[nodiscard]] std::string verdict_text(const TuneResult& result);
 /// "50 evaluations: 31 timed, 17 abandoned, 2 crashed"
-[[nodiscard]] std::string tally_text(const std::vector<TuneTrial>& trials);
+[[nodiscard]] std::string outcomes_text(const std::vector<TuneTrial>& trials);
 
 /// What `kiln tune --json` prints. `more` are further members.
 [[nodiscard]] std::string json_summary(const std::map<std::string, Value>& best, const std::vector<TuneTrial>& trials,

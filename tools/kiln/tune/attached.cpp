@@ -29,12 +29,12 @@ AttachedTuning::AttachedTuning(const Supervision& supervision, Invocation& comma
   const std::string& program = command.arguments.front();
   if (needs_preloaded_hooks(program)) command.set("LD_PRELOAD=" + preloaded_hooks());
   // The first run may be long, and should not be for nothing.
-  if (!supervision.orders.output.empty()) check_writable(supervision.orders.output);
-  if (!supervision.orders.report.empty())
-    check_report_file(supervision.orders.report, {program, supervision.orders.output});
+  if (!supervision.options.output.empty()) check_writable(supervision.options.output);
+  if (!supervision.options.report.empty())
+    check_report_file(supervision.options.report, {program, supervision.options.output});
 
   request_ = {.runs = {command, installed_module("libkiln-agent.so"), supervision.json ? STDERR_FILENO : STDOUT_FILENO},
-              .flags = supervision.orders,
+              .flags = supervision.options,
               .hang_seconds = supervision.hang_seconds,
               .say = [](const std::string& text) {
                 for (const std::string_view line : split(text, '\n')) fmt::print(stderr, "kiln: {}\n", printable(line));

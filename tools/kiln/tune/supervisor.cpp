@@ -69,7 +69,7 @@ Ending run_application(const Supervision& supervision, const Invocation& command
   // Counting ticks, not reading a clock, keeps a suspended job from looking hung.
   constexpr double tick_seconds = 0.05;
   constexpr timespec tick{0, 50'000'000};
-  tuning::forget_activities(supervision.orders);
+  tuning::forget_activities(supervision.options);
   Child child(command, {-1, supervision.json ? STDERR_FILENO : STDOUT_FILENO, STDERR_FILENO});
   Ending ending;
   std::vector<std::pair<Activity, double>> watched;
@@ -77,7 +77,7 @@ Ending run_application(const Supervision& supervision, const Invocation& command
     if (const int number = ::sigtimedwait(&signals, nullptr, &tick); number > 0 && number != SIGCHLD)
       ending.interrupt = number;
     const auto before = std::exchange(watched, {});
-    for (const Activity& activity : tuning::activities(supervision.orders)) {
+    for (const Activity& activity : tuning::activities(supervision.options)) {
       const auto same = std::ranges::find(before, activity, &std::pair<Activity, double>::first);
       const double seconds = same == before.end() ? 0 : same->second + tick_seconds;
       const double limit = supervision.hang_seconds > 0 ? supervision.hang_seconds : activity.allowed_seconds;
@@ -104,7 +104,7 @@ int conclude(const Supervision& supervision, int status) {
   if (WIFSIGNALED(status))
     throw Error(fmt::format("{} ended with {}, and no candidate was running", supervision.command.front(),
                             describe_status(status)));
-  const std::optional<std::string> result = read_file(supervision.orders.result_file());
+  const std::optional<std::string> result = read_file(supervision.options.result_file());
   if (!result && WEXITSTATUS(status) == 0)
     throw InputError(fmt::format("{} ended without finishing a call of kiln::tune()", supervision.command.front()));
   if (result && supervision.json) fmt::print("{}", *result);
@@ -115,23 +115,23 @@ int conclude(const Supervision& supervision, int status) {
 
 int supervise(Supervision supervision) {
   const TemporaryDirectory folder;
-  supervision.orders.folder = folder.path();
+  supervision.options.folder = folder.path();
   Invocation command = application_command(supervision);
   const sigset_t signals = block_signals();
 #if KILN_TUNES_APPLICATIONS
   AttachedTuning attached(supervision, command, signals);
   const auto start = std::chrono::steady_clock::now();
 #endif
-  command.set(supervision.orders.issue());
+  command.set(supervision.options.send());
 
   for (int without_culprit = 0;;) {
     const Ending ending = run_application(supervision, command, signals);
     if (ending.interrupt != 0) return signal_exit_base + ending.interrupt;
-    std::vector<Activity> running = ending.hung ? std::vector{*ending.hung} : tuning::activities(supervision.orders);
+    std::vector<Activity> running = ending.hung ? std::vector{*ending.hung} : tuning::activities(supervision.options);
     const bool one_process = running.size() == 1;
     std::erase_if(running, [](const Activity& activity) { return activity.what.empty(); });
 #if KILN_TUNES_APPLICATIONS
-    if (running.empty() && ending.status == 0 && !std::filesystem::exists(supervision.orders.result_file()))
+    if (running.empty() && ending.status == 0 && !std::filesystem::exists(supervision.options.result_file()))
       return attached.run(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 #endif
     if (running.empty()) return conclude(supervision, ending.status);

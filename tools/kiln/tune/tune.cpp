@@ -104,7 +104,7 @@ int replay_recording(const TuneFlags& flags) {
   const std::uint64_t budget =
       if_given(flags.budget).value_or(strategy == TuneStrategy::exhaustive ? space.size() : default_budget);
   const auto [trials, best, values] = space.replay(strategy, budget, if_given(flags.seed).value_or(0));
-  if (best == nullptr) throw Error("no candidate worked in " + tuning::tally_text(trials));
+  if (best == nullptr) throw Error("no candidate worked in " + tuning::outcomes_text(trials));
 
   const tuning::Objective& objective = space.objective();
   const double cost = objective.cost_of(*best->value);
@@ -132,7 +132,7 @@ int replay_recording(const TuneFlags& flags) {
     fmt::print("{}", tuning::json_summary(values, trials, more));
     return 0;
   }
-  fmt::print("{}.\n{}\n", tuning::tally_text(trials), verdict);
+  fmt::print("{}.\n{}\n", tuning::outcomes_text(trials), verdict);
   for (const auto& [name, value] : values) fmt::print("  {} = {}\n", name, value.text());
   return 0;
 }
@@ -147,18 +147,18 @@ int run_tune(const TuneFlags& flags) {
     throw InputError("--objective and --better are for --replay; an application's step gives its own `figure`");
 
   Supervision supervision{.command = flags.command,
-                          .orders = {.evaluations = if_given(flags.budget),
-                                     .seed = if_given(flags.seed),
-                                     .strategy = strategy_named(flags.strategy),
-                                     .output = flags.output,
-                                     .report = flags.report,
-                                     .journal = flags.journal,
-                                     .flush_cache = flags.flush_cache,
-                                     .tolerance = flags.tolerance},
+                          .options = {.evaluations = if_given(flags.budget),
+                                      .seed = if_given(flags.seed),
+                                      .strategy = strategy_named(flags.strategy),
+                                      .output = flags.output,
+                                      .report = flags.report,
+                                      .journal = flags.journal,
+                                      .flush_cache = flags.flush_cache,
+                                      .tolerance = flags.tolerance},
                           .hang_seconds = seconds_in(flags.hang_seconds, "--hang-limit").value_or(0),
                           .json = flags.json};
   if (const std::optional<double> seconds = seconds_in(flags.seconds, "--time"))
-    supervision.orders.milliseconds = static_cast<std::uint64_t>(std::ceil(*seconds * 1000));
+    supervision.options.milliseconds = static_cast<std::uint64_t>(std::ceil(*seconds * 1000));
   return supervise(std::move(supervision));
 }
 

@@ -106,15 +106,16 @@ TEST(TuneSupervisor, DoesNotRestartWhatNoCandidateBroke) {
 TEST(TuneSupervisor, OfAnotherReleaseIsUnderstoodOrRefused) {
   const Scratch scratch;
   const ScopedVariable supervised("KILN_TUNE_SUPERVISOR", scratch.path().c_str());
-  const auto receive = [&](const nlohmann::json& orders) {
+  const auto receive = [&](const nlohmann::json& supervisor) {
     std::string bytes;
-    nlohmann::json::to_msgpack(orders, bytes);
+    nlohmann::json::to_msgpack(supervisor, bytes);
     scratch.write("orders", bytes);
-    return tuning::Orders::received();
+    return tuning::SupervisorOptions::received();
   };
-  const tuning::Orders orders = receive({{"format", 1}, {"evaluations", 7}, {"strategy", 2}, {"a later key", 1}});
-  EXPECT_EQ(orders.evaluations, 7U);
-  EXPECT_EQ(orders.strategy, TuneStrategy::exhaustive);
+  const tuning::SupervisorOptions supervisor =
+      receive({{"format", 1}, {"evaluations", 7}, {"strategy", 2}, {"a later key", 1}});
+  EXPECT_EQ(supervisor.evaluations, 7U);
+  EXPECT_EQ(supervisor.strategy, TuneStrategy::exhaustive);
   EXPECT_THAT(thrown<InputError>([&] { return receive({{"format", 2}}); }).what(), HasSubstr("too new"));
 }
 

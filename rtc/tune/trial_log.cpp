@@ -1,4 +1,4 @@
-#include "rtc/tune/ledger.hpp"
+#include "rtc/tune/trial_log.hpp"
 
 #include <algorithm>
 
@@ -14,8 +14,8 @@ std::size_t evaluation_limit(const TuneOptions& options) {
 
 } // namespace
 
-Ledger::Ledger(const SettingsSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
-               bool has_own_check)
+TrialLog::TrialLog(const SettingsSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
+                   bool has_own_check)
     : parameters_(parameters), most_evaluations_(evaluation_limit(options)),
       most_seconds_(options.time.count() > 0 ? std::chrono::duration<double>(options.time).count()
                                              : std::numeric_limits<double>::infinity()),
@@ -27,12 +27,12 @@ Ledger::Ledger(const SettingsSpace& parameters, const TuneOptions& options, cons
     if (entry.record) earlier_seconds_ = std::max(earlier_seconds_, entry.record->clock);
 }
 
-const Point* Ledger::in_space(const Point& point) const {
+const Point* TrialLog::in_space(const Point& point) const {
   if (!point.empty()) return &point;
   return parameters_.current_point() ? &*parameters_.current_point() : nullptr;
 }
 
-void Ledger::note_claim(const Entry& entry) {
+void TrialLog::note_claim(const Entry& entry) {
   const std::optional<Point> found = parameters_.find(entry.values);
   if (!found)
     throw InputError(Diagnostic{.where = {.file = journal_.folder().string()},
@@ -46,11 +46,11 @@ void Ledger::note_claim(const Entry& entry) {
 }
 
 /// An assert may have been added since it was timed.
-bool Ledger::is_allowed(std::size_t entry) const {
+bool TrialLog::is_allowed(std::size_t entry) const {
   return points_[entry].empty() || parameters_.space().allows(points_[entry]);
 }
 
-void Ledger::note_end(std::size_t at) {
+void TrialLog::note_end(std::size_t at) {
   const Entry& entry = journal_.entries()[at];
   if (entry.is_final) return;
   if (entry.record->end != Record::End::done) {
@@ -69,19 +69,19 @@ void Ledger::note_end(std::size_t at) {
   time_by_fingerprint_.emplace(entry.record->fingerprint, *time);
 }
 
-void Ledger::catch_up() {
+void TrialLog::catch_up() {
   const std::vector<std::size_t> ended = journal_.refresh();
   while (points_.size() < journal_.entries().size()) note_claim(journal_.entries()[points_.size()]);
   for (const std::size_t at : ended) note_end(at);
 }
 
-void Ledger::refresh(std::chrono::seconds longest_silence) {
+void TrialLog::refresh(std::chrono::seconds longest_silence) {
   catch_up();
   journal_.close_orphans(longest_silence);
   catch_up();
 }
 
-std::optional<std::size_t> Ledger::claim_candidate() {
+std::optional<std::size_t> TrialLog::claim_candidate() {
   for (;; catch_up()) {
     if (!taken_.contains(Point()))
       std::ranges::sort(waiting_); // The current values come first, whatever the budget.
@@ -102,50 +102,50 @@ std::optional<std::size_t> Ledger::claim_candidate() {
   }
 }
 
-std::optional<std::size_t> Ledger::claim_final() {
+std::optional<std::size_t> TrialLog::claim_final() {
   if (!journal_.claim(true, {})) return std::nullopt;
   note_claim(journal_.entries().back());
   return points_.size() - 1;
 }
 
-void Ledger::finish(std::size_t entry, Record record) const {
+void TrialLog::finish(std::size_t entry, Record record) const {
   record.clock = clock();
   publish(journal_.result_file(entry), record);
 }
 
-double Ledger::clock() const {
+double TrialLog::clock() const {
   return earlier_seconds_ + std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
-bool Ledger::out_of_time() const { return clock() >= most_seconds_; }
+bool TrialLog::out_of_time() const { return clock() >= most_seconds_; }
 
-bool Ledger::work_is_open() const {
+bool TrialLog::work_is_open() const {
   return std::ranges::any_of(journal_.entries(), [](const Entry& entry) { return !entry.record; });
 }
 
-const Record* Ledger::verdict() const {
+const Record* TrialLog::verdict() const {
   if (journal_.entries().empty()) return nullptr;
   const Entry& last = journal_.entries().back();
   const bool stands = last.is_final && last.record && last.record->end == Record::End::done &&
                       last.record->measurement.milliseconds && std::ranges::count(done_, last.record->winner) > 0 &&
                       last.record->min_gain == min_gain_ && is_allowed(last.record->winner) &&
-                      !journal_.veto(last.record->winner);
+                      !journal_.rejection(last.record->winner);
   return stands ? &*last.record : nullptr;
 }
 
-std::optional<double> Ledger::time_of_same_code(const std::string& fingerprint) const {
+std::optional<double> TrialLog::time_of_same_code(const std::string& fingerprint) const {
   const auto same = time_by_fingerprint_.find(fingerprint);
   return same == time_by_fingerprint_.end() ? std::nullopt : std::optional(same->second);
 }
 
-std::vector<std::size_t> Ledger::finalists(std::size_t count) const {
+std::vector<std::size_t> TrialLog::finalists(std::size_t count) const {
   const auto measurement = [&](std::size_t at) -> const Measurement& {
     return journal_.entries()[at].record->measurement;
   };
   std::vector<std::size_t> best = done_;
   std::erase_if(best, [&](std::size_t at) {
     return at == current_entry_ || !measurement(at).milliseconds || measurement(at).outcome == TuneOutcome::duplicate ||
-           journal_.veto(at);
+           journal_.rejection(at);
   });
   std::ranges::sort(best, {}, [&](std::size_t at) { return std::pair(*measurement(at).milliseconds, at); });
   std::vector<std::size_t> chosen;
@@ -154,7 +154,7 @@ std::vector<std::size_t> Ledger::finalists(std::size_t count) const {
   return chosen;
 }
 
-TuneProgress Ledger::progress() const {
+TuneProgress TrialLog::progress() const {
   const auto time = [&](std::size_t at) { return journal_.entries()[at].record->measurement.milliseconds; };
   const double planned = std::min(static_cast<double>(most_evaluations_), parameters_.space().size());
   return {.evaluations = done_.size(),
@@ -164,13 +164,13 @@ TuneProgress Ledger::progress() const {
           .best_milliseconds = time_by_fingerprint_.empty() ? 0 : best_};
 }
 
-std::vector<TuneTrial> Ledger::trials() const {
+std::vector<TuneTrial> TrialLog::trials() const {
   std::vector<std::size_t> order = done_;
   std::ranges::sort(order, {}, [&](std::size_t at) { return std::pair(at != current_entry_, at); });
   std::vector<TuneTrial> all;
   for (const std::size_t at : order) {
     const Entry& entry = journal_.entries()[at];
-    const Measurement last = journal_.veto(at).value_or(*entry.record).measurement;
+    const Measurement last = journal_.rejection(at).value_or(*entry.record).measurement;
     all.push_back({parameters_.values(points_[at]), last.outcome, last.milliseconds, last.message});
   }
   return all;

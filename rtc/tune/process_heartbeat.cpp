@@ -1,4 +1,4 @@
-#include "rtc/tune/presence.hpp"
+#include "rtc/tune/process_heartbeat.hpp"
 
 #include "src/support/digest.hpp"
 #include "src/support/publish.hpp"
@@ -32,14 +32,15 @@ Descriptor locked_file(const std::filesystem::path& path) {
 
 } // namespace
 
-Presence::Presence(std::filesystem::path folder)
+ProcessHeartbeat::ProcessHeartbeat(std::filesystem::path folder)
     : folder_(std::move(folder)), machine_(this_machine()),
       name_(fmt::format("{}-{}-{:08x}", machine_, ::getpid(), std::random_device{}())),
-      heartbeat_(locked_file(folder_ / name_)) {}
+      file_(locked_file(folder_ / name_)) {}
 
-Presence::~Presence() { ::unlink((folder_ / name_).c_str()); }
+ProcessHeartbeat::~ProcessHeartbeat() { ::unlink((folder_ / name_).c_str()); }
 
-Presence::State Presence::state_of(const std::string& other, std::chrono::seconds longest_silence) const {
+ProcessHeartbeat::State ProcessHeartbeat::state_of(const std::string& other,
+                                                   std::chrono::seconds longest_silence) const {
   const Descriptor file(::open((folder_ / other).c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return errno == ENOENT ? State::gone : State::alive;
   bool locked = false;
@@ -48,8 +49,8 @@ Presence::State Presence::state_of(const std::string& other, std::chrono::second
     locked = errno == EWOULDBLOCK;
   }
   // Both times come from the file server, so the machines' clocks need not agree.
-  heartbeat();
-  const auto mine = heartbeat_.last();
+  beat();
+  const auto mine = file_.last();
   const auto theirs = Heartbeat::last_at(folder_ / other);
   if (!mine || !theirs || mine->time - theirs->time <= longest_silence) return State::alive;
   return locked ? State::stuck : State::gone;

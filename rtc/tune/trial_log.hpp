@@ -10,10 +10,10 @@
 namespace kiln::tuning {
 
 /// The state of a search over all its processes: the journal, a `Search` kept in step with it, and the budget.
-class Ledger {
+class TrialLog {
 public:
-  Ledger(const SettingsSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
-         bool has_own_check = false);
+  TrialLog(const SettingsSpace& parameters, const TuneOptions& options, const std::filesystem::path& folder,
+           bool has_own_check = false);
 
   [[nodiscard]] const Journal& journal() const { return journal_; }
   /// Empty for the current values, and for a final.

@@ -7,7 +7,7 @@
 namespace kiln::tuning {
 
 /// A file that tells the other processes of a search that this one is at work.
-class Presence {
+class ProcessHeartbeat {
 public:
   enum class State {
     alive,
@@ -16,13 +16,13 @@ public:
   };
 
   /// Throws Error if the folder cannot be written.
-  explicit Presence(std::filesystem::path folder);
-  Presence(const Presence&) = delete;
-  Presence& operator=(const Presence&) = delete;
-  ~Presence();
+  explicit ProcessHeartbeat(std::filesystem::path folder);
+  ProcessHeartbeat(const ProcessHeartbeat&) = delete;
+  ProcessHeartbeat& operator=(const ProcessHeartbeat&) = delete;
+  ~ProcessHeartbeat();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  void heartbeat() const { heartbeat_.beat(); }
+  void beat() const { file_.beat(); }
   /// A death on this machine shows at once; one elsewhere after `longest_silence` without a heartbeat.
   [[nodiscard]] State state_of(const std::string& other, std::chrono::seconds longest_silence) const;
 
@@ -30,7 +30,7 @@ private:
   std::filesystem::path folder_;
   std::string machine_;
   std::string name_;
-  Heartbeat heartbeat_;
+  Heartbeat file_;
 };
 
 } // namespace kiln::tuning

@@ -1,4 +1,4 @@
-#include "tools/launcher/questions.hpp"
+#include "tools/launcher/probe_compiles.hpp"
 
 #include "rtc/toolchain/inputs.hpp"
 #include "rtc/toolchain/programs.hpp"
@@ -15,7 +15,7 @@ namespace {
 
 using rtc::append;
 
-std::string answer_to(Arguments arguments) {
+std::string output_of(Arguments arguments) {
   Arguments variables{"LC_ALL=C"};
   std::ranges::copy_if(whole_environment(), std::back_inserter(variables),
                        [](const std::string& variable) { return !variable.starts_with("LC_ALL="); });
@@ -78,11 +78,10 @@ std::vector<Arguments> passes_of(const Command& command, const std::vector<Targe
   return passes;
 }
 
-std::string ask_about(const Command& command, const Arguments& pass, const Arguments& question) {
+std::string probe_compile(const Command& command, const Arguments& pass, const Arguments& flags) {
   Arguments arguments = compiler_of(command);
-  for (const Arguments& part : {command.flags, pass, question, Arguments{"-w", command.source}})
-    append(arguments, part);
-  return answer_to(arguments);
+  for (const Arguments& part : {command.flags, pass, flags, Arguments{"-w", command.source}}) append(arguments, part);
+  return output_of(arguments);
 }
 
 std::string as_folder(const std::string& path) { return rtc::real_path(path) / ""; }
@@ -97,7 +96,7 @@ std::set<std::string> usual_folders(const Command& command, const Arguments& pas
   std::ranges::copy_if(command.flags, std::back_inserter(plain.flags), [](const std::string& flag) {
     return has_any(split(flag, '=').front(), {"--sysroot", "--gcc-", "-stdlib", "--rocm-", "--hip-"}) && has(flag, "=");
   });
-  const rtc::VerboseLog log(ask_about(plain, pass, {"-M", command.for_the_host("-v")}));
+  const rtc::VerboseLog log(probe_compile(plain, pass, {"-M", command.for_the_host("-v")}));
   std::set<std::string> folders;
   std::ranges::transform(log.folders, std::inserter(folders, folders.end()), as_folder);
   return folders;
@@ -111,7 +110,7 @@ Targets targets_of(const Line& line, const std::string& source) {
   append(arguments, line.words_of({Role::flag, Role::target}));
   if (!line.value_of({"-dc", "--device-c", "-dw", "--device-w"})) arguments.emplace_back("-c");
   arguments.push_back(source);
-  const std::string steps = answer_to(arguments);
+  const std::string steps = output_of(arguments);
   Targets targets = line.is_nvcc ? targets_of_nvcc(steps) : targets_of_clang(steps);
   if (line.value_of({"-dlto", "--dlink-time-opt"})) targets.for_their_ir.clear();
   if (targets.all.empty()) targets.architectures.clear();
@@ -150,7 +149,7 @@ Headers headers_of(const Command& command, const std::vector<Target>& targets) {
   std::set<std::string> folders;
   for (const Arguments& pass : passes) {
     const rtc::VerboseLog log(
-        ask_about(command, pass, {"-M", "-MF", rule, "-MT", "kiln_rule", command.for_the_host("-v")}));
+        probe_compile(command, pass, {"-M", "-MF", rule, "-MT", "kiln_rule", command.for_the_host("-v")}));
     files.merge(rtc::files_in_rule(read_file(rule).value_or(""), command.folder));
     for (const std::string& folder : log.folders)
       if (!usual.contains(as_folder(folder))) folders.insert(folder);
@@ -177,7 +176,7 @@ Headers headers_of(const Command& command, const std::vector<Target>& targets) {
 std::string preprocessed(const Command& command, const std::vector<Target>& targets) {
   std::string text;
   for (const Arguments& pass : passes_of(command, targets))
-    text += ask_about(command, pass, {"-E", command.for_the_host("-dD")});
+    text += probe_compile(command, pass, {"-E", command.for_the_host("-dD")});
   return text;
 }
 
