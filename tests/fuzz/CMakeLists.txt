@@ -3,7 +3,7 @@ add_library(fuzz_harnesses OBJECT ${matrix}/csr.cpp ${matrix}/lines.cpp ${matrix
 kiln_sources(fuzz_harnesses parsers)
 get_target_property(harness_files fuzz_harnesses SOURCES)
 set_source_files_properties(${harness_files} PROPERTIES UNITY_GROUP tests_fuzz)
-target_link_libraries(fuzz_harnesses PUBLIC kiln_import kiln_application)
+target_link_libraries(fuzz_harnesses PUBLIC kiln_import kiln_replay kiln_application)
 
 kiln_add_tests(fuzz replay)
 target_link_libraries(test_fuzz PRIVATE fuzz_harnesses)

@@ -3,11 +3,11 @@
 #include "rtc/selftest/report/formats.hpp"
 #include "rtc/toolchain/source_set.hpp"
 #include "rtc/tune/journal.hpp"
-#include "rtc/tune/replay.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/wire.hpp"
 #include "tests/fuzz/parsers/harness.hpp"
+#include "tools/replay/recorded_space.hpp"
 
 namespace kiln::fuzz {
 

@@ -1,6 +1,5 @@
 #include "rtc/tune/output/report.hpp"
 #include "rtc/tune/output/text.hpp"
-#include "rtc/tune/replay.hpp"
 #include "src/source/destination.hpp"
 #include "src/support/input.hpp"
 #include "src/support/publish.hpp"
@@ -8,6 +7,7 @@
 #include "src/support/text.hpp"
 #include "tools/kiln/command.hpp"
 #include "tools/kiln/tune/supervisor.hpp"
+#include "tools/replay/recorded_space.hpp"
 
 #include <fmt/format.h>
 #include <zlib.h>

@@ -1,4 +1,4 @@
-#include "rtc/tune/replay.hpp"
+#include "tools/replay/recorded_space.hpp"
 
 #include "rtc/tune/search/search.hpp"
 #include "src/support/text.hpp"

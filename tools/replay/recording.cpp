@@ -1,4 +1,4 @@
-#include "rtc/tune/recording.hpp"
+#include "tools/replay/recording.hpp"
 
 #include "src/json/limits.hpp"
 #include "src/support/text.hpp"

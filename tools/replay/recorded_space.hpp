@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rtc/tune/recording.hpp"
 #include "rtc/tune/search/objective.hpp"
 #include "rtc/tune/search/space.hpp"
+#include "tools/replay/recording.hpp"
 
 #include <kiln/tune.hpp>
 
