@@ -1,9 +1,8 @@
 #include "src/support/places.hpp"
 
+#include "src/support/process.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
-
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -18,12 +17,8 @@ fs::path working_folder() {
 }
 
 struct Start {
-  Start() {
-    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) variables.emplace_back(*entry);
-  }
-
   fs::path folder = working_folder();
-  std::vector<std::string> variables;
+  std::vector<std::string> variables = whole_environment();
 };
 
 const Start& start() {

@@ -141,6 +141,12 @@ std::string describe_status(int status) {
   return "signal " + std::to_string(WTERMSIG(status)) + " (" + ::strsignal(WTERMSIG(status)) + ")";
 }
 
+std::vector<std::string> whole_environment() {
+  std::vector<std::string> variables;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  return variables;
+}
+
 std::vector<std::string> compiler_environment() {
   // The vendors' own caches would hide what kiln needs from a compile, and are not keyed by all that it reads.
   std::vector<std::string> variables{"LC_ALL=C", "AMD_COMGR_CACHE=0", "CUDA_CACHE_DISABLE=1"};

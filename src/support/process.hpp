@@ -50,6 +50,8 @@ struct Finished {
 /// "exit code 1", "signal 11 (Segmentation fault)".
 [[nodiscard]] std::string describe_status(int status);
 
+/// All of this process's variables, as NAME=VALUE.
+[[nodiscard]] std::vector<std::string> whole_environment();
 /// The few variables that a compiler may see. None of them adds a flag or a header folder.
 [[nodiscard]] std::vector<std::string> compiler_environment();
 

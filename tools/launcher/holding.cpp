@@ -2,6 +2,7 @@
 
 #include "rtc/toolchain/programs.hpp"
 #include "src/params/kernel_key.hpp"
+#include "src/support/process.hpp"
 #include "src/support/publish.hpp"
 #include "src/support/text.hpp"
 

@@ -5,6 +5,7 @@
 #include "src/source/lexer.hpp"
 #include "src/support/command_line.hpp"
 #include "src/support/places.hpp"
+#include "src/support/process.hpp"
 #include "src/support/text.hpp"
 
 #include <unistd.h>
@@ -192,11 +193,5 @@ std::optional<std::string> Line::value_of(std::initializer_list<std::string_view
 }
 
 std::optional<std::string> Line::output() const { return value_of({"-o", "--output", "--output-file"}); }
-
-Arguments whole_environment() {
-  Arguments variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
-  return variables;
-}
 
 } // namespace kiln::launcher

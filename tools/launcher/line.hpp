@@ -42,7 +42,4 @@ struct Line {
 
 using Role = Line::Item::Role;
 
-/// All of this process's.
-[[nodiscard]] Arguments whole_environment();
-
 } // namespace kiln::launcher

@@ -3,6 +3,7 @@
 #include "rtc/toolchain/inputs.hpp"
 #include "rtc/toolchain/programs.hpp"
 #include "src/support/command_line.hpp"
+#include "src/support/process.hpp"
 #include "src/support/text.hpp"
 
 #include <fcntl.h>

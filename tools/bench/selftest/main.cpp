@@ -19,7 +19,7 @@ std::string selftest_report(const fs::path& defaults, const fs::path& folder) {
                                    folder / "cache", "--out", folder / "report.json"}};
   for (const char* target : {"sm_75", "sm_80", "sm_90", "sm_120", "gfx906", "gfx90a", "gfx942", "gfx1100", "cpu"})
     command.arguments.insert(command.arguments.end(), {"--target", target});
-  for (char** entry = environ; *entry != nullptr; ++entry) command.environment.emplace_back(*entry);
+  command.environment = whole_environment();
   const Descriptor discard(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   const int status = Child(command, {-1, discard.get(), STDERR_FILENO}).wait().value();
   if (WIFEXITED(status) && WEXITSTATUS(status) == 3)

@@ -45,9 +45,8 @@ std::string find_executable(const std::string& name) {
 
 Invocation application_command(const Supervision& supervision) {
   // A group of its own, so that a hung application goes together with any script that started it.
-  Invocation command{.arguments = supervision.command, .own_group = true};
+  Invocation command{.arguments = supervision.command, .environment = whole_environment(), .own_group = true};
   command.arguments.front() = find_executable(command.arguments.front());
-  for (char** variable = environ; *variable != nullptr; ++variable) command.environment.emplace_back(*variable);
   return command;
 }
 
