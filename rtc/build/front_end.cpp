@@ -141,7 +141,7 @@ Ir FrontEnd::run_once(const Attempt& attempt, std::string_view ending) {
   const cache::LibraryReads reads(written.source,
                                   unit_->is_full() || unit_->view.settings.target().backend() == Backend::cpu,
                                   unit_->closure->has_computed_includes);
-  const std::optional<std::string> strays = reads.stamp_of_strays();
+  const std::optional<std::string> strays = reads.stat_signature_of_strays();
   if (const auto end = attempt.may_use_prefix && prefixes_ != nullptr && strays ? prefixes_->end_for(*unit_, written)
                                                                                 : std::nullopt) {
     SourceSet rest = written.source;

@@ -13,12 +13,12 @@ namespace {
 constexpr std::ptrdiff_t server_weight = 200'000;
 
 /// The compilers do not look whether the files in a precompiled header have changed.
-Digest stamp_of(const Toolchain& toolchain) {
+Digest stat_signature_of(const Toolchain& toolchain) {
   const auto code = cache::Snapshot::of_files(toolchain.files);
   const auto headers = cache::Snapshot::of_folders(toolchain.header_dirs);
-  const Digest stamp = code.stamp().then(headers.stamp()).then(toolchain.traits);
-  if (code.settled() && headers.settled()) return stamp;
-  return stamp.then(std::to_string(std::chrono::steady_clock::now().time_since_epoch().count()));
+  const Digest signature = code.stat_signature().then(headers.stat_signature()).then(toolchain.traits);
+  if (code.settled() && headers.settled()) return signature;
+  return signature.then(std::to_string(std::chrono::steady_clock::now().time_since_epoch().count()));
 }
 
 struct Candidate {
@@ -41,7 +41,7 @@ Prefixes::Prefixes(const std::vector<const Unit*>& units, const Toolchain& toolc
     for (const PrefixEnd& end : ends[at])
       if (std::cmp_greater(end.weight, server_weight))
         candidates.try_emplace(end.id, Candidate{end}).first->second.units.push_back(units[at]);
-  if (!candidates.empty()) compiler_ = stamp_of(toolchain);
+  if (!candidates.empty()) compiler_ = stat_signature_of(toolchain);
   std::erase_if(candidates, [&](const auto& each) { return state_of(each.second.end) == ForkServer::State::useless; });
 
   const auto gain = [&](const std::pair<const Digest, Candidate>& each) {

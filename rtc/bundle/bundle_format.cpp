@@ -177,17 +177,17 @@ std::string encode_bundle(std::vector<std::string> records) {
   records.erase(copies.begin(), copies.end());
   std::string content;
   for (const std::string& record : records) content += record;
-  return bundle_envelope.seal(content);
+  return bundle_header.prepend_to(content);
 }
 
 std::vector<BundleRecord> decode_bundle(std::string_view bytes, const std::string& bundle) {
-  const Envelope::Opened opened = bundle_envelope.open(bytes);
-  if (opened.state == Envelope::State::foreign)
+  const FileHeader::Opened opened = bundle_header.open(bytes);
+  if (opened.state == FileHeader::State::foreign)
     throw bad_bundle(bundle, "this is not a kiln bundle; `kiln build --bundle` makes one");
-  if (opened.state == Envelope::State::damaged) throw damaged_bundle(bundle);
-  if (opened.state == Envelope::State::other_format)
+  if (opened.state == FileHeader::State::damaged) throw damaged_bundle(bundle);
+  if (opened.state == FileHeader::State::other_format)
     throw bad_bundle(bundle, "this bundle has format " + std::to_string(opened.format) +
-                                 ", and this kiln reads format " + std::to_string(bundle_envelope.format) +
+                                 ", and this kiln reads format " + std::to_string(bundle_header.format) +
                                  "; it needs a newer kiln");
   std::vector<BundleRecord> records;
   try {

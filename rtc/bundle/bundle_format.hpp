@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/cache/envelope.hpp"
+#include "rtc/cache/file_header.hpp"
 #include "rtc/plan/cache_key.hpp"
 #include "rtc/toolchain/products.hpp"
 
@@ -8,7 +8,7 @@
 // two JSON sections, and any other change needs a new format number and a reader for this one.
 namespace kiln::rtc::cache {
 
-inline constexpr Envelope bundle_envelope{"KILNBNDL", 1};
+inline constexpr FileHeader bundle_header{"KILNBNDL", 1};
 
 /// What a binary was made from.
 struct Origin {

@@ -1,8 +1,8 @@
 #include "rtc/cache/cache.hpp"
 
-#include "rtc/cache/claims.hpp"
 #include "rtc/cache/difference.hpp"
 #include "rtc/cache/entry.hpp"
+#include "rtc/cache/lock_files.hpp"
 #include "rtc/cache/snapshot.hpp"
 #include "rtc/cache/upkeep.hpp"
 #include "src/support/build_info.hpp"
@@ -21,8 +21,8 @@ namespace cache {
 struct Observed {
   Toolchain toolchain{};
   FileTime when = std::chrono::system_clock::now();
-  Digest code_stamp{};
-  Digest headers_stamp{};
+  Digest code_signature{};
+  Digest headers_signature{};
 
   std::mutex mutex{};
   std::map<Digest, Digest> dependencies{}; ///< From a list of paths to their content.
@@ -35,7 +35,7 @@ namespace {
 Digest family_of(const CacheKey& key) { return Digest::of(key.label); }
 
 Digest entry_key(const CacheKey& key, const ToolchainIdentity& toolchain) {
-  return Digest{.low = entry_envelope.format}
+  return Digest{.low = entry_header.format}
       .then(key.digest)
       .then(key.generated)
       .then(toolchain.code)
@@ -57,8 +57,9 @@ std::vector<KeyField> all_fields(const CacheKey& key, const ToolchainIdentity& t
 
 /// Whether the toolchain is still as it was when the key was made.
 bool unchanged(const Observed& observed, bool with_headers) {
-  return Snapshot::of_files(observed.toolchain.files).stamp() == observed.code_stamp &&
-         (!with_headers || Snapshot::of_folders(observed.toolchain.header_dirs).stamp() == observed.headers_stamp);
+  return Snapshot::of_files(observed.toolchain.files).stat_signature() == observed.code_signature &&
+         (!with_headers ||
+          Snapshot::of_folders(observed.toolchain.header_dirs).stat_signature() == observed.headers_signature);
 }
 
 } // namespace
@@ -80,8 +81,8 @@ struct Cache::State {
   bool explain_misses = false;
   std::vector<Folder> searched; ///< The site's, then `own`.
   const Folder* own = nullptr;
-  std::optional<cache::SizeTally> tally;
-  std::shared_ptr<cache::Claims> claims;
+  std::optional<cache::SizeCounter> counter;
+  std::shared_ptr<cache::LockFiles> locks;
 
   std::atomic<FileTime> last_store = FileTime::max(); ///< By anyone, as of the last `identify`.
   std::atomic<bool> writable = true;                  ///< The last store worked.
@@ -135,27 +136,35 @@ struct Cache::State {
 
   void keep(const Entry& entry) {
     const std::string bytes = entry.encode();
-    if (own != nullptr && own->publish(std::string(entry.name), bytes) == 0) tally->add(bytes.size());
+    if (own != nullptr && own->publish(std::string(entry.name), bytes) == 0) counter->add(bytes.size());
   }
 
-  /// A hash of the files' content, remembered under their stamp.
+  /// A hash of the files' content, remembered under their stat signature.
   Digest content_of(const Snapshot& snapshot) {
-    const std::string name = file_name(cache::Kind::hash, snapshot.stamp());
+    const std::string name = file_name(cache::Kind::hash, snapshot.stat_signature());
     if (const auto known = recall(name)) return known->first;
-    // Should a file change while it is read, its old stamp never comes back, and this hash is never asked for.
+    // Should a file change while it is read, its old stat signature never comes back, and this hash is never asked for.
     const Digest content = snapshot.hash_content();
     if (snapshot.settled()) keep({.name = name, .files = content});
     return content;
   }
 
-  Digest dependencies_now(const std::vector<std::string>& paths, cache::Observed* observed) {
-    if (paths.empty()) return {};
-    if (observed == nullptr) return content_of(Snapshot::of_files(paths));
+  /// `look()`, once for each list in a compile.
+  template <class T>
+  static T once_for(const std::vector<std::string>& paths, cache::Observed* observed,
+                    std::map<Digest, T> cache::Observed::* answers, const auto& look) {
+    if (observed == nullptr) return look();
     const Digest list = Digest::of(wire::pack(paths));
     const std::lock_guard lock(observed->mutex);
-    const auto known = observed->dependencies.find(list);
-    if (known != observed->dependencies.end()) return known->second;
-    return observed->dependencies[list] = content_of(Snapshot::of_files(paths));
+    std::map<Digest, T>& known = observed->*answers;
+    if (!known.contains(list)) known.emplace(list, look());
+    return known[list];
+  }
+
+  Digest dependencies_now(const std::vector<std::string>& paths, cache::Observed* observed) {
+    if (paths.empty()) return {};
+    return once_for(paths, observed, &cache::Observed::dependencies,
+                    [&] { return content_of(Snapshot::of_files(paths)); });
   }
 
   Digest files_now(const Inputs& inputs, cache::Observed* observed) {
@@ -164,15 +173,9 @@ struct Cache::State {
   }
 
   static bool none_exists(const std::vector<std::string>& paths, cache::Observed* observed) {
-    const auto look = [&] {
-      return std::ranges::none_of(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) == 0; });
-    };
-    if (paths.empty() || observed == nullptr) return look();
-    const Digest list = Digest::of(wire::pack(paths));
-    const std::lock_guard lock(observed->mutex);
-    const auto known = observed->absent.find(list);
-    if (known != observed->absent.end()) return known->second;
-    return observed->absent.emplace(list, look()).first->second;
+    const auto exists = [](const std::string& path) { return ::access(path.c_str(), F_OK) == 0; };
+    return paths.empty() ||
+           once_for(paths, observed, &cache::Observed::absent, [&] { return std::ranges::none_of(paths, exists); });
   }
 
   std::optional<Product> find_in(const Folder& folder, const std::string& name, cache::Observed* observed) {
@@ -233,8 +236,8 @@ Cache::Cache(const CacheOptions& options, NoticeHandler on_notice) : state_(std:
   if (const std::optional<Folder> folder = state.usable_folder(options)) {
     folder->make_private();
     state.own = &state.searched.emplace_back(*folder);
-    state.tally.emplace(*folder, state.usable_limit(options));
-    state.claims = std::make_shared<cache::Claims>(*folder);
+    state.counter.emplace(*folder, state.usable_limit(options));
+    state.locks = std::make_shared<cache::LockFiles>(*folder);
   }
 }
 
@@ -242,16 +245,16 @@ Cache::~Cache() = default;
 
 ToolchainIdentity Cache::identify(const Toolchain& toolchain, bool with_headers) {
   if (state_->searched.empty()) return {};
-  if (state_->tally) state_->last_store = state_->tally->last_store();
+  if (state_->counter) state_->last_store = state_->counter->last_store();
   ToolchainIdentity identity{.observed = std::make_shared<cache::Observed>()};
   identity.observed->toolchain = toolchain;
 
   const Snapshot code = Snapshot::of_files(toolchain.files);
-  identity.observed->code_stamp = code.stamp();
+  identity.observed->code_signature = code.stat_signature();
   identity.code = state_->content_of(code).then(toolchain.traits);
   if (with_headers) {
     const Snapshot headers = Snapshot::of_folders(toolchain.header_dirs);
-    identity.observed->headers_stamp = headers.stamp();
+    identity.observed->headers_signature = headers.stat_signature();
     identity.headers = state_->content_of(headers);
   }
   return identity;
@@ -266,8 +269,8 @@ std::optional<Product> Cache::find(const CacheKey& key, const ToolchainIdentity&
 
 std::unique_ptr<CacheLock> Cache::try_lock(const CacheKey& key, const ToolchainIdentity& toolchain) {
   // Where results cannot be stored, waiting for another would only make all compile in turn.
-  if (!state_->claims || !state_->writable) return std::make_unique<CacheLock>();
-  return state_->claims->try_lock(cache::entry_key(key, toolchain));
+  if (!state_->locks || !state_->writable) return std::make_unique<CacheLock>();
+  return state_->locks->try_lock(cache::entry_key(key, toolchain));
 }
 
 void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product) {
@@ -286,9 +289,10 @@ void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const
   const std::string name = cache::entry_name(key, toolchain);
   const std::string bytes =
       Entry{name, files, wire::pack(cache::all_fields(key, toolchain)), wire::pack(product)}.encode();
-  if (!state.tally->fits(bytes.size())) {
+  if (!state.counter->fits(bytes.size())) {
     state.notify({.message = "a binary of " + cache::size_text(bytes.size()) +
-                             " is not cached, because the cache's limit is " + cache::size_text(state.tally->limit())},
+                             " is not cached, because the cache's limit is " +
+                             cache::size_text(state.counter->limit())},
                  State::Trouble::size);
     return;
   }
@@ -300,7 +304,7 @@ void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const
                  State::Trouble::folder);
     return;
   }
-  state.tally->add(bytes.size());
+  state.counter->add(bytes.size());
   state.remember(name, product);
 }
 

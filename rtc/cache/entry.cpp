@@ -5,12 +5,12 @@
 namespace kiln::rtc::cache {
 
 std::string Entry::encode() const {
-  return entry_envelope.seal(wire::pack(name, files.high, files.low, fields, output));
+  return entry_header.prepend_to(wire::pack(name, files.high, files.low, fields, output));
 }
 
 std::optional<Entry> Entry::decode(std::string_view bytes, std::string_view name) {
-  const Envelope::Opened opened = entry_envelope.open(bytes);
-  if (opened.state != Envelope::State::intact) return std::nullopt;
+  const FileHeader::Opened opened = entry_header.open(bytes);
+  if (opened.state != FileHeader::State::intact) return std::nullopt;
   try {
     Entry entry{};
     wire::Reader(opened.content)(entry.name, entry.files.high, entry.files.low, entry.fields, entry.output);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rtc/cache/envelope.hpp"
+#include "rtc/cache/file_header.hpp"
 
 #include <optional>
 
@@ -19,6 +19,6 @@ struct Entry {
   [[nodiscard]] static std::optional<Entry> decode(std::string_view bytes, std::string_view name);
 };
 
-inline constexpr Envelope entry_envelope{"KILNENTR", 1};
+inline constexpr FileHeader entry_header{"KILNENTR", 1};
 
 } // namespace kiln::rtc::cache

@@ -137,9 +137,9 @@ Descriptor Folder::create(std::string_view name, int flags) const {
 
 int Folder::publish(std::string_view name, std::string_view bytes) const {
   if (!within_file_size_limit(bytes.size())) return EFBIG;
-  const std::string draft = file_name(Kind::draft, random_key());
-  Descriptor file = create(draft, O_EXCL);
-  return file ? kiln::publish(std::move(file), path_of(draft), path_of(name), bytes, IfThere::replace) : errno;
+  const std::string temporary = file_name(Kind::temporary, random_key());
+  Descriptor file = create(temporary, O_EXCL);
+  return file ? kiln::publish(std::move(file), path_of(temporary), path_of(name), bytes, IfThere::replace) : errno;
 }
 
 bool Folder::remove(std::string_view name) const { return ::unlink(path_of(name).c_str()) == 0 || errno == ENOENT; }

@@ -11,7 +11,7 @@
 namespace kiln::rtc::cache {
 
 /// The files that kiln keeps in a cache folder. It never reads or deletes any other.
-enum class Kind { entry, hash, claim, draft };
+enum class Kind { entry, hash, lock, temporary };
 
 /// `<32 hex digits>[-<hex digits>].kiln-<kind>`
 [[nodiscard]] std::string file_name(Kind kind, const Digest& key, std::string_view suffix = {});

@@ -1,6 +1,6 @@
 #include "rtc/cache/libraries.hpp"
 
-#include "src/source/outside.hpp"
+#include "src/source/system_headers.hpp"
 #include "src/support/text.hpp"
 
 #include <algorithm>
@@ -22,7 +22,7 @@ Snapshot files_named(const std::string& name, const std::vector<std::string>& fo
 LibraryReads::LibraryReads(const SourceSet& source, bool compiler_lists_them, bool has_computed_includes)
     : folders_(source.system_dirs) {
   if (folders_.empty() || compiler_lists_them) return;
-  source::OutsideHeaders headers(folders_);
+  source::SystemHeaders headers(folders_);
   headers.read_text(macros_in(source.codegen.options), true);
   for (const SourceFile& file : source.headers) headers.read_text(file.text, true);
   headers.read_text(source.text, true);
@@ -40,11 +40,11 @@ LibraryReads::LibraryReads(const SourceSet& source, bool compiler_lists_them, bo
   std::ranges::copy_if(headers.absent(), std::back_inserter(strays_.absent), is_stray);
 }
 
-std::optional<std::string> LibraryReads::stamp_of_strays() const {
+std::optional<std::string> LibraryReads::stat_signature_of_strays() const {
   if (strays_.headers.empty() && strays_.absent.empty()) return "";
   const Snapshot found = Snapshot::of_files(strays_.headers);
   if (!found.settled()) return std::nullopt;
-  return found.stamp().hex();
+  return found.stat_signature().hex();
 }
 
 std::vector<source::LibraryHeader> LibraryReads::complete(Inputs& inputs) const {

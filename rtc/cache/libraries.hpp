@@ -15,7 +15,7 @@ public:
 
   /// Of the files that it reaches from the folders by `..` or a full path, which no key covers. Empty if there are
   /// none; nothing if one has only just changed.
-  [[nodiscard]] std::optional<std::string> stamp_of_strays() const;
+  [[nodiscard]] std::optional<std::string> stat_signature_of_strays() const;
   /// Adds those files to a product's inputs, and gives all the libraries' headers that it was made from.
   [[nodiscard]] std::vector<source::LibraryHeader> complete(Inputs& inputs) const;
 

@@ -92,12 +92,12 @@ std::vector<std::string> Snapshot::paths() const {
   return all;
 }
 
-Digest Snapshot::stamp() const {
-  wire::Writer stamp;
+Digest Snapshot::stat_signature() const {
+  wire::Writer signature;
   for (const File& file : files_)
-    stamp(file.path, file.name, file.inode, file.size, file.changed.time_since_epoch().count(),
-          file.modified.time_since_epoch().count());
-  return Digest::of(stamp.take());
+    signature(file.path, file.name, file.inode, file.size, file.changed.time_since_epoch().count(),
+              file.modified.time_since_epoch().count());
+  return Digest::of(signature.take());
 }
 
 Digest Snapshot::hash_content() const {
@@ -119,14 +119,14 @@ Digest Snapshot::hash_content() const {
   });
 
   Digest digest = Digest::of("content");
-  std::optional<Digest> own_stamp;
+  std::optional<Digest> own_signature;
   for (const Piece& piece : pieces) {
     if (piece.from == 0) digest = digest.then(piece.file->name);
     if (piece.digest || piece.file->inode == 0) {
       digest = digest.then(piece.digest.value_or(Digest::of("missing")));
     } else { // It cannot be read, so any sign of a change has to count as one.
-      if (!own_stamp) own_stamp = stamp();
-      digest = digest.then(*own_stamp);
+      if (!own_signature) own_signature = stat_signature();
+      digest = digest.then(*own_signature);
     }
   }
   return digest;

@@ -14,13 +14,14 @@ public:
 
   [[nodiscard]] std::vector<std::string> paths() const;
   /// Of each file's path, inode, size and times.
-  [[nodiscard]] Digest stamp() const;
+  [[nodiscard]] Digest stat_signature() const;
   /// Reads them all, on several threads if they are large. Bundles store this hash, so it stays as it is.
   [[nodiscard]] Digest hash_content() const;
 
   /// A missing file counts as changed.
   [[nodiscard]] bool changed_after(FileTime time) const;
-  /// Whether any later change must give another stamp. One within the same tick of the file system's clock does not.
+  /// Whether any later change must give another stat signature. One within the same tick of the file system's clock
+  /// does not.
   [[nodiscard]] bool settled() const noexcept { return settled_; }
 
 private:

@@ -1,7 +1,7 @@
 #include "rtc/cache/upkeep.hpp"
 
-#include "rtc/cache/claims.hpp"
 #include "rtc/cache/entry.hpp"
+#include "rtc/cache/lock_files.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@
 namespace kiln::rtc::cache {
 namespace {
 
-constexpr std::string_view tally_name = "usage.kiln-ledger";
+constexpr std::string_view counter_name = "usage.kiln-ledger";
 constexpr std::chrono::minutes litter_age(10);
 
 struct Listed {
@@ -35,17 +35,17 @@ std::vector<Listed> list_files(const Folder& folder) {
   return files;
 }
 
-bool is_transient(const Listed& file) { return file.kind == Kind::claim || file.kind == Kind::draft; }
+bool is_transient(const Listed& file) { return file.kind == Kind::lock || file.kind == Kind::temporary; }
 
 bool is_litter(const Folder& folder, const Listed& file) {
   if (file.used + litter_age < std::chrono::system_clock::now()) return true;
-  const std::optional<StoredFile> claim = file.kind == Kind::claim ? folder.read(file.name) : std::nullopt;
-  return claim && holder_is_dead(claim->bytes);
+  const std::optional<StoredFile> lock_file = file.kind == Kind::lock ? folder.read(file.name) : std::nullopt;
+  return lock_file && holder_is_dead(lock_file->bytes);
 }
 
-void count(Tally& tally, const Listed& file) {
-  tally.entries += file.kind == Kind::entry ? 1 : 0;
-  tally.bytes += file.bytes;
+void count(Usage& usage, const Listed& file) {
+  usage.entries += file.kind == Kind::entry ? 1 : 0;
+  usage.bytes += file.bytes;
 }
 
 std::uint64_t length_of(const Descriptor& file) {
@@ -55,8 +55,9 @@ std::uint64_t length_of(const Descriptor& file) {
 
 /// If more than `limit` bytes are stored, removes files until `target` remain.
 Swept sweep(const Folder& folder, std::uint64_t limit, std::uint64_t target) {
-  const Descriptor tally(::open(folder.path_of(tally_name).c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  const std::uint64_t counted_before = length_of(tally);
+  const Descriptor counter(
+      ::open(folder.path_of(counter_name).c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const std::uint64_t counted_before = length_of(counter);
   const std::vector<Listed> files = list_files(folder);
   std::uint64_t left = 0;
   for (const Listed& file : files) left += is_transient(file) ? 0 : file.bytes;
@@ -74,18 +75,18 @@ Swept sweep(const Folder& folder, std::uint64_t limit, std::uint64_t target) {
     if (!is_transient(file)) count(swept.kept, file);
   }
   // What others stored meanwhile may count twice, which only brings the next sweep forward.
-  const std::uint64_t total = blocks_for(left) + std::max(length_of(tally), counted_before) - counted_before;
-  if (tally && within_file_size_limit(total)) std::ignore = ::ftruncate(tally.get(), static_cast<off_t>(total));
+  const std::uint64_t total = blocks_for(left) + std::max(length_of(counter), counted_before) - counted_before;
+  if (counter && within_file_size_limit(total)) std::ignore = ::ftruncate(counter.get(), static_cast<off_t>(total));
   return swept;
 }
 
 } // namespace
 
-Tally measure(const Folder& folder) {
-  Tally tally;
+Usage measure(const Folder& folder) {
+  Usage usage;
   for (const Listed& file : list_files(folder))
-    if (!is_transient(file)) count(tally, file);
-  return tally;
+    if (!is_transient(file)) count(usage, file);
+  return usage;
 }
 
 Verified verify(const Folder& folder) {
@@ -97,7 +98,7 @@ Verified verify(const Folder& folder) {
       if (::access(folder.path_of(listed.name).c_str(), F_OK) == 0) verified.unreadable.push_back(listed.name);
     } else if (Entry::decode(file->bytes, listed.name)) {
       verified.intact += listed.kind == Kind::entry ? 1 : 0;
-    } else if (entry_envelope.open(file->bytes).state == Envelope::State::other_format) {
+    } else if (entry_header.open(file->bytes).state == FileHeader::State::other_format) {
       ++verified.other_format;
     } else {
       verified.damaged.push_back(listed.name);
@@ -110,25 +111,25 @@ Swept prune(const Folder& folder, std::uint64_t most_bytes) { return sweep(folde
 
 Swept clear(const Folder& folder) {
   Swept swept = sweep(folder, 0, 0);
-  folder.remove(tally_name);
+  folder.remove(counter_name);
   return swept;
 }
 
-FileTime SizeTally::last_store() const {
+FileTime SizeCounter::last_store() const {
   struct stat status{};
-  return ::stat(folder_.path_of(tally_name).c_str(), &status) == 0 ? file_time(status.st_mtim) : FileTime();
+  return ::stat(folder_.path_of(counter_name).c_str(), &status) == 0 ? file_time(status.st_mtim) : FileTime();
 }
 
-void SizeTally::add(std::uint64_t bytes) {
+void SizeCounter::add(std::uint64_t bytes) {
   const std::lock_guard lock(mutex_);
   const std::uint64_t blocks = blocks_for(bytes);
   if (since_sweep_) *since_sweep_ += blocks * block_size;
 
-  const Descriptor tally = folder_.create(tally_name, O_APPEND);
-  const std::uint64_t before = length_of(tally);
+  const Descriptor counter = folder_.create(counter_name, O_APPEND);
+  const std::uint64_t before = length_of(counter);
   const bool counted =
-      tally && within_file_size_limit(before + blocks) && write_all(tally.get(), std::string(blocks, '\0'));
-  // A colleague's tally may be closed to this user, who then goes by a count of their own.
+      counter && within_file_size_limit(before + blocks) && write_all(counter.get(), std::string(blocks, '\0'));
+  // A colleague's size counter may be closed to this user, who then goes by a count of their own.
   const bool due = counted && !stuck_ ? before == 0 || before + blocks > limit_ / block_size
                                       : !since_sweep_ || *since_sweep_ > limit_ - swept_size();
   if (!due) return;

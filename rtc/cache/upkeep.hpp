@@ -12,14 +12,14 @@ namespace kiln::rtc::cache {
 inline constexpr std::uint64_t block_size = 4096;
 [[nodiscard]] constexpr std::uint64_t blocks_for(std::uint64_t bytes) { return (bytes + block_size - 1) / block_size; }
 
-struct Tally {
+struct Usage {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0; ///< Of the entries and of kiln's other files.
 };
 
 struct Swept {
-  Tally kept{};
-  Tally removed{};
+  Usage kept{};
+  Usage removed{};
   std::vector<std::string> failures{}; ///< "PATH: reason"
 };
 
@@ -30,7 +30,7 @@ struct Verified {
   std::vector<std::string> unreadable{};
 };
 
-[[nodiscard]] Tally measure(const Folder& folder);
+[[nodiscard]] Usage measure(const Folder& folder);
 [[nodiscard]] Verified verify(const Folder& folder);
 /// Removes what killed processes left, then the least recently used files until at most `most_bytes` remain.
 Swept prune(const Folder& folder, std::uint64_t most_bytes);
@@ -39,9 +39,9 @@ Swept clear(const Folder& folder);
 
 /// Evicts as files are stored. Processes share a running total, so that none lists the folder until it is full:
 /// it is the length of a file to which each appends one byte for each block that it stores.
-class SizeTally {
+class SizeCounter {
 public:
-  SizeTally(Folder folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
+  SizeCounter(Folder folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
 
   [[nodiscard]] std::uint64_t limit() const noexcept { return limit_; }
   /// Whether a file of this size would outlast the sweep that it may cause.

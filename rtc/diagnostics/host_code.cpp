@@ -1,7 +1,7 @@
 #include "rtc/diagnostics/host_code.hpp"
 
 #include "rtc/diagnostics/log.hpp"
-#include "src/source/outside.hpp"
+#include "src/source/system_headers.hpp"
 #include "src/support/text.hpp"
 
 #include <fmt/format.h>
@@ -34,9 +34,9 @@ std::vector<Note> includes_to(const source::Tree& tree, const Unit& unit, const 
   if (file == nullptr && path.starts_with('/')) {
     std::vector<std::string> folders;
     for (const std::string& folder : header_dirs) folders.insert(folders.end(), {folder, folder + "/cccl"});
-    source::OutsideHeaders outside(folders);
+    source::SystemHeaders outside(folders);
     for (const std::string& name : closure.outside) outside.follow(name);
-    const auto [chain, name] = outside.way_to(path);
+    const auto [chain, name] = outside.include_chain(path);
     for (const Location& step : chain) notes.push_back({step, words});
     const auto include =
         first_include(unit, [&, &wanted = name](const auto*, const auto& header) { return header.name == wanted; });

@@ -131,7 +131,7 @@ std::string UserFiles::rewrite_include(const File& file, const Directive& direct
 }
 
 /// For a directive that asks whether headers exist.
-std::optional<std::string> UserFiles::rewrite_question(const File& file, const Directive& directive) const {
+std::optional<std::string> UserFiles::rewrite_has_include(const File& file, const Directive& directive) const {
   std::string text = directive.rest;
   if (directive.headers.empty() && directive.header_macros.empty()) {
     if (!directive.tests()) return std::nullopt;
@@ -175,7 +175,7 @@ std::optional<std::string> UserFiles::rewrite_macro(const File& file, const Dire
   if (std::string error = defines ? error_if_hiding(macro, value, "this macro") : ""; !error.empty()) return error;
   if (closure_.include_macros.contains(macro))
     return include_of(fmt::format("#{} {}\n{}", directive.keyword, directive.rest, define_aliases(macro, value)));
-  std::optional<std::string> text = rewrite_question(file, directive);
+  std::optional<std::string> text = rewrite_has_include(file, directive);
   const bool is_renamed = is_renamed_function(unit_, macro);
   if (is_renamed && !defines)
     return include_of(fmt::format("#ifdef {1}\n#undef {0}\n#undef {1}\n#endif\n", macro, own_macro(unit_, macro)));
@@ -189,7 +189,7 @@ std::optional<std::string> UserFiles::rewrite(const File& file, const Directive&
   if (directive.includes()) return rewrite_include(file, directive);
   if (directive.keyword == "embed") return "#error kiln does not follow #embed; put the data into a header";
   if (directive.keyword == "import") return "#error kiln does not follow #import; use #include and #pragma once";
-  if (directive.tests()) return rewrite_question(file, directive);
+  if (directive.tests()) return rewrite_has_include(file, directive);
   // NVRTC ignores these two, which is right only while there is no such macro.
   if (const auto parts = split(directive.rest, '"');
       directive.keyword == "pragma" && unit_.is_nvrtc() && parts.size() == 3 &&
@@ -211,7 +211,7 @@ std::vector<Edit> UserFiles::edits_for(const File& file) {
     edits.push_back({at, at, "#error kiln took this line for a comment, and did not follow it: "});
 
   const auto text_of = [&](const Directive& test) {
-    return rewrite_question(file, test).value_or("#" + test.keyword + " " + test.rest);
+    return rewrite_has_include(file, test).value_or("#" + test.keyword + " " + test.rest);
   };
   std::set<std::size_t> checked;
   for (std::size_t index = 0; index < suspects_.size(); ++index) {

@@ -34,8 +34,8 @@ private:
   [[nodiscard]] std::string define_aliases(std::string_view macro, std::string_view value) const;
   [[nodiscard]] std::string include_text(const source::File& file, int line, const source::HeaderName& header);
   [[nodiscard]] std::string rewrite_include(const source::File& file, const source::Directive& directive);
-  [[nodiscard]] std::optional<std::string> rewrite_question(const source::File& file,
-                                                            const source::Directive& directive) const;
+  [[nodiscard]] std::optional<std::string> rewrite_has_include(const source::File& file,
+                                                               const source::Directive& directive) const;
   [[nodiscard]] std::optional<std::string> rewrite_macro(const source::File& file, const source::Directive& directive);
   [[nodiscard]] std::optional<std::string> rewrite(const source::File& file, const source::Directive& directive);
   [[nodiscard]] std::string error_if_hiding(std::string_view macro, std::string_view value,

@@ -1,6 +1,6 @@
 #include "rtc/toolchain/inputs.hpp"
 
-#include "src/source/outside.hpp"
+#include "src/source/system_headers.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
@@ -36,8 +36,8 @@ bool changed_since(const std::string& path, std::chrono::system_clock::time_poin
   return ::stat(path.c_str(), &status) != 0 || status.st_ctim.tv_sec + 1 >= std::chrono::system_clock::to_time_t(time);
 }
 
-source::OutsideHeaders all_outside(const SourceSet& source, std::vector<std::string> folders) {
-  source::OutsideHeaders headers(std::move(folders));
+source::SystemHeaders all_system_headers(const SourceSet& source, std::vector<std::string> folders) {
+  source::SystemHeaders headers(std::move(folders));
   headers.read_text(macros_in(source.codegen.options), true);
   for (const SourceFile& file : source.headers) headers.read_text(file.text, true);
   headers.read_text(source.text, true);
@@ -100,7 +100,7 @@ std::set<std::string> files_in_rule(std::string_view rule, const std::string& fo
 
 std::pair<Inputs, std::string> InputWatch::read(const VerboseLog& log, const std::optional<std::string>& rule,
                                                 const std::vector<std::string>& askers) const {
-  source::OutsideHeaders headers(log.folders);
+  source::SystemHeaders headers(log.folders);
   std::set<std::string> read = files_in_rule(rule.value_or(""));
   // The source set's own headers come first in the search, so only the other names matter.
   std::set<std::string> own;
@@ -121,7 +121,7 @@ std::pair<Inputs, std::string> InputWatch::read(const VerboseLog& log, const std
 }
 
 Inputs inputs_in(const SourceSet& source, std::vector<std::string> folders) {
-  const source::OutsideHeaders headers = all_outside(source, std::move(folders));
+  const source::SystemHeaders headers = all_system_headers(source, std::move(folders));
   Inputs inputs{.absent = {headers.absent().begin(), headers.absent().end()},
                 .library = library_folders(source.codegen.toolchain)};
   for (const auto& [file, was_asked_about] : headers.found()) inputs.headers.push_back(file);
@@ -129,7 +129,7 @@ Inputs inputs_in(const SourceSet& source, std::vector<std::string> folders) {
 }
 
 std::string asked_in(const SourceSet& source, std::vector<std::string> folders) {
-  return source.reports_asked ? all_outside(source, std::move(folders)).asked() : "";
+  return source.reports_asked ? all_system_headers(source, std::move(folders)).asked() : "";
 }
 
 std::string library_folders(const Toolchain& toolchain) { return ":" + join(toolchain.header_dirs, ":"); }

@@ -14,13 +14,13 @@ Error cannot_write(const std::filesystem::path& path, int code) {
   return Error(Diagnostic{.where = {.file = path.string()}, .message = "cannot write it: " + errno_text(code)});
 }
 
-int give_name(const std::string& draft, const std::string& path, IfThere existing) {
+int give_name(const std::string& temporary, const std::string& path, IfThere existing) {
   if (existing == IfThere::keep) {
-    if (::link(draft.c_str(), path.c_str()) == 0) return 0;
+    if (::link(temporary.c_str(), path.c_str()) == 0) return 0;
     // A file system without hard links still serves one process.
     if (errno == EEXIST || ::access(path.c_str(), F_OK) == 0) return EEXIST;
   }
-  return ::rename(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
+  return ::rename(temporary.c_str(), path.c_str()) == 0 ? 0 : errno;
 }
 
 /// `old` is the file that it replaces, or null.
@@ -31,21 +31,21 @@ int publish_beside(const std::filesystem::path& path, std::string_view bytes, If
   if (!error && real.has_parent_path()) std::filesystem::create_directories(real.parent_path(), error);
   if (error) return error.value();
 
-  const std::string draft = real.string() + ".tmp" + std::to_string(std::random_device{}());
-  Descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0666);
+  const std::string temporary = real.string() + ".tmp" + std::to_string(std::random_device{}());
+  Descriptor file = open_file(temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (!file) return errno;
   if (old != nullptr) ::fchmod(file.get(), old->st_mode & 0777U);
-  return publish(std::move(file), draft, real, bytes, existing);
+  return publish(std::move(file), temporary, real, bytes, existing);
 }
 
 } // namespace
 
-int publish(Descriptor file, const std::string& draft, const std::string& path, std::string_view bytes,
+int publish(Descriptor file, const std::string& temporary, const std::string& path, std::string_view bytes,
             IfThere existing) {
   int code = write_all(file.get(), bytes) ? 0 : errno;
   if (::close(file.release()) != 0 && code == 0) code = errno; // NFS reports a full disk only here.
-  if (code == 0) code = give_name(draft, path, existing);
-  if (code != 0 || existing == IfThere::keep) ::unlink(draft.c_str());
+  if (code == 0) code = give_name(temporary, path, existing);
+  if (code != 0 || existing == IfThere::keep) ::unlink(temporary.c_str());
   return code;
 }
 

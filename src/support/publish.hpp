@@ -7,10 +7,10 @@ namespace kiln {
 
 enum class IfThere { replace, keep };
 
-/// Fills the new file `draft`, on which `file` is open, and moves it to `path`. Gives 0 or an errno, which is EEXIST if
-/// another file was kept. The draft is gone either way.
-[[nodiscard]] int publish(Descriptor file, const std::string& draft, const std::string& path, std::string_view bytes,
-                          IfThere existing);
+/// Fills the new file `temporary`, on which `file` is open, and moves it to `path`. Gives 0 or an errno, which is
+/// EEXIST if another file was kept. The temporary file is gone either way.
+[[nodiscard]] int publish(Descriptor file, const std::string& temporary, const std::string& path,
+                          std::string_view bytes, IfThere existing);
 
 /// Makes the folder and honours the umask. Throws Error.
 void write_file(const std::filesystem::path& path, std::string_view bytes);

@@ -63,7 +63,8 @@ Settings configured(const Program& program, const Target& target, const Request&
 
 /// Opens what only a compiler can name: includes that macros piece together, and the program's headers that a
 /// toolkit's include. That may depend on the target, so it asks for each that the build names, and one of each vendor.
-void fetch_includes(const Program& program, const Compiler& compiler, const Request& request, source::Tree& tree) {
+void open_computed_includes(const Program& program, const Compiler& compiler, const Request& request,
+                            source::Tree& tree) {
   std::vector<Target> targets = program.selftest_targets();
   for (const std::string& name : request.targets)
     if (std::ranges::count(targets, Target(name)) == 0) targets.emplace_back(name);
@@ -127,7 +128,7 @@ void embed(const Request& request) {
   const CompileOptions options{.worker = worker,
                                .on_notice = [](const Diagnostic& notice) { std::cerr << notice.text() << '\n'; }};
   const Compiler compiler(options);
-  fetch_includes(program, compiler, request, tree);
+  open_computed_includes(program, compiler, request, tree);
   if (!hosts.empty()) check_host_macros(program, tree, hosts);
 
   read.add(executable_path());

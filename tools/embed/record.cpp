@@ -13,15 +13,15 @@ using rtc::cache::Snapshot;
 Record::Record(std::filesystem::path file, std::string arguments)
     : file_(std::move(file)), arguments_(std::move(arguments)) {}
 
-std::string Record::stamp_of(const std::vector<std::string>& paths) const {
-  return Snapshot::of_files(paths).stamp().then(arguments_).hex();
+std::string Record::stat_signature_of(const std::vector<std::string>& paths) const {
+  return Snapshot::of_files(paths).stat_signature().then(arguments_).hex();
 }
 
-// The stamp and the paths, with a zero byte between them.
+// The stat signature and the paths, with a zero byte between them.
 bool Record::is_current() const {
   const std::string stored = read_file(file_).value_or("");
   const std::vector<std::string_view> words = split(stored, '\0');
-  return words.front() == stamp_of({words.begin() + 1, words.end()});
+  return words.front() == stat_signature_of({words.begin() + 1, words.end()});
 }
 
 void Record::store(const std::vector<std::string>& outputs) const {
@@ -32,7 +32,7 @@ void Record::store(const std::vector<std::string>& outputs) const {
     return std::filesystem::exists(path, ignored);
   });
   paths.insert(paths.end(), outputs.begin(), outputs.end());
-  paths.insert(paths.begin(), stamp_of(paths));
+  paths.insert(paths.begin(), stat_signature_of(paths));
   // A file that changed meanwhile may have been read before that.
   if (Snapshot::of_files(present).changed_after(start_)) paths.front().clear();
   write_file(file_, join(paths, std::string(1, '\0')));

@@ -21,7 +21,7 @@ public:
   void store(const std::vector<std::string>& outputs) const;
 
 private:
-  [[nodiscard]] std::string stamp_of(const std::vector<std::string>& paths) const;
+  [[nodiscard]] std::string stat_signature_of(const std::vector<std::string>& paths) const;
 
   std::filesystem::path file_;
   std::string arguments_;

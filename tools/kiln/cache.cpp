@@ -36,27 +36,27 @@ struct CacheFlags {
 
 std::string entries_text(std::uint64_t count) { return fmt::format("{} {}", count, count == 1 ? "entry" : "entries"); }
 
-std::string tally_text(const cache::Tally& tally) {
-  return entries_text(tally.entries) + " (" + cache::size_text(tally.bytes) + ")";
+std::string usage_text(const cache::Usage& usage) {
+  return entries_text(usage.entries) + " (" + cache::size_text(usage.bytes) + ")";
 }
 
 int show_cache(const CacheFlags& flags) {
   const cache::Folder folder = flags.folder();
-  const cache::Tally tally = cache::measure(folder);
+  const cache::Usage usage = cache::measure(folder);
   const std::uint64_t limit = cache::size_limit(flags.options());
   const std::string danger = folder.why_unsafe();
   std::string text = fmt::format("folder  {}{}\nholds   {}\nlimit   {}", folder.path(),
-                                 danger.empty() ? "" : " (not used, because " + danger + ")", tally_text(tally),
+                                 danger.empty() ? "" : " (not used, because " + danger + ")", usage_text(usage),
                                  cache::size_text(limit));
   auto sites = nlohmann::ordered_json::array();
   for (const cache::Folder& site : cache::site_folders(flags.options())) {
-    const cache::Tally held = cache::measure(site);
+    const cache::Usage held = cache::measure(site);
     sites.push_back({{"directory", site.path()}, {"entries", held.entries}, {"bytes", held.bytes}});
-    text += fmt::format("\nsite    {}: {}", site.path(), tally_text(held));
+    text += fmt::format("\nsite    {}: {}", site.path(), usage_text(held));
   }
   flags.report({{"directory", folder.path()},
-                {"entries", tally.entries},
-                {"bytes", tally.bytes},
+                {"entries", usage.entries},
+                {"bytes", usage.bytes},
                 {"max_bytes", limit},
                 {"usable", danger.empty()},
                 {"reason", danger},
@@ -104,7 +104,7 @@ int report_sweep(const CacheFlags& flags, const cache::Folder& folder, const cac
                 {"removed_bytes", swept.removed.bytes},
                 {"entries", swept.kept.entries},
                 {"bytes", swept.kept.bytes}},
-               fmt::format("removed {}, kept {}", tally_text(swept.removed), tally_text(swept.kept)));
+               fmt::format("removed {}, kept {}", usage_text(swept.removed), usage_text(swept.kept)));
   return swept.failures.empty() ? 0 : 1;
 }
 

@@ -145,7 +145,7 @@ Reply remembered_reply(Query& query, std::string& notices) {
   files.insert(files.end(), query.files.begin(), query.files.end());
   files.insert(files.end(), options.bundles.begin(), options.bundles.end());
   const auto snapshot = cache::Snapshot::of_files(files);
-  Digest key = snapshot.stamp().then(configuration.digest()).then(query.is_preloaded ? "preloaded" : "linked");
+  Digest key = snapshot.stat_signature().then(configuration.digest()).then(query.is_preloaded ? "preloaded" : "linked");
   key = key.then(query.defaults.bytes);
   for (const DeviceInfo& gpu : gpus.devices) key = key.then(gpu.name).then(gpu.target).then(gpu.driver);
   if (const std::optional<std::string> known = cache.noted(key)) return wire::unpack<Reply>(*known);

@@ -83,7 +83,7 @@ public:
   }
 
   [[nodiscard]] Ir front_end(const SourceSet& source) override {
-    if (source.has_prefix && stamp_of(prefix_inputs_) != prefix_stamp_)
+    if (source.has_prefix && stat_signature_of(prefix_inputs_) != prefix_signature_)
       throw Failure("error: a header has changed since the prefix was precompiled\n");
     const Toolchain& toolchain = source.codegen.toolchain;
     const Workspace workspace(toolchain);
@@ -131,7 +131,7 @@ public:
     append(prefix_inputs_, tools_in(said, log));
     const auto snapshot = cache::Snapshot::of_files(prefix_inputs_);
     append(prefix_inputs_, read.absent);
-    prefix_stamp_ = stamp_of(prefix_inputs_);
+    prefix_signature_ = stat_signature_of(prefix_inputs_);
     // Its warnings would be missing from each compile.
     if (!readable_log(log.diagnostics).empty() || !snapshot.settled() || snapshot.changed_after(start))
       throw Failure(log.diagnostics);
@@ -139,7 +139,9 @@ public:
 
 private:
   /// clang does not look whether the system's headers in a precompiled one have changed, or new ones hide them.
-  static Digest stamp_of(const std::vector<std::string>& files) { return cache::Snapshot::of_files(files).stamp(); }
+  static Digest stat_signature_of(const std::vector<std::string>& files) {
+    return cache::Snapshot::of_files(files).stat_signature();
+  }
 
   static std::string required_name(const Toolchain& toolchain, std::string_view said) {
     std::string found = name_in(said);
@@ -219,7 +221,7 @@ private:
   std::optional<int> clang_version_;
   std::optional<Workspace> prefix_;
   std::vector<std::string> prefix_inputs_;
-  Digest prefix_stamp_;
+  Digest prefix_signature_;
 };
 
 } // namespace

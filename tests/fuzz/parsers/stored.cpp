@@ -15,10 +15,10 @@ namespace kiln::fuzz {
 void stored_bytes(std::string_view bytes) {
   using namespace rtc::cache;
   accepts([&] { (void)decode_bundle(bytes, "b"); });
-  accepts([&] { (void)decode_bundle(bundle_envelope.seal(bytes), "b"); });
-  const std::string sealed = entry_envelope.seal(bytes);
+  accepts([&] { (void)decode_bundle(bundle_header.prepend_to(bytes), "b"); });
+  const std::string sealed = entry_header.prepend_to(bytes);
   if (const auto entry = Entry::decode(sealed, ""))
-    require(bytes.starts_with(entry_envelope.open(entry->encode()).content), "an entry is written as it was read");
+    require(bytes.starts_with(entry_header.open(entry->encode()).content), "an entry is written as it was read");
   accepts<Error>([&] { (void)wire::unpack<rtc::SourceSet>(bytes); });
   accepts<Error>(
       [&] { require(wire::pack(wire::unpack<rtc::Product>(bytes)).size() <= bytes.size(), "nothing grows"); });

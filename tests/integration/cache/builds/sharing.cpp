@@ -51,7 +51,7 @@ TEST_F(SharedCache, IsCompiledOnceBetweenSixteenRanksThatShareTheWork) {
   ASSERT_THAT(shares, SizeIs(ranks));
   EXPECT_THAT(compiles, AllOf(SizeIs(kernels), ::testing::Each(::testing::Pair(::testing::_, 1))));
   EXPECT_LE(std::ranges::max(shares), kernels / 2);
-  EXPECT_THAT(files_of(rtc::cache::Kind::claim, folder), IsEmpty());
+  EXPECT_THAT(files_of(rtc::cache::Kind::lock, folder), IsEmpty());
 }
 
 TEST_F(SharedCache, RebuildsAndReplacesATruncatedEntry) {

@@ -110,8 +110,8 @@ protected:
 
   bool signal_holder(const Fork& victim, int number) {
     const auto holds = [&] {
-      return std::ranges::any_of(files_of(Kind::claim, folder), [&](const fs::path& claim) {
-        return read_file(claim).value_or("").ends_with("\n" + std::to_string(victim.pid()) + "\n");
+      return std::ranges::any_of(files_of(Kind::lock, folder), [&](const fs::path& lock_file) {
+        return read_file(lock_file).value_or("").ends_with("\n" + std::to_string(victim.pid()) + "\n");
       });
     };
     EXPECT_TRUE(eventually([&] { return holds() || has_ended(victim); }));

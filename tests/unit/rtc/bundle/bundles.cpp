@@ -71,8 +71,8 @@ TEST(BundleFormat, IsRefusedWhereverItIsCutOrChanged) {
 }
 
 TEST(BundleFormat, SaysWhenItIsNewerMalformedOrMissing) {
-  EXPECT_THAT(refusal(rtc::cache::Envelope{"KILNBNDL", 2}.seal("")), HasSubstr("has format 2"));
-  EXPECT_THAT(refusal(rtc::cache::bundle_envelope.seal("a wrong length")), HasSubstr("damaged"));
+  EXPECT_THAT(refusal(rtc::cache::FileHeader{"KILNBNDL", 2}.prepend_to("")), HasSubstr("has format 2"));
+  EXPECT_THAT(refusal(rtc::cache::bundle_header.prepend_to("a wrong length")), HasSubstr("damaged"));
   const Scratch scratch;
   EXPECT_THAT(thrown<InputError>([&] { return Bundle(scratch / "none"); }).what(),
               HasSubstr("none: error: cannot read the bundle: No such file"));

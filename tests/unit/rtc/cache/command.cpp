@@ -57,13 +57,13 @@ TEST_F(CacheCommand, PruneRemovesTheLeastRecentlyUsed) {
 }
 
 TEST_F(CacheCommand, PruneRemovesLitterButNotWhatIsInUse) {
-  const auto claim = open().try_lock(key_of("running"), {});
-  const fs::path fresh = scratch.write("cache/" + file_name(Kind::draft, Digest::of("fresh")), "");
-  const fs::path old = scratch.write("cache/" + file_name(Kind::draft, Digest::of("old")), "");
+  const auto lock_file = open().try_lock(key_of("running"), {});
+  const fs::path fresh = scratch.write("cache/" + file_name(Kind::temporary, Digest::of("fresh")), "");
+  const fs::path old = scratch.write("cache/" + file_name(Kind::temporary, Digest::of("old")), "");
   fs::last_write_time(old, fs::file_time_type::clock::now() - std::chrono::hours(1));
   EXPECT_EQ(json_of({"prune"})["entries"], 3);
-  EXPECT_THAT(files_of(Kind::draft, folder), ElementsAre(fresh));
-  EXPECT_THAT(files_of(Kind::claim, folder), SizeIs(1));
+  EXPECT_THAT(files_of(Kind::temporary, folder), ElementsAre(fresh));
+  EXPECT_THAT(files_of(Kind::lock, folder), SizeIs(1));
 }
 
 TEST_F(CacheCommand, ClearAndPruneDeleteNothingOfAnothers) {

@@ -83,9 +83,9 @@ TEST_F(Entries, AreNotTakenUnderAnothersName) {
 TEST_F(Entries, OfAnotherFormatAreNotRead) {
   store("a");
   const fs::path file = entries_in(folder).at(0);
-  rtc::cache::Envelope newer = rtc::cache::entry_envelope;
+  rtc::cache::FileHeader newer = rtc::cache::entry_header;
   ++newer.format;
-  overwrite(file, newer.seal(rtc::cache::entry_envelope.open(read_file(file).value()).content));
+  overwrite(file, newer.prepend_to(rtc::cache::entry_header.open(read_file(file).value()).content));
   EXPECT_EQ(find("a"), "miss");
 }
 
@@ -117,7 +117,7 @@ TEST_F(Entries, HonourTheUmask) {
     let_a_tick_pass();
     const mode_t before = ::umask(mask);
     store("a");
-    const auto claim = open().try_lock(key_of("b"), {});
+    const auto lock_file = open().try_lock(key_of("b"), {});
     ::umask(before);
     EXPECT_EQ(fs::status(options.directory).permissions(), fs::perms(0777 & ~mask));
     int files = 0;
@@ -125,7 +125,7 @@ TEST_F(Entries, HonourTheUmask) {
       EXPECT_EQ(file.status().permissions(), fs::perms(0666 & ~mask)) << file;
       ++files;
     }
-    EXPECT_EQ(files, 4) << "an entry, a hash, a claim and the ledger";
+    EXPECT_EQ(files, 4) << "an entry, a hash, a lock file and the size counter";
   }
 }
 
@@ -137,8 +137,8 @@ protected:
     const rtc::ToolchainIdentity identity = cache.identify(toolchain, true);
     const bool found = cache.find(key_of("old"), identity).has_value();
     for (const char* kernel : {"a", "b", "c"}) {
-      const auto claim = cache.try_lock(key_of(kernel), identity);
-      if (!claim) return "no claim";
+      const auto lock_file = cache.try_lock(key_of(kernel), identity);
+      if (!lock_file) return "no lock";
       cache.store(key_of(kernel), identity, binary_of(std::string(100'000, 'x')));
     }
     return (found ? "hit\n" : "miss\n") + join(notices.texts, "\n");
@@ -164,13 +164,13 @@ TEST_F(BadDisk, AFileInPlaceOfTheFolderGivesOneNotice) {
   EXPECT_EQ(scratch.read("cache"), "mine");
 }
 
-TEST_F(BadDisk, FullGivesOneNoticeAndLeavesNoDraft) {
+TEST_F(BadDisk, FullGivesOneNoticeAndLeavesNoTemporaryFile) {
   fs::create_directory(folder);
   const std::string result = Fork([&]() -> std::string {
                                if (!mount_small_disk(folder, 64 << 10)) return "skip";
                                store("old");
                                const std::string text = start();
-                               return files_of(Kind::draft, folder).empty() ? text : "a draft is left";
+                               return files_of(Kind::temporary, folder).empty() ? text : "a temporary file is left";
                              }).result();
   if (result == "skip") GTEST_SKIP() << "this process may not mount a small disk";
   EXPECT_EQ(result, "hit\n" + one_notice(ENOSPC));

@@ -83,7 +83,7 @@ TEST_F(Eviction, CostsARepeatedWarmStartNoWriteAndNoListing) {
   EXPECT_EQ(count_events(IN_ATTRIB | IN_MODIFY | IN_CREATE, start), std::pair(0, 0));
 }
 
-TEST_F(Eviction, RecoversFromALostOrClosedLedger) {
+TEST_F(Eviction, RecoversFromALostOrClosedSizeCounter) {
   for (int i = 0; i < 30; ++i) store(std::to_string(i));
   options.max_bytes = 20 * block_size;
   fs::remove(folder / "usage.kiln-ledger");

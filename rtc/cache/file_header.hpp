@@ -5,7 +5,7 @@
 namespace kiln::rtc::cache {
 
 /// The 32 bytes that start every stored file: 8 of magic, the format's number, and a checksum of all that follows.
-struct Envelope {
+struct FileHeader {
   enum class State { intact, foreign, damaged, other_format };
   struct Opened {
     State state = State::foreign;
@@ -16,7 +16,7 @@ struct Envelope {
   std::string_view magic;
   std::uint64_t format;
 
-  [[nodiscard]] std::string seal(std::string_view content) const;
+  [[nodiscard]] std::string prepend_to(std::string_view content) const;
   [[nodiscard]] Opened open(std::string_view bytes) const;
 };
 

@@ -11,10 +11,10 @@ namespace kiln::source {
 
 /// The headers of a toolkit or of the system: which names they include, and where a new file would change what those
 /// mean. Every branch of an `#if` counts, so it finds too much.
-class OutsideHeaders {
+class SystemHeaders {
 public:
   /// Absolute, in the order in which the compiler searches them.
-  explicit OutsideHeaders(std::vector<std::string> folders) : folders_(std::move(folders)) {}
+  explicit SystemHeaders(std::vector<std::string> folders) : folders_(std::move(folders)) {}
 
   /// Names that the program includes from elsewhere.
   void leave_out(std::set<std::string> names) { left_out_ = std::move(names); }
@@ -34,7 +34,7 @@ public:
   /// Whether a header's name comes from a macro with arguments, which only a compiler can expand.
   [[nodiscard]] bool may_miss_some() const { return may_miss_some_; }
   /// The includes that lead to a file, innermost first, and the name by which the program starts them.
-  [[nodiscard]] std::pair<std::vector<Location>, std::string> way_to(const std::string& path) const;
+  [[nodiscard]] std::pair<std::vector<Location>, std::string> include_chain(const std::string& path) const;
 
 private:
   struct Includer {
@@ -44,7 +44,7 @@ private:
   };
 
   [[nodiscard]] bool exists(std::string_view folder, const std::string& name);
-  void look_up(const HeaderName& header, const Includer& from, bool is_question);
+  void look_up(const HeaderName& header, const Includer& from, bool is_has_include);
   void note_macros(const std::string& path, const Directive& directive);
   void scan(const std::string& path, std::string_view text);
   void read_found();
@@ -57,7 +57,8 @@ private:
   std::unordered_map<std::string, Includer> includers_;
   std::vector<std::string> unread_;
   bool may_miss_some_ = false;
-  /// For macros that stand for a header's name: all their values, and where they are used and whether in a question.
+  /// For macros that stand for a header's name: all their values, and where they are used and whether in
+  /// `__has_include`.
   std::map<std::string, std::vector<HeaderName>, std::less<>> values_;
   std::map<std::string, std::vector<std::pair<Includer, bool>>, std::less<>> uses_;
   std::map<std::string, std::vector<std::string>> asked_; ///< By the header that asks.

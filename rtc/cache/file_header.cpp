@@ -1,4 +1,4 @@
-#include "rtc/cache/envelope.hpp"
+#include "rtc/cache/file_header.hpp"
 
 #include "src/support/wire.hpp"
 
@@ -16,12 +16,12 @@ Digest checksum(std::uint64_t format, std::string_view content) {
 
 } // namespace
 
-std::string Envelope::seal(std::string_view content) const {
+std::string FileHeader::prepend_to(std::string_view content) const {
   const Digest sum = checksum(format, content);
   return (std::string(magic) + wire::pack(format, sum.high, sum.low)).append(content);
 }
 
-Envelope::Opened Envelope::open(std::string_view bytes) const {
+FileHeader::Opened FileHeader::open(std::string_view bytes) const {
   if (!bytes.starts_with(magic)) return {.state = magic.starts_with(bytes) ? State::damaged : State::foreign};
   if (bytes.size() < header_bytes) return {.state = State::damaged};
   std::uint64_t found = 0;

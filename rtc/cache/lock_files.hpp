@@ -12,14 +12,14 @@
 
 namespace kiln::rtc::cache {
 
-/// Claims as files made with `O_EXCL`, which needs no file locks. A holder touches its files while it lives.
-/// A claim that is abandoned is not removed but followed by a numbered one, which only one process can make.
-class Claims : public std::enable_shared_from_this<Claims> {
+/// Locks as files made with `O_EXCL`, which needs no file locks. A holder touches its files while it lives.
+/// A lock that is abandoned is not removed but followed by a numbered one, which only one process can make.
+class LockFiles : public std::enable_shared_from_this<LockFiles> {
 public:
-  /// `timeout`: how long a claim must be seen untouched, on the observer's own clock, to count as abandoned.
-  explicit Claims(Folder folder, std::chrono::milliseconds timeout = std::chrono::seconds(4));
+  /// `timeout`: how long a lock must be seen untouched, on the observer's own clock, to count as abandoned.
+  explicit LockFiles(Folder folder, std::chrono::milliseconds timeout = std::chrono::seconds(4));
 
-  /// Null while another holds it. Where no file can be made, the claim is one that excludes nobody.
+  /// Null while another holds it. Where no file can be made, the lock is one that excludes nobody.
   [[nodiscard]] std::unique_ptr<CacheLock> try_lock(const Digest& key);
 
 private:
@@ -42,7 +42,7 @@ private:
   std::jthread beater_; // Last, so that it ends before the rest goes.
 };
 
-/// Whether the text of a claim names a process of this machine that has ended.
-[[nodiscard]] bool holder_is_dead(std::string_view claim);
+/// Whether the text of a lock names a process of this machine that has ended.
+[[nodiscard]] bool holder_is_dead(std::string_view lock_file);
 
 } // namespace kiln::rtc::cache

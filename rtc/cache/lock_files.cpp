@@ -1,4 +1,4 @@
-#include "rtc/cache/claims.hpp"
+#include "rtc/cache/lock_files.hpp"
 
 #include "src/support/text.hpp"
 
@@ -23,12 +23,12 @@ std::string process_space() {
   return std::string(trim(*boot)) + "/" + std::to_string(space.st_ino);
 }
 
-std::string claim_name(const Digest& key, int number) { return file_name(Kind::claim, key, std::to_string(number)); }
+std::string lock_name(const Digest& key, int number) { return file_name(Kind::lock, key, std::to_string(number)); }
 
 } // namespace
 
-bool holder_is_dead(std::string_view claim) {
-  const std::vector<std::string_view> lines = split(claim, '\n');
+bool holder_is_dead(std::string_view lock_file) {
+  const std::vector<std::string_view> lines = split(lock_file, '\n');
   pid_t pid = 0;
   if (lines.size() != 3 || lines[0].empty() || lines[0] != process_space()) return false;
   std::from_chars(lines[1].data(), lines[1].data() + lines[1].size(), pid);
@@ -39,40 +39,41 @@ bool holder_is_dead(std::string_view claim) {
   return name_end != std::string::npos && status.compare(name_end, 3, ") Z") == 0;
 }
 
-class Claims::Held : public CacheLock {
+class LockFiles::Held : public CacheLock {
 public:
-  Held(std::shared_ptr<Claims> claims, const Digest& key, int number, Descriptor file)
-      : claims_(std::move(claims)), key_(key), number_(number), heartbeat_(std::move(file)) {
-    claims_->keep_alive(*heartbeat_);
+  Held(std::shared_ptr<LockFiles> locks, const Digest& key, int number, Descriptor file)
+      : locks_(std::move(locks)), key_(key), number_(number), heartbeat_(std::move(file)) {
+    locks_->keep_alive(*heartbeat_);
   }
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
 
   ~Held() override {
     {
-      const std::lock_guard lock(claims_->mutex_);
-      claims_->held_.erase(&*heartbeat_);
+      const std::lock_guard lock(locks_->mutex_);
+      locks_->held_.erase(&*heartbeat_);
     }
     // If this process was stopped meanwhile, the name may be another's by now.
     const auto own = heartbeat_->last();
-    const auto named = Heartbeat::last_at(claims_->folder_.path_of(claim_name(key_, number_)));
+    const auto named = Heartbeat::last_at(locks_->folder_.path_of(lock_name(key_, number_)));
     const bool ours = own && named && own->file == named->file;
     heartbeat_.reset(); // NFS keeps a file that is removed while open under another name.
-    for (int number = 0; ours && number <= number_; ++number) claims_->folder_.remove(claim_name(key_, number));
+    for (int number = 0; ours && number <= number_; ++number) locks_->folder_.remove(lock_name(key_, number));
   }
 
 private:
-  std::shared_ptr<Claims> claims_;
+  std::shared_ptr<LockFiles> locks_;
   Digest key_;
   int number_;
   std::optional<Heartbeat> heartbeat_;
 };
 
-Claims::Claims(Folder folder, std::chrono::milliseconds timeout) : folder_(std::move(folder)), timeout_(timeout) {}
+LockFiles::LockFiles(Folder folder, std::chrono::milliseconds timeout)
+    : folder_(std::move(folder)), timeout_(timeout) {}
 
-std::unique_ptr<CacheLock> Claims::try_lock(const Digest& key) {
+std::unique_ptr<CacheLock> LockFiles::try_lock(const Digest& key) {
   for (int number = 0; number < most_successors; ++number) {
-    const std::string name = claim_name(key, number);
+    const std::string name = lock_name(key, number);
     if (Descriptor file = folder_.create(name, O_EXCL)) {
       // Without this text, as on a full disk, others merely wait for the heartbeat to stop.
       const std::string holder = process_space() + "\n" + std::to_string(::getpid()) + "\n";
@@ -85,9 +86,10 @@ std::unique_ptr<CacheLock> Claims::try_lock(const Digest& key) {
   return std::make_unique<CacheLock>();
 }
 
-bool Claims::abandoned(const std::string& name) {
+bool LockFiles::abandoned(const std::string& name) {
   // Reading it first also makes NFS fetch its times afresh.
-  if (const std::optional<StoredFile> claim = folder_.read(name); claim && holder_is_dead(claim->bytes)) return true;
+  if (const std::optional<StoredFile> lock_file = folder_.read(name); lock_file && holder_is_dead(lock_file->bytes))
+    return true;
 
   const LastSeen now{Heartbeat::last_at(folder_.path_of(name)), std::chrono::steady_clock::now()};
   const std::lock_guard lock(mutex_);
@@ -98,7 +100,7 @@ bool Claims::abandoned(const std::string& name) {
   return now.since - last.since >= timeout_;
 }
 
-void Claims::keep_alive(const Heartbeat& heartbeat) {
+void LockFiles::keep_alive(const Heartbeat& heartbeat) {
   const std::lock_guard lock(mutex_);
   held_.insert(&heartbeat);
   try {
@@ -108,7 +110,7 @@ void Claims::keep_alive(const Heartbeat& heartbeat) {
   wake_.notify_all();
 }
 
-void Claims::beat(const std::stop_token& stop) {
+void LockFiles::beat(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (wake_.wait(lock, stop, [&] { return !held_.empty(); }) && !stop.stop_requested()) {
     wake_.wait_for(lock, stop, timeout_ / beats_per_timeout, [] { return false; });

@@ -1,4 +1,4 @@
-#include "src/source/outside.hpp"
+#include "src/source/system_headers.hpp"
 
 #include "src/support/input.hpp"
 #include "src/support/text.hpp"
@@ -22,7 +22,7 @@ std::string header_text(const std::string& path) { return read_start(path, input
 
 } // namespace
 
-bool OutsideHeaders::exists(std::string_view folder, const std::string& name) {
+bool SystemHeaders::exists(std::string_view folder, const std::string& name) {
   const std::string path = std::string(folder) + '/' + name;
   for (std::size_t end = folder.size(); end != std::string::npos;) {
     end = path.find('/', end + 1);
@@ -34,11 +34,11 @@ bool OutsideHeaders::exists(std::string_view folder, const std::string& name) {
   return true;
 }
 
-void OutsideHeaders::look_up(const HeaderName& header, const Includer& from, bool is_question) {
+void SystemHeaders::look_up(const HeaderName& header, const Includer& from, bool is_has_include) {
   const auto is_in = [&](std::string_view folder) {
     if (!exists(folder, header.name)) return false;
     const std::string path = std::string(folder) + '/' + header.name;
-    found_[path] |= is_question;
+    found_[path] |= is_has_include;
     if (includers_.try_emplace(normal(path), from).second) unread_.push_back(path);
     return true;
   };
@@ -52,23 +52,24 @@ void OutsideHeaders::look_up(const HeaderName& header, const Includer& from, boo
     if (is_in(folder) && !header.next) return;
 }
 
-void OutsideHeaders::note_macros(const std::string& path, const Directive& directive) {
+void SystemHeaders::note_macros(const std::string& path, const Directive& directive) {
   if (directive.keyword == "define") {
     const std::string macro(directive.macro());
     const auto header = HeaderName::parse(std::string_view(directive.rest).substr(macro.size()));
     if (header) {
       values_[macro].push_back(*header);
-      for (const auto& [from, is_question] : uses_[macro]) look_up(*header, from, is_question);
+      for (const auto& [from, is_has_include] : uses_[macro]) look_up(*header, from, is_has_include);
     }
   }
   for (const auto& [offset, length] : directive.header_macros) {
     const std::string macro = directive.rest.substr(offset, length);
-    const auto& [from, is_question] = uses_[macro].emplace_back(Includer{path, directive.begin}, !directive.includes());
-    for (const HeaderName& header : values_[macro]) look_up(header, from, is_question);
+    const auto& [from, is_has_include] =
+        uses_[macro].emplace_back(Includer{path, directive.begin}, !directive.includes());
+    for (const HeaderName& header : values_[macro]) look_up(header, from, is_has_include);
   }
 }
 
-void OutsideHeaders::scan(const std::string& path, std::string_view text) {
+void SystemHeaders::scan(const std::string& path, std::string_view text) {
   const Scan scanned(text);
   for (const Directive& directive : scanned.directives()) {
     for (const HeaderName& header : directive.headers)
@@ -78,22 +79,22 @@ void OutsideHeaders::scan(const std::string& path, std::string_view text) {
   }
 }
 
-void OutsideHeaders::read_found() {
+void SystemHeaders::read_found() {
   while (!unread_.empty())
     for (const std::string& path : std::exchange(unread_, {})) scan(path, header_text(path));
 }
 
-void OutsideHeaders::read_text(std::string_view text, bool deep) {
+void SystemHeaders::read_text(std::string_view text, bool deep) {
   scan("", text);
   if (deep) read_found();
 }
 
-void OutsideHeaders::follow(const std::string& name) {
+void SystemHeaders::follow(const std::string& name) {
   look_up({name}, {.name = name}, false);
   read_found();
 }
 
-void OutsideHeaders::read_file(const std::string& path) {
+void SystemHeaders::read_file(const std::string& path) {
   scan(path, header_text(path));
   // A macro may have named it, by its place in any of the folders.
   for (const std::string& folder : folders_)
@@ -101,7 +102,7 @@ void OutsideHeaders::read_file(const std::string& path) {
       look_up({path.substr(folder.size() + 1)}, {}, false);
 }
 
-std::string OutsideHeaders::asked(const std::vector<std::string>& askers) const {
+std::string SystemHeaders::asked(const std::vector<std::string>& askers) const {
   std::set<std::string_view> names;
   for (const auto& [path, own] : asked_)
     if (std::ranges::any_of(askers, [&, &file = path](const std::string& folder) {
@@ -113,7 +114,7 @@ std::string OutsideHeaders::asked(const std::vector<std::string>& askers) const 
   return text;
 }
 
-std::pair<std::vector<Location>, std::string> OutsideHeaders::way_to(const std::string& path) const {
+std::pair<std::vector<Location>, std::string> SystemHeaders::include_chain(const std::string& path) const {
   std::vector<Location> way;
   for (auto at = includers_.find(normal(path)); at != includers_.end(); at = includers_.find(normal(at->second.path))) {
     const Includer& includer = at->second;
