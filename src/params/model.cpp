@@ -119,6 +119,8 @@ std::string ProgramData::rival_of(const params::LaunchSetting& setting, const pa
 
 std::string ProgramData::unknown(std::string_view key, int kernel) const {
   const std::string message = "unknown parameter " + quote(key);
+  if (key.ends_with(".variants") && kernel_index.contains(key.substr(0, key.rfind('.'))))
+    return message + "; variants are for an attached application, and stand in an override file";
   if (kernel_index.contains(key))
     return message + "; that is a kernel, with parameters such as '" + std::string(key) + ".threads'";
   if (const auto outer = find(key.substr(key.rfind('.') + 1));

@@ -73,7 +73,7 @@ int report_usage(const CLI::App& app, const CLI::ParseError& error, const std::s
 
 int dispatch(int argc, const char* const* argv) {
   int code = 0;
-  CLI::App app("Bakes launch bounds and tuning constants into GPU kernels at start-up.", "kiln");
+  CLI::App app("Overrides, tunes and checks the launch bounds and constants of GPU kernels, with no rebuild.", "kiln");
   app.set_version_flag("--version", "kiln " + std::string(kiln::version()));
   const Command root(app, code);
   for (const auto& [order, entry] : registry()) entry.define(root.subcommand(entry.name, entry.help));

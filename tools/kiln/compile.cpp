@@ -32,9 +32,10 @@ void define_compile(const Command& command) {
   });
 }
 
-const Registration compile_command(44, "compile",
-                                   "Run an application's compiler so that a site can change its constants",
-                                   define_compile);
+const Registration compile_command(
+    44, "compile",
+    "Run an application's compiler so that a site can change its constants: kiln compile P.json -- nvcc ARGS",
+    define_compile);
 
 } // namespace
 } // namespace kiln::cli

@@ -114,6 +114,7 @@ void print_variants(const Settings& settings, const std::string& key, std::size_
 
 void print_explanation(const Settings& settings, const std::vector<Parameter>& parameters, const BuiltBounds& built) {
   constexpr std::size_t widest_aligned = 24;
+  constexpr std::size_t widest_aligned_name = 60;
   const Target& target = settings.target();
   const std::string device = target.device_name().empty() ? "" : " (" + target.device_name() + ")";
   std::cout << fmt::format("{} on {}{}, warp size {}\n\n", settings.program().name(), target.name(), device,
@@ -121,7 +122,7 @@ void print_explanation(const Settings& settings, const std::vector<Parameter>& p
   std::size_t names = 0;
   std::size_t values = 0;
   for (const Parameter& parameter : parameters) {
-    names = std::max(names, parameter.name.size());
+    if (parameter.name.size() <= widest_aligned_name) names = std::max(names, parameter.name.size());
     if (const std::size_t width = explained_value(parameter).size(); width <= widest_aligned)
       values = std::max(values, width);
   }
@@ -167,12 +168,12 @@ int explain(const Flags& flags) {
   return 0;
 }
 
-const Registration
-    explain_command(20, "explain", "Show every value and where it came from", [](const Command& command) {
-      const auto flags = std::make_shared<Flags>();
-      flags->declare_without_compiler(command, "The defaults file, or a compiled application");
-      command.action([flags] { return explain(*flags); });
-    });
+const Registration explain_command(20, "explain", "Show every value and where it came from",
+                                   [](const Command& command) {
+                                     const auto flags = std::make_shared<Flags>();
+                                     flags->declare_without_compiler(command, true);
+                                     command.action([flags] { return explain(*flags); });
+                                   });
 
 } // namespace
 } // namespace kiln::cli

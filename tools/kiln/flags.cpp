@@ -27,7 +27,9 @@ Target native_target() {
 
 void Flags::declare_values(const Command& command) {
   command.option("--target", &targets,
-                 "sm_90, gfx90a, cpu... or native, the detected GPU (the default, except for selftest)", "T");
+                 "sm_90, gfx90a, cpu... or native, the detected GPU (default: native, but a self-test and an "
+                 "application have their own)",
+                 "T");
   command.option("--device-name", &device_name, "The name that `device:` selectors match", "NAME");
   command.option("--config", &configs, "An override file; later ones win", "FILE");
   command.option("--set", &assignments, "One value, applied after the files", "NAME=VALUE");
@@ -39,7 +41,8 @@ void Flags::declare(const Command& command) {
   declare_compiler(command);
   command.option("--explain-misses", &explain_misses, "Say why each kernel was not in the cache");
   command.option("--debug-info", &debug_info, "Add line tables that name your files, for profilers and debuggers");
-  command.option("--from-bundle", &bundles, "Take binaries from this bundle where it has them", "FILE");
+  command.option("--from-bundle", &bundles, "Take binaries from this bundle where it has them (not for selftest)",
+                 "FILE");
 }
 
 void Flags::declare_compiler(const Command& command) {
@@ -47,6 +50,13 @@ void Flags::declare_compiler(const Command& command) {
   command.option("--no-cache", &no_cache, "Neither read nor write the cache");
   command.option("--jobs", &jobs, "Compile workers (default: the usable cores)", "N");
   command.option("--time-limit", &time_limit, "For compiling one binary (default: 600)", "SECONDS");
+}
+
+void Flags::declare_program(const Command& command, bool takes_an_application) {
+  if (takes_an_application)
+    command.required("program", &program, "The defaults file, or a compiled application", "P.json|APP");
+  else
+    command.required("program", &program, "The defaults file", "P.json");
 }
 
 void Flags::declare_uses(const Command& command) {
@@ -69,13 +79,13 @@ std::vector<std::filesystem::path> Flags::input_files(const Program* defaults) c
 }
 
 void Flags::declare_with_program(const Command& command) {
-  command.required("program", &program, "The defaults file, or a compiled application", "P.json|APP");
+  declare_program(command, true);
   declare_uses(command);
   declare(command);
 }
 
-void Flags::declare_without_compiler(const Command& command, const std::string& what) {
-  command.required("program", &program, what, "P.json");
+void Flags::declare_without_compiler(const Command& command, bool takes_an_application) {
+  declare_program(command, takes_an_application);
   declare_uses(command);
   declare_values(command);
   // A script may pass the same flags to every command.

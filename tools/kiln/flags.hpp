@@ -30,7 +30,8 @@ struct Flags {
   /// Those, and the defaults file as the first argument.
   void declare_with_program(const Command& command);
   /// The same for a command that compiles nothing.
-  void declare_without_compiler(const Command& command, const std::string& what = "The defaults file");
+  void declare_without_compiler(const Command& command, bool takes_an_application = false);
+  void declare_program(const Command& command, bool takes_an_application);
 
   /// With `--uses` applied.
   [[nodiscard]] Program read_program() const;

@@ -57,15 +57,16 @@ int run_application(RunFlags& flags) {
 
 void define_run(const Command& command) {
   const auto flags = std::make_shared<RunFlags>();
-  command.option("--config", &flags->configs,
-                 "An override file; later ones win. The application and its arguments follow --", "FILE");
+  command.option("--config", &flags->configs, "An override file; later ones win", "FILE");
   command.option("--from-bundle", &flags->bundles, "Take modules from this bundle where it has them", "FILE");
   command.option("--cache", &flags->cache, "The cache folder", "DIR");
   command.after_dashes(flags->command);
   command.action([flags] { return run_application(*flags); });
 }
 
-const Registration run_command(55, "run", "Run an application with a site's launch bounds", define_run);
+const Registration run_command(55, "run",
+                               "Run an application with a site's overrides: kiln run --config FILE -- APP ARGS",
+                               define_run);
 
 } // namespace
 } // namespace kiln::cli

@@ -123,7 +123,10 @@ public:
       refuse_hidden_flags(record_.command, targets_);
       add_flags_for_comparing(more);
     }
-    if (const int code = run_unrecorded(items, more); code != 0) return code;
+    if (const int code = run_unrecorded(items, more); code != 0) {
+      hint_at_a_namesake();
+      return code;
+    }
     name_defaults_in(rule);
     if (!is_plain && !fs::is_other(output_)) add_record();
     return 0;
@@ -133,6 +136,15 @@ private:
   void put_first(const Arguments& flags) {
     first_.insert(first_.begin(), flags.begin(), flags.end());
     record_.command.flags.insert(record_.command.flags.begin(), flags.begin(), flags.end());
+  }
+
+  /// Programs are often named after their main kernel, and the compiler then speaks only of a redeclaration.
+  void hint_at_a_namesake() const {
+    const std::string& name = defaults_.program().name();
+    const auto has_namesake = [&](const auto& file) { return has(file.second, "void " + name + "("); };
+    if (std::ranges::any_of(texts_->by_path(), has_namesake))
+      fmt::print(stderr, "{}: note: \"name\" is a C++ namespace, so no global function can be called {} too\n",
+                 record_.defaults_name, name);
   }
 
   void add_prefix() {
@@ -253,7 +265,8 @@ int compile_and_link(const Request& request, const Defaults& defaults, const Lin
   if (!rule_file.empty()) write_file(rule_file, rules);
   const bool has_inputs = !line.words_of({Role::source, Role::for_the_link}).empty();
   if (has_inputs && !line.value_of({"-dlink", "--device-link", "-lib", "--lib", "-r"}))
-    append(link, request.link_flags);
+    for (const std::string& flag : request.link_flags) // nvcc hands the linker's own to a shell.
+      link.push_back(line.is_nvcc && flag.starts_with("-rpath=") ? '"' + flag + '"' : flag);
   return run_in_the_open(line, link);
 }
 

@@ -76,6 +76,17 @@ fs::path program_named(const std::string& word) {
   return !word.starts_with('-') && rtc::is_program(path) ? path : fs::path();
 }
 
+/// Kokkos's script takes a host compiler's flags. It can show the command that it would run, and splits that at spaces.
+Arguments command_behind_wrapper(const std::string& wrapper, const Arguments& arguments) {
+  Invocation show{.arguments = {wrapper, "--show"}, .environment = whole_environment()};
+  rtc::append(show.arguments, arguments);
+  const auto shown = run(show);
+  const std::vector<std::string_view> words = split(split(trim(shown.output), '\n').back(), ' ');
+  if (shown.status != 0 || program_named(std::string(words.front())).empty() || words.front().ends_with("nvcc_wrapper"))
+    throw InputError(wrapper + " --show names no compiler: " + shown.output);
+  return {words.begin(), words.end()};
+}
+
 bool has_source_ending(const fs::path& file) {
   return is_any(file.extension().native(), {".cu", ".hip", ".cpp", ".cc", ".cxx", ".c++", ".cp", ".CPP", ".C", ".c"});
 }
@@ -156,6 +167,12 @@ Line::Line(const Arguments& command) {
                                      : "cannot find the compiler " + command.front());
   compiler = launchers.back();
   launchers.pop_back();
+  if (fs::path(compiler).filename() == "nvcc_wrapper") {
+    Arguments unwrapped = launchers;
+    rtc::append(unwrapped, command_behind_wrapper(compiler, {rest, command.end()}));
+    *this = Line(unwrapped);
+    return;
+  }
   is_nvcc = fs::path(compiler).filename() == "nvcc" ||
             has(run({.arguments = {compiler, "--version"}, .environment = whole_environment()}).output,
                 "Cuda compilation tools");

@@ -165,7 +165,8 @@ int run_tune(const TuneFlags& flags) {
 void define_tune(const Command& command) {
   const auto flags = std::make_shared<TuneFlags>();
   command.option("application", &flags->command,
-                 "After --: a program that is attached or calls kiln::tune(), and its arguments", "APP ARGS");
+                 "After --: a program that is attached, has a shared runtime or calls kiln::tune(), and its arguments",
+                 "APP ARGS");
   command.option("--replay", &flags->replay, "Search a cache file of Kernel Tuner or a T4 file instead, gzipped or not",
                  "FILE");
   command.option("--objective", &flags->objective, "The recorded figure to go by (default: the file's objective)",

@@ -122,6 +122,31 @@ TEST_F(ConstantsOnANode, EachGpuGetsTheDefaultsOfTheCodeThatItRuns) {
             "128 threads, bound 128\n32 threads, bound 32\n");
 }
 
+TEST_F(ConstantsOnANode, ReachASourceThatIsCompiledThroughKokkossWrapper) {
+  project_.write("app.json", R"({"name": "app", "constants": {"tile": 64}})");
+  project_.write("main.cpp", R"(#include <app/params.hpp>
+    __global__ void __launch_bounds__(app::params::tile) k() {}
+    int main() { k<<<1, app::value("tile")>>>(); })");
+  // As much of that script as kiln relies on.
+  project_.write("nvcc_wrapper", "#!/bin/sh\n[ $1 = --show ] || exit 1\nshift 2\necho " + path_of("nvcc13") +
+                                     " -arch=sm_90 -Xcompiler -fPIC -x cu $*\n");
+  std::filesystem::permissions(project_ / "src/nvcc_wrapper", std::filesystem::perms::owner_all);
+  const Ran ran =
+      run({"kiln", "compile", "app.json", "--", "./nvcc_wrapper", "-fPIC", "-c", "main.cpp", "-o", project_ / "main.o"},
+          {}, project_ / "src");
+  ASSERT_EQ(ran.code, 0) << ran.err;
+  project_.link({project_ / "main.o"});
+  EXPECT_EQ(start(project_, R"("tile": 128)").out, "_Z1kv: 128 threads, bound 128\n");
+}
+
+TEST_F(ConstantsOnANode, AProgramThatIsNamedLikeItsKernelIsToldSo) {
+  project_.write("app.json", R"({"name": "blur", "constants": {"tile": 64}})");
+  project_.write("main.cu", "#include <blur/params.hpp>\n__global__ void blur() {}");
+  const Ran ran = project_.launch("nvcc13", {"-arch=sm_90", "-c", "main.cu"});
+  EXPECT_NE(ran.code, 0);
+  EXPECT_THAT(ran.err, HasSubstr("app.json: note: \"name\" is a C++ namespace"));
+}
+
 TEST_F(ConstantsOnANode, ALaunchWithTheOldBlockOfABakedOneIsRefused) {
   project_.write("app.json", R"({"name": "app", "kernels": {"fill": {"threads": 128, "min_blocks": 2}}})");
   project_.write("main.cu", R"(#include <app/params.hpp>
