@@ -2,7 +2,6 @@
 
 #include "rtc/toolchain/requests.hpp"
 
-#include <functional>
 #include <memory>
 
 namespace kiln::rtc {
@@ -27,17 +26,8 @@ public:
   [[nodiscard]] virtual Inspection inspect(const SourceSet& /*source*/) {
     throw Failure(name() + " needs no inspection");
   }
-
-  /// Makes this process a fork server. It returns only in each fork, with the source that this one is to compile.
-  using NextSource = std::function<SourceSet()>;
-  /// Parses the prefix, and then compiles what follows it in `next()`.
-  [[nodiscard]] virtual Ir front_end_after(const SourceSet& prefix, const NextSource& next) {
-    precompile(prefix);
-    return front_end(next());
-  }
-
-private:
-  virtual void precompile(const SourceSet& /*prefix*/) { throw Failure(name() + " has no precompiled headers"); }
+  /// Parses the prefix, for the sources that follow in this process and its forks.
+  virtual void precompile(const SourceSet& /*source*/) { throw Failure(name() + " has no precompiled headers"); }
 };
 
 // Each compiler has two such functions, in the namespace of its back end. Finding runs on every warm start, in the

@@ -28,13 +28,8 @@ const KnownCompiler& compiler_for(Backend backend, params::CompilerKind kind) {
                                [&](const KnownCompiler& row) { return row.backend == backend && row.kind == kind; });
 }
 
-void add_toolchain_options(Codegen& codegen) {
-  codegen.options.insert(codegen.options.begin(), codegen.toolchain.options.begin(), codegen.toolchain.options.end());
-}
-
 struct Dispatch {
   BackendCompiler& compiler;
-  const BackendCompiler::NextSource& next;
 
   Reply operator()(const NameRequest& /*request*/) const { return compiler.name(); }
   Reply operator()(const SourceSet& source) const { return compiler.front_end(source); }
@@ -43,11 +38,8 @@ struct Dispatch {
   Reply operator()(const AssembleRequest& request) const { return compiler.assemble(request); }
   Reply operator()(const RebuildRequest& request) const { return compiler.rebuild(request); }
   Reply operator()(const PrecompileRequest& request) const {
-    return compiler.front_end_after(request.source, [this] {
-      SourceSet source = next();
-      add_toolchain_options(source.codegen);
-      return source;
-    });
+    compiler.precompile(request.source);
+    return std::string();
   }
 };
 
@@ -72,14 +64,14 @@ Codegen& codegen_of(Call& call) {
       call);
 }
 
-Reply LoadedCompilers::run(Call& call, const BackendCompiler::NextSource& next) {
+Reply LoadedCompilers::run(Call& call) {
   try {
     Codegen& codegen = codegen_of(call);
     const Toolchain& toolchain = codegen.toolchain;
-    add_toolchain_options(codegen);
+    codegen.options.insert(codegen.options.begin(), toolchain.options.begin(), toolchain.options.end());
     std::unique_ptr<BackendCompiler>& compiler = compilers_[toolchain.path];
     if (!compiler) compiler = compiler_for(toolchain.backend, toolchain.kind).open(toolchain);
-    return std::visit(Dispatch{*compiler, next}, call);
+    return std::visit(Dispatch{*compiler}, call);
   } catch (const Failure& failure) {
     return failure;
   } catch (const UnavailableError& error) {

@@ -19,8 +19,7 @@ using Reply = std::variant<Failure, std::string, Ir, Inspection, Binary>;
 /// Loads each compiler at its first call, and keeps it.
 class LoadedCompilers {
 public:
-  /// `next` is for a `PrecompileRequest`.
-  [[nodiscard]] Reply run(Call& call, const BackendCompiler::NextSource& next = {});
+  [[nodiscard]] Reply run(Call& call);
 
 private:
   std::map<std::string, std::unique_ptr<BackendCompiler>> compilers_;

@@ -8,7 +8,8 @@
 
 namespace kiln::rtc {
 
-/// A worker that has parsed a prefix and from then on only forks, once for each source. Thread-safe.
+/// A worker that has parsed a prefix and from then on only forks. A precompiled header holds addresses, so no other
+/// process than a fork can use it. Thread-safe.
 class ForkServer {
 public:
   enum class State { unparsed, parsing, ready, useless };
@@ -38,7 +39,7 @@ private:
 /// The fork servers of one `Compiler` that were used last. Thread-safe.
 class ForkServers {
 public:
-  /// Each holds some 250 MB, for a library such as CUB.
+  /// Each holds a process and a file of some 200 MB.
   static constexpr std::size_t most = 6;
 
   [[nodiscard]] std::shared_ptr<ForkServer> get(const std::string& prefix_id);

@@ -29,6 +29,7 @@ Reply Worker::run(Call& call, const Channel::GiveUp& give_up) {
 void Worker::fork_for(const std::string& prefix_id, const Call& precompile, const Channel::GiveUp& give_up,
                       bool& has_parsed) {
   const std::shared_ptr<ForkServer> server = servers_.get(prefix_id);
+  if (has_fork_for(prefix_id)) return;
   drop_fork();
   fork_ = server->fork(precompile, options_.worker, give_up, has_parsed);
   forked_from_ = server;

@@ -18,8 +18,7 @@ public:
   /// Says what the next call's compiler hashes to. A process that loaded another under that path is replaced.
   void expect(const Toolchain& toolchain, bool for_a_link, const Digest& identity);
 
-  /// Gets a new fork of the process that has parsed this prefix, if it can. Its first call is the rest of one source.
-  /// Sets `has_parsed` if it was the first.
+  /// Gets a fork of the process that has precompiled this prefix, if it can. Sets `has_parsed` if it was the first.
   void fork_for(const std::string& prefix_id, const Call& precompile, const Channel::GiveUp& give_up, bool& has_parsed);
   [[nodiscard]] bool has_fork_for(const std::string& prefix_id) const;
   /// Nothing if the fork has died.

@@ -44,33 +44,10 @@ public:
 
   [[nodiscard]] Ir front_end(const SourceSet& given) override {
     const SourceSet source = adapted(given);
+    std::string asked = asked_in(source, NvrtcLibrary::folders_of(source));
     Flags output = source.relocatable ? Flags{"-rdc=true", "-dlto"} : Flags{};
     if (source.as_text) output = {"-rdc=true"};
-    return result_of(given, source, run(source, std::move(output)));
-  }
-
-  [[nodiscard]] Ir front_end_after(const SourceSet& prefix, const NextSource& next) override {
-    SourceSet given;
-    SourceSet source;
-    const NvrtcLibrary::Compiled compiled =
-        nvrtc_.run_after(adapted(prefix), flags_for(prefix, {}), [&] { return source = adapted(given = next()); });
-    return result_of(given, source, compiled);
-  }
-
-  [[nodiscard]] Inspection inspect(const SourceSet& given) override {
-    Flags flags{"--device-debug"};
-    if (given.relocatable) flags.emplace_back("-rdc=true");
-    const NvrtcLibrary::Compiled compiled = run(adapted(given), flags);
-    if (!compiled.ok) throw Failure(compiled.log);
-    return inspection_of(nvrtc_.ptx_of(compiled), compiled.kernels, given.constants);
-  }
-
-private:
-  using Flags = std::vector<std::string>;
-
-  [[nodiscard]] Ir result_of(const SourceSet& given, const SourceSet& source,
-                             const NvrtcLibrary::Compiled& compiled) const {
-    std::string asked = asked_in(source, NvrtcLibrary::folders_of(source));
+    NvrtcLibrary::Compiled compiled = run(source, std::move(output));
     if (!compiled.ok) throw Failure(compiled.log).asking(asked);
     Ir ir;
     if (source.as_text) {
@@ -88,6 +65,19 @@ private:
     ir.asked = std::move(asked);
     return ir;
   }
+
+  [[nodiscard]] Inspection inspect(const SourceSet& given) override {
+    Flags flags{"--device-debug"};
+    if (given.relocatable) flags.emplace_back("-rdc=true");
+    const NvrtcLibrary::Compiled compiled = run(adapted(given), flags);
+    if (!compiled.ok) throw Failure(compiled.log);
+    return inspection_of(nvrtc_.ptx_of(compiled), compiled.kernels, given.constants);
+  }
+
+  void precompile(const SourceSet& source) override { nvrtc_.precompile(adapted(source), flags_for(source, {})); }
+
+private:
+  using Flags = std::vector<std::string>;
 
   [[nodiscard]] SourceSet adapted(const SourceSet& given) {
     SourceSet source = without_name_clashes(without_empty_wrappers(nvrtc_.with_own_headers(given)));

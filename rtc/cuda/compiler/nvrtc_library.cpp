@@ -3,15 +3,12 @@
 #include "rtc/cuda/compiler/cuda12.hpp"
 #include "rtc/cuda/flags.hpp"
 #include "rtc/cuda/ir/paths.hpp"
-#include "rtc/toolchain/opened_files.hpp"
+
 #include "src/support/publish.hpp"
 #include "src/support/system.hpp"
 #include "src/support/text.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <malloc.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -19,25 +16,11 @@ namespace kiln::rtc::cuda {
 
 namespace {
 
+std::string prefix_opening() { return fmt::format("#include <{}>\n#pragma nv_hdrstop\n", SourceSet::prefix_header); }
+
 bool has_header(const SourceSet& source, std::string_view name) {
   return std::ranges::any_of(source.headers,
                              [&](const SourceFile& file) { return file.is_builtin && file.name == name; });
-}
-
-/// NVRTC wants its name expressions before it starts, so a fork server gives it macros, which each fork defines.
-constexpr std::size_t most_kernels_in_a_fork = 256;
-
-std::string name_macro(std::size_t kernel, std::string_view part) { return fmt::format("kiln_{}_{}", part, kernel); }
-
-std::string name_macros(const std::vector<SourceKernel>& kernels) {
-  if (kernels.size() > most_kernels_in_a_fork) throw Failure("error: too many kernels for a shared prefix\n");
-  std::string text = "\n";
-  for (std::size_t at = 0; at < most_kernels_in_a_fork; ++at) {
-    const SourceKernel& kernel = kernels.at(std::min(at, kernels.size() - 1));
-    text += fmt::format("#define {} {}\n#define {} &{}\n", name_macro(at, "kernel_address"), address_of(kernel.entry),
-                        name_macro(at, "probe_address"), kernel.probe);
-  }
-  return text;
 }
 
 bool has_libraries(const SourceSet& source) { return has_header(source, "thrust/detail/config.h"); }
@@ -75,102 +58,35 @@ SourceSet NvrtcLibrary::with_own_headers(SourceSet source) {
 }
 
 NvrtcLibrary::Compiled NvrtcLibrary::run(const SourceSet& source, const std::vector<std::string>& more) const {
-  std::vector<std::string> flags = options(source);
-  std::ranges::copy(more, std::back_inserter(flags));
-  std::optional<TemporaryDirectory> folder;
-  for (const SourceFile& file : files_on_disk(source)) {
-    if (!folder) flags.push_back("-I" + folder.emplace().path().string());
-    write_file(folder->path() / file.name, file.text);
-  }
-  std::vector<KernelSymbol> addresses;
-  addresses.reserve(source.kernels.size());
-  for (const SourceKernel& kernel : source.kernels) addresses.push_back({address_of(kernel.entry), "&" + kernel.probe});
-  return compile(source, flags, addresses);
-}
-
-// A precompiled header would serve too, but each compile would then map it in thousands of pieces, and parse NVRTC's
-// own header again.
-NvrtcLibrary::Compiled NvrtcLibrary::run_after(SourceSet prefix, const std::vector<std::string>& more,
-                                               const std::function<SourceSet()>& next) const {
-  constexpr std::string_view pause = "kiln_pause.h";
-  constexpr std::string_view rest = "kiln_rest.h";
-  if (is_before(12, 4)) throw Failure(name() + " cannot be given headers in the middle of a compile");
-  // The parser takes memory in blocks of this size, and a fork copies a third of them. Mapped, they go back to the
-  // system as soon as it has finished.
-  ::mallopt(M_MMAP_THRESHOLD, 64 << 10);
-  const std::filesystem::path common = "common"; // In the worker's own folder.
-  for (const SourceFile& file : files_on_disk(prefix)) write_file(common / file.name, file.text);
-  write_file(common / pause, "");
-  // Each fork puts a folder of its own behind this descriptor.
-  const Descriptor late = open_file("/dev/null", O_PATH);
-  const std::vector<std::string> own = options(prefix);
-  std::vector<std::string> flags{fmt::format("-I/proc/self/fd/{}", late.get())};
-  for (const auto* each : {&own, &more}) std::ranges::copy(*each, std::back_inserter(flags));
-  flags.push_back("-I" + common.string());
-
-  std::optional<TemporaryDirectory> folder;
-  std::size_t kernels = 0;
-  const auto add_the_rest = [&](const SourceSet& source) {
-    ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    if (options(source) != own) throw Failure("error: the prefix was parsed with other options\n");
-    const std::filesystem::path& path = folder.emplace().path();
-    for (const SourceFile& header : source.headers)
-      if (std::ranges::count(prefix.headers, header.name, &SourceFile::name) == 0)
-        write_file(path / header.name, header.text);
-    write_file(path / rest, source.text + name_macros(source.kernels));
-    kernels = source.kernels.size();
-    ::dup2(open_file(path, O_PATH).get(), late.get());
-  };
-  // It stands until a fork has its files.
-  std::exception_ptr fault = std::make_exception_ptr(Failure("error: the compile ended within its prefix\n"));
-  before_opening = [&, has_paused = false](std::string_view path) mutable {
-    if (!path.ends_with(pause) || std::exchange(has_paused, true)) return;
-    try {
-      add_the_rest(next());
-      fault = nullptr;
-    } catch (...) {
-      fault = std::current_exception();
-    }
-  };
-  const Handle<void*> unhook(&before_opening, [](void*) { before_opening = nullptr; });
-  prefix.text = fmt::format("#include <{}>\n#include <{}>\n#include <{}>\n", SourceSet::prefix_header, pause, rest);
-  std::vector<KernelSymbol> addresses(most_kernels_in_a_fork);
-  for (std::size_t at = 0; at < addresses.size(); ++at)
-    addresses[at] = {name_macro(at, "kernel_address"), name_macro(at, "probe_address")};
-  Compiled compiled = compile(prefix, flags, addresses);
-  if (fault) std::rethrow_exception(fault);
-  compiled.kernels.resize(kernels);
-  return compiled;
-}
-
-std::vector<SourceFile> NvrtcLibrary::files_on_disk(const SourceSet& source) const {
-  std::vector<SourceFile> files;
-  if (is_before(12, 4) && asks_for_headers(source)) files = source.headers;
-  // A library knows a renamed header by its old name. On disk, that hides none of the toolkit's neighbours.
-  for (const SourceFile& header : source.headers)
-    if (header.name.starts_with(renamed_prefix) && has_libraries(source))
-      files.push_back({header.name.substr(renamed_prefix.size()), "#include <" + header.name + ">\n"});
-  return files;
-}
-
-NvrtcLibrary::Compiled NvrtcLibrary::compile(const SourceSet& source, const std::vector<std::string>& flags,
-                                             const std::vector<KernelSymbol>& addresses) const {
   Compiled compiled{create(source)};
   if (!source.codegen.keeps_folder) compiled.folder = std::filesystem::current_path();
   const auto& program = compiled.program;
-  for (const KernelSymbol& kernel : addresses)
-    for (const std::string& address : {kernel.symbol, kernel.probe_symbol})
-      check(KILN_NVRTC(nvrtcAddNameExpression)(program.get(), address.c_str()));
+  std::vector<std::string> flags = options(source);
+  std::ranges::copy(more, std::back_inserter(flags));
+  if (source.has_prefix)
+    flags.insert(flags.end(), {"--use-pch=prefix.pch", "--instantiate-templates-in-pch=false", "--pch-messages=false"});
+  std::optional<TemporaryDirectory> copies;
+  if (is_before(12, 4) && asks_for_headers(source)) {
+    flags.push_back("-I" + copies.emplace().path().string());
+    for (const SourceFile& header : source.headers) write_file(copies->path() / header.name, header.text);
+  }
+  // A library knows a renamed header by its old name. On disk, that hides none of the toolkit's neighbours.
+  for (const SourceFile& header : source.headers) {
+    if (!has_libraries(source) || !header.name.starts_with(renamed_prefix)) continue;
+    if (!copies) flags.push_back("-I" + copies.emplace().path().string());
+    write_file(copies->path() / header.name.substr(renamed_prefix.size()), "#include <" + header.name + ">\n");
+  }
   std::vector<const char*> arguments(flags.size());
   std::ranges::transform(flags, arguments.begin(), &std::string::c_str);
   const nvrtcResult result =
       KILN_NVRTC(nvrtcCompileProgram)(program.get(), static_cast<int>(arguments.size()), arguments.data());
 
   compiled.log = text(program, KILN_NVRTC(nvrtcGetProgramLogSize), KILN_NVRTC(nvrtcGetProgramLog));
+  if (source.has_prefix) compiled.log.insert(0, prefix_log_);
   compiled.ok = result == NVRTC_SUCCESS;
   if (compiled.ok) {
-    for (const KernelSymbol& kernel : addresses)
-      compiled.kernels.push_back({lowered(program, kernel.symbol), lowered(program, kernel.probe_symbol)});
+    for (const SourceKernel& kernel : source.kernels)
+      compiled.kernels.push_back({lowered(program, address_of(kernel.entry)), lowered(program, "&" + kernel.probe)});
   } else {
     compiled.log = without_statistics(compiled.log);
     if (compiled.log.empty()) compiled.log = std::string("error: ") + KILN_NVRTC(nvrtcGetErrorString)(result);
@@ -204,6 +120,23 @@ std::optional<MachineCode> NvrtcLibrary::assemble(const Codegen& codegen, const 
   std::string cubin = bytes(compiled.program, KILN_NVRTC(nvrtcGetCUBINSize), KILN_NVRTC(nvrtcGetCUBIN));
   if (!has(cubin, ".text.")) return std::nullopt; // It has assembled the empty source.
   return MachineCode{cubin_without_folder(std::move(cubin), compiled.folder), compiled.log};
+}
+
+void NvrtcLibrary::precompile(SourceSet source, std::vector<std::string> flags) {
+  // Only what is used of it takes memory. The headers of older toolkits lack these two functions.
+  constexpr std::size_t heap_bytes = std::size_t{4} << 30U;
+  if (is_before(12, 8) || library_.get<nvrtcResult(std::size_t)>("nvrtcSetPCHHeapSize")(heap_bytes) != NVRTC_SUCCESS)
+    throw Failure(name() + " has no precompiled headers");
+  // The file is written at the prefix's end, and nothing after that is needed.
+  source.text = prefix_opening() + "#include <kiln_stops_here>\n";
+  flags.insert(flags.end(),
+               {"--create-pch=prefix.pch", "--instantiate-templates-in-pch=false", "--pch-messages=false"});
+  const Compiled compiled = run(source, flags);
+  const std::size_t end = compiled.log.find("kiln.cu(3)");
+  if (end == std::string::npos ||
+      library_.get<nvrtcResult(nvrtcProgram)>("nvrtcGetPCHCreateStatus")(compiled.program.get()) != NVRTC_SUCCESS)
+    throw Failure(compiled.log);
+  prefix_log_ = compiled.log.substr(0, end);
 }
 
 std::vector<std::string> NvrtcLibrary::folders_of(const SourceSet& source) {
@@ -240,10 +173,15 @@ Handle<nvrtcProgram> NvrtcLibrary::create(const SourceSet& source) const {
   }
   // Its name is part of the names in unnamed namespaces, which a link must tell apart.
   const std::string file = (source.relocatable ? source.name : "kiln") + ".cu";
+  const std::string whole = (source.has_prefix ? prefix_opening() : "") + source.text;
   nvrtcProgram raw = nullptr;
-  check(KILN_NVRTC(nvrtcCreateProgram)(&raw, source.text.c_str(), file.c_str(), static_cast<int>(texts.size()),
-                                       texts.data(), names.data()));
-  return {raw, [destroy = KILN_NVRTC(nvrtcDestroyProgram)](nvrtcProgram program) { destroy(&program); }};
+  check(KILN_NVRTC(nvrtcCreateProgram)(&raw, whole.c_str(), file.c_str(), static_cast<int>(texts.size()), texts.data(),
+                                       names.data()));
+  Handle<nvrtcProgram> program(raw, [destroy = KILN_NVRTC(nvrtcDestroyProgram)](nvrtcProgram p) { destroy(&p); });
+  for (const SourceKernel& kernel : source.kernels)
+    for (const std::string& address : {address_of(kernel.entry), "&" + kernel.probe})
+      check(KILN_NVRTC(nvrtcAddNameExpression)(raw, address.c_str()));
+  return program;
 }
 
 std::string NvrtcLibrary::lowered(const Handle<nvrtcProgram>& program, const std::string& address) const {

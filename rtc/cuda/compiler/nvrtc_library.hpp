@@ -30,15 +30,15 @@ public:
   [[nodiscard]] static std::vector<std::string> folders_of(const SourceSet& source);
 
   [[nodiscard]] Compiled run(const SourceSet& source, const std::vector<std::string>& more) const;
-  /// One run that waits at the end of the prefix for `next` to give the rest. Only for a worker. Throws Failure.
-  [[nodiscard]] Compiled run_after(SourceSet prefix, const std::vector<std::string>& more,
-                                   const std::function<SourceSet()>& next) const;
   [[nodiscard]] std::string ptx_of(const Compiled& compiled) const;
+
   [[nodiscard]] std::string object_of(const Compiled& compiled) const;
 
   /// What a compile to this PTX would have gone on to. Nothing if this NVRTC cannot be made to. Throws Failure.
   [[nodiscard]] std::optional<MachineCode> assemble(const Codegen& codegen, const std::string& architecture,
                                                     const std::string& ptx) const;
+  /// Writes a precompiled header of the source's prefix into the working directory. Throws Failure.
+  void precompile(SourceSet source, std::vector<std::string> flags);
 
 private:
   using SizeOf = nvrtcResult (*)(nvrtcProgram, std::size_t*);
@@ -47,11 +47,6 @@ private:
   [[nodiscard]] bool is_before(int major, int minor) const;
   void check(nvrtcResult result) const;
   [[nodiscard]] std::vector<std::string> options(const SourceSet& source) const;
-  /// Those that NVRTC would not find in memory.
-  [[nodiscard]] std::vector<SourceFile> files_on_disk(const SourceSet& source) const;
-  /// `addresses` has a name expression in place of each symbol.
-  [[nodiscard]] Compiled compile(const SourceSet& source, const std::vector<std::string>& flags,
-                                 const std::vector<KernelSymbol>& addresses) const;
   [[nodiscard]] Handle<nvrtcProgram> create(const SourceSet& source) const;
   [[nodiscard]] std::string lowered(const Handle<nvrtcProgram>& program, const std::string& address) const;
   [[nodiscard]] std::string bytes(const Handle<nvrtcProgram>& program, SizeOf size_of, ContentOf content_of) const;
@@ -63,6 +58,7 @@ private:
   int minor_ = 0;
   std::vector<int> architectures_;
   std::optional<TemporaryDirectory> own_headers_;
+  std::string prefix_log_; ///< The warnings of what is precompiled.
 };
 
 } // namespace kiln::rtc::cuda

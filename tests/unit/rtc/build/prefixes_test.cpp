@@ -55,7 +55,7 @@ protected:
       KILN_NEEDS_FULL_COMPILER(Backend::hip);
     }
     const std::string name = find_compiler(Target(target()).backend()).name;
-    if (name.starts_with("NVRTC 12.") && name < "NVRTC 12.4") GTEST_SKIP() << name << " shares no prefixes";
+    if (name.starts_with("NVRTC 12.") && name < "NVRTC 12.8") GTEST_SKIP() << name << " has no precompiled headers";
   }
 
   /// Whether forks compiled it, and no other worker had to. The code and the warnings are a plain compile's either way.
@@ -227,13 +227,13 @@ TEST_P(SharedPrefixes, ServeCubForEachValueOfALiveCompilerAndSurviveTheirProcess
       *p = Sum(storage).Sum(p[threadIdx.x]);
     })"}});
   EXPECT_TRUE(shares(project));
-  const std::vector<int> servers = children_of(::getpid());
+  const std::vector<int> first = forks();
   const auto bound = [&](int threads) {
     return compiler.compile(project.settings(target()).set("k.threads", threads)).kernel("k").resources.max_threads;
   };
   EXPECT_EQ(bound(128), 128);
-  EXPECT_EQ(children_of(::getpid()), servers);
-  for (const int fork : forks()) ::kill(fork, SIGKILL);
+  EXPECT_EQ(forks(), first);
+  ::kill(first.at(0), SIGKILL);
   EXPECT_EQ(bound(256), 256);
   for (const int worker : children_of(::getpid())) ::kill(worker, SIGKILL);
   EXPECT_EQ(bound(512), 512);
