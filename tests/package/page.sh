@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 [[ -n $NVCC ]] || skip_without nvcc
-cp -a "$PREFIX" prefix # Neither pkg-config's flags nor nvcc's link take a space in these paths.
+cp -a "$PREFIX" prefix # A shell takes no space in pkg-config's flags.
 export PATH=$scratch/prefix/bin:${CMAKE%/*}:${NVCC%/*}:$PATH CXXFLAGS="-Wall -Wextra -Werror"
 kiln build "$here/project/app.json" --target sm_90 >/dev/null || { (($? == 3)) && skip_without NVRTC; } || fail "kiln build"
 export PKG_CONFIG_PATH=$scratch/prefix/$LIBDIR/pkgconfig

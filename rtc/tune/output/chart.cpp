@@ -9,7 +9,7 @@
 namespace kiln::tuning {
 
 std::string Chart::svg(const Objective& objective) const {
-  constexpr double left = 64;
+  constexpr double left = 88;
   constexpr double top = 12;
   constexpr double inset = 36;
   constexpr int grid_lines = 4;

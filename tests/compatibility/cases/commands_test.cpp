@@ -69,6 +69,7 @@ TEST_P(ReleasedCommands, GiveTheirExitCodesKeysAndFiles) {
 constexpr auto group_name = [](const auto& group) { return group.param.second; };
 INSTANTIATE_TEST_SUITE_P(Of10, ReleasedCommands, groups_of("1.0"), group_name);
 INSTANTIATE_TEST_SUITE_P(Of11, ReleasedCommands, groups_of("1.1"), group_name);
+INSTANTIATE_TEST_SUITE_P(Of12, ReleasedCommands, groups_of("1.2"), group_name);
 
 } // namespace
 } // namespace kiln::testing

@@ -31,11 +31,11 @@ protected:
                               .on_notice = [&](const Diagnostic& notice) { notices += notice.text(); }});
   }
 
-  void expect_whole_baseline() const {
+  void expect_whole_baseline(std::size_t count = 3) const {
     const std::vector<selftest::TargetResult> targets = selftest::read_targets(release / "sample/baseline.json");
     const auto stored = nlohmann::json::parse(release.read("sample/baseline.json")).at("targets");
     const auto again = nlohmann::json::parse(selftest::to_json({.targets = targets})).at("targets");
-    ASSERT_THAT(again, SizeIs(3));
+    ASSERT_THAT(again, SizeIs(count));
     for (std::size_t at = 0; at < stored.size(); ++at) {
       EXPECT_EQ(again[at].at("target"), stored[at].at("target"));
       EXPECT_EQ(again[at].at("compiler"), stored[at].at("compiler"));

@@ -78,7 +78,10 @@ class Workload:
         return timer("change", self.folder / "separate.json", self.folder / "change.cache", "k7.threads")
 
     def nvrtc(self) -> Sample:
-        return timer("nvrtc", self.folder / "plain/all.cu", str(len(self.names)))
+        return timer("nvrtc", self.folder / "plain", str(len(self.names)))
+
+    def forks(self) -> Sample:
+        return timer("forks", self.folder / "plain", str(len(self.names)), self.target)
 
     def nvcc(self, sources: list[str], *flags: str) -> float:
         def build(name: str) -> None:
@@ -121,7 +124,8 @@ def peers_of(workload: Workload, wanted: list[str]) -> dict[str, Callable[[], Sa
 def report_cold(workload: Workload, wanted: list[str], options: argparse.Namespace) -> None:
     own = {f"kiln, {program}": functools.partial(workload.cold, program) for program in ("separate", "single")}
     peers = peers_of(workload, [] if options.no_peers else wanted)
-    results = in_turn(options.rounds, own | peers, dict.fromkeys(peers, options.peer_rounds or options.rounds))
+    floor = {"bare NVRTC in forks": workload.forks}
+    results = in_turn(options.rounds, own | floor | peers, dict.fromkeys(peers, options.peer_rounds or options.rounds))
     print(f"{'cold':<28}{'s':>9}{'/ separate':>12}{'/ single':>10}")
     for name, sample in results.items():
         separate, single = (sample["seconds"] / results[side]["seconds"] for side in own)

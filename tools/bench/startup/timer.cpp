@@ -1,17 +1,16 @@
 // One sample for bench_startup, as JSON:
 //   startup_timer (kiln | steps | embedded) DEFAULTS CACHE [OVERRIDE] | change DEFAULTS CACHE NAME
-//                 | driver (CUBIN KERNEL)... | nvrtc SOURCE N
+//                 | driver (CUBIN KERNEL)... | nvrtc FOLDER N | forks FOLDER N TARGET
 
-#include "rtc/toolchain/compiler.hpp"
 #include "src/support/library.hpp"
 #include "src/support/system.hpp"
 #include "tools/bench/harness/compare.hpp"
+#include "tools/bench/startup/bare_nvrtc.hpp"
 
 #include <kiln/kiln.hpp>
 
 #include <cuda.h>
 #include <fcntl.h>
-#include <nvrtc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -130,21 +129,8 @@ void load_cubins(const Library& driver, Arguments pairs) {
   }
 }
 
-void compile_as_one_unit(const Library& driver, const Device& device, Arguments arguments) {
-  const rtc::Toolchain toolchain = rtc::cuda::find_toolchain();
-  for (const std::string& file : toolchain.files) (void)Library(file);
-  const Library nvrtc(toolchain.path);
-  const std::string architecture = "-arch=" + device.target().name();
-  const std::string include = "-I" + std::filesystem::path(arguments[0]).parent_path().string();
-  const std::array options{architecture.c_str(), include.c_str()};
-  nvrtcProgram program = nullptr;
-  std::size_t size = 0;
-  KILN_CALL(nvrtc, nvrtcCreateProgram, &program, read_file(arguments[0]).value().c_str(), "all.cu", 0, nullptr,
-            nullptr);
-  KILN_CALL(nvrtc, nvrtcCompileProgram, program, options.size(), options.data());
-  KILN_CALL(nvrtc, nvrtcGetCUBINSize, program, &size);
-  std::string cubin(size, '\0');
-  KILN_CALL(nvrtc, nvrtcGetCUBIN, program, cubin.data());
+void load_one_unit(const Library& driver, const Device& device, Arguments arguments) {
+  const std::string cubin = benchmarks::compile_as_one_unit(arguments[0], device.target().name());
   CUmodule module = nullptr;
   CUfunction function = nullptr;
   KILN_CALL(driver, cuModuleLoadData, &module, cubin.data());
@@ -152,8 +138,12 @@ void compile_as_one_unit(const Library& driver, const Device& device, Arguments 
     KILN_CALL(driver, cuModuleGetFunction, &function, module, ("k" + std::to_string(number)).c_str());
 }
 
+void print_seconds(const std::function<void()>& work) { fmt::print(R"({{"seconds": {}}})", seconds(work)); }
+
 void sample(const std::vector<std::string>& arguments) {
   if (arguments.size() < 3) throw InputError("bench_startup runs this program");
+  if (arguments[0] == "forks") // With no driver, which would make each fork slow.
+    return print_seconds([&] { benchmarks::compile_in_forks(arguments[1], arguments.at(3), std::stoi(arguments[2])); });
   const Device device = Device::gpu();
   const Library driver("libcuda.so.1");
   CUcontext context = nullptr;
@@ -163,10 +153,10 @@ void sample(const std::vector<std::string>& arguments) {
 
   const Arguments rest = Arguments(arguments).subspan(1);
   if (arguments[0] == "change") return time_change(device, rest);
-  if (arguments[0] != "driver" && arguments[0] != "nvrtc") return time_kiln(device, rest, arguments[0]);
-  fmt::print(R"({{"seconds": {}}})", seconds([&] {
-               arguments[0] == "driver" ? load_cubins(driver, rest) : compile_as_one_unit(driver, device, rest);
-             }));
+  const std::map<std::string, std::function<void()>> peers{{"driver", [&] { load_cubins(driver, rest); }},
+                                                           {"nvrtc", [&] { load_one_unit(driver, device, rest); }}};
+  if (!peers.contains(arguments[0])) return time_kiln(device, rest, arguments[0]);
+  print_seconds(peers.at(arguments[0]));
 }
 
 } // namespace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+// kiln's peers that use NVRTC alone, on the plain sources of a workload.
+namespace kiln::benchmarks {
+
+/// The cubin of all.cu.
+[[nodiscard]] std::string compile_as_one_unit(const std::filesystem::path& folder, const std::string& target);
+/// The floor for one run of NVRTC for each file: a precompiled header, a fork for each core, and nothing else.
+void compile_in_forks(const std::filesystem::path& folder, const std::string& target, int files);
+
+} // namespace kiln::benchmarks
