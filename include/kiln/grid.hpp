@@ -14,6 +14,10 @@ template <std::integral T> constexpr std::int64_t extent(T n) {
   constexpr auto most = std::numeric_limits<std::int64_t>::max();
   return std::cmp_greater(n, most) ? most : static_cast<std::int64_t>(n);
 }
+
+/// `dim3` and its like.
+template <class T>
+concept Extents = requires(T three) { extent(three.x), extent(three.y), extent(three.z); };
 } // namespace detail
 
 /// How many blocks to launch, and what else one launch may choose.
@@ -32,6 +36,9 @@ struct Grid {
   template <std::integral X, std::integral Y = int, std::integral Z = int>
   [[nodiscard]] constexpr Grid with_threads(X x, Y y = 1, Z z = 1) const {
     return with(&Grid::threads, std::array{detail::extent(x), detail::extent(y), detail::extent(z)});
+  }
+  [[nodiscard]] constexpr Grid with_threads(detail::Extents auto block) const {
+    return with_threads(block.x, block.y, block.z);
   }
   /// In place of the stream's, on CUDA's scale: 0 is the least urgent, and -1 is more so. Only NVIDIA heeds it.
   [[nodiscard]] constexpr Grid with_priority(int level) const { return with(&Grid::priority, level); }
@@ -56,6 +63,7 @@ template <std::integral X, std::integral Y = int, std::integral Z = int> constex
 template <std::integral X, std::integral Y = int, std::integral Z = int> constexpr Grid blocks(X x, Y y = 1, Z z = 1) {
   return {Grid::Kind::blocks, {detail::extent(x), detail::extent(y), detail::extent(z)}};
 }
+constexpr Grid blocks(detail::Extents auto grid) { return blocks(grid.x, grid.y, grid.z); }
 
 /// The kernel's `blocks`; else `min_blocks` on each multiprocessor; else as many as fit at once.
 /// The last two are rounded down to whole clusters.

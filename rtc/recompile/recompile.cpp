@@ -50,6 +50,12 @@ public:
   } catch (const Failure& failure) {
     Diagnostic error = rejected(record_, failure, equations(keys_));
     error.key = keys_.front();
+    if (replica_.compiler().path != record_.command.compiler)
+      error.notes.push_back(
+          {.message = fmt::format("the application was built with {}, but this was {}; if that is the "
+                                  "cause, name the first one in {}, or use a bundle",
+                                  record_.command.compiler, replica_.compiler().path,
+                                  record_.command.kind == Command::Kind::hipcc ? "KILN_HIPCC" : "KILN_NVCC")});
     std::ranges::copy(params::value_notes(settings_, keys_), std::back_inserter(error.notes));
     throw InputError(error);
   }

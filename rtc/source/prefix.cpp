@@ -57,6 +57,7 @@ public:
     const Codegen& codegen = source.codegen;
     end.id = Digest::of(wire::pack(codegen.target, codegen.math, codegen.options, source.system_dirs,
                                    source.has_full_library, unit.is_full()));
+    if (!source.system_dirs.empty()) end.id = end.id.then(wrapper_);
     for (const SourceFile& header : source.headers) files_[header.name] = &header;
     // A library may include any of the built-in headers, and those of the program that it has asked for.
     for (const SourceFile& header : source.headers)
@@ -152,6 +153,10 @@ SourceSet take_prefix(const Unit& unit, const PrefixEnd& end, SourceSet& source)
     if (is_clang(unit)) file.text = guarded(file);
     prefix.headers.push_back(file);
   }
+  // A library may name the wrapper too.
+  if (std::string wrapper = source::wrapper_name(unit.view.settings.program());
+      !source.system_dirs.empty() && !end.headers.contains(wrapper))
+    prefix.headers.push_back({std::move(wrapper), std::string(SourceSet::withheld)});
   std::string& opening = std::ranges::find(source.headers, opening_header, &SourceFile::name)->text;
   prefix.headers.push_back({std::string(SourceSet::prefix_header), end.text});
   opening.erase(0, end.cut);

@@ -44,6 +44,8 @@ struct ConstantNames {
 struct SourceSet {
   /// The header that holds a precompiled prefix. `text` is what follows it.
   static constexpr std::string_view prefix_header = "kiln_prefix.h";
+  /// The text of a header that a prefix may see to exist, but may not read.
+  static constexpr std::string_view withheld = "#error this header differs between the sources of a prefix\n";
 
   static constexpr std::size_t name_length = 21;
 

@@ -130,6 +130,13 @@ std::string ProgramData::unknown(std::string_view key, int kernel) const {
     for (std::size_t owner = 0; owner < kernels.size(); ++owner)
       if (const auto slot = find_in(static_cast<int>(owner), key))
         return message + "; did you mean '" + this->key(*slot) + "'?";
+  // The keys of a library's kernels are long, and users type the part that they know.
+  const std::string_view part = key.substr(0, key.find('.'));
+  const auto has_part = [&](const params::KernelEntry& entry) { return has(entry.name, part) && entry.name != part; };
+  if (sources.application && part != key && !kernel_index.contains(part) &&
+      std::ranges::count_if(kernels, has_part) == 1)
+    return message + "; did you mean '" + std::ranges::find_if(kernels, has_part)->name +
+           std::string(key.substr(part.size())) + "'?";
   return message + suggestion(key, params::likely_keys(*this, key, kernel));
 }
 

@@ -231,15 +231,16 @@ int Scan::line_at(std::size_t offset) const {
 }
 
 bool Scan::is_conditional(std::size_t offset) const {
-  const bool guarded = directives_.size() > 1 && directives_[0].keyword == "ifndef" &&
-                       directives_[1].keyword == "define" && directives_[0].macro() == directives_[1].macro();
+  bool guarded = directives_.size() > 1 && directives_[0].keyword == "ifndef" && directives_[1].keyword == "define" &&
+                 directives_[0].macro() == directives_[1].macro();
   int depth = 0;
+  int depth_at_offset = 0;
   for (const Directive& directive : directives_) {
-    if (directive.begin >= offset) break;
-    if (directive.opens_conditional()) ++depth;
-    if (directive.keyword == "endif") --depth;
+    depth += static_cast<int>(directive.opens_conditional()) - static_cast<int>(directive.keyword == "endif");
+    if (directive.begin < offset) depth_at_offset = depth;
+    if (depth == 0 && &directive != &directives_.back()) guarded = false; // It is only a macro's default.
   }
-  return depth > (guarded ? 1 : 0);
+  return depth_at_offset > (guarded ? 1 : 0);
 }
 
 } // namespace kiln::source

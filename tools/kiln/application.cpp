@@ -102,6 +102,9 @@ bool is_compiled(const std::string& file) {
 }
 
 Subject open_subject(const Flags& flags) {
+  if (std::error_code error;
+      !std::filesystem::exists(flags.program, error) && !error && !flags.program.ends_with(".json"))
+    throw InputError(Diagnostic{.where = {flags.program}, .message = "there is no such application or defaults file"});
   if (std::optional<Subject> application = open_application(flags)) return *application;
   const Program program = flags.read_program();
   return {program, [&flags, program](const Target& target) { return flags.settings(program, target); }};

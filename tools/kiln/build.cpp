@@ -133,6 +133,9 @@ void print_image(const Image& image) {
     fmt::print(row, kernel.name, width, r.max_threads == 0 ? "-" : std::to_string(r.max_threads), r.registers,
                r.spill_bytes, r.stack_bytes, r.shared_bytes);
   }
+  for (const params::Kernel& kernel : params::resolve(image.settings()).kernels)
+    if (const std::size_t count = kernel.variants.size(); count != 0)
+      fmt::print("  {} also has {} variant{}\n", kernel.name, count, count == 1 ? "" : "s");
   for (const auto& [type, layout] : shared_layouts(image)) fmt::print("  {} has {}\n", type, rtc::text_of(layout));
 }
 

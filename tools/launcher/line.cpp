@@ -76,17 +76,6 @@ fs::path program_named(const std::string& word) {
   return !word.starts_with('-') && rtc::is_program(path) ? path : fs::path();
 }
 
-/// Kokkos's script takes a host compiler's flags. It can show the command that it would run, and splits that at spaces.
-Arguments command_behind_wrapper(const std::string& wrapper, const Arguments& arguments) {
-  Invocation show{.arguments = {wrapper, "--show"}, .environment = whole_environment()};
-  rtc::append(show.arguments, arguments);
-  const auto shown = run(show);
-  const std::vector<std::string_view> words = split(split(trim(shown.output), '\n').back(), ' ');
-  if (shown.status != 0 || program_named(std::string(words.front())).empty() || words.front().ends_with("nvcc_wrapper"))
-    throw InputError(wrapper + " --show names no compiler: " + shown.output);
-  return {words.begin(), words.end()};
-}
-
 bool has_source_ending(const fs::path& file) {
   return is_any(file.extension().native(), {".cu", ".hip", ".cpp", ".cc", ".cxx", ".c++", ".cp", ".CPP", ".C", ".c"});
 }
@@ -129,6 +118,23 @@ Line::Item take_item(Arguments::const_iterator& word, Arguments::const_iterator 
     std::tie(item.name, item.value) = std::pair("-I", first.substr(2));
   }
   return item;
+}
+
+/// Kokkos's script takes a host compiler's flags. It can show the command that it would run, and splits that at spaces.
+Arguments command_behind_wrapper(const std::string& wrapper, const Arguments& arguments) {
+  Invocation show{.arguments = {wrapper, "--show"}, .environment = whole_environment()};
+  Arguments for_the_rule; // For these it would run nvcc a second time.
+  for (auto word = arguments.begin(); word != arguments.end();) {
+    const Line::Item item = take_item(word, arguments.end(), false, true);
+    rtc::append(item.role == Role::dependencies ? for_the_rule : show.arguments, item.words);
+  }
+  const auto shown = run(show);
+  const std::vector<std::string_view> words = split(split(trim(shown.output), '\n').back(), ' ');
+  if (shown.status != 0 || program_named(std::string(words.front())).empty() || words.front().ends_with("nvcc_wrapper"))
+    throw InputError(wrapper + " --show names no compiler: " + shown.output);
+  Arguments command(words.begin(), words.end());
+  rtc::append(command, for_the_rule);
+  return command;
 }
 
 Line::Job job_of(const Line& line) {
@@ -194,6 +200,9 @@ Line::Line(const Arguments& command) {
         is_any(item.name, {"-x", "--x"}))
       has_language = item.value != "none";
   job = job_of(*this);
+  if (!is_nvcc && value_of({"-DKOKKOS_DEPENDENCE"}) && value_of({"-arch"}))
+    throw InputError(compiler + " has been given nvcc's flags for Kokkos; to use constants with Kokkos, set "
+                                "CMAKE_CXX_COMPILER to its nvcc_wrapper");
 }
 
 Arguments Line::words_of(std::initializer_list<Item::Role> roles) const {

@@ -88,6 +88,9 @@ private:
 
   [[nodiscard]] Observed run(const tuning::Point& point) const {
     heartbeat();
+    if (!job_.request.on_progress)
+      job_.request.say("running the application with " +
+                       (point.empty() ? "the current values" : tuning::describe(space_.values(point))));
     Runs::Options options{job_.configuration, {.keeps_copies = job_.request.tolerance.share > 0}, true, most_seconds()};
     if (!point.empty())
       write_file(options.configuration.emplace_back(scratch_.path() / "candidate.json"),

@@ -172,10 +172,14 @@ private:
     return limit;
   }
 
+  [[nodiscard]] int toolkit() const {
+    return job_.application.files->module(place_.module, job_.settings.target())->toolkit;
+  }
+
   /// Zeros and small whole numbers do not, for example.
   bool shows_rounding(double limit) {
     constexpr std::uint64_t probe = ~std::uint64_t{0};
-    const VariantSpace space(job_.settings, place_.key, replay_.group, true);
+    const VariantSpace space(job_.settings, place_.key, replay_.group, true, toolkit());
     detail::Build build(job_.application.scheduler);
     const Settings any = space.settings(tuning::Point(space.space().axes.size()));
     agent_.ask({ReplayRequest::Kind::load, probe,
@@ -185,7 +189,7 @@ private:
   }
 
   void search(double limit) {
-    const VariantSpace space(job_.settings, place_.key, replay_.group, !replay_.bounds_only.empty());
+    const VariantSpace space(job_.settings, place_.key, replay_.group, !replay_.bounds_only.empty(), toolkit());
     LaunchSubject subject(agent_, job_.request.runs, job_.application, place_, space,
                           replay_.group.typical.milliseconds, limit);
     // The launch that is replayed shows no deadlock with a larger grid.

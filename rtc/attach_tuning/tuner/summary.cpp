@@ -33,10 +33,10 @@ std::string verdict_of(const TuningSummary& summary) {
   if (!summary.is_improved())
     return fmt::format("Nothing beats the application as it is. Its kernels took {}, and its run {:.3g} s.",
                        time_text(before), summary.seconds_before);
-  return fmt::format(
-      "Tuned, the kernels took {} against {}, which is {:.2f} times as fast. The whole run took {:.3g} s "
-      "against {:.3g} s.",
-      time_text(after), time_text(before), ratio(before, after), summary.seconds_after, summary.seconds_before);
+  return fmt::format("Tuned, the kernels took {} against {}, which is {:.2f} times as fast. With start-up, which "
+                     "varies, one whole run took {:.3g} s against {:.3g} s.",
+                     time_text(after), time_text(before), ratio(before, after), summary.seconds_after,
+                     summary.seconds_before);
 }
 
 std::vector<std::string> lines_about(const Row& kernel) {

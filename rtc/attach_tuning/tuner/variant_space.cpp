@@ -37,12 +37,13 @@ std::vector<Value> register_limits(const Target& target, int threads) {
 
 } // namespace
 
-VariantSpace::VariantSpace(Settings current, std::string key, LaunchGroup group, bool bounds_only)
+VariantSpace::VariantSpace(Settings current, std::string key, LaunchGroup group, bool bounds_only, int toolkit)
     : current_(std::move(current)), key_(std::move(key)), group_(std::move(group)) {
   const int threads = group_.common.block_size();
+  const bool can_spill_to_shared = group_.typical.shared_bytes == 0 && toolkit >= 13;
   std::vector<Value> hints;
   for (const std::string_view name : params::hint_names)
-    if (name == "none" || (!bounds_only && (name != "spill_to_shared" || group_.typical.shared_bytes == 0)))
+    if (name == "none" || (!bounds_only && (name != "spill_to_shared" || can_spill_to_shared)))
       hints.emplace_back(std::string(name));
   space_.axes = {{"baked", bounds_only ? std::vector<Value>{"block"} : baking_strategies(group_.common)},
                  {"min_blocks", resident_blocks(current_.target(), threads)},

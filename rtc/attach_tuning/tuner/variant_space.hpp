@@ -8,8 +8,9 @@ namespace kiln::rtc::attach {
 /// The variants that could serve a group of launches.
 class VariantSpace final : public tuning::SettingsSpace {
 public:
-  /// With `bounds_only` the output cannot be checked, so nothing is baked but the block.
-  VariantSpace(Settings current, std::string key, LaunchGroup group, bool bounds_only);
+  /// With `bounds_only` the output cannot be checked, so nothing is baked but the block. `toolkit` is the
+  /// major version of CUDA that compiled the kernel.
+  VariantSpace(Settings current, std::string key, LaunchGroup group, bool bounds_only, int toolkit);
 
   [[nodiscard]] params::Variant variant(const tuning::Point& point) const;
   /// On one multiprocessor, of the launch by a kernel that needs this much.

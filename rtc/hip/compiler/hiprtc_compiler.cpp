@@ -98,7 +98,8 @@ public:
 
   void precompile(const SourceSet& given) override {
     const SourceSet source = adapted(given);
-    for (const SourceFile& file : source.headers) prefix_texts_[file.name] = file.text;
+    for (const SourceFile& file : source.headers)
+      if (!file.text.starts_with(SourceSet::withheld)) prefix_texts_[file.name] = file.text;
     const Compiled compiled =
         module_of(source, fmt::format("#include <{}>\n", SourceSet::prefix_header), precompiling_flags());
     // Its warnings would be missing from each compile.

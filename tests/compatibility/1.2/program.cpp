@@ -3,6 +3,10 @@
 
 #include <iostream>
 
+struct Dim3 {
+  unsigned x = 1, y = 1, z = 1;
+};
+
 void work(int* out, float gain); // As a kernel's own header would declare it.
 
 int main(int /*argc*/, char** argv) try {
@@ -16,7 +20,7 @@ int main(int /*argc*/, char** argv) try {
   kernels.queue_write_bytes("table", &forty, sizeof forty, 8);
   kernels.read_bytes("table", &back, sizeof back, 8);
   const kiln::Buffer out(device, std::vector<int>(1));
-  kernels.kernel<decltype(work)>("work").launch(kiln::blocks(1).with_threads(1), {}, out, 2);
+  kernels.kernel<decltype(work)>("work").launch(kiln::blocks(Dim3{}).with_threads(Dim3{}), {}, out, 2);
   std::cout << back << ' ' << out.download().front() << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

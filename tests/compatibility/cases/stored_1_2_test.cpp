@@ -37,7 +37,7 @@ TEST_F(Stored12, OverridesGiveEveryMemberOfAVariant) {
 TEST_F(Stored12, BundleServesTheApplicationWithItsConstantAndItsVariants) {
   const Ran ran = on_a_node("build", {"--from-bundle", "sample.bundle"});
   EXPECT_EQ(ran.code, 0) << ran.err;
-  EXPECT_THAT(ran.out, HasSubstr("0 compiled, 1 cached"));
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("0 compiled, 1 cached"), HasSubstr("shift also has 2 variants")));
   EXPECT_NE(on_a_node("build", {"--from-bundle", "sample.bundle", "--set", "rounds=5"}).code, 0);
 }
 

@@ -304,6 +304,7 @@ int sift(std::vector<Survey::Result>& results, bool has_own_targets) {
 void advise(const std::vector<Proposal>& proposals) {
   Words open_blocks;
   Words dynamic;
+  Words full;
   std::set<std::string> macros;
   std::map<std::string, Words> builds;
   for (const Proposal& proposal : proposals) {
@@ -313,6 +314,7 @@ void advise(const std::vector<Proposal>& proposals) {
       if (kernel.fixed_block() == nullptr) open_blocks.push_back(kernel.key);
       if (kernel.launches.begin()->second.has_dynamic_shared) dynamic.push_back(kernel.key);
     }
+    if (proposal.full) full.push_back(proposal.source->path);
     const std::string& output = proposal.source->flags.output;
     builds[proposal.source->path].push_back(abridge(keys) + (output.empty() ? "" : " (" + output + ")"));
     for (const auto& [name, constant] : proposal.macros)
@@ -322,6 +324,8 @@ void advise(const std::vector<Proposal>& proposals) {
     if (each.size() > 1)
       notice(path,
              "the build makes other code of it with other flags, so each way has its kernels: " + join(each, "; "));
+  if (!full.empty())
+    notice("", abridge(full) + R"( gets "compiler": "full", so a node needs nvcc or hipcc, or a bundle)");
   if (!macros.empty())
     notice("", "a site can now set " + abridge({macros.begin(), macros.end()}) +
                    R"(; give each such constant its "values", or "fixed": true)");

@@ -95,20 +95,23 @@ LinkFinder::Sources LinkFinder::find(const Proposal& proposal, const Target& tar
     return parts.contains(source->path) ||
            (source->vendor && proposal.source->vendor && source->vendor != proposal.source->vendor);
   };
-  const auto rank = [&](const Source* source) { return nearness(*proposal.source, *source); };
   while (!open.empty()) {
     const std::string_view symbol = open.extract(open.begin()).value();
     if (!archive.definitions.contains(symbol)) continue;
     Sources providers = archive.definitions.at(symbol);
-    if (const auto linked = std::ranges::find_if(providers, is_linked); linked != providers.end()) {
-      follow(*linked, {symbol});
+    std::erase_if(providers, [&](const Source* source) { return is_unfit(source) && !is_linked(source); });
+    if (providers.empty()) continue;
+    const auto is_weak = [&](const Source* source) { return archive.objects.at(source).exported.at(symbol); };
+    // As to a linker, a strong definition comes before a weak one.
+    const auto rank = [&](const Source* source) {
+      return std::tuple(!is_weak(source), is_linked(source), nearness(*proposal.source, *source));
+    };
+    const Source* best = *std::ranges::max_element(providers, {}, rank);
+    if (is_linked(best)) {
+      follow(best, {symbol});
       continue;
     }
-    std::erase_if(providers, is_unfit);
-    if (providers.empty()) continue;
-    const Source* best = *std::ranges::max_element(providers, {}, rank);
     // Two instances of a template are the same, and link together.
-    const auto is_weak = [&](const Source* source) { return archive.objects.at(source).exported.at(symbol); };
     for (const Source* other : providers)
       if (other != best && rank(other) == rank(best) &&
           (other->path == best->path || (!is_weak(best) && !is_weak(other))))

@@ -9,6 +9,8 @@
 #include "tools/kiln/application.hpp"
 #include "tools/kiln/preload.hpp"
 
+#include <kiln/runtime.hpp>
+
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -58,6 +60,10 @@ int AttachedTuning::run(double seconds) {
   if (first_.profile.kernels.empty()) {
     const std::string& program = request_.runs.command.arguments.front();
     if (is_compiled(program) && !application::is_attached(program)) require_a_way_in(program, "kiln tune");
+    if (const DeviceList found = find_devices(Backend::cuda);
+        is_compiled(program) && application::is_attached(program) && found.devices.empty() &&
+        find_devices(Backend::hip).devices.empty())
+      throw UnavailableError("tuning " + program + " needs a GPU: " + found.reason);
     throw InputError(
         Diagnostic{.message = supervision_.command.front() +
                               " ended without finishing a call of kiln::tune(), and kiln saw none of its kernels run",
@@ -71,7 +77,7 @@ int AttachedTuning::run(double seconds) {
     return 0;
   } catch (const CancelledError&) {
     if (!request_.flags.output.empty())
-      request_.say(request_.flags.output.string() + " has what has won so far, and the same command goes on from here");
+      request_.say(request_.flags.output.string() + " has any winners so far, and the same command goes on from here");
     return signal_exit_base + interrupt_;
   }
 }

@@ -128,13 +128,15 @@ TEST_F(ConstantsOnANode, ReachASourceThatIsCompiledThroughKokkossWrapper) {
     __global__ void __launch_bounds__(app::params::tile) k() {}
     int main() { k<<<1, app::value("tile")>>>(); })");
   // As much of that script as kiln relies on.
-  project_.write("nvcc_wrapper", "#!/bin/sh\n[ $1 = --show ] || exit 1\nshift 2\necho " + path_of("nvcc13") +
-                                     " -arch=sm_90 -Xcompiler -fPIC -x cu $*\n");
+  project_.write("nvcc_wrapper", "#!/bin/sh\n[ $1 = --show ] || exit 1\nshift 2\nprintf %s '" + path_of("nvcc13") +
+                                     " -arch=sm_90 -Xcompiler -fPIC -x cu '\n"
+                                     R"(case "$*" in *-MD*) echo $* '&&' nvcc -M $* ;; *) echo $* ;; esac)");
   std::filesystem::permissions(project_ / "src/nvcc_wrapper", std::filesystem::perms::owner_all);
-  const Ran ran =
-      run({"kiln", "compile", "app.json", "--", "./nvcc_wrapper", "-fPIC", "-c", "main.cpp", "-o", project_ / "main.o"},
-          {}, project_ / "src");
+  const Ran ran = run({"kiln", "compile", "app.json", "--", "./nvcc_wrapper", "-fPIC", "-MD", "-MT", "main.o", "-MF",
+                       project_ / "main.d", "-c", "main.cpp", "-o", project_ / "main.o"},
+                      {}, project_ / "src");
   ASSERT_EQ(ran.code, 0) << ran.err;
+  EXPECT_THAT(read_file(project_ / "main.d").value_or(""), AllOf(HasSubstr("main.cpp"), HasSubstr("app.json")));
   project_.link({project_ / "main.o"});
   EXPECT_EQ(start(project_, R"("tile": 128)").out, "_Z1kv: 128 threads, bound 128\n");
 }

@@ -160,6 +160,17 @@ TEST_P(SharedPrefixes, ChangeNoMeaning) {
                       both("#include <lib.h>\n#include \"shadowed.h\"", "n", headers));
 }
 
+TEST_P(SharedPrefixes, ShowALibraryTheWrapper) {
+  KILN_SKIP_IF(why_not_hipcc());
+  const Files headers{{"lib/asks.h", "#if __has_include(<t/params.hpp>)\n#define V 1\n#else\n#define V 2\n#endif"},
+                      {"lib/reads.h", "#include <t/params.hpp>"},
+                      {"lib/t/params.hpp", "namespace t::params { constexpr int N = 9; }"}};
+  Files asking = both("#include <asks.h>", "V", headers);
+  asking.erase("lib/t/params.hpp");
+  EXPECT_TRUE(shares_anew(a_and_b, asking));
+  expect_plain_result(a_and_b, both("#include <reads.h>", "t::params::N", headers));
+}
+
 TEST_P(SharedPrefixes, KeepWhatATypeConstantMeans) {
   KILN_SKIP_IF(why_not_hipcc());
   const std::string typed = R"("system_include_dirs": ["lib"],

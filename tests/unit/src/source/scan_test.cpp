@@ -18,6 +18,13 @@ std::vector<std::string> includes_of(std::string_view text) {
   return names;
 }
 
+TEST(Scan, TakesOnlyWhatEnclosesTheWholeFileForItsGuard) {
+  const auto is_conditional = [](std::string_view text) { return Scan(text).is_conditional(text.find("here")); };
+  EXPECT_FALSE(is_conditional("#ifndef G\n#define G\nhere\n#if A\n#endif\n#endif"));
+  EXPECT_TRUE(is_conditional("#ifndef G\n#define G\n#if A\nhere\n#endif\n#endif"));
+  EXPECT_TRUE(is_conditional("#ifndef N\n#define N 64\n#endif\n#if A\nhere\n#endif"));
+}
+
 TEST(Scan, FindsIncludesHoweverTheyAreSpaced) {
   EXPECT_THAT(includes_of("#include \"a.h\"\r\n  #  include/* c */<b/c.h> // d\n/**/#include \\\n \"e f.h\"\n"
                           "#if __has_include(<g.h>) && __has_include( \"h.h\" )\n#endif\n#include <last>"),

@@ -376,8 +376,17 @@ DEFINE({0}) {{ return {1}() + 1; }})",
   }
   EXPECT_EQ(init_quickly(arguments).at("link"), chain);
   // Each source gives its kernels and its symbols, and each that is linked an object for the trial and for the build.
-  const auto is_entry = [](const std::filesystem::path& file) { return file.extension() == ".entry"; };
-  EXPECT_LE(std::ranges::count_if(std::filesystem::directory_iterator(folder / "cache"), is_entry), 4 * (length + 2));
+  const auto is_entry = [](const std::filesystem::path& file) { return file.extension() == ".kiln-entry"; };
+  EXPECT_THAT(std::ranges::count_if(std::filesystem::directory_iterator(folder / "cache"), is_entry),
+              AllOf(::testing::Gt(length), ::testing::Le(4 * (length + 2))));
+}
+
+TEST_F(Init, LinksAStrongDefinitionAndNotAWeakOne) {
+  KILN_NEEDS_COMPILER(Backend::hip);
+  folder.write("k.cu", "__device__ int f();\n__global__ void k(int* o) { *o = f(); }");
+  folder.write("weak.cu", "__attribute__((weak)) __device__ int f() { return 1; }");
+  folder.write("strong.cu", "__device__ int f() { return 2; }");
+  EXPECT_EQ(init({"k.cu", "weak.cu", "strong.cu", "--target", "gfx90a"}).at("link"), json{"strong.cu"});
 }
 
 TEST_F(Init, ALibraryThatCouldHideAnotherStaysWithItsSource) {
