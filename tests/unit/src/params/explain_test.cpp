@@ -40,10 +40,13 @@ TEST(Explain, AppliesFilesAndThenSingleValues) {
 }
 
 TEST(Explain, BadInputExitsWithTwoAndPrintsNoValues) {
-  const std::pair<const char*, const char*> cases[] = {
-      {"--set=unroll=3", "must divide"},     {"--set=find.threads=2048", "allows 1024"},
-      {"--set=nope=1", "unknown parameter"}, {"--config=none.json", "cannot read"},
-      {"--target=cpu", "one --target"},      {"--explain-misses", "--explain-misses"}, {"--set=find.variants=[]", "stand in an override file"}};
+  const std::pair<const char*, const char*> cases[] = {{"--set=unroll=3", "must divide"},
+                                                       {"--set=find.threads=2048", "allows 1024"},
+                                                       {"--set=nope=1", "unknown parameter"},
+                                                       {"--config=none.json", "cannot read"},
+                                                       {"--target=cpu", "one --target"},
+                                                       {"--explain-misses", "--explain-misses"},
+                                                       {"--set=find.variants=[]", "stand in an override file"}};
   for (const auto& [flag, message] : cases) {
     const Ran ran = run_explain({"--target", "sm_90", "--json", flag});
     EXPECT_EQ(ran.code, 2);
