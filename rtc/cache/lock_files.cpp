@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <csignal>
 
 namespace kiln::rtc::cache {
@@ -29,9 +28,8 @@ std::string lock_name(const Digest& key, int number) { return file_name(Kind::lo
 
 bool holder_is_dead(std::string_view lock_file) {
   const std::vector<std::string_view> lines = split(lock_file, '\n');
-  pid_t pid = 0;
   if (lines.size() != 3 || lines[0].empty() || lines[0] != process_space()) return false;
-  std::from_chars(lines[1].data(), lines[1].data() + lines[1].size(), pid);
+  const auto pid = leading_number<pid_t>(lines[1]);
   if (pid <= 0) return false;
   if (::kill(pid, 0) != 0) return errno == ESRCH;
   const std::string status = read_file("/proc/" + std::to_string(pid) + "/stat").value_or("");

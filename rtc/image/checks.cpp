@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 namespace kiln::rtc {
@@ -18,10 +17,7 @@ using detail::BinaryData;
 
 /// 90 for `sm_90a`.
 int compute_capability(const Target& target) {
-  const std::string_view digits = std::string_view(target.architecture()).substr(std::strlen("sm_"));
-  int number = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  return number;
+  return leading_number(std::string_view(target.architecture()).substr(std::strlen("sm_")));
 }
 
 bool runs_cubin(const Target& device, const Target& code) {

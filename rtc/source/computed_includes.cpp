@@ -3,7 +3,6 @@
 #include "src/support/text.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace kiln::rtc {
 
@@ -14,7 +13,7 @@ std::optional<ComputedName> ComputedName::parse(std::string_view name) {
   const std::size_t last = name.substr(0, slash).rfind('_');
   if (!name.starts_with(prefix) || slash == std::string_view::npos || last < prefix.size()) return std::nullopt;
   ComputedName parsed{.file = name.substr(prefix.size(), last - prefix.size()), .expansion = name.substr(slash + 1)};
-  std::from_chars(name.data() + last + 1, name.data() + slash, parsed.line);
+  parsed.line = leading_number<decltype(parsed.line)>(name.substr(last + 1));
   return parsed;
 }
 

@@ -67,8 +67,7 @@ std::string commands_of_script(const std::filesystem::path& program, Backend lan
                      .directory = real_path(folder.path()),
                      .own_group = true,
                      .time_limit = std::chrono::seconds(5)};
-  std::erase_if(command.environment, [](const std::string& variable) { return variable.starts_with("TMPDIR="); });
-  command.environment.push_back("TMPDIR=" + command.directory);
+  command.set("TMPDIR=" + command.directory);
   std::ranges::copy(toolchain.environment, std::back_inserter(command.environment));
   const Finished finished = run(command);
   if (WIFSIGNALED(finished.status)) return std::to_string(std::random_device{}()); // With no answer, nothing may hit.

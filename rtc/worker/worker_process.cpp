@@ -1,5 +1,6 @@
 #include "rtc/worker/worker_process.hpp"
 
+#include "rtc/toolchain/programs.hpp"
 #include "src/support/build_info.hpp"
 #include "src/support/library.hpp"
 #include "src/support/places.hpp"
@@ -21,10 +22,9 @@ namespace fs = std::filesystem;
 constexpr const char* sentinel_file = "in-use";
 
 fs::path find_worker(const fs::path& chosen) {
-  const auto runs = [](const fs::path& path) { return ::access(path.c_str(), X_OK) == 0 && !fs::is_directory(path); };
   const fs::path named = chosen.empty() ? path_in_variable("KILN_WORKER").value_or("") : chosen;
   if (!named.empty()) {
-    if (runs(named)) return fs::absolute(named);
+    if (is_program(named)) return fs::absolute(named);
     throw UnavailableError(fmt::format("{} names {}, which is not an executable",
                                        chosen.empty() ? "KILN_WORKER" : "CompileOptions::worker", named.string()));
   }
@@ -33,7 +33,7 @@ fs::path find_worker(const fs::path& chosen) {
     for (const fs::path& relative : {fs::path("."), fs::path("../bin"), fs::path(build_info::library_to_programs())}) {
       const fs::path folder = (file.parent_path() / relative / "").lexically_normal();
       if (!folder.is_absolute() || std::ranges::count(tried, folder.string()) > 0) continue;
-      if (runs(folder / "kiln-worker")) return folder / "kiln-worker";
+      if (is_program(folder / "kiln-worker")) return folder / "kiln-worker";
       tried.push_back(folder);
     }
   }
@@ -54,8 +54,7 @@ WorkerProcess::WorkerProcess(const fs::path& chosen, std::pair<Descriptor, Descr
     command.directory = scratch_.emplace().path();
     (void)open_file(fs::path(command.directory) / sentinel_file, O_WRONLY | O_CREAT, 0600);
     command.arguments.push_back(command.directory);
-    std::erase_if(command.environment, [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
-    command.environment.push_back("TMPDIR=" + command.directory);
+    command.set("TMPDIR=" + command.directory);
   } catch (const UnavailableError&) {
     scratch_.reset(); // NVRTC needs no folder, and the other compilers will say that they do.
   }
