@@ -2,6 +2,7 @@
 
 #include "src/support/library.hpp"
 #include "src/support/system.hpp"
+#include "src/support/text.hpp"
 
 #include <kiln/error.hpp>
 
@@ -18,10 +19,22 @@ Library open_libcuda() {
   }
 }
 
+template <class... Parameters> CUresult needed_for_tuning(Parameters... /*arguments*/) {
+  throw UnavailableError("this libcuda.so.1 lacks the functions that tuning needs");
+}
+
+/// A library that lacks only the tuner's functions can still launch.
+template <class Function> void bind_function(Function*& member, const Library& library, const char* symbol) {
+  const bool is_for_tuning = has_any(symbol, {"cuFuncGetModule", "cuMemGetAddressRange", "cuMemRelease",
+                                              "cuMemRetainAllocationHandle", "cuPointerGetAttributes"});
+  member = is_for_tuning ? library.find<Function>(symbol) : library.get<Function>(symbol);
+  if (member == nullptr) member = needed_for_tuning;
+}
+
 DriverApi bind_functions(const Library& library) {
   DriverApi api{};
 #define KILN_CUDA_TEXT(name) #name
-#define KILN_CUDA_BIND(name) api.name = library.get<decltype(::name)>(KILN_CUDA_TEXT(name));
+#define KILN_CUDA_BIND(name) bind_function(api.name, library, KILN_CUDA_TEXT(name));
   KILN_CUDA_DRIVER_FUNCTIONS(KILN_CUDA_BIND)
 #undef KILN_CUDA_BIND
 #undef KILN_CUDA_TEXT

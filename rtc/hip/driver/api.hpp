@@ -43,7 +43,9 @@ static_assert(sizeof(DeviceProperties) == 1472);
 
 template <class Signature> struct Entry;
 template <class... Parameters> struct Entry<int(Parameters...)> {
-  Entry(const Library& library, const char* symbol) : name(symbol), function(library.get<int(Parameters...)>(symbol)) {}
+  Entry(const Library& library, const char* symbol, bool is_required = true)
+      : name(symbol),
+        function(is_required ? library.get<int(Parameters...)>(symbol) : library.find<int(Parameters...)>(symbol)) {}
 
   const char* name;
   int (*function)(Parameters...);
@@ -104,7 +106,8 @@ public:
 
   Entry<int(void**, std::size_t)> allocate{library_, "hipMalloc"};
   Entry<int(void*)> free{library_, "hipFree"};
-  Entry<int(void**, std::size_t*, const void*)> address_range{library_, "hipMemGetAddressRange"};
+  Entry<int(void**, std::size_t*, const void*)> address_range{library_, "hipMemGetAddressRange",
+                                                              false}; ///< For tuning.
   Entry<int(std::size_t*, std::size_t*)> memory_info{library_, "hipMemGetInfo"};
   Entry<int(void*, const void*, std::size_t, CopyKind, void*)> copy{library_, "hipMemcpyAsync"};
   Entry<int(void*, int, std::size_t, void*)> fill{library_, "hipMemsetAsync"};

@@ -20,6 +20,8 @@ public:
     api_->call((*api_).*entry, arguments...);
   }
 
+  [[nodiscard]] bool has_address_range() const { return api_->address_range.function != nullptr; }
+
   [[nodiscard]] bool is_capturing(void* stream) const {
     int status = 0;
     call(&Api::is_capturing, stream, &status);

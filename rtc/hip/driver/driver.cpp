@@ -108,6 +108,7 @@ public:
   [[nodiscard]] void* allocate(std::size_t bytes) override { return create(&Api::allocate, bytes); }
   void release(void* memory) noexcept override { context_.clean_up(&Api::free, memory); }
   [[nodiscard]] std::span<char> allocation_at(const void* address) override {
+    if (!context_.has_address_range()) throw UnavailableError("tuning needs a HIP runtime with hipMemGetAddressRange");
     void* start = nullptr;
     std::size_t bytes = 0;
     if (!context_.clean_up(&Api::address_range, &start, &bytes, address)) return {};
