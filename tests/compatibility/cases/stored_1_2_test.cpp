@@ -51,7 +51,7 @@ TEST_F(Stored12, JournalOfReplaysHasEveryTrial) {
     const auto stored = nlohmann::json::parse(read_file(journal.result_file(at)).value());
     const tuning::Measurement& read = journal.entries()[at].record.value().measurement;
     EXPECT_EQ(read.milliseconds.value_or(0), stored.value("ms", 0.0)) << at;
-    EXPECT_EQ(read.message, stored.at("message")) << at;
+    EXPECT_EQ(read.message, stored.at("message").get<std::string>()) << at;
   }
   EXPECT_TRUE(journal.entries().back().is_final);
 }
