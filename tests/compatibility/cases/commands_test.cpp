@@ -46,9 +46,11 @@ class ReleasedCommands : public ::testing::TestWithParam<Group> {};
 
 TEST_P(ReleasedCommands, GiveTheirExitCodesKeysAndFiles) {
   const auto& [version, group] = GetParam();
-  if (group.ends_with("_cuda")) {
+  if (has(group, "_cuda")) {
     KILN_NEEDS_COMPILER(Backend::cuda);
   }
+  if (group.ends_with("_cuda13") && find_compiler(Backend::cuda).name.starts_with("NVRTC 12"))
+    GTEST_SKIP() << "NVRTC 12 cannot assemble the sample's PTX";
   const Release release(version);
   for (const json all = promised_commands(version); const json& command : all.at(group)) {
     const std::string line = command.at("run");
