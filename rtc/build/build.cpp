@@ -43,6 +43,8 @@ void add_binary(ImageData& image, rtc::BuiltBinary built) {
   binary.compiled = std::move(built.binary);
   binary.runs = std::move(built.runs);
   binary.ptx = std::move(built.ptx);
+  binary.entry = std::move(built.entry);
+  binary.ptx_entry = std::move(built.ptx_entry);
   image.binaries.push_back(std::move(binary));
 }
 
@@ -52,6 +54,13 @@ void sort_as_declared(ImageData& image) {
   for (const BinaryData& binary : image.binaries)
     for (const std::size_t index : binary.kernels) by_index.emplace(index, std::move(*kernel++));
   std::ranges::transform(by_index, image.kernels.begin(), [](auto& entry) { return std::move(entry.second); });
+}
+
+/// What the application's callbacks refer to need not outlive the compile.
+CompileOptions without_callbacks(CompileOptions options) {
+  if (options.on_notice) options.on_notice = print_to_standard_error;
+  options.on_progress = nullptr;
+  return options;
 }
 
 /// A compiler or a worker that meets one of the process's limits does not say which.
@@ -91,9 +100,9 @@ const Image& BuildResult::whole() const {
   return image;
 }
 
-BuildResult Build::run(rtc::Request request) try {
+BuildResult Build::run(rtc::Request request, rtc::Driver* driver) try {
   const FloatingPointScope exact;
-  BuildResult result = run_stages(std::move(request));
+  BuildResult result = run_stages(std::move(request), driver);
   scheduler_.deliver();
   return result;
 } catch (...) {
@@ -101,13 +110,19 @@ BuildResult Build::run(rtc::Request request) try {
   throw;
 }
 
-BuildResult Build::run_stages(rtc::Request request) {
+BuildResult Build::run_stages(rtc::Request request, rtc::Driver* driver) {
   const rtc::TraceRange range("compile", request.settings.program().name());
   for (const Diagnostic& notice : request.settings.notices()) scheduler_.notify(notice);
   if (params::sources_of(request.settings.program()).application)
     return build_application(request, scheduler_, stages_);
   request.debug_info = scheduler_.options().debug_info;
   rtc::Cache& cache = scheduler_.cache();
+  const bool has_bundles =
+      !scheduler_.bundles().empty() || !params::sources_of(request.settings.program()).bundle.empty();
+  const std::optional<Digest> manifest =
+      has_bundles ? std::nullopt : rtc::manifest_key(request, scheduler_.options().assembly);
+  if (auto recalled = manifest ? rtc::recall_build(cache, *manifest, request.settings, driver) : std::nullopt)
+    return repeat(std::move(*recalled));
   plan_.emplace(std::move(request), scheduler_.options().assembly,
                 rtc::PlanMemory{[&](const Digest& key) { return cache.noted(key); },
                                 [&](const Digest& key, const std::string& text) { cache.note(key, text); }});
@@ -115,7 +130,16 @@ BuildResult Build::run_stages(rtc::Request request) {
   compile_units();
   link();
   apply_late_bounds();
-  return make_image();
+  return make_image(manifest);
+}
+
+BuildResult Build::repeat(rtc::RecalledBuild recalled) {
+  stages_.expect(recalled.image.kernels.size());
+  stages_.advance(recalled.image.kernels.size(), true);
+  for (const Diagnostic& diagnostic : recalled.notices) scheduler_.notify(diagnostic);
+  recalled.image.options = without_callbacks(scheduler_.options());
+  return {.image = Access::make<Image>(std::make_shared<ImageData>(std::move(recalled.image))),
+          .loaded = std::move(recalled.loaded)};
 }
 
 void Build::take_from_bundles() {
@@ -139,6 +163,7 @@ rtc::BuiltBinary& Build::keep(Step& step, std::vector<const rtc::Unit*> units, r
     built.binary = std::move(*binary);
   else
     built.ptx.emplace(built.key, std::get<rtc::Ir>(std::move(*step.product)));
+  (built.ptx ? built.ptx_entry : built.entry) = step.entry;
   return built;
 }
 
@@ -186,17 +211,15 @@ void Build::explain_runs(const std::vector<rtc::CompilerRun>& runs, const std::v
   steps.reserve(runs.size());
   for (const rtc::CompilerRun& run : runs)
     steps.push_back(run.step + (run.reason.empty() ? "" : " (" + run.reason + ")"));
-  news_.push_back({.level = Level::notice,
-                   .message = "steps for " + abridge(kernels) + ": " + join(steps, ", "),
-                   .kernels = kernels});
+  explanations_.push_back({.level = Level::notice,
+                           .message = "steps for " + abridge(kernels) + ": " + join(steps, ", "),
+                           .kernels = kernels});
 }
 
-BuildResult Build::make_image() {
-  auto image = std::make_shared<ImageData>(
-      ImageData{.settings = plan_->settings(), .warnings = std::move(warnings_), .options = scheduler_.options()});
-  // What the application's callbacks refer to need not outlive the compile.
-  if (image->options.on_notice) image->options.on_notice = print_to_standard_error;
-  image->options.on_progress = nullptr;
+BuildResult Build::make_image(const std::optional<Digest>& manifest) {
+  auto image = std::make_shared<ImageData>(ImageData{.settings = plan_->settings(),
+                                                     .warnings = std::move(warnings_),
+                                                     .options = without_callbacks(scheduler_.options())});
   image->binaries.reserve(binaries_.size());
   // Wherever they came from.
   std::ranges::sort(binaries_, {},
@@ -209,10 +232,13 @@ BuildResult Build::make_image() {
   sort_as_declared(*image);
   rtc::merge_diagnostics(errors_, rtc::disagreements_in(*image));
 
-  BuildResult result{Access::make<Image>(std::move(image))};
+  BuildResult result{Access::make<Image>(image)};
   if (!bundles_.empty()) rtc::merge_diagnostics(news_, rtc::bounds_not_bundled(result.image));
-  rtc::merge_diagnostics(news_, rtc::stale_tuning(result.image));
-  for (const Diagnostic& diagnostic : news_) scheduler_.notify(diagnostic);
+  rtc::merge_diagnostics(news_, rtc::stale_tuning(result.image, plan_->tree()));
+  if (manifest && errors_.empty())
+    rtc::store_manifest(scheduler_.cache(), *manifest, {*plan_, tools_, stages_.entries(), *image, news_});
+  for (const auto* diagnostics : {&news_, &explanations_})
+    for (const Diagnostic& diagnostic : *diagnostics) scheduler_.notify(diagnostic);
   if (!errors_.empty()) result.fault = as_exception(std::move(errors_), plan_->settings().target());
   return result;
 }

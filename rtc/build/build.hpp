@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rtc/build/manifest.hpp"
 #include "rtc/build/prefixes.hpp"
 #include "rtc/build/stages.hpp"
 #include "rtc/image/image_data.hpp"
@@ -10,6 +11,7 @@ namespace kiln::detail {
 struct BuildResult {
   Image image; ///< The kernels that compiled.
   std::exception_ptr fault{};
+  std::vector<std::unique_ptr<rtc::LoadedBinary>> loaded{}; ///< As in `RecalledBuild`, or empty.
 
   /// Throws unless all did.
   [[nodiscard]] const Image& whole() const;
@@ -20,7 +22,8 @@ class Build {
 public:
   explicit Build(Scheduler& scheduler) : scheduler_(scheduler), stages_(scheduler) {}
 
-  [[nodiscard]] BuildResult run(rtc::Request request);
+  /// `driver` is for `recall_build`.
+  [[nodiscard]] BuildResult run(rtc::Request request, rtc::Driver* driver = nullptr);
   /// Every path that the compilers make kiln try, which is more than a look at the sources shows. It stops them
   /// early, and passes over what does not compile.
   [[nodiscard]] std::vector<std::string> find_includes(rtc::Request request);
@@ -52,7 +55,8 @@ private:
     bool is_dropped = false;
   };
 
-  [[nodiscard]] BuildResult run_stages(rtc::Request request);
+  [[nodiscard]] BuildResult run_stages(rtc::Request request, rtc::Driver* driver);
+  [[nodiscard]] BuildResult repeat(rtc::RecalledBuild recalled);
   void take_from_bundles();
 
   // build_units.cpp
@@ -88,13 +92,13 @@ private:
   void report(const rtc::Provenance& made, const rtc::Unit& unit, const std::vector<std::string>& kernels);
   void explain_runs(const std::vector<rtc::CompilerRun>& runs, const std::vector<std::string>& kernels);
   [[nodiscard]] std::vector<std::string> header_dirs(const rtc::Unit& unit) const;
-  [[nodiscard]] BuildResult make_image();
+  [[nodiscard]] BuildResult make_image(const std::optional<Digest>& manifest);
 
   Scheduler& scheduler_;
   Stages stages_;
   std::optional<rtc::Plan> plan_;
   std::vector<rtc::Bundle> bundles_;
-  std::map<std::pair<params::CompilerKind, bool>, rtc::Tool> tools_; ///< By whether they link too.
+  rtc::Tools tools_;
   std::optional<rtc::Tool> driver_; ///< Stands in for a compiler that is missing, where only PTX has to be assembled.
   std::map<const rtc::Tool*, rtc::Prefixes> prefixes_;
   std::deque<Compile> compiles_;
@@ -106,7 +110,8 @@ private:
 
   std::vector<Diagnostic> errors_;
   std::vector<Diagnostic> warnings_;
-  std::vector<Diagnostic> news_; ///< For the notice handler.
+  std::vector<Diagnostic> news_;         ///< For the notice handler.
+  std::vector<Diagnostic> explanations_; ///< Likewise, but true of this build alone.
 };
 
 /// The back half alone, for the modules of a compiled application.

@@ -71,6 +71,7 @@ void Build::apply_late_bounds() {
     }
     built->key = std::move(step.key);
     built->binary = std::get<rtc::Binary>(std::move(*step.product));
+    built->entry = step.entry;
     built->cached = built->cached && step.cached;
     built->runs = std::move(step.runs);
   }

@@ -30,8 +30,7 @@ void Build::prepare_link(Step& step, const rtc::Link& link, const rtc::State& st
 
   const auto [found, is_new] = tools_.try_emplace({objects.front()->first().compiler, true});
   if (rtc::Tool& tool = found->second; is_new) {
-    tool = {.toolchain = inputs.front()->tool->toolchain, .links = true};
-    if (!tool.toolchain.companion.empty()) tool.toolchain.files.push_back(tool.toolchain.companion);
+    tool = {.toolchain = rtc::as_linker(inputs.front()->tool->toolchain), .links = true};
     tool.identity = scheduler_.cache().identify(tool.toolchain, false);
   }
   step.key = rtc::link_key(objects);

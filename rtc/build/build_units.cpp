@@ -127,30 +127,29 @@ rtc::Toolchain Build::find_toolchain(params::CompilerKind kind) const {
 
 void Build::find_compilers() {
   std::map<const source::BuiltinClosure*, bool> reads;
-  std::set<const rtc::Tool*> with_headers;
   std::map<std::string, std::string> hosts;
   for (Compile& step : compiles_) {
     const rtc::Unit& unit = *step.unit;
     const auto [found, is_new] = tools_.try_emplace({unit.first().compiler, false});
-    rtc::Toolchain& toolchain = found->second.toolchain;
-    if (is_new) toolchain = find_toolchain(unit.first().compiler);
-    // A compiler that cannot say which of a library's headers it read has them all in its key.
-    if (is_new && !unit.is_full() && toolchain.backend != Backend::cpu)
-      std::ranges::copy(params::sources_of(plan_->settings().program()).system_folders(),
-                        std::back_inserter(toolchain.header_dirs));
-    step.tool = &found->second;
+    rtc::Tool& tool = found->second;
+    const params::CompilerKind kind = unit.first().compiler;
+    if (is_new) tool.toolchain = rtc::with_libraries(find_toolchain(kind), kind, plan_->settings().program());
+    step.tool = &tool;
     if (const std::string host = rtc::host_compiler_in(unit.options()); !host.empty()) {
-      if (!hosts.contains(host)) hosts[host] = rtc::commands_of_script(host, Backend::cpu, toolchain);
+      if (!hosts.contains(host)) hosts[host] = rtc::commands_of_script(host, Backend::cpu, tool.toolchain);
       step.key.generated = step.key.generated.then(host + hosts[host]); // PATH decides which one a bare name means.
     }
 
     const auto [known, is_first] = reads.try_emplace(unit.builtins);
-    if (is_first) known->second = rtc::reads_toolkit(*unit.builtins, toolchain);
+    if (is_first) {
+      const std::vector<std::string> outside(unit.builtins->outside.begin(), unit.builtins->outside.end());
+      known->second = rtc::reads_toolkit(outside, tool.toolchain);
+      std::ranges::copy(outside, std::back_inserter(tool.includes));
+    }
     step.key.reads_toolkit = known->second || unit.closure->has_computed_includes;
-    if (step.key.reads_toolkit) with_headers.insert(step.tool);
+    tool.reads_headers |= step.key.reads_toolkit;
   }
-  for (auto& [which, tool] : tools_)
-    tool.identity = scheduler_.cache().identify(tool.toolchain, with_headers.contains(&tool));
+  for (auto& [which, tool] : tools_) tool.identity = scheduler_.cache().identify(tool.toolchain, tool.reads_headers);
 }
 
 void Build::compile_units() {

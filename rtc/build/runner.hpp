@@ -1,19 +1,12 @@
 #pragma once
 
-#include "rtc/cache/cache.hpp"
+#include "rtc/build/tool.hpp"
 #include "rtc/plan/built_binary.hpp"
 #include "rtc/worker/worker.hpp"
 
 #include <atomic>
 
 namespace kiln::rtc {
-
-/// A compiler or its linker, and what the cache knows it by.
-struct Tool {
-  Toolchain toolchain{};
-  bool links = false;
-  ToolchainIdentity identity{};
-};
 
 /// Runs the compiler for one binary. It records each run, and holds them all to one time limit. Each call throws
 /// Failure, or UnavailableError.

@@ -25,14 +25,20 @@ void Stages::advance(std::size_t kernels, bool cached) {
 }
 
 void Stages::find(Step& step) {
-  step.product = scheduler_.cache().find(step.key, step.tool->identity);
+  step.product = scheduler_.cache().find(step.key, step.tool->identity, &step.entry);
   if (step.product && step.accept && !step.accept(*step.product)) step.product.reset();
   step.cached = step.product.has_value();
-  if (step.cached) step.has_begun = true;
+  if (!step.cached) return;
+  step.has_begun = true;
+  add_entry(step);
+}
+
+void Stages::add_entry(const Step& step) {
+  const std::lock_guard lock(mutex_);
+  entries_.push_back(step.entry);
 }
 
 std::vector<Step*> Stages::look_up(const std::vector<Step*>& steps) {
-  // Reading, checking and unpacking entries is half of a warm start's work. More threads slow the driver down.
   constexpr std::size_t most_threads = 3;
   constexpr std::size_t fewest_for_a_thread = 8;
   in_parallel(steps.size(), std::min(most_threads, steps.size() / fewest_for_a_thread),
@@ -98,7 +104,9 @@ bool Stages::run(Step& step, rtc::Worker& worker) {
   try {
     step.product = step.make(runner);
     if (!step.product) return false;
-    if (step.is_by_its_tool) scheduler_.cache().store(step.key, step.tool->identity, *step.product);
+    step.entry =
+        step.is_by_its_tool ? scheduler_.cache().store(step.key, step.tool->identity, *step.product) : rtc::EntryId{};
+    add_entry(step);
   } catch (rtc::Failure& failure) {
     step.failure = std::move(failure);
   } catch (const InputError& error) {

@@ -16,6 +16,7 @@ struct Step {
   std::function<std::optional<rtc::Product>(rtc::Runner&)> make{};
 
   std::optional<rtc::Product> product{};
+  rtc::EntryId entry{};
   bool cached = false;
   bool is_by_its_tool = true;            ///< If not, it is not stored: the entry would pass for the tool's.
   std::optional<rtc::Failure> failure{}; ///< The compiler's.
@@ -38,12 +39,16 @@ public:
   void expect(std::size_t kernels);
   void advance(std::size_t kernels, bool cached);
 
+  /// One for each product so far.
+  [[nodiscard]] const std::vector<rtc::EntryId>& entries() const { return entries_; }
+
   // These two are for other threads.
   void cancel() noexcept { cancelled_ = true; }
   [[nodiscard]] CompileProgress progress() const;
 
 private:
   void find(Step& step);
+  void add_entry(const Step& step);
   /// What it throws ends the stage.
   void guarded(const std::function<void()>& action);
   /// False if it is to be tried again later.
@@ -55,6 +60,7 @@ private:
   mutable std::mutex mutex_;
   std::condition_variable finished_;
   CompileProgress progress_;
+  std::vector<rtc::EntryId> entries_;
   std::size_t unfinished_ = 0;
   std::exception_ptr fatal_;
 };

@@ -71,9 +71,6 @@ using cache::Snapshot;
 using cache::StoredFile;
 
 struct Cache::State {
-  std::mutex binaries_mutex;
-  std::set<std::string> binaries;
-
   /// Each kind is reported once.
   enum class Trouble { folder, size, damage };
 
@@ -84,7 +81,7 @@ struct Cache::State {
   std::optional<cache::SizeCounter> counter;
   std::shared_ptr<cache::LockFiles> locks;
 
-  std::atomic<FileTime> last_store = FileTime::max(); ///< By anyone, as of the last `identify`.
+  std::atomic<FileTime> last_store = FileTime::max(); ///< By anyone, as of the last `observe`.
   std::atomic<bool> writable = true;                  ///< The last store worked.
   std::mutex notice_mutex;
   std::set<Trouble> reported;
@@ -178,7 +175,8 @@ struct Cache::State {
            once_for(paths, observed, &cache::Observed::absent, [&] { return std::ranges::none_of(paths, exists); });
   }
 
-  std::optional<Product> find_in(const Folder& folder, const std::string& name, cache::Observed* observed) {
+  std::optional<Product> find_in(const Folder& folder, EntryId& id, cache::Observed* observed) {
+    const std::string& name = id.name;
     const std::optional<StoredFile> file = folder.read(name);
     if (!file) return std::nullopt;
     const std::optional<Entry> entry = Entry::decode(file->bytes, name);
@@ -191,13 +189,8 @@ struct Cache::State {
     const Inputs& inputs = provenance_of(product).inputs;
     if (files_now(inputs, observed) != entry->files || !none_exists(inputs.absent, observed)) return std::nullopt;
     mark_used(folder, *file);
-    remember(name, product);
+    id.checksum = cache::FileHeader::checksum_in(file->bytes);
     return product;
-  }
-
-  void remember(const std::string& name, const Product& product) {
-    const std::lock_guard lock(binaries_mutex);
-    if (std::holds_alternative<Binary>(product)) binaries.insert(name);
   }
 
   std::string why_missed(const CacheKey& key, const ToolchainIdentity& toolchain) const {
@@ -243,10 +236,14 @@ Cache::Cache(const CacheOptions& options, NoticeHandler on_notice) : state_(std:
 
 Cache::~Cache() = default;
 
+std::shared_ptr<cache::Observed> Cache::observe() {
+  if (state_->counter) state_->last_store = state_->counter->last_store();
+  return std::make_shared<cache::Observed>();
+}
+
 ToolchainIdentity Cache::identify(const Toolchain& toolchain, bool with_headers) {
   if (state_->searched.empty()) return {};
-  if (state_->counter) state_->last_store = state_->counter->last_store();
-  ToolchainIdentity identity{.observed = std::make_shared<cache::Observed>()};
+  ToolchainIdentity identity{.observed = observe()};
   identity.observed->toolchain = toolchain;
 
   const Snapshot code = Snapshot::of_files(toolchain.files);
@@ -260,10 +257,22 @@ ToolchainIdentity Cache::identify(const Toolchain& toolchain, bool with_headers)
   return identity;
 }
 
-std::optional<Product> Cache::find(const CacheKey& key, const ToolchainIdentity& toolchain) {
-  const std::string name = cache::entry_name(key, toolchain);
+std::optional<Product> Cache::find(const CacheKey& key, const ToolchainIdentity& toolchain, EntryId* found) {
+  EntryId id{cache::entry_name(key, toolchain)};
+  for (const Folder& folder : state_->searched) {
+    std::optional<Product> product = state_->find_in(folder, id, toolchain.observed.get());
+    if (!product) continue;
+    if (found != nullptr) *found = std::move(id);
+    return product;
+  }
+  return std::nullopt;
+}
+
+std::optional<Product> Cache::find_again(const EntryId& entry, cache::Observed* observed) {
+  EntryId id{entry.name};
   for (const Folder& folder : state_->searched)
-    if (std::optional<Product> product = state_->find_in(folder, name, toolchain.observed.get())) return product;
+    if (std::optional<Product> product = state_->find_in(folder, id, observed))
+      return id.checksum == entry.checksum ? std::move(product) : std::nullopt;
   return std::nullopt;
 }
 
@@ -273,9 +282,9 @@ std::unique_ptr<CacheLock> Cache::try_lock(const CacheKey& key, const ToolchainI
   return state_->locks->try_lock(cache::entry_key(key, toolchain));
 }
 
-void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product) {
+EntryId Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product) {
   State& state = *state_;
-  if (state.own == nullptr) return;
+  if (state.own == nullptr) return {};
   const Inputs& inputs = provenance_of(product).inputs;
 
   // If an input changed during the compile, there is no telling which version the binary was made from.
@@ -284,7 +293,7 @@ void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const
   if (observed != nullptr && (!cache::unchanged(*observed, key.reads_toolkit) ||
                               Snapshot::of_files(inputs.headers).changed_after(observed->when) ||
                               Snapshot::of_files(inputs.tools).changed_after(observed->when)))
-    return;
+    return {};
 
   const std::string name = cache::entry_name(key, toolchain);
   const std::string bytes =
@@ -294,7 +303,7 @@ void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const
                              " is not cached, because the cache's limit is " +
                              cache::size_text(state.counter->limit())},
                  State::Trouble::size);
-    return;
+    return {};
   }
   const int code = state.own->publish(name, bytes);
   state.writable = code == 0;
@@ -302,25 +311,10 @@ void Cache::store(const CacheKey& key, const ToolchainIdentity& toolchain, const
     state.notify({.message = "cannot write to the cache " + state.own->path() + ": " + errno_text(code) +
                              "; kernels will be compiled again at the next start"},
                  State::Trouble::folder);
-    return;
+    return {};
   }
   state.counter->add(bytes.size());
-  state.remember(name, product);
-}
-
-std::vector<std::string> Cache::binaries_used() const {
-  const std::lock_guard lock(state_->binaries_mutex);
-  return {state_->binaries.begin(), state_->binaries.end()};
-}
-
-std::optional<Binary> Cache::peek(const std::string& entry) const {
-  for (const Folder& folder : state_->searched) {
-    const std::optional<StoredFile> file = folder.read(entry);
-    if (const std::optional<Entry> whole = file ? Entry::decode(file->bytes, entry) : std::nullopt)
-      if (auto product = wire::unpack<Product>(whole->output); std::holds_alternative<Binary>(product))
-        return std::get<Binary>(std::move(product));
-  }
-  return std::nullopt;
+  return {name, cache::FileHeader::checksum_in(bytes)};
 }
 
 std::optional<std::string> Cache::noted(const Digest& key) const {
@@ -329,7 +323,7 @@ std::optional<std::string> Cache::noted(const Digest& key) const {
 }
 
 void Cache::note(const Digest& key, const std::string& text) {
-  state_->keep({.name = cache::note_name(key), .output = text});
+  if (noted(key) != text) state_->keep({.name = cache::note_name(key), .output = text});
 }
 
 void Cache::explain_miss(const CacheKey& key, const ToolchainIdentity& toolchain) {

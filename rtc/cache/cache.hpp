@@ -38,14 +38,15 @@ public:
   /// A hash of the toolchain's content. Called once for each compile, so it must be quick when remembered.
   [[nodiscard]] ToolchainIdentity identify(const Toolchain& toolchain, bool with_headers);
 
-  [[nodiscard]] std::optional<Product> find(const CacheKey& key, const ToolchainIdentity& toolchain);
+  [[nodiscard]] std::optional<Product> find(const CacheKey& key, const ToolchainIdentity& toolchain,
+                                            EntryId* found = nullptr);
+  /// For one compile's calls of `find_again`.
+  [[nodiscard]] std::shared_ptr<cache::Observed> observe();
+  /// The same entry as before, unless it or a file that it depends on has changed.
+  [[nodiscard]] std::optional<Product> find_again(const EntryId& entry, cache::Observed* observed);
   /// Never waits. Null while another's lock is alive; a dead or stopped holder loses it in bounded time.
   [[nodiscard]] std::unique_ptr<CacheLock> try_lock(const CacheKey& key, const ToolchainIdentity& toolchain);
-  void store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product);
-  /// The names of the entries with binaries that it has found or stored, sorted.
-  [[nodiscard]] std::vector<std::string> binaries_used() const;
-  /// What one of those holds, whether or not it is still current.
-  [[nodiscard]] std::optional<Binary> peek(const std::string& entry) const;
+  EntryId store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product);
   /// What `note` last stored under this key, in this build of kiln.
   [[nodiscard]] std::optional<std::string> noted(const Digest& key) const;
   void note(const Digest& key, const std::string& text);

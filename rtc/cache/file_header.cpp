@@ -21,6 +21,10 @@ std::string FileHeader::prepend_to(std::string_view content) const {
   return (std::string(magic) + wire::pack(format, sum.high, sum.low)).append(content);
 }
 
+Digest FileHeader::checksum_in(std::string_view bytes) {
+  return wire::unpack<Digest>(bytes.substr(header_bytes - sizeof(Digest)));
+}
+
 FileHeader::Opened FileHeader::open(std::string_view bytes) const {
   if (!bytes.starts_with(magic)) return {.state = magic.starts_with(bytes) ? State::damaged : State::foreign};
   if (bytes.size() < header_bytes) return {.state = State::damaged};

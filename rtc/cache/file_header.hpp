@@ -18,6 +18,8 @@ struct FileHeader {
 
   [[nodiscard]] std::string prepend_to(std::string_view content) const;
   [[nodiscard]] Opened open(std::string_view bytes) const;
+  /// Of an intact file.
+  [[nodiscard]] static Digest checksum_in(std::string_view bytes);
 };
 
 } // namespace kiln::rtc::cache

@@ -25,6 +25,8 @@ struct BinaryData {
   std::optional<std::pair<rtc::CacheKey, rtc::Ir>> ptx{};
   std::vector<rtc::CompilerRun> runs{}; ///< That its build made for it.
   std::vector<AwaitedVariable> awaited{};
+  rtc::EntryId entry{}; ///< Of `compiled`.
+  rtc::EntryId ptx_entry{};
   std::optional<std::size_t> module{};  ///< Of an application, if that is where it comes from.
   bool is_as_built = false;             ///< No override touches that module.
   std::vector<std::string> constants{}; ///< The keys of the values for which its sources were compiled again.

@@ -8,21 +8,28 @@
 #include <kiln/compile.hpp>
 
 namespace kiln {
+namespace {
 
 // Override files and journals store it, so it is the same in every release.
-std::string rtc::source_digest(const Settings& settings, const Image* image) {
+std::string digest_of_sources(const Settings& settings, const Image* image, source::Tree& tree) {
   constexpr std::size_t digits = 16;
-  source::Tree tree(settings.program());
   std::set<Digest> files;
   for (const params::SourceUse& use : params::source_uses(settings.program()))
     if (tree.open(use.source) != nullptr)
       for (const source::File* file : tree.closure(use.source, use.declared, use.options)) files.insert(file->digest);
   // What only a compile could find.
-  for (const std::string& path : image == nullptr ? std::vector<std::string>() : files_in(*image))
+  for (const std::string& path : image == nullptr ? std::vector<std::string>() : rtc::files_in(*image))
     if (const source::File* file = tree.open(path)) files.insert(file->digest);
   Digest digest;
   for (const Digest& file : files) digest = digest.then(file);
   return digest.hex().substr(0, digits);
+}
+
+} // namespace
+
+std::string rtc::source_digest(const Settings& settings, const Image* image) {
+  source::Tree tree(settings.program());
+  return digest_of_sources(settings, image, tree);
 }
 
 std::vector<std::string> rtc::files_in(const Image& image) {
@@ -32,10 +39,10 @@ std::vector<std::string> rtc::files_in(const Image& image) {
   return {paths.begin(), paths.end()};
 }
 
-std::vector<Diagnostic> rtc::stale_tuning(const Image& image) {
+std::vector<Diagnostic> rtc::stale_tuning(const Image& image, source::Tree& tree) {
   const Settings& settings = image.settings();
   if (params::tuned_records(settings).empty()) return {};
-  const std::string source = source_digest(settings, &image);
+  const std::string source = digest_of_sources(settings, &image, tree);
   return stale_tuning(settings, image.compiler(), [&](const std::string& then) { return then != source; });
 }
 

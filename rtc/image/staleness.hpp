@@ -1,5 +1,7 @@
 #pragma once
 
+#include "src/source/tree.hpp"
+
 #include <kiln/image.hpp>
 
 namespace kiln::rtc {
@@ -12,7 +14,7 @@ namespace kiln::rtc {
 [[nodiscard]] std::vector<std::string> files_in(const Image& image);
 
 /// A notice for each applied `"tuned"` record that was measured on another device, compiler or source.
-[[nodiscard]] std::vector<Diagnostic> stale_tuning(const Image& image);
+[[nodiscard]] std::vector<Diagnostic> stale_tuning(const Image& image, source::Tree& tree);
 /// `is_other_source` judges the `source` of a record.
 [[nodiscard]] std::vector<Diagnostic> stale_tuning(const Settings& settings, const std::string& compiler,
                                                    const std::function<bool(const std::string&)>& is_other_source);

@@ -1,7 +1,6 @@
 #include "rtc/build/build.hpp"
 #include "rtc/image/checks.hpp"
 #include "rtc/load/module_data.hpp"
-#include "rtc/load/speculative_load.hpp"
 #include "rtc/signature/members.hpp"
 #include "rtc/signature/signature.hpp"
 #include "rtc/toolchain/trace.hpp"
@@ -35,8 +34,8 @@ void work_out_launch(KernelData& kernel, std::size_t index) {
 }
 
 Module make_module(const std::shared_ptr<const detail::DeviceData>& device, const Image& image,
-                   rtc::SpeculativeLoad* early) {
-  const auto module = std::make_shared<const ModuleData>(device, image, early);
+                   detail::EarlyLoads early) {
+  const auto module = std::make_shared<const ModuleData>(device, image, std::move(early));
   const std::lock_guard lock(*device->mutex);
   std::erase_if(device->modules, [](const auto& known) { return known.expired(); });
   device->modules.push_back(module);
@@ -45,18 +44,18 @@ Module make_module(const std::shared_ptr<const detail::DeviceData>& device, cons
 
 } // namespace
 
-detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::SpeculativeLoad* early)
+detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, EarlyLoads early)
     : image(std::move(loaded)), kernels(image.kernels().size()) {
   const ImageData& data = Access::impl(image);
   const rtc::TraceRange range("load", data.settings.program().name());
   rtc::check_image(data, device.info);
   const params::Resolved& resolved = params::resolve(data.settings);
   const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
-  if (early != nullptr) early->finish();
+  early.resize(data.binaries.size());
   binaries.reserve(data.binaries.size());
   by_name.reserve(kernels.size());
   for (const BinaryData& binary : data.binaries) {
-    std::unique_ptr<rtc::LoadedBinary> ready = early == nullptr ? nullptr : early->take(binary.compiled);
+    std::unique_ptr<rtc::LoadedBinary> ready = std::move(early[binaries.size()]);
     const std::span own = std::span(kernels).subspan(by_name.size(), binary.kernels.size());
     binaries.push_back({&binary, ready ? std::move(ready) : device.driver->load(binary.compiled), own,
                         std::vector<std::atomic<bool>>(binary.compiled.symbols.variables.size())});
@@ -84,8 +83,8 @@ detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::Sp
   }
 }
 
-ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::SpeculativeLoad* early)
-    : device(std::move(on)), own(*device, image, early),
+ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, EarlyLoads early)
+    : device(std::move(on)), own(*device, image, std::move(early)),
       has_patterns(std::ranges::count(params::resolve(image.settings()).kernels, params::Form::pattern,
                                       &params::Kernel::form) != 0) {}
 
@@ -130,16 +129,15 @@ void detail::check_signature(const KernelData& kernel, std::span<const detail::A
                   {kernel.resolved->declared, fmt::format("{} is {}", kernel.resolved->entry, rtc::text_of(*real))}}});
 }
 
-Module Device::load(const Image& image) const { return make_module(impl_, image, nullptr); }
+Module Device::load(const Image& image) const { return make_module(impl_, image, {}); }
 
 Module Device::compile_and_load(const Settings& settings, const CompileOptions& options) const {
   detail::Scheduler scheduler(options);
-  std::optional<rtc::SpeculativeLoad> early;
   // A code object for AMD or the CPU may have constructors.
-  if (target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target()))
-    early.emplace(scheduler.cache(), *impl_->driver, settings);
-  const Image image = detail::Build(scheduler).run({settings}).whole();
-  return make_module(impl_, image, early ? &*early : nullptr);
+  const bool loads_early =
+      target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target());
+  detail::BuildResult built = detail::Build(scheduler).run({settings}, loads_early ? impl_->driver.get() : nullptr);
+  return make_module(impl_, built.whole(), std::move(built.loaded));
 }
 
 const Image& Module::image() const noexcept { return impl_->own.image; }

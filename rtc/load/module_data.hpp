@@ -11,10 +11,6 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-namespace kiln::rtc {
-class SpeculativeLoad;
-}
-
 namespace kiln::detail {
 
 struct BinaryOnDevice;
@@ -62,10 +58,13 @@ struct BinaryOnDevice {
   }
 };
 
+/// For each of an image's binaries that the driver has already; may be empty.
+using EarlyLoads = std::vector<std::unique_ptr<rtc::LoadedBinary>>;
+
 /// In the order that lets each member use the ones above it as it is destroyed.
 struct LoadedImage {
   /// Checks it first.
-  LoadedImage(const DeviceData& device, Image loaded, rtc::SpeculativeLoad* early = nullptr);
+  LoadedImage(const DeviceData& device, Image loaded, EarlyLoads early = {});
 
   Image image;
   std::vector<BinaryOnDevice> binaries;
@@ -82,7 +81,7 @@ struct Write {
 };
 
 struct ModuleData {
-  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::SpeculativeLoad* early = nullptr);
+  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, EarlyLoads early = {});
 
   /// Of the image, or an instance that has been made. Throws InputError, saying why there is none.
   [[nodiscard]] const KernelData& kernel(std::string_view name) const;

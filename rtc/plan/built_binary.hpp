@@ -24,6 +24,8 @@ struct BuiltBinary {
   std::vector<std::string> signatures{};        ///< If they were read along with the binary.
   std::optional<std::pair<CacheKey, Ir>> ptx{}; ///< What it is assembled from, if it has late bounds.
   std::vector<CompilerRun> runs{};              ///< That this build made for it.
+  EntryId entry{};
+  EntryId ptx_entry{};
 };
 
 /// What was discovered for this unit's source.

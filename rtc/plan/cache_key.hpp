@@ -27,6 +27,12 @@ struct CacheKey {
   bool reads_toolkit = false;
 };
 
+/// One version of a cache entry. A change to a system header gives the same name another content.
+struct EntryId {
+  std::string name{}; ///< Empty: there is no entry.
+  Digest checksum{};
+};
+
 /// What a bundle files a binary under, and what the binary carries.
 [[nodiscard]] Digest digest_of(const std::vector<KeyField>& fields);
 /// The value of the field `target`.
@@ -34,5 +40,7 @@ struct CacheKey {
 [[nodiscard]] CacheKey with_target(CacheKey key, const std::string& target);
 
 void fields(auto& io, KeyField& i) { io(i.name, i.value); }
+void fields(auto& io, CacheKey& k) { io(k.label, k.kernels, k.fields, k.digest, k.generated, k.reads_toolkit); }
+void fields(auto& io, EntryId& e) { io(e.name, e.checksum); }
 
 } // namespace kiln::rtc

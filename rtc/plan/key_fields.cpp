@@ -128,7 +128,7 @@ CacheKey key_of(const Unit& unit, const std::vector<KeyField>& launches, bool as
   if (unit.has_real_paths)
     for (const source::File* file : *unit.closure) key.generated = key.generated.then(unit.path_of(*file));
   for (const std::string& option : unit.options())
-    if (option.starts_with("-ccbin") || option.starts_with("--compiler-bindir")) // It may name a program in PATH.
+    if (names_host_compiler(option)) // It may name a program in PATH.
       key.generated = key.generated.then(environment("PATH").value_or(""));
   if (unit.kernels.empty()) key.kernels = {unit.source().path}; // For messages.
   return key;
@@ -158,10 +158,14 @@ std::vector<std::string> names_after(std::string_view kind, const std::vector<Ke
   return names;
 }
 
-bool reads_toolkit(const source::BuiltinClosure& builtins, const Toolchain& toolchain) {
+bool names_host_compiler(std::string_view option) {
+  return option.starts_with("-ccbin") || option.starts_with("--compiler-bindir");
+}
+
+bool reads_toolkit(const std::vector<std::string>& outside, const Toolchain& toolchain) {
   std::error_code ignored;
   for (const std::filesystem::path folder : toolchain.header_dirs)
-    for (const std::string& name : builtins.outside)
+    for (const std::string& name : outside)
       if (std::filesystem::exists(folder / name, ignored) || std::filesystem::exists(folder / "cccl" / name, ignored))
         return true;
   return false;

@@ -19,7 +19,9 @@ inline constexpr std::string_view launch_field = "launch ";
 
 [[nodiscard]] std::vector<std::string> names_after(std::string_view kind, const std::vector<KeyField>& fields);
 
+[[nodiscard]] bool names_host_compiler(std::string_view option);
+
 /// Whether a header that the unit names, and does not have, is in the toolchain's folders.
-[[nodiscard]] bool reads_toolkit(const source::BuiltinClosure& builtins, const Toolchain& toolchain);
+[[nodiscard]] bool reads_toolkit(const std::vector<std::string>& outside, const Toolchain& toolchain);
 
 } // namespace kiln::rtc

@@ -157,6 +157,13 @@ Plan::Plan(Request request, bool assembly, PlanMemory memory)
     if (std::ranges::any_of(own, [&](std::size_t index) { return wanted[index]; })) add_source(own, wanted, units_);
 }
 
+bool Plan::has_keys_from_outside() const {
+  const auto has_one = [](const Unit& unit) {
+    return unit.has_real_paths || std::ranges::any_of(unit.options(), names_host_compiler);
+  };
+  return std::ranges::any_of(units_, has_one) || std::ranges::any_of(other_units_, has_one);
+}
+
 /// One file is two sources where links to it lie beside different headers.
 bool Plan::is_one_source(const params::Kernel& a, const params::Kernel& b) {
   return a.source == b.source || tree_.closure(a.source, b.source_declared, b.options).links ==

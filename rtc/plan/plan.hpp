@@ -90,8 +90,11 @@ public:
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const source::Tree& tree() const { return tree_; }
+  [[nodiscard]] source::Tree& tree() { return tree_; }
   /// Those that hold kernels. The sources that they link are in their `links`.
   [[nodiscard]] const std::deque<Unit>& units() const { return units_; }
+  /// Whether a key depends on where a file really lies, or on a program that an option names.
+  [[nodiscard]] bool has_keys_from_outside() const;
 
   /// The unit with the files that a compile has shown; the same one if that changes nothing. Thread-safe.
   [[nodiscard]] const Unit* extend(const Unit& unit, const source::Discovered& discovered);

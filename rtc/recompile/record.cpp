@@ -5,10 +5,6 @@
 #include "src/support/text.hpp"
 #include "src/support/wire.hpp"
 
-namespace kiln {
-void fields(auto& io, Digest& d) { io(d.high, d.low); }
-} // namespace kiln
-
 namespace kiln::rtc::application {
 void fields(auto& io, Shape& s) { io(s.symbol, s.is_kernel, s.sizes); }
 } // namespace kiln::rtc::application

@@ -7,6 +7,13 @@
 #include <array>
 #include <variant>
 
+namespace kiln {
+void fields(auto& io, Resources& r) {
+  io(r.registers, r.scalar_registers, r.spill_bytes, r.stack_bytes, r.shared_bytes, r.max_threads, r.min_blocks,
+     r.waves_per_simd, r.warp_size);
+}
+} // namespace kiln
+
 // What the stages make: IR from a front end or a link, and a binary from an assembler. The cache stores either.
 namespace kiln::rtc {
 
@@ -103,11 +110,9 @@ using Product = std::variant<Ir, Binary>;
 }
 
 void fields(auto& io, KernelSymbol& k) {
-  Resources& r = k.resources;
-  io(k.symbol, k.probe_symbol, r.registers, r.scalar_registers, r.spill_bytes, r.stack_bytes, r.shared_bytes,
-     r.max_threads, r.min_blocks, r.waves_per_simd, r.warp_size, k.cluster[0], k.cluster[1], k.cluster[2],
-     k.fixes_threads, k.syncs_grid, k.block[0], k.block[1], k.block[2], k.counts_clusters, k.needs_cluster,
-     k.max_cluster, k.has_static_shared, k.reads, k.variables, k.parameter_bytes);
+  io(k.symbol, k.probe_symbol, k.resources, k.cluster[0], k.cluster[1], k.cluster[2], k.fixes_threads, k.syncs_grid,
+     k.block[0], k.block[1], k.block[2], k.counts_clusters, k.needs_cluster, k.max_cluster, k.has_static_shared,
+     k.reads, k.variables, k.parameter_bytes);
 }
 void fields(auto& io, VariableSymbol& v) { io(v.name, v.symbol, v.bytes, v.constant, v.is_inline); }
 void fields(auto& io, Use& u) { io(u.name, u.is_function, u.needs_one_copy); }

@@ -141,6 +141,7 @@ struct Layer {
   std::vector<Section> sections{};
   std::vector<Diagnostic> notices{};
   std::vector<std::pair<Selector, TunedRecord>> tuned{};
+  Digest input{}; ///< Of all that it was read from.
 };
 
 struct Instance {

@@ -2,6 +2,7 @@
 
 #include "src/params/application.hpp"
 #include "src/params/modes.hpp"
+#include "src/support/digest.hpp"
 
 #include <kiln/settings.hpp>
 
@@ -136,6 +137,9 @@ struct Resolved {
 
 /// Evaluated and checked as by `Settings::check()`, once for each state. Lives as long as that state.
 [[nodiscard]] const Resolved& resolve(const Settings& settings);
+
+/// Of all that they were made from: the defaults file, where it lies, the target and each override.
+[[nodiscard]] Digest input_digest(const Settings& settings);
 
 /// The names of `Resolved::kernels`, which are the same for every target.
 [[nodiscard]] std::vector<std::string> kernel_names(const Program& program);

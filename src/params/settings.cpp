@@ -3,6 +3,8 @@
 #include "src/params/names.hpp"
 #include "src/params/state.hpp"
 #include "src/support/floating_point.hpp"
+#include "src/support/wire.hpp"
+#include "src/target/limits.hpp"
 
 #include <algorithm>
 
@@ -44,7 +46,8 @@ void check_new_expressions(const SettingsData& state, const Layer& layer) {
         throw InputError(state.evaluation().why_unknown(assignment.slot));
 }
 
-State with_layer(const SettingsData& before, Layer added) {
+State with_layer(const SettingsData& before, Layer added, Digest input) {
+  added.input = input;
   const auto layer = std::make_shared<const Layer>(std::move(added));
   params::Choices choices = before.choices;
   choices.apply(*layer, before.target);
@@ -115,19 +118,22 @@ Settings& Settings::apply_file(const std::filesystem::path& overrides) {
 
 Settings& Settings::apply_text(std::string_view json, std::string_view name) {
   const FloatingPointScope exact;
-  impl_ = with_layer(*impl_, params::read_overrides(impl_->data(), json, std::string(name)));
+  impl_ = with_layer(*impl_, params::read_overrides(impl_->data(), json, std::string(name)),
+                     Digest::of("file").then(name).then(json));
   return *this;
 }
 
 Settings& Settings::set(std::string_view name, const Value& value) {
   const FloatingPointScope exact;
-  impl_ = with_layer(*impl_, params::single_value(impl_->data(), name, value));
+  impl_ = with_layer(*impl_, params::single_value(impl_->data(), name, value),
+                     Digest::of("value").then(wire::pack(name, value.data())));
   return *this;
 }
 
 Settings& Settings::apply_assignment(std::string_view assignment) {
   const FloatingPointScope exact;
-  impl_ = with_layer(*impl_, params::read_assignment(impl_->data(), assignment));
+  impl_ =
+      with_layer(*impl_, params::read_assignment(impl_->data(), assignment), Digest::of("assignment").then(assignment));
   return *this;
 }
 
@@ -182,6 +188,18 @@ Settings params::with_instance(const Settings& settings, std::size_t owner, cons
   Settings result = settings;
   detail::Access::replace(result, std::move(extended));
   return result;
+}
+
+Digest params::input_digest(const Settings& settings) {
+  const SettingsData& state = detail::Access::impl(settings);
+  const Sources& sources = state.data().sources;
+  const auto [threads, blocks, block_bytes, bytes] = DeviceLimits::of(state.target);
+  Digest digest =
+      Digest::of(sources.text)
+          .then(wire::pack(sources.defaults.native(), sources.folder.native(), sources.uses, sources.embedded,
+                           state.target.name(), state.target.device_name(), threads, blocks, block_bytes, bytes));
+  for (const auto& layer : state.layers) digest = digest.then(layer->input);
+  return state.asked ? digest.then(wire::pack(state.asked->first, state.asked->second.arguments)) : digest;
 }
 
 const Program& Settings::program() const noexcept { return impl_->program; }

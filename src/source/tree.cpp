@@ -87,8 +87,9 @@ Location Tree::locate(const File& file, std::size_t offset) const {
   return {shown(file.path), file.scan.line_at(offset), static_cast<int>(offset - line_start) + 1};
 }
 
-const File* Tree::keep(Identity identity, std::string path, std::string text) {
-  text = plain_text(std::move(text));
+const File* Tree::keep(Content content) {
+  auto& [identity, path, in_memory, from_disk] = content;
+  std::string text = plain_text(in_memory.empty() ? std::move(from_disk) : std::string(in_memory));
   // One File for each real file, however it is reached: `#pragma once` depends on it. Some network file systems
   // give every file the same number, so the content has to agree too.
   for (auto [known, end] = files_.equal_range(identity); known != end; ++known)
@@ -99,20 +100,28 @@ const File* Tree::keep(Identity identity, std::string path, std::string text) {
   return files_.emplace(identity, std::make_unique<File>(std::move(path), std::move(text)))->second.get();
 }
 
-const File* Tree::open_in_memory(const std::string& path) {
-  if (sources_.in_memory.empty()) return nullptr;
-  const auto found = sources_.in_memory.find((sources_.folder / path).lexically_normal());
-  if (found == sources_.in_memory.end()) return nullptr;
-  const auto number = static_cast<std::uint64_t>(std::distance(sources_.in_memory.begin(), found));
-  return keep({~std::uint64_t{0}, number}, fs::path(path).lexically_normal(), found->second);
+std::optional<Tree::Content> Tree::read_embedded(const std::string& path) const {
+  const auto found = embedded_.find(path);
+  if (found == embedded_.end()) return std::nullopt;
+  // The entry at `identity` has the name that the file had on disk.
+  const auto index = static_cast<std::size_t>(found->second->identity);
+  return Content{{0, index}, std::string(sources_.files[index].path), found->second->text};
 }
 
-const File* Tree::open_on_disk(const std::string& path) {
+std::optional<Tree::Content> Tree::read_from_memory(const std::string& path) const {
+  if (sources_.in_memory.empty()) return std::nullopt;
+  const auto found = sources_.in_memory.find((sources_.folder / path).lexically_normal());
+  if (found == sources_.in_memory.end()) return std::nullopt;
+  const auto number = static_cast<std::uint64_t>(std::distance(sources_.in_memory.begin(), found));
+  return Content{{~std::uint64_t{0}, number}, fs::path(path).lexically_normal(), found->second};
+}
+
+std::optional<Tree::Content> Tree::read_from_disk(const std::string& path) const {
   struct stat status{};
   std::optional<std::string> text = read_file(joined(sources_.folder.native(), path), &status, input::source.bytes);
   if (!text) {
     if (errno == EFBIG) input::source.refuse(shown(path));
-    if (errno == ENOENT || errno == ENOTDIR || errno == EISDIR) return nullptr;
+    if (errno == ENOENT || errno == ENOTDIR || errno == EISDIR) return std::nullopt;
     throw InputError(Diagnostic{.where = {.file = shown(path)}, .message = "cannot read it: " + errno_text(errno)});
   }
   std::string name = path;
@@ -124,21 +133,39 @@ const File* Tree::open_on_disk(const std::string& path) {
         other.st_dev == status.st_dev)
       name = shorter;
   }
-  return keep({status.st_ino, status.st_dev}, std::move(name), std::move(*text));
+  return Content{{status.st_ino, status.st_dev}, std::move(name), {}, std::move(*text)};
+}
+
+std::optional<Tree::Content> Tree::read(const std::string& path) {
+  reads_.paths.push_back(path);
+  reads_.answers = reads_.answers.then(path); // A file that cannot be read adds nothing after this.
+  std::optional<Content> content = sources_.embedded ? read_embedded(path) : read_from_memory(path);
+  if (!content && !sources_.embedded) content = read_from_disk(path);
+  // Which paths lead to one file matters. Its inode's number does not.
+  const std::size_t first =
+      content ? first_reads_.try_emplace(content->identity, reads_.paths.size()).first->second : 0;
+  reads_.answers = reads_.answers.then(Digest{.low = first});
+  if (content) reads_.answers = reads_.answers.then(content->path).then(content->in_memory).then(content->from_disk);
+  return content;
 }
 
 const File* Tree::open(const std::string& path) {
   if (const auto known = lookups_.find(path); known != lookups_.end()) return known->second;
-  const File* file = nullptr;
-  if (!sources_.embedded) {
-    file = open_in_memory(path);
-    if (file == nullptr) file = open_on_disk(path);
-  } else if (const auto found = embedded_.find(path); found != embedded_.end()) {
-    // The entry at `identity` has the name that the file had on disk.
-    const auto index = static_cast<std::size_t>(found->second->identity);
-    file = keep({0, index}, std::string(sources_.files[index].path), std::string(found->second->text));
+  std::optional<Content> content = read(path);
+  return lookups_[path] = content ? keep(std::move(*content)) : nullptr;
+}
+
+bool Tree::are_unchanged(const Program& program, const Reads& reads) {
+  Tree tree(program);
+  for (const std::string& path : reads.paths) {
+    try {
+      tree.read(path);
+    } catch (const InputError&) {
+      continue; // As `serve` does.
+    }
   }
-  return lookups_[path] = file;
+  return tree.reads_.answers == reads.answers &&
+         std::ranges::none_of(reads.missing_folders, std::bind_front(&Tree::may_have_folder, &tree));
 }
 
 std::vector<std::string_view> Tree::angle_folders(const Options& options) const {
@@ -170,10 +197,12 @@ const std::map<std::string, std::string>& Tree::serve(const Options& options, co
       const std::string_view top = name.substr(0, name.find('/') + 1);
       std::string path = joined(folder, std::string(name));
       try {
-        if (open(path) != nullptr)
+        if (open(path) != nullptr) {
           known->second.emplace(name, std::move(path));
-        else if (!top.empty() && !may_have_folder(joined(folder, std::string(top))))
+        } else if (!top.empty() && !may_have_folder(joined(folder, std::string(top)))) {
           lacking = top;
+          reads_.missing_folders.push_back(joined(folder, std::string(top)));
+        }
       } catch (const InputError&) {
         continue; // An executable called `random` is no header, and most of these names stand in dead branches.
       }

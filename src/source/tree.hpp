@@ -57,6 +57,15 @@ struct Closure {
   [[nodiscard]] bool has_macro_for(std::string_view code, std::string_view word) const;
 };
 
+/// All that a tree has asked about the program's files, in order, and a digest of the answers.
+struct Reads {
+  std::vector<std::string> paths{};
+  std::vector<std::string> missing_folders{}; ///< No path in these was tried.
+  Digest answers{};
+};
+
+void fields(auto& io, Reads& r) { io(r.paths, r.missing_folders, r.answers); }
+
 /// A program's files, on disk or embedded. The compilers cannot say what they read, so kiln follows the
 /// includes itself and gives them nothing else. Only the const members are thread-safe.
 class Tree {
@@ -79,16 +88,27 @@ public:
   [[nodiscard]] Location locate(const File& file, std::size_t offset) const;
   /// Every path that was tried, with null for those that do not exist.
   [[nodiscard]] const std::map<std::string, const File*>& lookups() const { return lookups_; }
+  [[nodiscard]] const Reads& reads() const { return reads_; }
+  /// Whether the files are still what another tree found. It reads each one whole, but scans none.
+  [[nodiscard]] static bool are_unchanged(const Program& program, const Reads& reads);
 
 private:
   class Walk;
   using Identity = std::pair<std::uint64_t, std::uint64_t>;
+  struct Content {
+    Identity identity{};
+    std::string path{};
+    std::string_view in_memory{};
+    std::string from_disk{};
+  };
 
   [[nodiscard]] std::vector<std::string_view> angle_folders(const Options& options) const;
   [[nodiscard]] bool may_have_folder(const std::string& path) const;
-  const File* open_in_memory(const std::string& path);
-  const File* open_on_disk(const std::string& path);
-  const File* keep(Identity identity, std::string path, std::string text);
+  [[nodiscard]] std::optional<Content> read_embedded(const std::string& path) const;
+  [[nodiscard]] std::optional<Content> read_from_memory(const std::string& path) const;
+  [[nodiscard]] std::optional<Content> read_from_disk(const std::string& path) const;
+  std::optional<Content> read(const std::string& path);
+  const File* keep(Content content);
 
   Program program_;
   const params::Sources& sources_;
@@ -97,6 +117,8 @@ private:
   std::multimap<Identity, std::unique_ptr<File>> files_;
   std::map<std::string, const File*> lookups_;
   std::map<Digest, std::map<std::string, std::string>> served_;
+  Reads reads_;
+  std::map<Identity, std::size_t> first_reads_;
 };
 
 /// `NAME/program.hpp`, which the host code beside a kernel may include, and its text.

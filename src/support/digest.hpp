@@ -22,4 +22,6 @@ struct Digest {
   friend std::strong_ordering operator<=>(const Digest&, const Digest&) = default;
 };
 
+void fields(auto& io, Digest& d) { io(d.high, d.low); }
+
 } // namespace kiln

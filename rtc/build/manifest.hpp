@@ -1,0 +1,39 @@
+#pragma once
+
+#include "rtc/build/tool.hpp"
+#include "rtc/image/image_data.hpp"
+#include "rtc/toolchain/driver.hpp"
+
+// A manifest holds all that a build read, and the image that it made. If all of that is unchanged, a later build would
+// make the same image, and so needs no plan. Whatever a build reads besides its request has to be recorded here.
+namespace kiln::rtc {
+
+/// By whether they link too.
+using Tools = std::map<std::pair<params::CompilerKind, bool>, Tool>;
+
+/// Nothing if the request is not for a whole program.
+[[nodiscard]] std::optional<Digest> manifest_key(const Request& request, bool assembly);
+
+struct FinishedBuild {
+  const Plan& plan;
+  const Tools& tools;
+  const std::vector<EntryId>& entries; ///< Of every product on the way.
+  const detail::ImageData& image;
+  const std::vector<Diagnostic>& notices;
+};
+
+/// Stores none if the build has read something that a manifest cannot check.
+void store_manifest(Cache& cache, const Digest& key, const FinishedBuild& build);
+
+struct RecalledBuild {
+  detail::ImageData image;
+  std::vector<Diagnostic> notices{};
+  std::vector<std::unique_ptr<LoadedBinary>> loaded{}; ///< For each binary; null where it is not.
+};
+
+/// Nothing unless there is a manifest and all in it holds. A `driver` loads the binaries meanwhile. They may yet prove
+/// stale, so it must be one that runs no code as it loads.
+[[nodiscard]] std::optional<RecalledBuild> recall_build(Cache& cache, const Digest& key, const Settings& settings,
+                                                        Driver* driver);
+
+} // namespace kiln::rtc
