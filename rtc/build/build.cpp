@@ -100,9 +100,9 @@ const Image& BuildResult::whole() const {
   return image;
 }
 
-BuildResult Build::run(rtc::Request request, rtc::Driver* driver) try {
+BuildResult Build::run(rtc::Request request, const rtc::BinaryHandler& on_binary) try {
   const FloatingPointScope exact;
-  BuildResult result = run_stages(std::move(request), driver);
+  BuildResult result = run_stages(std::move(request), on_binary);
   scheduler_.deliver();
   return result;
 } catch (...) {
@@ -110,7 +110,7 @@ BuildResult Build::run(rtc::Request request, rtc::Driver* driver) try {
   throw;
 }
 
-BuildResult Build::run_stages(rtc::Request request, rtc::Driver* driver) {
+BuildResult Build::run_stages(rtc::Request request, const rtc::BinaryHandler& on_binary) {
   const rtc::TraceRange range("compile", request.settings.program().name());
   for (const Diagnostic& notice : request.settings.notices()) scheduler_.notify(notice);
   if (params::sources_of(request.settings.program()).application)
@@ -121,7 +121,7 @@ BuildResult Build::run_stages(rtc::Request request, rtc::Driver* driver) {
       !scheduler_.bundles().empty() || !params::sources_of(request.settings.program()).bundle.empty();
   const std::optional<Digest> manifest =
       has_bundles ? std::nullopt : rtc::manifest_key(request, scheduler_.options().assembly);
-  if (auto recalled = manifest ? rtc::recall_build(cache, *manifest, request.settings, driver) : std::nullopt)
+  if (auto recalled = manifest ? rtc::recall_build(cache, *manifest, request.settings, on_binary) : std::nullopt)
     return repeat(std::move(*recalled));
   plan_.emplace(std::move(request), scheduler_.options().assembly,
                 rtc::PlanMemory{[&](const Digest& key) { return cache.noted(key); },
@@ -134,12 +134,11 @@ BuildResult Build::run_stages(rtc::Request request, rtc::Driver* driver) {
 }
 
 BuildResult Build::repeat(rtc::RecalledBuild recalled) {
-  stages_.expect(recalled.image.kernels.size());
-  stages_.advance(recalled.image.kernels.size(), true);
+  stages_.expect(recalled.image->kernels.size());
+  stages_.advance(recalled.image->kernels.size(), true);
   for (const Diagnostic& diagnostic : recalled.notices) scheduler_.notify(diagnostic);
-  recalled.image.options = without_callbacks(scheduler_.options());
-  return {.image = Access::make<Image>(std::make_shared<ImageData>(std::move(recalled.image))),
-          .loaded = std::move(recalled.loaded)};
+  recalled.image->options = without_callbacks(scheduler_.options());
+  return {Access::make<Image>(std::move(recalled.image))};
 }
 
 void Build::take_from_bundles() {

@@ -11,7 +11,6 @@ namespace kiln::detail {
 struct BuildResult {
   Image image; ///< The kernels that compiled.
   std::exception_ptr fault{};
-  std::vector<std::unique_ptr<rtc::LoadedBinary>> loaded{}; ///< As in `RecalledBuild`, or empty.
 
   /// Throws unless all did.
   [[nodiscard]] const Image& whole() const;
@@ -22,8 +21,7 @@ class Build {
 public:
   explicit Build(Scheduler& scheduler) : scheduler_(scheduler), stages_(scheduler) {}
 
-  /// `driver` is for `recall_build`.
-  [[nodiscard]] BuildResult run(rtc::Request request, rtc::Driver* driver = nullptr);
+  [[nodiscard]] BuildResult run(rtc::Request request, const rtc::BinaryHandler& on_binary = {});
   /// Every path that the compilers make kiln try, which is more than a look at the sources shows. It stops them
   /// early, and passes over what does not compile.
   [[nodiscard]] std::vector<std::string> find_includes(rtc::Request request);
@@ -55,7 +53,7 @@ private:
     bool is_dropped = false;
   };
 
-  [[nodiscard]] BuildResult run_stages(rtc::Request request, rtc::Driver* driver);
+  [[nodiscard]] BuildResult run_stages(rtc::Request request, const rtc::BinaryHandler& on_binary);
   [[nodiscard]] BuildResult repeat(rtc::RecalledBuild recalled);
   void take_from_bundles();
 

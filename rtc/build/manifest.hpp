@@ -2,7 +2,6 @@
 
 #include "rtc/build/tool.hpp"
 #include "rtc/image/image_data.hpp"
-#include "rtc/toolchain/driver.hpp"
 
 // A manifest holds all that a build read, and the image that it made. If all of that is unchanged, a later build would
 // make the same image, and so needs no plan. Whatever a build reads besides its request has to be recorded here.
@@ -26,14 +25,16 @@ struct FinishedBuild {
 void store_manifest(Cache& cache, const Digest& key, const FinishedBuild& build);
 
 struct RecalledBuild {
-  detail::ImageData image;
+  std::shared_ptr<detail::ImageData> image{};
   std::vector<Diagnostic> notices{};
-  std::vector<std::unique_ptr<LoadedBinary>> loaded{}; ///< For each binary; null where it is not.
 };
 
-/// Nothing unless there is a manifest and all in it holds. A `driver` loads the binaries meanwhile. They may yet prove
-/// stale, so it must be one that runs no code as it loads.
+/// Gets each binary as soon as it is read, before anyone knows whether it is current. If it is, the
+/// image holds that very object.
+using BinaryHandler = std::function<void(std::shared_ptr<const Binary>)>;
+
+/// Nothing unless there is a manifest and all in it holds.
 [[nodiscard]] std::optional<RecalledBuild> recall_build(Cache& cache, const Digest& key, const Settings& settings,
-                                                        Driver* driver);
+                                                        const BinaryHandler& on_binary);
 
 } // namespace kiln::rtc

@@ -33,9 +33,8 @@ void work_out_launch(KernelData& kernel, std::size_t index) {
   kernel.function->prepare(resolved.carveout, blocks_in_a_cluster);
 }
 
-Module make_module(const std::shared_ptr<const detail::DeviceData>& device, const Image& image,
-                   detail::EarlyLoads early) {
-  const auto module = std::make_shared<const ModuleData>(device, image, std::move(early));
+Module make_module(const std::shared_ptr<const detail::DeviceData>& device, const Image& image, rtc::Preloader* early) {
+  const auto module = std::make_shared<const ModuleData>(device, image, early);
   const std::lock_guard lock(*device->mutex);
   std::erase_if(device->modules, [](const auto& known) { return known.expired(); });
   device->modules.push_back(module);
@@ -44,21 +43,19 @@ Module make_module(const std::shared_ptr<const detail::DeviceData>& device, cons
 
 } // namespace
 
-detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, EarlyLoads early)
+detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, rtc::Preloader* early)
     : image(std::move(loaded)), kernels(image.kernels().size()) {
   const ImageData& data = Access::impl(image);
   const rtc::TraceRange range("load", data.settings.program().name());
   rtc::check_image(data, device.info);
   const params::Resolved& resolved = params::resolve(data.settings);
   const bool can_overlap = limits_of(data.settings.target()).blocks_per_cluster > 1; // Both came with sm_90.
-  early.resize(data.binaries.size());
   binaries.reserve(data.binaries.size());
   by_name.reserve(kernels.size());
   for (const BinaryData& binary : data.binaries) {
-    std::unique_ptr<rtc::LoadedBinary> ready = std::move(early[binaries.size()]);
     const std::span own = std::span(kernels).subspan(by_name.size(), binary.kernels.size());
-    binaries.push_back({&binary, ready ? std::move(ready) : device.driver->load(binary.compiled), own,
-                        std::vector<std::atomic<bool>>(binary.compiled.symbols.variables.size())});
+    binaries.push_back(
+        {&binary, nullptr, own, std::vector<std::atomic<bool>>(binary.compiled.symbols.variables.size())});
     for (std::size_t at = 0; at < own.size(); ++at) {
       KernelData& kernel = own[at];
       kernel.device = &device;
@@ -66,25 +63,35 @@ detail::LoadedImage::LoadedImage(const DeviceData& device, Image loaded, EarlyLo
       kernel.settings = &image.settings();
       kernel.resolved = &resolved.kernels[binary.kernels[at]];
       kernel.compiled = &binary.compiled.symbols.kernels[at];
-      kernel.binary = binaries.back().loaded.get();
       kernel.place = &binaries.back();
-      if (!binary.compiled.symbols.variables.empty())
-        for (rtc::TypeTree& type : rtc::trees_in(kernel.compiled->probe_symbol))
-          if (type.name_hash != 0) binaries.back().variable_types.emplace(type.name_hash, std::move(type));
+      kernel.signature = rtc::read_probe(kernel.compiled->probe_symbol);
+      kernel.types = rtc::trees_in(kernel.compiled->probe_symbol);
+      for (const rtc::TypeTree& type : kernel.types)
+        if (type.name_hash != 0 && !binary.compiled.symbols.variables.empty())
+          binaries.back().variable_types.emplace(type.name_hash, type);
       std::ranges::copy_if(binary.awaited, std::back_inserter(kernel.awaited), [&](const AwaitedVariable& each) {
         return std::ranges::count(kernel.compiled->variables, binary.compiled.symbols.variables[each.index].symbol) !=
                0;
       });
-      // Now, not at the first launch: the driver may wait for running kernels while it loads a function.
-      kernel.function = kernel.binary->function(*kernel.compiled);
-      work_out_launch(kernel, binary.kernels[at]);
       by_name.emplace(kernel.resolved->name, &kernel);
+    }
+  }
+  // Last, so that a preloader has had all the time above.
+  auto kernel = kernels.begin();
+  for (BinaryOnDevice& place : binaries) {
+    std::optional<rtc::LoadedCode> ready = early == nullptr ? std::nullopt : early->take(place.data->compiled);
+    rtc::LoadedCode code = ready ? std::move(*ready) : rtc::load_code(*device.driver, place.data->compiled);
+    place.loaded = std::move(code.binary);
+    for (std::size_t at = 0; at < place.kernels.size(); ++at, ++kernel) {
+      kernel->binary = place.loaded.get();
+      kernel->function = std::move(code.functions[at]);
+      work_out_launch(*kernel, place.data->kernels[at]);
     }
   }
 }
 
-ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, EarlyLoads early)
-    : device(std::move(on)), own(*device, image, std::move(early)),
+ModuleData::ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::Preloader* early)
+    : device(std::move(on)), own(*device, image, early),
       has_patterns(std::ranges::count(params::resolve(image.settings()).kernels, params::Form::pattern,
                                       &params::Kernel::form) != 0) {}
 
@@ -112,13 +119,13 @@ std::vector<const detail::BinaryOnDevice*> ModuleData::all_binaries() const {
 
 void detail::check_signature(const KernelData& kernel, std::span<const detail::ArgumentType> types) {
   const std::string& name = kernel.resolved->name;
-  const std::optional<rtc::Signature> real = rtc::read_probe(kernel.compiled->probe_symbol);
+  const std::optional<rtc::Signature>& real = kernel.signature;
   if (!real) throw DeviceError(fmt::format("the binary of {} does not record its signature", name));
   const rtc::Signature host = rtc::host_signature(types);
   std::optional<std::string> why = rtc::mismatch(host, *real);
-  const std::vector<rtc::TypeTree> members = rtc::trees_in(kernel.compiled->probe_symbol);
-  for (std::size_t at = 0; !why && at < types.size() && members.size() >= types.size(); ++at) {
-    why = rtc::difference_of(fmt::format("(argument {})", at + 1), rtc::host_tree(types[at].describe), members[at]);
+  for (std::size_t at = 0; !why && at < types.size() && kernel.types.size() >= types.size(); ++at) {
+    why =
+        rtc::difference_of(fmt::format("(argument {})", at + 1), rtc::host_tree(types[at].describe), kernel.types[at]);
     if (why) *why += R"(; build both from one declaration, and make a constant that changes it "fixed")";
   }
   if (why)
@@ -129,15 +136,16 @@ void detail::check_signature(const KernelData& kernel, std::span<const detail::A
                   {kernel.resolved->declared, fmt::format("{} is {}", kernel.resolved->entry, rtc::text_of(*real))}}});
 }
 
-Module Device::load(const Image& image) const { return make_module(impl_, image, {}); }
+Module Device::load(const Image& image) const { return make_module(impl_, image, nullptr); }
 
 Module Device::compile_and_load(const Settings& settings, const CompileOptions& options) const {
   detail::Scheduler scheduler(options);
   // A code object for AMD or the CPU may have constructors.
-  const bool loads_early =
-      target().backend() == Backend::cuda && rtc::runs_code(Target(info().target), settings.target());
-  detail::BuildResult built = detail::Build(scheduler).run({settings}, loads_early ? impl_->driver.get() : nullptr);
-  return make_module(impl_, built.whole(), std::move(built.loaded));
+  if (target().backend() != Backend::cuda || !rtc::runs_code(Target(info().target), settings.target()))
+    return load(detail::Build(scheduler).run({settings}).whole());
+  rtc::Preloader early(*impl_->driver);
+  const auto preload = std::bind_front(&rtc::Preloader::add, &early);
+  return make_module(impl_, detail::Build(scheduler).run({settings}, preload).whole(), &early);
 }
 
 const Image& Module::image() const noexcept { return impl_->own.image; }

@@ -2,7 +2,9 @@
 
 #include "rtc/image/image_data.hpp"
 #include "rtc/load/device_data.hpp"
+#include "rtc/load/preloader.hpp"
 #include "rtc/signature/members.hpp"
+#include "rtc/signature/signature.hpp"
 
 #include <atomic>
 #include <list>
@@ -33,6 +35,8 @@ struct KernelData {
   const rtc::LoadedBinary* binary = nullptr;
   const BinaryOnDevice* place = nullptr;
   std::vector<AwaitedVariable> awaited{}; ///< Those that it reaches.
+  std::optional<rtc::Signature> signature{};
+  std::vector<rtc::TypeTree> types{}; ///< Of its parameters, and then of variables.
 };
 
 /// Sees each launch of a module's kernels before it is queued. `kernel` is null if the application takes a native
@@ -58,13 +62,10 @@ struct BinaryOnDevice {
   }
 };
 
-/// For each of an image's binaries that the driver has already; may be empty.
-using EarlyLoads = std::vector<std::unique_ptr<rtc::LoadedBinary>>;
-
 /// In the order that lets each member use the ones above it as it is destroyed.
 struct LoadedImage {
   /// Checks it first.
-  LoadedImage(const DeviceData& device, Image loaded, EarlyLoads early = {});
+  LoadedImage(const DeviceData& device, Image loaded, rtc::Preloader* early = nullptr);
 
   Image image;
   std::vector<BinaryOnDevice> binaries;
@@ -81,7 +82,7 @@ struct Write {
 };
 
 struct ModuleData {
-  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, EarlyLoads early = {});
+  ModuleData(std::shared_ptr<const DeviceData> on, const Image& image, rtc::Preloader* early = nullptr);
 
   /// Of the image, or an instance that has been made. Throws InputError, saying why there is none.
   [[nodiscard]] const KernelData& kernel(std::string_view name) const;

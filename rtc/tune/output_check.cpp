@@ -43,7 +43,7 @@ void OutputCheck::watch(const detail::KernelData* kernel, void* stream, void** a
     return;
   }
   ReachedMemory& memory = is_learning_ ? saved_ : *reached_;
-  const rtc::Signature signature = rtc::read_probe(kernel->compiled->probe_symbol).value_or(rtc::Signature());
+  const rtc::Signature signature = kernel->signature.value_or(rtc::Signature());
   for (std::size_t at = 0; at < signature.size(); ++at) {
     const rtc::ParameterType& type = signature[at];
     const void* address = nullptr;

@@ -60,22 +60,25 @@ std::string compile_as_one_unit(const std::filesystem::path& folder, const std::
   return BareNvrtc(folder, target).cubin_of(read_file(folder / "all.cu").value());
 }
 
-void compile_in_forks(const std::filesystem::path& folder, const std::string& target, int files) {
+void compile_in_forks(const std::filesystem::path& folder, const std::string& target, int files, int runs) {
   const BareNvrtc nvrtc(folder, target);
   const TemporaryDirectory scratch;
   const auto run = [&](std::string_view flag, const std::string& rest) {
-    return nvrtc.cubin_of(fmt::format("#include <common.h>\n#pragma nv_hdrstop\n#include <{}>\n", rest),
+    return nvrtc.cubin_of("#include <common.h>\n#pragma nv_hdrstop\n" + rest,
                           {fmt::format("{}={}/common.pch", flag, scratch.path().string()), "-std=c++20",
                            "-default-device", "--instantiate-templates-in-pch=false"});
   };
   nvrtc.allow_a_large_header();
-  (void)run("--create-pch", "stops_here");
+  (void)run("--create-pch", "#include <stops_here>\n");
   auto* const next =
       static_cast<int*>(::mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   for (int core = usable_cores(); core > 0; --core) {
     if (::fork() != 0) continue;
-    for (int at = 0; (at = std::atomic_ref(*next)++) < files;)
-      if (!has(run("--use-pch", fmt::format("k{}.cu", at)), fmt::format(".text.k{}", at))) ::_exit(1);
+    for (int first = 0; (first = std::atomic_ref(*next)++) < runs;) {
+      std::string includes;
+      for (int at = first; at < files; at += runs) includes += fmt::format("#include <k{}.cu>\n", at);
+      if (!has(run("--use-pch", includes), fmt::format(".text.k{}", first))) ::_exit(1);
+    }
     ::_exit(0);
   }
   for (int status = 0; ::wait(&status) > 0;)

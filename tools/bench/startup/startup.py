@@ -80,8 +80,8 @@ class Workload:
     def nvrtc(self) -> Sample:
         return timer("nvrtc", self.folder / "plain", str(len(self.names)))
 
-    def forks(self) -> Sample:
-        return timer("forks", self.folder / "plain", str(len(self.names)), self.target)
+    def forks(self, runs: int) -> Sample:
+        return timer("forks", self.folder / "plain", str(len(self.names)), self.target, str(runs))
 
     def nvcc(self, sources: list[str], *flags: str) -> float:
         def build(name: str) -> None:
@@ -124,7 +124,8 @@ def peers_of(workload: Workload, wanted: list[str]) -> dict[str, Callable[[], Sa
 def report_cold(workload: Workload, wanted: list[str], options: argparse.Namespace) -> None:
     own = {f"kiln, {program}": functools.partial(workload.cold, program) for program in ("separate", "single")}
     peers = peers_of(workload, [] if options.no_peers else wanted)
-    floor = {"bare NVRTC in forks": workload.forks}
+    runs = {"bare NVRTC, a file each": len(workload.names), "bare NVRTC, 16 batches": 16}
+    floor = {name: functools.partial(workload.forks, count) for name, count in runs.items()}
     results = in_turn(options.rounds, own | floor | peers, dict.fromkeys(peers, options.peer_rounds or options.rounds))
     print(f"{'cold':<28}{'s':>9}{'/ separate':>12}{'/ single':>10}")
     for name, sample in results.items():

@@ -1,6 +1,6 @@
 // One sample for bench_startup, as JSON:
 //   startup_timer (kiln | steps | embedded) DEFAULTS CACHE [OVERRIDE] | change DEFAULTS CACHE NAME
-//                 | driver (CUBIN KERNEL)... | nvrtc FOLDER N | forks FOLDER N TARGET
+//                 | driver (CUBIN KERNEL)... | nvrtc FOLDER N | forks FOLDER N TARGET RUNS
 
 #include "src/support/library.hpp"
 #include "src/support/system.hpp"
@@ -143,7 +143,9 @@ void print_seconds(const std::function<void()>& work) { fmt::print(R"({{"seconds
 void sample(const std::vector<std::string>& arguments) {
   if (arguments.size() < 3) throw InputError("bench_startup runs this program");
   if (arguments[0] == "forks") // With no driver, which would make each fork slow.
-    return print_seconds([&] { benchmarks::compile_in_forks(arguments[1], arguments.at(3), std::stoi(arguments[2])); });
+    return print_seconds([&] {
+      benchmarks::compile_in_forks(arguments[1], arguments.at(3), std::stoi(arguments[2]), std::stoi(arguments.at(4)));
+    });
   const Device device = Device::gpu();
   const Library driver("libcuda.so.1");
   CUcontext context = nullptr;

@@ -1,4 +1,6 @@
 #include "rtc/build/build.hpp"
+#include "rtc/load/preloader.hpp"
+#include "src/support/access.hpp"
 #include "src/support/wire.hpp"
 #include "tests/unit/rtc/project.hpp"
 
@@ -19,9 +21,9 @@ const std::map<std::string, std::string> counting_files{
 
 class Manifest : public Nvrtc {};
 
-std::optional<rtc::RecalledBuild> recall(const Settings& settings, rtc::Driver* driver = nullptr) {
+std::optional<rtc::RecalledBuild> recall(const Settings& settings, const rtc::BinaryHandler& on_binary = {}) {
   detail::Scheduler scheduler({});
-  return rtc::recall_build(scheduler.cache(), rtc::manifest_key({settings}, false).value(), settings, driver);
+  return rtc::recall_build(scheduler.cache(), rtc::manifest_key({settings}, false).value(), settings, on_binary);
 }
 
 std::vector<std::filesystem::path> files_of_kind(const Project& project, const std::string& extension) {
@@ -160,14 +162,23 @@ TEST(ManifestOnTheCpu, FollowsTheCompilerAndTheVariablesThatItIgnores) {
   }
 }
 
-TEST(ManifestOnTheCpu, HasTheDriverLoadEachBinary) {
+TEST(ManifestOnTheCpu, HasAPreloaderServeOnlyTheImageThatItRecalled) {
   KILN_NEEDS_DEVICE(Backend::cpu);
   const Project project(counting, counting_files);
-  (void)project.build("cpu");
   const std::shared_ptr<rtc::Driver> driver = rtc::cpu::open_device(32);
-  const std::optional<rtc::RecalledBuild> recalled = recall(project.settings("cpu"), driver.get());
-  ASSERT_TRUE(recalled);
-  EXPECT_THAT(recalled.value().loaded, ElementsAre(::testing::NotNull(), ::testing::NotNull()));
+  const auto served = [&] {
+    detail::Scheduler scheduler({});
+    rtc::Preloader early(*driver);
+    const Image image =
+        detail::Build(scheduler).run({project.settings("cpu")}, std::bind_front(&rtc::Preloader::add, &early)).whole();
+    return std::ranges::count_if(detail::Access::impl(image).binaries,
+                                 [&](const auto& binary) { return early.take(binary.compiled).has_value(); });
+  };
+  EXPECT_EQ(served(), 0);
+  EXPECT_EQ(served(), 2);
+  project.write("b.cu", writes("b", "21"));
+  EXPECT_EQ(served(), 0);
+  EXPECT_EQ(served(), 2);
 }
 
 TEST_F(Manifest, DoesNotRepeatTheExplanationOfAMiss) {
