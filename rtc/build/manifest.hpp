@@ -7,7 +7,7 @@
 // make the same image, and so needs no plan. Whatever a build reads besides its request has to be recorded here.
 namespace kiln::rtc {
 
-/// By whether they link too.
+/// A build's compilers and linkers, by their kind and `Tool::links`.
 using Tools = std::map<std::pair<params::CompilerKind, bool>, Tool>;
 
 /// Nothing if the request is not for a whole program.

@@ -323,7 +323,9 @@ std::optional<std::string> Cache::noted(const Digest& key) const {
 }
 
 void Cache::note(const Digest& key, const std::string& text) {
-  if (noted(key) != text) state_->keep({.name = cache::note_name(key), .output = text});
+  const std::string name = cache::note_name(key);
+  const Entry entry{.name = name, .output = text};
+  if (state_->counter && state_->counter->has_room(entry.encode().size()) && noted(key) != text) state_->keep(entry);
 }
 
 void Cache::explain_miss(const CacheKey& key, const ToolchainIdentity& toolchain) {

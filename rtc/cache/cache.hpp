@@ -49,6 +49,7 @@ public:
   EntryId store(const CacheKey& key, const ToolchainIdentity& toolchain, const Product& product);
   /// What `note` last stored under this key, in this build of kiln.
   [[nodiscard]] std::optional<std::string> noted(const Digest& key) const;
+  /// A note saves far less than an entry does, so it is dropped if it would evict one.
   void note(const Digest& key, const std::string& text);
   /// If `explain_misses` is on, gives a notice of how this differs from the nearest stored entry.
   void explain_miss(const CacheKey& key, const ToolchainIdentity& toolchain);

@@ -115,6 +115,12 @@ Swept clear(const Folder& folder) {
   return swept;
 }
 
+bool SizeCounter::has_room(std::uint64_t bytes) const {
+  std::error_code missing;
+  const std::uint64_t blocks = std::filesystem::file_size(folder_.path_of(counter_name), missing);
+  return (missing ? 0 : blocks) + blocks_for(bytes) <= limit_ / block_size;
+}
+
 FileTime SizeCounter::last_store() const {
   struct stat status{};
   return ::stat(folder_.path_of(counter_name).c_str(), &status) == 0 ? file_time(status.st_mtim) : FileTime();

@@ -46,6 +46,8 @@ public:
   [[nodiscard]] std::uint64_t limit() const noexcept { return limit_; }
   /// Whether a file of this size would outlast the sweep that it may cause.
   [[nodiscard]] bool fits(std::uint64_t bytes) const noexcept { return blocks_for(bytes) * block_size <= swept_size(); }
+  /// Whether a file of this size would cause none.
+  [[nodiscard]] bool has_room(std::uint64_t bytes) const;
   /// When anyone last stored a file.
   [[nodiscard]] FileTime last_store() const;
   void add(std::uint64_t bytes);

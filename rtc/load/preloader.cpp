@@ -42,6 +42,7 @@ std::optional<LoadedCode> Preloader::take(const Binary& binary) {
   close();
   if (loading_.valid()) loading_.get();
   auto found = loaded_.extract(&binary);
+  if (!found) loaded_.clear();
   return found ? std::optional(std::move(found.mapped())) : std::nullopt;
 }
 

@@ -28,7 +28,8 @@ public:
   ~Preloader() { close(); }
 
   void add(std::shared_ptr<const Binary> binary);
-  /// Waits for all that were added. Nothing if this very object was not, or did not load.
+  /// Waits for all that were added. If this very object was not, or did not load, it gives nothing and unloads the
+  /// rest: they are of a stale image, and the device may lack the memory for both.
   [[nodiscard]] std::optional<LoadedCode> take(const Binary& binary);
 
 private:

@@ -138,14 +138,14 @@ std::optional<Tree::Content> Tree::read_from_disk(const std::string& path) const
 
 std::optional<Tree::Content> Tree::read(const std::string& path) {
   reads_.paths.push_back(path);
-  reads_.answers = reads_.answers.then(path); // A file that cannot be read adds nothing after this.
+  Digest& answer = reads_.answers.emplace_back(); // It stays zero if the file cannot be read.
   std::optional<Content> content = sources_.embedded ? read_embedded(path) : read_from_memory(path);
   if (!content && !sources_.embedded) content = read_from_disk(path);
   // Which paths lead to one file matters. Its inode's number does not.
   const std::size_t first =
       content ? first_reads_.try_emplace(content->identity, reads_.paths.size()).first->second : 0;
-  reads_.answers = reads_.answers.then(Digest{.low = first});
-  if (content) reads_.answers = reads_.answers.then(content->path).then(content->in_memory).then(content->from_disk);
+  answer = Digest::of(std::to_string(first));
+  if (content) answer = answer.then(content->path).then(content->in_memory).then(content->from_disk);
   return content;
 }
 
@@ -157,15 +157,17 @@ const File* Tree::open(const std::string& path) {
 
 bool Tree::are_unchanged(const Program& program, const Reads& reads) {
   Tree tree(program);
-  for (const std::string& path : reads.paths) {
+  const auto answer_to = [&](const std::string& path) {
     try {
       tree.read(path);
+      return tree.reads_.answers.back();
     } catch (const InputError&) {
-      continue; // As `serve` does.
+      return Digest{};
     }
-  }
-  return tree.reads_.answers == reads.answers &&
-         std::ranges::none_of(reads.missing_folders, std::bind_front(&Tree::may_have_folder, &tree));
+  };
+  for (std::size_t at = 0; at < reads.paths.size(); ++at)
+    if (answer_to(reads.paths[at]) != reads.answers[at]) return false;
+  return std::ranges::none_of(reads.missing_folders, std::bind_front(&Tree::may_have_folder, &tree));
 }
 
 std::vector<std::string_view> Tree::angle_folders(const Options& options) const {

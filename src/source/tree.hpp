@@ -57,14 +57,14 @@ struct Closure {
   [[nodiscard]] bool has_macro_for(std::string_view code, std::string_view word) const;
 };
 
-/// All that a tree has asked about the program's files, in order, and a digest of the answers.
+/// All that a tree has asked about the program's files, in order.
 struct Reads {
   std::vector<std::string> paths{};
+  std::vector<Digest> answers{};              ///< One for each path.
   std::vector<std::string> missing_folders{}; ///< No path in these was tried.
-  Digest answers{};
 };
 
-void fields(auto& io, Reads& r) { io(r.paths, r.missing_folders, r.answers); }
+void fields(auto& io, Reads& r) { io(r.paths, r.answers, r.missing_folders); }
 
 /// A program's files, on disk or embedded. The compilers cannot say what they read, so kiln follows the
 /// includes itself and gives them nothing else. Only the const members are thread-safe.
@@ -89,7 +89,7 @@ public:
   /// Every path that was tried, with null for those that do not exist.
   [[nodiscard]] const std::map<std::string, const File*>& lookups() const { return lookups_; }
   [[nodiscard]] const Reads& reads() const { return reads_; }
-  /// Whether the files are still what another tree found. It reads each one whole, but scans none.
+  /// Whether the files are still what another tree found. It reads each one whole, up to the first change.
   [[nodiscard]] static bool are_unchanged(const Program& program, const Reads& reads);
 
 private:

@@ -6,6 +6,8 @@
 
 #include <kiln/bundle.hpp>
 
+#include <sys/stat.h>
+
 namespace kiln::testing {
 namespace {
 
@@ -179,6 +181,48 @@ TEST(ManifestOnTheCpu, HasAPreloaderServeOnlyTheImageThatItRecalled) {
   project.write("b.cu", writes("b", "21"));
   EXPECT_EQ(served(), 0);
   EXPECT_EQ(served(), 2);
+}
+
+TEST(ManifestOnTheCpu, HasAPreloaderUnloadAStaleImageBeforeTheNewOneLoads) {
+  KILN_NEEDS_DEVICE(Backend::cpu);
+  const Project project(counting, counting_files);
+  const std::shared_ptr<rtc::Driver> driver = rtc::cpu::open_device(32);
+  const Image stale = project.build("cpu");
+  const auto& binaries = detail::Access::impl(stale).binaries;
+  const auto first = std::make_shared<const rtc::Binary>(binaries[0].compiled);
+  const auto second = std::make_shared<const rtc::Binary>(binaries[1].compiled);
+  rtc::Preloader early(*driver);
+  early.add(first);
+  early.add(second);
+  EXPECT_TRUE(early.take(*first));
+  EXPECT_FALSE(early.take(binaries[1].compiled));
+  EXPECT_FALSE(early.take(*second));
+}
+
+TEST_F(Manifest, EvictsNoEntry) {
+  std::string constants = R"("constants": {"c": 0)";
+  for (int number = 0; number < 500; ++number) constants += ", \"c" + std::to_string(number) + "\": 1";
+  const Project project(constants + "}," + counting, counting_files);
+  (void)project.build();
+  ASSERT_TRUE(recall(project.settings()));
+  constexpr std::uint64_t block = 4096;
+  std::uint64_t all = 0;
+  for (const char* kind : {".kiln-entry", ".kiln-hash"})
+    for (const auto& file : files_of_kind(project, kind)) all += (file_size(file) + block - 1) / block * block;
+  remove_all(project / "cache");
+  const CompileOptions options{.cache = {.max_bytes = all - (3 * block)}};
+  (void)compile(project.settings(), options);
+  EXPECT_FALSE(recall(project.settings()));
+  EXPECT_THAT(files_of_kind(project, ".kiln-entry"), SizeIs(2));
+}
+
+TEST_F(Manifest, ReadsNoFileThatAChangedSourceMayHaveDropped) {
+  const Project project(one_kernel, {{"k.cu", "#include \"v.h\"\n__global__ void k() {}"}, {"v.h", ""}});
+  (void)project.build();
+  project.write("k.cu", "__global__ void k() {}");
+  remove(project / "v.h");
+  ASSERT_EQ(::mkfifo((project / "v.h").c_str(), 0600), 0); // Opening it would wait for ever.
+  EXPECT_FALSE(project.build().kernel("k").cached);
 }
 
 TEST_F(Manifest, DoesNotRepeatTheExplanationOfAMiss) {
