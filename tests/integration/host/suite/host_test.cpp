@@ -92,9 +92,11 @@ TEST(ALimit, OnOpenFilesIsNamed) { expect_limit_named({}, 'n', 4); }
 
 TEST(ALimit, OnProcessesIsNamed) {
   const std::vector<std::string> as{"setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"};
-  const bool can_switch =
-      !find_program(as[0]).empty() && run({as[0], as[1], as[2], as[3], bin_folder() / "kiln", "--version"}).code == 0;
-  KILN_SKIP_IF(can_switch ? "" : "needs root, to run kiln as a user who has no other process");
+  // Through env: setpriv itself can still reach a program in a folder that is closed to that user.
+  const bool can_switch = !find_program(as[0]).empty() &&
+                          run({as[0], as[1], as[2], as[3], "env", bin_folder() / "kiln", "--version"}).code == 0;
+  KILN_SKIP_IF(
+      can_switch ? "" : "needs root and a build folder that all can read, to run kiln as a user with no other process");
   expect_limit_named(as, 'u', 1);
 }
 
