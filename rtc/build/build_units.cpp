@@ -142,9 +142,8 @@ void Build::find_compilers() {
 
     const auto [known, is_first] = reads.try_emplace(unit.builtins);
     if (is_first) {
-      const std::vector<std::string> outside(unit.builtins->outside.begin(), unit.builtins->outside.end());
-      known->second = rtc::reads_toolkit(outside, tool.toolchain);
-      std::ranges::copy(outside, std::back_inserter(tool.includes));
+      known->second = rtc::reads_toolkit(unit.builtins->outside, tool.toolchain);
+      tool.includes.insert(unit.builtins->outside.begin(), unit.builtins->outside.end());
     }
     step.key.reads_toolkit = known->second || unit.closure->has_computed_includes;
     tool.reads_headers |= step.key.reads_toolkit;

@@ -48,7 +48,8 @@ bool is_unchanged(const UsedTool& used, Cache& cache, const Settings& settings) 
   Toolchain toolchain =
       with_libraries(find_toolchain(settings.target().backend(), used.kind), used.kind, settings.program());
   if (used.links) toolchain = as_linker(std::move(toolchain));
-  const bool reads_headers = used.reads_headers || reads_toolkit(used.includes, toolchain);
+  const bool reads_headers =
+      used.reads_headers || reads_toolkit({used.includes.begin(), used.includes.end()}, toolchain);
   return digest_of_tool(used.kind, toolchain, cache.identify(toolchain, reads_headers)) == used.digest;
 } catch (const Error&) {
   return false; // The build says what is wrong.
@@ -73,7 +74,8 @@ void store_manifest(Cache& cache, const Digest& key, const FinishedBuild& build)
   std::ranges::copy(others | std::views::values, std::back_inserter(entries));
   std::vector<UsedTool> tools;
   for (const auto& [which, tool] : build.tools)
-    tools.push_back({which.first, tool.links, tool.reads_headers, tool.includes,
+    tools.push_back({which.first, tool.links, tool.reads_headers,
+                     std::vector(tool.includes.begin(), tool.includes.end()),
                      digest_of_tool(which.first, tool.toolchain, tool.identity)});
   wire::Writer write;
   write(entries, image.binaries.size(), build.plan.tree().reads(), tools, image.kernels, image.warnings, build.notices);

@@ -39,6 +39,7 @@ void Stages::add_entry(const Step& step) {
 }
 
 std::vector<Step*> Stages::look_up(const std::vector<Step*>& steps) {
+  // Reading, checking and unpacking entries is half of the work when all are found.
   constexpr std::size_t most_threads = 3;
   constexpr std::size_t fewest_for_a_thread = 8;
   in_parallel(steps.size(), std::min(most_threads, steps.size() / fewest_for_a_thread),

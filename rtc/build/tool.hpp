@@ -4,6 +4,8 @@
 
 #include <kiln/program.hpp>
 
+#include <set>
+
 namespace kiln::rtc {
 
 /// A compiler or its linker, and what the cache knows it by.
@@ -11,8 +13,8 @@ struct Tool {
   Toolchain toolchain{};
   bool links = false;
   ToolchainIdentity identity{};
-  bool reads_headers = false;          ///< Those of the toolchain, which are then in its identity.
-  std::vector<std::string> includes{}; ///< The names that it may look for among them.
+  bool reads_headers = false;       ///< Those of the toolchain, which are then in its identity.
+  std::set<std::string> includes{}; ///< The names that it may look for among them.
 };
 
 /// A compiler that cannot say which of a library's headers it read has them all in its key.

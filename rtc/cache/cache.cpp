@@ -131,9 +131,8 @@ struct Cache::State {
     return std::nullopt;
   }
 
-  void keep(const Entry& entry) {
-    const std::string bytes = entry.encode();
-    if (own != nullptr && own->publish(std::string(entry.name), bytes) == 0) counter->add(bytes.size());
+  void keep(const std::string& name, const std::string& bytes) {
+    if (own != nullptr && own->publish(name, bytes) == 0) counter->add(bytes.size());
   }
 
   /// A hash of the files' content, remembered under their stat signature.
@@ -142,7 +141,7 @@ struct Cache::State {
     if (const auto known = recall(name)) return known->first;
     // Should a file change while it is read, its old stat signature never comes back, and this hash is never asked for.
     const Digest content = snapshot.hash_content();
-    if (snapshot.settled()) keep({.name = name, .files = content});
+    if (snapshot.settled()) keep(name, Entry{.name = name, .files = content}.encode());
     return content;
   }
 
@@ -191,6 +190,13 @@ struct Cache::State {
     mark_used(folder, *file);
     id.checksum = cache::FileHeader::checksum_in(file->bytes);
     return product;
+  }
+
+  /// Fills in the checksum of `id`.
+  std::optional<Product> find(EntryId& id, cache::Observed* observed) {
+    for (const Folder& folder : searched)
+      if (std::optional<Product> product = find_in(folder, id, observed)) return product;
+    return std::nullopt;
   }
 
   std::string why_missed(const CacheKey& key, const ToolchainIdentity& toolchain) const {
@@ -259,21 +265,15 @@ ToolchainIdentity Cache::identify(const Toolchain& toolchain, bool with_headers)
 
 std::optional<Product> Cache::find(const CacheKey& key, const ToolchainIdentity& toolchain, EntryId* found) {
   EntryId id{cache::entry_name(key, toolchain)};
-  for (const Folder& folder : state_->searched) {
-    std::optional<Product> product = state_->find_in(folder, id, toolchain.observed.get());
-    if (!product) continue;
-    if (found != nullptr) *found = std::move(id);
-    return product;
-  }
-  return std::nullopt;
+  std::optional<Product> product = state_->find(id, toolchain.observed.get());
+  if (product && found != nullptr) *found = std::move(id);
+  return product;
 }
 
 std::optional<Product> Cache::find_again(const EntryId& entry, cache::Observed* observed) {
   EntryId id{entry.name};
-  for (const Folder& folder : state_->searched)
-    if (std::optional<Product> product = state_->find_in(folder, id, observed))
-      return id.checksum == entry.checksum ? std::move(product) : std::nullopt;
-  return std::nullopt;
+  std::optional<Product> product = state_->find(id, observed);
+  return id.checksum == entry.checksum ? std::move(product) : std::nullopt;
 }
 
 std::unique_ptr<CacheLock> Cache::try_lock(const CacheKey& key, const ToolchainIdentity& toolchain) {
@@ -323,9 +323,10 @@ std::optional<std::string> Cache::noted(const Digest& key) const {
 }
 
 void Cache::note(const Digest& key, const std::string& text) {
+  if (!state_->counter || noted(key) == text) return;
   const std::string name = cache::note_name(key);
-  const Entry entry{.name = name, .output = text};
-  if (state_->counter && state_->counter->has_room(entry.encode().size()) && noted(key) != text) state_->keep(entry);
+  const std::string bytes = Entry{.name = name, .output = text}.encode();
+  if (state_->counter->has_room(bytes.size())) state_->keep(name, bytes);
 }
 
 void Cache::explain_miss(const CacheKey& key, const ToolchainIdentity& toolchain) {

@@ -162,7 +162,7 @@ bool names_host_compiler(std::string_view option) {
   return option.starts_with("-ccbin") || option.starts_with("--compiler-bindir");
 }
 
-bool reads_toolkit(const std::vector<std::string>& outside, const Toolchain& toolchain) {
+bool reads_toolkit(const std::set<std::string>& outside, const Toolchain& toolchain) {
   std::error_code ignored;
   for (const std::filesystem::path folder : toolchain.header_dirs)
     for (const std::string& name : outside)

@@ -22,6 +22,6 @@ inline constexpr std::string_view launch_field = "launch ";
 [[nodiscard]] bool names_host_compiler(std::string_view option);
 
 /// Whether a header that the unit names, and does not have, is in the toolchain's folders.
-[[nodiscard]] bool reads_toolkit(const std::vector<std::string>& outside, const Toolchain& toolchain);
+[[nodiscard]] bool reads_toolkit(const std::set<std::string>& outside, const Toolchain& toolchain);
 
 } // namespace kiln::rtc
